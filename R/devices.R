@@ -1,0 +1,78 @@
+#' Devices, threads and memory
+#'
+#' `zforest_devices()` lists the CPU and each GPU, and says why one cannot be used. `zforest_last_run()` says where the
+#' last call ran and what it took. `zforest_release()` frees the memory that zforest keeps between calls.
+#'
+#' @section Shared arguments:
+#' Results never depend on the device, the number of threads or the memory available.
+#'
+#' * `device`: `"auto"`, `"cpu"`, `"gpu"`, or a GPU by its number from 0, such as `"gpu:1"`. `"auto"` takes the one that
+#'   it expects to finish first, counting the third of a second that CUDA takes to start, and falls back to the CPU.
+#'   `"gpu"` never falls back. The default is the option `zforest.device`, or `"auto"`.
+#' * `threads`: how many threads compute on the CPU, or copy to and from the GPU. The default is the option
+#'   `zforest.threads`, or the cores that the process may use by its affinity and cgroup quota (2 under `R CMD check`).
+#' * `progress`: whether work of over two seconds shows a progress bar.
+#'
+#' CUDA does not survive a fork. In `parallel::mclapply()` after a GPU call, `"auto"` means the CPU and `"gpu"` fails.
+#'
+#' @section Memory:
+#' `options(zforest.gpu_memory = bytes)` caps the GPU memory in use. Built trees, encoded tables and models are cached
+#' on their device, at most 16 of them, and are evicted and rebuilt as needed. Between calls zforest holds at most a
+#' third of a card.
+#'
+#' @section Errors:
+#' Every error has class `zforest_error`, and one of `zforest_input_error`, `zforest_device_error` and
+#' `zforest_memory_error`.
+#'
+#' @return `zforest_devices()`: a data frame with the columns `device`, `name`, `memory` (bytes), `usable` and `reason`
+#'   (`NA` for a usable device). Where no GPU can be seen, one row named `"gpu"` gives the reason.
+#'
+#'   `zforest_last_run()`: `NULL` before the first call, and then a list of `device`, `seconds` and `peak_bytes`. Of the
+#'   seconds, `upload` and `download` are the copies to and from the GPU, and `compute` is the rest of the time in the
+#'   library. `peak_bytes` is the most GPU memory in use, or on the CPU the most in large working arrays, cached objects
+#'   included.
+#'
+#'   `zforest_release()`: `NULL`, invisibly.
+#' @examples
+#' zforest_devices()
+#' zforest_last_run()
+#' zforest_release()
+#' @export
+zforest_devices <- function() {
+  cpu <- list(device = device_codes[["cpu"]], name = cpu_name(), memory = cpp_host_memory(), problem = "")
+  rows <- lapply(c(list(cpu), native(cpp_gpus())), function(found) {
+    seen <- nzchar(found$name)
+    data.frame(
+      device = device_label(found$device),
+      name = if (seen) found$name else NA_character_,
+      memory = if (seen) found$memory else NA_real_,
+      usable = !nzchar(found$problem),
+      reason = if (nzchar(found$problem)) found$problem else NA_character_
+    )
+  })
+  do.call(rbind, rows)
+}
+
+cpu_name <- function() {
+  lines <- if (file.exists("/proc/cpuinfo")) readLines("/proc/cpuinfo", n = 30)
+  model <- sub("^[^:]*: *", "", grep("^model name", lines, value = TRUE))
+  paste0(c(model, R.version$arch)[[1]], ", ", cpp_usable_cores(), " cores")
+}
+
+#' @rdname zforest_devices
+#' @export
+zforest_last_run <- function() {
+  run <- cpp_last_run()
+  if (run$device == device_codes[["auto"]]) {
+    return(NULL)
+  }
+  run$device <- device_label(run$device)
+  names(run$seconds) <- c("upload", "compute", "download")
+  run
+}
+
+#' @rdname zforest_devices
+#' @export
+zforest_release <- function() {
+  invisible(native(cpp_release()))
+}

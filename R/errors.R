@@ -1,0 +1,46 @@
+# Messages are pasted together, never interpolated, so that users' text stays text.
+abort <- function(class, ...) {
+  stop(errorCondition(paste0(..., collapse = ""), class = c(class, "zforest_error")))
+}
+
+abort_input <- function(...) abort("zforest_input_error", ...)
+abort_device <- function(...) abort("zforest_device_error", ...)
+abort_memory <- function(...) abort("zforest_memory_error", ...)
+
+# Rcpp names a condition after the C++ exception's type.
+native_error_classes <- list(
+  "zf::InputError" = "zforest_input_error",
+  "zf::CoordinateError" = c("zforest_coordinate_error", "zforest_input_error"),
+  "zf::DeviceError" = "zforest_device_error",
+  "zf::MemoryError" = "zforest_memory_error"
+)
+
+# Evaluates a call into the library, and signals its failures under our classes.
+native <- function(call) {
+  on.exit(close_progress())
+  withCallingHandlers(call, "C++Error" = function(error) {
+    if (inherits(error, "std::bad_alloc")) abort_memory("There is not enough memory for this call.")
+    abort(native_error_classes[[class(error)[[1]]]], conditionMessage(error))
+  })
+}
+
+# A short description of a value, to follow "not" in a message.
+describe_value <- function(value) {
+  if (is.null(value)) {
+    "NULL"
+  } else if (is.object(value) || !is.atomic(value)) {
+    paste0("an object of class ", class(value)[[1]])
+  } else if (length(value) != 1) {
+    paste0(length(value), " values")
+  } else if (is.character(value)) {
+    encodeString(value, quote = "\"")
+  } else {
+    format(value, digits = 15)
+  }
+}
+
+# "`a`, `b` and 3 more".
+quote_names <- function(names, most = 5) {
+  shown <- toString(paste0("`", utils::head(names, most), "`"))
+  if (length(names) > most) paste0(shown, " and ", length(names) - most, " more") else shown
+}

@@ -1,0 +1,52 @@
+// The GPUs of this process. Includes no CUDA header, so that api/ can use it.
+#pragma once
+
+#include <string>
+
+#include "base/context.h"
+
+namespace zf::cuda {
+
+// Why no GPU at all can be used, and the remedy; empty if there are some to try.
+std::string driver_problem();
+
+int device_count();
+
+// Starts CUDA on the device if need be, and launches a kernel. Why that fails and the remedy, or empty.
+std::string device_problem(int device);
+
+// The first device on which this process has started CUDA, or kAnyGpu. Makes no CUDA call.
+int started_device();
+
+std::string device_name(int device);
+size_t device_memory(int device);
+
+// Returns the memory that the pools hold in reserve to the driver.
+void release_memory();
+
+// Makes the allocation after the next `count` fail, once, or none if `count` is negative. Tests recovery.
+void fail_allocation_after(int64_t count);
+
+size_t bytes_in_use();
+
+// Makes a device current on this thread for one call, and books the call's time and memory in its record.
+class Session {
+ public:
+  Session(Context& context, int device);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  static Session& current();
+  Context& context() const { return context_; }
+  int device() const { return device_; }
+
+ private:
+  Context& context_;
+  int device_;
+  Session* outer_;
+  double copy_seconds_before_;
+  Stopwatch stopwatch_;
+};
+
+}  // namespace zf::cuda

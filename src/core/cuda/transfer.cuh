@@ -1,0 +1,51 @@
+// Copies between host and device. Each is ordered after the kernels launched so far, and has ended when it returns.
+#pragma once
+
+#include <vector>
+
+#include "base/span.h"
+#include "cuda/memory.cuh"
+
+namespace zf::cuda {
+
+struct Copy {
+  void* to;
+  const void* from;
+  size_t bytes;
+};
+
+template <class T>
+Copy copy_of(T* to, const T* from, size_t count) {
+  return {to, from, count * sizeof(T)};
+}
+
+// For inputs and results: spread over the context's threads, and booked as upload or download time.
+void upload(const std::vector<Copy>& copies);
+void download(const std::vector<Copy>& copies);
+
+// Takes the page faults of fresh host memory now, while kernels run, so that a download into it need not.
+void prepare_download(const std::vector<Copy>& copies);
+
+// For the small tables and counters that steer the work, which count as compute time.
+template <class T>
+DeviceArray<T> to_device(const std::vector<T>& values) {
+  DeviceArray<T> array(values.size());
+  // The driver has taken its own copy of pageable memory by the time this returns.
+  if (!values.empty()) check(cudaMemcpyAsync(array.data(), values.data(), array.bytes(), cudaMemcpyHostToDevice));
+  return array;
+}
+
+template <class T>
+std::vector<T> to_host(const T* data, size_t count) {
+  std::vector<T> values(count);
+  synchronize();
+  if (count > 0) check(cudaMemcpy(values.data(), data, count * sizeof(T), cudaMemcpyDeviceToHost));
+  return values;
+}
+
+template <class T>
+T read_value(const T* data) {
+  return to_host(data, 1)[0];
+}
+
+}  // namespace zf::cuda

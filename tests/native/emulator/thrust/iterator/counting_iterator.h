@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+
+namespace thrust {
+
+template <class T>
+struct counting_iterator {
+  explicit counting_iterator(T first) : first(first) {}
+  T operator[](std::size_t index) const { return first + index; }
+  T first;
+};
+
+}  // namespace thrust

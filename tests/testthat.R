@@ -1,0 +1,4 @@
+library(testthat)
+library(zforest)
+
+test_check("zforest")
