@@ -1,0 +1,102 @@
+#' Neighbours for spdep and Matrix
+#'
+#' Turn a neighbour list into the `nb` list that spdep's spatial weights start from, or into a
+#' sparse matrix of distances. For igraph no conversion is needed: a long result is an edge list.
+#'
+#' @param result A result of [zknn()], [zradius()] or [zmst()]. The edges of a spanning tree count
+#'   in both directions. With `n`, any data frame with the columns `from`, `to` and `dist` will do,
+#'   such as a result whose rows were filtered.
+#' @param n The number of points, for a plain data frame. For `as_sparse()`, two numbers give the
+#'   queries and the points.
+#' @return `as_nb()` returns a list of class `nb` with the sorted neighbours of each point, or `0L`
+#'   for a point with none. It needs a search of the points among themselves.
+#'
+#'   `as_sparse()` returns a `dgCMatrix` with one row per query and one column per point, holding
+#'   the distances. Neighbours at distance 0 are stored as explicit zeros.
+#' @examples
+#' centres <- cbind(state.center$x, state.center$y)
+#' nearest <- zknn(centres, k = 4, lonlat = TRUE)
+#' neighbours <- as_nb(nearest)
+#' state.name[neighbours[[match("Utah", state.name)]]]
+#'
+#' if (requireNamespace("Matrix", quietly = TRUE)) {
+#'   as_sparse(nearest)[1:5, 1:5]
+#' }
+#' @export
+as_nb <- function(result, n = NULL) {
+  links <- as_links(result, n)
+  if (links$has_query) {
+    abort_input("An `nb` list holds neighbours among one set of points: search without `query`.")
+  }
+  n <- links$dims[1L]
+  alone <- which(tabulate(links$from, n) == 0L)
+  from <- c(links$from, alone)
+  to <- c(links$to, integer(length(alone)))
+  sorted <- order(from, to, method = "radix")
+  ids <- as.character(seq_len(n))
+  reversed <- order(links$to, links$from, method = "radix")
+  linked <- sorted[to[sorted] > 0L]
+  structure(
+    unname(split(to[sorted], structure(from[sorted], levels = ids, class = "factor"))),
+    class = "nb", region.id = ids, call = match.call(),
+    sym = identical(from[linked], to[reversed]) && identical(to[linked], from[reversed]),
+    self.included = if (any(from == to)) TRUE
+  )
+}
+
+#' @rdname as_nb
+#' @export
+as_sparse <- function(result, n = NULL) {
+  links <- as_links(result, n)
+  if (!requireNamespace("Matrix", quietly = TRUE)) {
+    abort_input("`as_sparse()` needs the Matrix package: install it.")
+  }
+  Matrix::sparseMatrix(i = links$from, j = links$to, x = links$dist, dims = links$dims)
+}
+
+# The directed links of any neighbour list, and the numbers of queries and points.
+as_links <- function(result, n) {
+  if (!is.null(n)) {
+    return(plain_links(result, n))
+  }
+  if (is.data.frame(result) && !inherits(result, "zforest_result")) {
+    abort_input("`result` is a plain data frame, so give `n`, the number of points.")
+  }
+  info <- result_info(result, c("zknn", "zradius", "zmst"))
+  if (inherits(result, "zmst")) {
+    return(list(
+      from = c(result$from, result$to), to = c(result$to, result$from), dist = rep(result$dist, 2L),
+      dims = rep(info$points$n, 2L), has_query = FALSE
+    ))
+  }
+  search <- info$search
+  c(long_links(result), list(
+    dims = c(search$queries %||% search$points, search$points),
+    has_query = !is.null(search$queries)
+  ))
+}
+
+long_links <- function(result) {
+  if (!is.matrix(result$to)) {
+    return(list(from = result$from, to = result$to, dist = result$dist))
+  }
+  found <- !is.na(result$to)
+  list(from = row(found)[found], to = result$to[found], dist = result$dist[found])
+}
+
+plain_links <- function(result, n) {
+  if (!is.data.frame(result) || !all(c("from", "to", "dist") %in% names(result))) {
+    abort_input("`result` must be a data frame with the columns `from`, `to` and `dist`.")
+  }
+  if (!length(n) %in% 1:2) {
+    abort_input("`n` must be the number of points, or the numbers of queries and points.")
+  }
+  dims <- rep_len(vapply(n, check_count, 0L, "n"), 2L)
+  if (!all(result$from %in% seq_len(dims[1L]), result$to %in% seq_len(dims[2L]))) {
+    abort_input("`from` and `to` must be row numbers of at most `n`.")
+  }
+  list(
+    from = as.integer(result$from), to = as.integer(result$to), dist = result$dist,
+    dims = dims, has_query = length(n) == 2L
+  )
+}

@@ -1,0 +1,180 @@
+#' Plot spatial results
+#'
+#' Each result has the picture that helps to judge it:
+#' * [zfof()] and [zdbscan()]: a map of the groups, with small ones and noise in grey, or their size
+#'   distribution;
+#' * [fof_groups()]: the size distribution;
+#' * [zknn()]: the sorted distance to the k-th neighbour, whose knee suggests a length;
+#' * [fof_sweep()]: the number of groups and the largest, against the linking length;
+#' * [zmst()] and [ztree()]: a map of the edges or the points;
+#' * [zradius()]: how many points have each number of neighbours;
+#' * [pair_counts()]: the pairs in each bin.
+#'
+#' A map of many points is drawn as one image at the resolution of the graphics device, so it is
+#' quick to draw and small in a file. Colours repeat when there are many groups.
+#'
+#' @param x A result of one of the functions above.
+#' @param type `"map"` or `"sizes"`.
+#' @param dims The two coordinates to show, by name or position.
+#' @param min_size Groups smaller than this are grey. By default 10, or 2 if no group is that large.
+#' @param ... Arguments of [plot.default()], such as `main`, `xlim` or `log`.
+#' @return `x`, invisibly.
+#' @examples
+#' swarms <- zfof(quakes, 50e3, coords = c("long", "lat"), lonlat = TRUE)
+#' plot(swarms)
+#' plot(swarms, type = "sizes")
+#' plot(zknn(quakes, k = 4, coords = c("long", "lat"), lonlat = TRUE))
+#' @export
+plot.zfof <- function(x, type = c("map", "sizes"), dims = c(1, 2), min_size = NULL, ...) {
+  points <- result_points(x, c("zfof", "zdbscan"), "x")
+  if (check_choice(type, c("map", "sizes"), "type") == "sizes") {
+    plot_sizes(group_sizes(x), ...)
+    return(invisible(x))
+  }
+  group <- without_omitted(x$group, points)
+  sizes <- group_sizes(x)
+  min_size <- check_count(min_size %||% if (any(sizes >= 10L)) 10L else 2L, "min_size")
+  group[which(sizes[group] < min_size)] <- NA
+  map <- open_map(points, dims, list(...))
+  # Small groups are drawn first, so that they never hide large ones.
+  layered <- order(group, decreasing = TRUE, na.last = FALSE, method = "radix")
+  shade <- (group[layered] - 1L) %% length(group_colours) + 2L
+  shade[is.na(shade)] <- 1L
+  draw_points(map$x[layered], map$y[layered], shade, c(quiet_colour, group_colours), ...)
+  add_caption(paste(
+    count_of(sum(sizes >= min_size), "group"), "of", format_count(min_size), "or more in colour"
+  ))
+  invisible(x)
+}
+
+#' @rdname plot.zfof
+#' @export
+plot.zdbscan <- plot.zfof
+
+#' @rdname plot.zfof
+#' @export
+plot.ztree <- function(x, dims = c(1, 2), ...) {
+  map <- open_map(tree_points(x, "x"), dims, list(...))
+  draw_points(map$x, map$y, rep(1L, length(map$x)), group_colours[1L], ...)
+  invisible(x)
+}
+
+#' @rdname plot.zfof
+#' @export
+plot.zmst <- function(x, dims = c(1, 2), ...) {
+  points <- result_points(x, "zmst", "x")
+  map <- open_map(points, dims, list(...))
+  position <- pad_omitted(seq_along(map$x), points)
+  from <- position[x$from]
+  to <- position[x$to]
+  dx <- map$x[to] - map$x[from]
+  dy <- map$y[to] - map$y[from]
+  # An edge that leaves by one side and returns by the other would be drawn across the whole map.
+  inside <- which(abs(dx) <= map$period[1L] / 2 & abs(dy) <= map$period[2L] / 2)
+  draw_edges(map$x[from[inside]], map$y[from[inside]], dx[inside], dy[inside])
+  if (length(map$x) <= most_symbols / 10) {
+    graphics::points(map$x, map$y, pch = 16L, cex = 0.35, col = "grey20")
+  }
+  invisible(x)
+}
+
+# Beyond this many points or edges, a map is drawn as an image.
+most_symbols <- 20000L
+
+quiet_colour <- "#CCCCCC"
+
+group_colours <- c(
+  "#0B62A4", "#E06000", "#1B9E56", "#C8203C", "#7B4FB5", "#8C5A2B", "#E060B0", "#00A5B8",
+  "#C9A400", "#23307A", "#6B8E00"
+)
+
+open_plot <- function(xlim, ylim, defaults, given) {
+  given[c("pch", "cex", "col")] <- NULL
+  frame <- c(list(x = xlim, y = ylim, type = "n", las = 1L), defaults)
+  do.call(graphics::plot.default, utils::modifyList(frame, given))
+}
+
+add_caption <- function(text) graphics::mtext(text, side = 3L, line = 0.3, adj = 0, cex = 0.85)
+
+finite_range <- function(values, empty = c(0, 1)) {
+  values <- values[is.finite(values)]
+  if (length(values) > 0L) range(values) else empty
+}
+
+# Starts the plot and returns where each point lies on it. One axis is shown against the rows.
+open_map <- function(points, dims, given) {
+  labels <- axis_names(points)
+  if (length(labels) == 1L) {
+    rows <- input_rows(seq_len(count_rows(points$columns)), points)
+    axes <- list(map_axis(points, 1L), list(at = rows, limits = finite_range(rows), period = Inf))
+    defaults <- list(xlab = labels, ylab = "row")
+  } else {
+    dims <- if (is.character(dims)) match(dims, labels) else dims
+    if (length(dims) != 2L || !all(dims %in% seq_along(labels))) {
+      abort_input("`dims` must be two of the coordinates: ", toString(labels), ".")
+    }
+    axes <- lapply(dims, map_axis, points = points)
+    is_globe <- points$lonlat && dims[2L] == 2L
+    aspect <- if (is_globe) 1 / max(cospi(mean(axes[[2L]]$limits) / 180), 0.2) else 1
+    defaults <- list(xlab = labels[dims[1L]], ylab = labels[dims[2L]], asp = aspect, las = 0L)
+  }
+  open_plot(axes[[1L]]$limits, axes[[2L]]$limits, defaults, given)
+  list(x = axes[[1L]]$at, y = axes[[2L]]$at, period = c(axes[[1L]]$period, axes[[2L]]$period))
+}
+
+map_axis <- function(points, j) {
+  at <- as.vector(get_column(points$columns, j))
+  period <- points$period[j]
+  if (is.finite(period)) {
+    return(list(at = at %% period, limits = c(0, period), period = period))
+  }
+  if (points$lonlat && j == 1L) {
+    # Centre the map on the date line if that keeps the points much closer together.
+    atlantic <- (at + 180) %% 360 - 180
+    pacific <- at %% 360
+    is_pacific <- diff(finite_range(pacific)) < 0.9 * diff(finite_range(atlantic))
+    at <- if (is_pacific) pacific else atlantic
+    period <- 360
+  }
+  list(at = at, limits = finite_range(at), period = period)
+}
+
+draw_points <- function(x, y, shade, colours, ..., pch = 16L, cex = NULL) {
+  if (length(x) > most_symbols) {
+    return(draw_pixels(x, y, shade, colours))
+  }
+  cex <- cex %||% min(1, max(0.25, 3.5 / max(length(x), 1L)^0.25))
+  graphics::points(x, y, col = colours[shade], pch = pch, cex = cex)
+}
+
+draw_edges <- function(x, y, dx, dy) {
+  if (length(x) <= most_symbols) {
+    return(graphics::segments(x, y, x + dx, y + dy, col = group_colours[1L]))
+  }
+  per_unit <- plot_pixels() / abs(diff(graphics::par("usr"))[c(1L, 3L)])
+  steps <- pmin(ceiling(pmax(abs(dx) * per_unit[1L], abs(dy) * per_unit[2L], 1)), 2000)
+  edge <- rep.int(seq_along(x), steps)
+  along <- (sequence(steps) - 0.5) / steps[edge]
+  draw_pixels(x[edge] + along * dx[edge], y[edge] + along * dy[edge], 1L, group_colours[1L])
+}
+
+plot_pixels <- function() {
+  pmax(1, floor(graphics::par("pin") * grDevices::dev.size("px") / grDevices::dev.size("in")))
+}
+
+# Later points cover earlier ones, as symbols would.
+draw_pixels <- function(x, y, shade, colours) {
+  size <- plot_pixels()
+  column <- floor(graphics::grconvertX(x, to = "npc") * size[1L])
+  row <- floor((1 - graphics::grconvertY(y, to = "npc")) * size[2L])
+  visible <- which(column >= 0 & column < size[1L] & row >= 0 & row < size[2L])
+  image <- matrix(NA_integer_, size[2L], size[1L])
+  image[column[visible] * size[2L] + row[visible] + 1] <- rep_len(shade, length(x))[visible]
+  left_right <- graphics::grconvertX(0:1, from = "npc")
+  bottom_top <- graphics::grconvertY(0:1, from = "npc")
+  graphics::rasterImage(
+    matrix(colours[image], size[2L]), left_right[1L], bottom_top[1L], left_right[2L],
+    bottom_top[2L],
+    interpolate = FALSE
+  )
+}

@@ -1,0 +1,60 @@
+# Rows as the user counts them: the engine sees only the rows that were not omitted.
+
+# Runs `engine_call`, and if the engine meets a coordinate that it cannot use, finds and names it.
+# Looking only then spares every valid call a pass over its input.
+with_named_rows <- function(sets, engine_call) {
+  withCallingHandlers(engine_call, zforest_coordinate_error = function(condition) {
+    refuse_bad_coordinate(sets$x, "x")
+    if (!is.null(sets$query)) {
+      refuse_bad_coordinate(sets$query, sets$query_arg)
+    }
+  })
+}
+
+refuse_bad_coordinate <- function(points, arg) {
+  first_bad <- vapply(seq_along(points$period), function(j) {
+    cells <- get_column(points$columns, j)
+    match(TRUE, !is.finite(cells) | (points$lonlat & j == 2L & abs(cells) > 90))
+  }, 0L)
+  if (all(is.na(first_bad))) {
+    return(invisible())
+  }
+  j <- which.min(first_bad)
+  value <- get_column(points$columns, j)[[first_bad[j]]]
+  advice <- if (is.na(value)) {
+    "Use `na = \"omit\"` to leave out rows with missing coordinates."
+  } else if (is.finite(value)) {
+    "A latitude lies between -90 and 90: are the columns swapped? Longitude comes first."
+  } else {
+    "Coordinates must be finite."
+  }
+  abort_input(
+    "`", arg, "` has ", format(value, digits = 15L), " in row ",
+    input_rows(first_bad[j], points), ", ", describe_column(points$columns, j), ". ", advice
+  )
+}
+
+# Row numbers of the engine's, as rows of the input.
+input_rows <- function(rows, points) {
+  if (!is.null(points$rows)) {
+    rows[] <- points$rows[rows]
+  }
+  rows
+}
+
+# One value or matrix row per point, spread over the rows of the input with NA for the omitted.
+pad_omitted <- function(values, points) {
+  if (is.null(points$rows)) {
+    return(values)
+  }
+  position <- rep(NA_integer_, points$n)
+  position[points$rows] <- seq_along(points$rows)
+  if (is.matrix(values)) values[position, , drop = FALSE] else values[position]
+}
+
+# The reverse: of one value per input row, those of the points.
+without_omitted <- function(values, points) {
+  if (is.null(points$rows)) values else values[points$rows]
+}
+
+count_omitted <- function(points) points$n - count_rows(points$columns)

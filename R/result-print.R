@@ -1,0 +1,71 @@
+#' Print and summarise spatial results
+#'
+#' `print()` shows what was computed and the first rows, in one screen. `summary()` gives the
+#' figures that tell whether the parameters were well chosen: for groups, it points out one that has
+#' swallowed most points.
+#'
+#' Results are data frames, and work with `[`, `cbind()`, `merge()`, dplyr and data.table. Columns
+#' can be added to one. Once its rows are subset or reordered, or its own columns are changed, it is
+#' a plain data frame; [as.data.frame()] makes it one at any time.
+#'
+#' @param x,object A result of [zknn()], [zradius()], [pair_counts()], [zfof()], [zdbscan()],
+#'   [fof_groups()], [zmst()] or [fof_sweep()].
+#' @param n The number of rows to show. By default all of up to 20, and otherwise 10.
+#' @param ... Passed to [print.data.frame()], or ignored.
+#' @return `print()` returns `x` invisibly. `summary()` returns a list of named figures, which
+#'   prints as a few lines.
+#' @examples
+#' groups <- zfof(faithful, 1.5)
+#' print(groups, n = 3)
+#' summary(groups)
+#' summary(groups)$largest
+#' @name zforest_result
+#' @export
+print.zforest_result <- function(x, n = NULL, ...) {
+  n <- n %||% if (nrow(x) <= 20L) 20L else 10L
+  shown <- x[seq_len(min(n, nrow(x))), , drop = FALSE]
+  if (is_intact(x)) {
+    writeLines(strwrap(headline(x), exdent = 2L))
+  }
+  hidden <- if (nrow(x) > nrow(shown)) count_of(nrow(x) - nrow(shown), "more row")
+  if (is.matrix(shown[["to"]]) && ncol(shown$to) > 3L) {
+    hidden <- c(hidden, paste(count_of(ncol(shown$to) - 3L, "more column"), "in `to` and `dist`"))
+    shown[c("to", "dist")] <- lapply(shown[c("to", "dist")], function(m) m[, 1:3, drop = FALSE])
+  }
+  print_rows(shown, ...)
+  if (length(hidden) > 0L) {
+    writeLines(paste("... and", paste(hidden, collapse = ", and ")))
+  }
+  invisible(x)
+}
+
+print_rows <- function(rows, ..., digits = max(3L, getOption("digits") - 2L)) {
+  print(rows, digits = digits, ...)
+}
+
+# One sentence on what a result holds. It reads no column, so printing is quick at any size.
+headline <- function(x) {
+  info <- attr(x, "zforest")
+  length <- format_length(info$link_length %||% info$radius %||% NA)
+  switch(class(x)[1L],
+    zknn = paste(count_of(info$k, "nearest neighbour"), "of", describe_queries(info$search)),
+    zradius = paste("Neighbours within", length, "of", describe_queries(info$search)),
+    pair_counts = paste("Pair counts of", describe_queries(info$search, "point")),
+    zfof = paste0(
+      "Friends-of-friends groups of ", describe_points(info$points), ", linked within ", length
+    ),
+    zdbscan = paste0(
+      "DBSCAN groups of ", describe_points(info$points), ", with ",
+      count_of(info$min_points, "point"), " within ", length
+    ),
+    fof_groups = paste("A catalogue of", count_of(nrow(x), "group"), info$space),
+    zmst = paste("The minimum spanning tree of", describe_points(info$points)),
+    fof_sweep = paste("Groups by linking length of", count_of(info$n, "point"), info$space),
+    "A spatial result"
+  )
+}
+
+describe_queries <- function(search, noun = "query point") {
+  queries <- if (!is.null(search$queries)) paste(count_of(search$queries, noun), "among ")
+  paste0(queries, count_of(search$points, "point"), " ", search$space)
+}

@@ -1,0 +1,158 @@
+# Each summary is a list of figures for programs, which carries the lines that it prints as.
+
+new_summary <- function(figures, result, lines) {
+  structure(figures, lines = c(headline(result), lines), class = "summary.zforest_result")
+}
+
+#' @export
+print.summary.zforest_result <- function(x, ...) {
+  writeLines(strwrap(attr(x, "lines"), exdent = 2L))
+  invisible(x)
+}
+
+#' @rdname zforest_result
+#' @export
+summary.zforest_result <- function(object, ...) {
+  if (!is_intact(object)) {
+    return(summary(plain_frame(object), ...))
+  }
+  summarise <- switch(class(object)[1L],
+    zknn = ,
+    zradius = summarise_neighbours,
+    zfof = ,
+    zdbscan = summarise_groups,
+    fof_groups = summarise_catalogue,
+    zmst = summarise_spanning_tree,
+    fof_sweep = summarise_sweep,
+    pair_counts = summarise_pair_counts
+  )
+  summarise(object, attr(object, "zforest"))
+}
+
+spread_of <- function(values) {
+  spread <- stats::quantile(values, c(0, 0.25, 0.5, 0.75, 1), na.rm = TRUE, names = FALSE)
+  stats::setNames(spread, c("min", "q1", "median", "q3", "max"))
+}
+
+spread_line <- function(label, spread) {
+  if (!anyNA(spread)) {
+    text <- vapply(spread, format_length, "")
+    sprintf(
+      "%s: %s to %s, median %s (quartiles %s and %s)",
+      label, text[1L], text[5L], text[3L], text[2L], text[4L]
+    )
+  }
+}
+
+# The number of neighbours of each query that was not omitted, in no particular order.
+neighbour_counts <- function(result, search) {
+  counts <- if (is.matrix(result$to)) {
+    rowSums(!is.na(result$to))
+  } else {
+    tabulate(result$from, search$queries %||% search$points)
+  }
+  counts[!seq_along(counts) %in% utils::head(which(counts == 0L), search$omitted)]
+}
+
+summarise_neighbours <- function(result, info) {
+  counts <- neighbour_counts(result, info$search)
+  figures <- list(
+    pairs = sum(as.double(counts)), neighbours = spread_of(counts), isolated = sum(counts == 0L),
+    dist = spread_of(result$dist)
+  )
+  new_summary(figures, result, c(
+    count_of(figures$pairs, "pair"),
+    if (!all(counts == (info$k %||% -1L))) spread_line("Neighbours each", figures$neighbours),
+    if (figures$isolated > 0L) paste("Without a neighbour:", format_count(figures$isolated)),
+    spread_line("Distance", figures$dist)
+  ))
+}
+
+group_sizes <- function(result) tabulate(result$group, max(0L, result$group, na.rm = TRUE))
+
+summarise_groups <- function(result, info) {
+  sizes <- group_sizes(result)
+  n <- count_rows(info$points$columns)
+  figures <- list(
+    points = n, groups = length(sizes), ungrouped = n - sum(sizes), largest = max(0L, sizes),
+    sizes = spread_of(sizes)
+  )
+  figures$swallowed <- n > 2L && figures$largest > n / 2
+  is_dbscan <- inherits(result, "zdbscan")
+  figures$core <- if (is_dbscan) sum(result$core, na.rm = TRUE)
+  new_summary(figures, result, c(
+    size_lines(sizes),
+    if (is_dbscan) {
+      sprintf(
+        "Points: %s core, %s border, %s noise", format_count(figures$core),
+        format_count(sum(sizes) - figures$core), format_count(figures$ungrouped)
+      )
+    } else if (info$min_size > 1L) {
+      paste(count_of(figures$ungrouped, "point"), "in groups of under", format_count(info$min_size))
+    },
+    if (figures$swallowed) {
+      paste0(
+        "The largest group has swallowed ", format_share(figures$largest / n), " of the points. ",
+        "If that is not what you expect, try a shorter length: `fof_sweep()` shows where groups merge."
+      )
+    }
+  ))
+}
+
+size_lines <- function(sizes) {
+  singles <- sum(sizes == 1L)
+  c(
+    paste0(
+      count_of(length(sizes), "group"),
+      if (singles > 0L) paste0(", ", format_count(singles), " of them single points")
+    ),
+    if (length(sizes) > 0L) {
+      paste("Largest sizes:", paste(format_count(utils::head(sizes, 5L)), collapse = "; "))
+    }
+  )
+}
+
+summarise_catalogue <- function(result, info) {
+  figures <- list(
+    groups = nrow(result), points = sum(result$size), sizes = spread_of(result$size),
+    mass = spread_of(result$mass), r_rms = spread_of(result$r_rms[result$size > 1L])
+  )
+  new_summary(figures, result, c(
+    size_lines(result$size),
+    spread_line("Mass", figures$mass),
+    spread_line("Radius (r_rms), single points apart", figures$r_rms)
+  ))
+}
+
+summarise_spanning_tree <- function(result, info) {
+  figures <- list(edges = nrow(result), length = sum(result$dist), dist = spread_of(result$dist))
+  new_summary(figures, result, c(
+    paste(count_of(figures$edges, "edge"), "of total length", format_length(figures$length)),
+    spread_line("Edge length", figures$dist)
+  ))
+}
+
+summarise_sweep <- function(result, info) {
+  swallowing <- result$link_length[result$largest > info$n / 2]
+  figures <- list(
+    groups = spread_of(result$groups), largest = spread_of(result$largest),
+    swallowed_at = if (length(swallowing) > 0L) min(swallowing) else NA_real_
+  )
+  new_summary(figures, result, c(
+    spread_line("Groups", figures$groups),
+    spread_line("Largest group", figures$largest),
+    if (length(swallowing) > 0L) {
+      paste("One group holds most points from length", format_length(figures$swallowed_at))
+    } else {
+      "No group holds most points at these lengths"
+    }
+  ))
+}
+
+summarise_pair_counts <- function(result, info) {
+  figures <- list(bins = nrow(result), pairs = sum(result$pairs))
+  new_summary(figures, result, paste(
+    count_of(figures$pairs, "pair"), "in", count_of(figures$bins, "bin"),
+    "from", format_length(min(result$lower)), "to", format_length(max(result$upper))
+  ))
+}

@@ -1,0 +1,121 @@
+# Spatial results are data frames with a class and one attribute, `zforest`, that says how they were
+# made. Both hold only while the result's own columns are as it gave them: any operation that drops,
+# reorders or changes them gives a plain data frame.
+
+spatial_format <- 1L
+
+new_result <- function(columns, class, ...) {
+  structure(
+    columns,
+    row.names = .set_row_names(NROW(columns[[1L]])),
+    zforest = list(format = spatial_format, own = names(columns), ...),
+    class = c(class, "zforest_result", "data.frame")
+  )
+}
+
+# Some tools copy attributes without asking, and data.table::setorder() sorts a data frame in place;
+# both leave a trace in the row names or the column names.
+is_intact <- function(result) {
+  own <- attr(result, "zforest")$own
+  !is.null(own) && all(own %in% names(result)) && .row_names_info(result) <= 0L
+}
+
+# The `zforest` attribute of a result that must be one of `classes`, and unchanged.
+result_info <- function(result, classes, arg = "result") {
+  if (!inherits(result, classes) || !is_intact(result)) {
+    abort_input(
+      "`", arg, "` must be a result of ", paste0("`", classes, "()`", collapse = " or "),
+      ", with its rows and columns as they were returned."
+    )
+  }
+  info <- attr(result, "zforest")
+  check_format(info$format, arg)
+  info
+}
+
+result_points <- function(result, classes, arg = "result") {
+  check_stored_points(result_info(result, classes, arg)$points, arg)
+}
+
+check_format <- function(format, arg) {
+  if (!is.numeric(format) || length(format) != 1L || is.na(format)) {
+    abort_input("`", arg, "` is damaged: it has no format version.")
+  }
+  if (format > spatial_format) {
+    abort_input(
+      "`", arg, "` was saved by a newer zforest (format ", format, "): update the package."
+    )
+  }
+}
+
+plain_frame <- function(x) {
+  if (is.data.frame(x)) {
+    attr(x, "zforest") <- NULL
+    position <- inherits(x, "zforest_result", which = TRUE)
+    class(x) <- class(x)[seq_along(class(x)) > position]
+  }
+  x
+}
+
+# `changed` as a result like `original` if that is still true of it, or else plain.
+restore_result <- function(changed, original) {
+  info <- attr(original, "zforest")
+  same <- function(name) identical(.subset2(changed, name), .subset2(original, name))
+  changed <- plain_frame(changed)
+  if (is.data.frame(changed) && is_intact(original) && all(vapply(info$own, same, TRUE)) &&
+        .row_names_info(changed) <= 0L) {
+    attr(changed, "zforest") <- info
+    class(changed) <- class(original)
+  }
+  changed
+}
+
+#' @export
+`[.zforest_result` <- function(x, i, j, drop) {
+  picks_rows <- !missing(i) && nargs() - (!missing(drop)) > 2L
+  if (picks_rows) plain_frame(NextMethod()) else restore_result(NextMethod(), x)
+}
+
+#' @export
+`[<-.zforest_result` <- function(x, i, j, value) restore_result(NextMethod(), x)
+
+#' @export
+`[[<-.zforest_result` <- function(x, i, j, value) restore_result(NextMethod(), x)
+
+#' @export
+`$<-.zforest_result` <- function(x, name, value) restore_result(NextMethod(), x) # nolint: object_name.
+
+#' @export
+`names<-.zforest_result` <- function(x, value) restore_result(NextMethod(), x)
+
+#' @export
+`row.names<-.zforest_result` <- function(x, value) restore_result(NextMethod(), x)
+
+#' @export
+as.data.frame.zforest_result <- function(x, ...) as.data.frame(plain_frame(x), ...)
+
+#' @export
+as.list.zforest_result <- function(x, ...) as.list(plain_frame(x), ...)
+
+#' @export
+rbind.zforest_result <- function(...) do.call(rbind, lapply(list(...), plain_frame))
+
+#' @rawNamespace S3method(data.table::as.data.table, zforest_result)
+as.data.table.zforest_result <- function(x, ...) data.table::as.data.table(plain_frame(x), ...)
+
+#' @rawNamespace S3method(tibble::as_tibble, zforest_result)
+as_tibble.zforest_result <- function(x, ...) tibble::as_tibble(plain_frame(x), ...)
+
+#' @rawNamespace S3method(vctrs::vec_restore, zforest_result)
+vec_restore.zforest_result <- function(x, to, ...) vctrs::vec_restore(plain_frame(x), data.frame())
+
+#' @rawNamespace S3method(dplyr::dplyr_reconstruct, zforest_result)
+dplyr_reconstruct.zforest_result <- function(data, template) restore_result(data, template)
+
+#' @rawNamespace S3method(dplyr::dplyr_row_slice, zforest_result)
+dplyr_row_slice.zforest_result <- function(data, i, ...) {
+  dplyr::dplyr_row_slice(plain_frame(data), i, ...)
+}
+
+#' @rawNamespace S3method(dplyr::group_by, zforest_result)
+group_by.zforest_result <- function(.data, ...) dplyr::group_by(plain_frame(.data), ...)

@@ -1,0 +1,43 @@
+#' Density-based clusters (DBSCAN)
+#'
+#' A point is a core point if at least `min_points` points, itself included, lie within `eps` of
+#' it. Core points within `eps` of each other share a group. Any other point within `eps` of a core
+#' point is a border point, and the rest are noise. Memory is linear in the number of points,
+#' however dense they are.
+#'
+#' The core points and their groups are those of `dbscan::dbscan()`. A border point joins its
+#' nearest core point (the first row, on a tie), so the groups do not depend on the order in which
+#' points are visited.
+#'
+#' @inheritSection zknn Distances and ties
+#' @inheritParams zknn
+#' @param eps The radius of a point's neighbourhood. The knee of
+#'   `plot(zknn(x, min_points - 1))` is a common choice.
+#' @param min_points The number of points within `eps`, itself included, that makes a core point.
+#'
+#' @return A data frame with one row per row of `x` and the columns `group` (`NA` for noise), `size`
+#'   and `core`. Group 1 is the largest. Like a result of [zfof()], it works with [fof_groups()],
+#'   [predict()][predict.zfof] and [plot()][plot.zfof].
+#' @references Ester, M., Kriegel, H.-P., Sander, J. and Xu, X. (1996). A density-based algorithm
+#'   for discovering clusters in large spatial databases with noise. *KDD-96*, 226-231.
+#' @examples
+#' eruptions <- scale(faithful)
+#' plot(zknn(eruptions, k = 4))
+#' clusters <- zdbscan(eruptions, eps = 0.25, min_points = 5)
+#' summary(clusters)
+#' plot(clusters)
+#' @export
+zdbscan <- function(x, eps, min_points = 5, ..., coords = NULL, period = NULL, lonlat = NULL,
+                    na = c("fail", "omit"), device = getOption("zforest.device", "auto"),
+                    threads = getOption("zforest.threads"), progress = interactive()) {
+  check_dots(...)
+  eps <- check_length(eps, "eps")
+  min_points <- check_count(min_points, "min_points")
+  run <- run_settings(device, threads, progress)
+  sets <- resolve_points(x, NULL, coords, period, lonlat, na)
+  found <- with_named_rows(sets, native(cpp_dbscan(sets$x, eps, min_points, run)))
+  new_result(
+    lapply(found, pad_omitted, sets$x), "zdbscan",
+    points = kept_points(sets$x, x), link_length = eps, min_points = min_points
+  )
+}

@@ -1,0 +1,133 @@
+#' Exact nearest neighbours
+#'
+#' `zknn()` finds the `k` nearest points of `x` to each point of `x`, or to each row of `query`.
+#' `kth_distance()` gives only the distance to the `k`-th, and stores no neighbours.
+#'
+#' @section Distances and ties:
+#' Distance is Euclidean and exact in double precision: squared differences are summed in the order
+#' of the axes. In a periodic box each point counts once, at its nearest image. On the globe, points
+#' are ordered by the chord between them and distances are great-circle metres on a sphere of
+#' radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
+#' "within" a length if its reported distance is less than or equal to it.
+#'
+#' The result is `identical()` on every device and for any number of threads.
+#'
+#' @section Limits:
+#' `zknn()` and `kth_distance()` take up to 4,096 columns. They search a tree up to 8 columns, and
+#' above that compare every pair, which is exact but takes time in proportion to the number of
+#' pairs. The other spatial functions take up to 8 columns. A long result holds at most
+#' 2^31 - 1 rows.
+#'
+#' @param x Points, one per row: a numeric vector, matrix or data frame, sf points, or a [ztree()].
+#'   Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
+#' @param k The number of neighbours.
+#' @param query Points to search from, in any form that `x` takes, or `NULL` for `x` itself. Its
+#'   columns are matched to those of `x` by name where both have names, and otherwise by position.
+#'   A vector with one value per axis is one point.
+#' @param ... Must be empty: the arguments that follow are given by name.
+#' @param self Whether a point is its own neighbour, with rank 1. A point is left out by its row,
+#'   not by its distance, so its duplicates are found either way. Ignored with `query`.
+#' @param max_dist Neighbours farther than this are dropped, or `NA` in a wide result.
+#' @param shape `"long"` for one row per neighbour, `"wide"` for one row per query.
+#' @param coords The names or positions of the columns that hold the coordinates. By default all.
+#' @param period The length of a periodic box: one for all axes or one each, with `NA` for an open
+#'   axis. Points outside the box are wrapped into it.
+#' @param lonlat `TRUE` if the columns are longitude and latitude in degrees, in that order. All
+#'   lengths are then great-circle metres. By default it is taken from the reference system of sf
+#'   points, and never from column names.
+#' @param na `"fail"` makes a missing coordinate an error. `"omit"` leaves its row out of the
+#'   search; results with one row per point have `NA` there. Row numbers always refer to the input.
+#' @param device `"auto"` for whichever finishes first, `"cpu"`, `"gpu"`, or `"gpu:1"` (counted from
+#'   0). See [zforest_devices()].
+#' @param threads The number of CPU threads. By default the cores that the process may use.
+#' @param progress Whether to show a progress bar on work that takes over 2 seconds.
+#'
+#' @return `zknn()` returns a data frame. The long shape has the columns `from` (the query's row),
+#'   `to` (the neighbour's row in `x`), `rank` and `dist`, sorted by `from` and `rank`; it also
+#'   serves as an edge list for `igraph::graph_from_data_frame()`. The wide shape has one row per
+#'   query, and the matrix columns `to` and `dist`.
+#'
+#'   `kth_distance()` returns a numeric vector with one value per query.
+#'
+#' @seealso [zradius()] for all neighbours within a distance, [ztree()] to search the same points
+#'   many times, [as_nb()] and [as_sparse()] for other packages, and
+#'   [plot()][plot.zfof] for the sorted k-th distance.
+#' @examples
+#' zknn(iris[1:4], k = 3)
+#'
+#' # The nearest US state centre to two cities, in metres
+#' centres <- data.frame(lon = state.center$x, lat = state.center$y)
+#' cities <- data.frame(lat = c(41.88, 39.74), lon = c(-87.63, -104.99))
+#' nearest <- zknn(centres, query = cities, lonlat = TRUE)
+#' data.frame(state = state.name[nearest$to], km = nearest$dist / 1000)
+#'
+#' # A periodic box, with the neighbours as matrices
+#' box <- matrix(runif(3000), ncol = 3)
+#' wide <- zknn(box, k = 4, period = 1, shape = "wide")
+#' head(wide$to)
+#'
+#' # A local density from the distance to the tenth neighbour
+#' density <- 10 / (4 / 3 * pi * kth_distance(box, 10, period = 1)^3)
+#' summary(density)
+#' @export
+zknn <- function(x, k = 1, query = NULL, ..., self = FALSE, max_dist = Inf,
+                 shape = c("long", "wide"), coords = NULL, period = NULL, lonlat = NULL,
+                 na = c("fail", "omit"), device = getOption("zforest.device", "auto"),
+                 threads = getOption("zforest.threads"), progress = interactive()) {
+  check_dots(...)
+  shape <- check_choice(shape, c("long", "wide"), "shape")
+  max_dist <- check_length(max_dist, "max_dist")
+  run <- run_settings(device, threads, progress)
+  sets <- resolve_points(x, query, coords, period, lonlat, na, max_columns = max_scan_columns)
+  found <- search_nearest(sets, k, self, max_dist, shape, run)
+  columns <- if (shape == "long") {
+    input_pairs(found, sets)
+  } else {
+    found$to <- input_rows(found$to, sets$x)
+    lapply(found, pad_omitted, sets$query %||% sets$x)
+  }
+  new_result(columns, "zknn", search = describe_search(sets), k = as.integer(k))
+}
+
+#' @rdname zknn
+#' @export
+kth_distance <- function(x, k, query = NULL, ..., self = FALSE, coords = NULL, period = NULL,
+                         lonlat = NULL, na = c("fail", "omit"),
+                         device = getOption("zforest.device", "auto"),
+                         threads = getOption("zforest.threads"), progress = interactive()) {
+  check_dots(...)
+  if (missing(k)) abort_input("`k` is missing, and has no default.")
+  run <- run_settings(device, threads, progress)
+  sets <- resolve_points(x, query, coords, period, lonlat, na, max_columns = max_scan_columns)
+  found <- search_nearest(sets, k, self, Inf, "kth", run)
+  pad_omitted(found$dist, sets$query %||% sets$x)
+}
+
+search_nearest <- function(sets, k, self, max_dist, shape, run) {
+  k <- check_count(k, "k")
+  self <- check_flag(self, "self") && is.null(sets$query)
+  excludes_self <- is.null(sets$query) && !self
+  candidates <- count_rows(sets$x$columns) - excludes_self
+  if (k > candidates && count_rows((sets$query %||% sets$x)$columns) > 0L) {
+    abort_input(
+      "`k` is ", format_count(k), ", but each ", if (is.null(sets$query)) "point" else "query",
+      " has only ", count_of(candidates, if (excludes_self) "other point" else "point"),
+      " to choose from."
+    )
+  }
+  with_named_rows(sets, native(cpp_knn(sets$x, sets$query, k, self, max_dist, shape, run)))
+}
+
+input_pairs <- function(pairs, sets) {
+  pairs$from <- input_rows(pairs$from, sets$query %||% sets$x)
+  pairs$to <- input_rows(pairs$to, sets$x)
+  pairs
+}
+
+# What a neighbour list remembers of its search. It keeps no coordinates.
+describe_search <- function(sets) {
+  list(
+    points = sets$x$n, queries = sets$query$n, omitted = count_omitted(sets$query %||% sets$x),
+    space = describe_space(sets$x)
+  )
+}

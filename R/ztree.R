@@ -1,0 +1,93 @@
+#' A search tree to use many times
+#'
+#' Every spatial function builds a tree of its points. `ztree()` builds one that stays on its
+#' device, and can be given as `x` to any of them, so that later calls skip the upload and the
+#' build.
+#'
+#' The object holds the coordinates and their geometry; the built tree is a cache. It is rebuilt
+#' unseen when the object is used on another device, read back with [readRDS()], or evicted to make
+#' room, so a saved tree works on any machine. `period` and `lonlat` are fixed when the tree is
+#' made. In later calls, `coords` and `na` apply to the query.
+#'
+#' @inheritParams zknn
+#' @return `ztree()` returns an object of class `ztree`. `predict(tree, newdata, k)` is
+#'   `zknn(tree, k, newdata)`.
+#' @examples
+#' tree <- ztree(quakes, coords = c("long", "lat"), lonlat = TRUE)
+#' tree
+#' suva <- data.frame(long = 178.44, lat = -18.14)
+#' predict(tree, suva, k = 3)
+#' zcount(tree, 300e3, suva)
+#' @export
+ztree <- function(x, ..., coords = NULL, period = NULL, lonlat = NULL, na = c("fail", "omit"),
+                  device = getOption("zforest.device", "auto"),
+                  threads = getOption("zforest.threads"), progress = interactive()) {
+  check_dots(...)
+  run <- run_settings(device, threads, progress)
+  sets <- resolve_points(x, NULL, coords, period, lonlat, na)
+  points <- kept_points(sets$x, x)
+  points$handle <- new_handle()
+  with_named_rows(sets, native(cpp_build_tree(points, run)))
+  new_ztree(points)
+}
+
+new_ztree <- function(points) {
+  structure(list(format = spatial_format, points = points), class = "ztree")
+}
+
+# The point set of a tree that may have come from a file.
+tree_points <- function(tree, arg) {
+  check_format(if (is.list(tree)) tree[["format"]], arg)
+  check_stored_points(tree[["points"]], arg)
+}
+
+check_stored_points <- function(points, arg) {
+  if (!is.list(points) || !has_sound_columns(points) || !has_sound_rows(points)) {
+    abort_input("`", arg, "` is damaged: make it again from its points.")
+  }
+  points
+}
+
+has_sound_columns <- function(points) {
+  columns <- points[["columns"]]
+  period <- points[["period"]]
+  doubles <- if (is.list(columns)) {
+    all(vapply(columns, is.double, TRUE)) && length(unique(lengths(columns))) == 1L
+  } else {
+    is.double(columns) && is.matrix(columns) && ncol(columns) > 0L
+  }
+  is_flag <- function(value) isTRUE(value) || isFALSE(value)
+  all(doubles, is.double(period), is_flag(points[["lonlat"]]), is_flag(points[["from_sf"]])) &&
+    length(period) == count_columns(columns) && isTRUE(all(period > 0)) &&
+    (!points$lonlat || identical(period, c(Inf, Inf)))
+}
+
+has_sound_rows <- function(points) {
+  n <- points[["n"]]
+  rows <- points[["rows"]]
+  stored <- count_rows(points$columns)
+  if (is.null(rows)) {
+    identical(n, stored)
+  } else {
+    is.integer(rows) && length(rows) == stored && is.integer(n) && isTRUE(n >= stored)
+  }
+}
+
+#' @rdname ztree
+#' @param object A `ztree`.
+#' @param newdata Points to search from, in any form that `x` takes. Without it, the tree's own.
+#' @param ... For `predict()`, further arguments of [zknn()]. Otherwise must be empty.
+#' @export
+predict.ztree <- function(object, newdata = NULL, k = 1, ...) {
+  zknn(object, k, newdata, ...)
+}
+
+#' @export
+print.ztree <- function(x, ...) {
+  points <- tree_points(x, "x")
+  cat(sep = "", "A ztree of ", describe_points(points), "\n")
+  if (!is.null(usable_names(points$columns))) {
+    cat(sep = "", "Coordinates: ", toString(usable_names(points$columns)), "\n")
+  }
+  invisible(x)
+}
