@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/cache.h"
+#include "forest/harvest.h"
+
+namespace zf::cpu {
+
+// Grows trees from the queue until it is empty, one to a thread.
+void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeQueue& queue,
+                forest::Harvest& harvest, const forest::FitSums& sums);
+
+}  // namespace zf::cpu

@@ -1,0 +1,134 @@
+// What a pass over a node's rows tells of it.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "base/span.h"
+#include "forest/growth.h"
+
+namespace zf::cpu {
+
+// How many entries ahead of its use a row is fetched.
+inline constexpr size_t kPrefetchDistance = 24;
+
+// A row's contribution, or a sum of them. With two classes, `value` is the mass of the first.
+template <class Sum>
+struct alignas(4 * sizeof(Sum)) Tally {
+  Sum draws;
+  Sum mass;
+  Sum value;
+  Sum channel;  // of a single row, among more than two classes
+
+  Tally& operator+=(const Tally& other) {
+    draws += other.draws;
+    mass += other.mass;
+    value += other.value;
+    channel += other.channel;
+    return *this;
+  }
+};
+
+class NodeSurvey {
+ public:
+  explicit NodeSurvey(const forest::Training& training) : training_(training), channel_of_(training.classes, kAbsent) {}
+
+  void survey(Span<const forest::Entry> rows) {
+    entries = rows;
+    for (const uint16_t label : classes) channel_of_[label] = kAbsent;
+    classes.clear();
+    forest::Extent found;
+    for (const forest::Entry entry : rows) training_.extend(found, entry);
+    extent = found;
+    if (training_.classes == 0) return;
+    for (const forest::Entry entry : rows) {
+      if (channel_of_[entry.label] != kAbsent) continue;
+      channel_of_[entry.label] = 0;
+      classes.push_back(entry.label);
+    }
+    std::sort(classes.begin(), classes.end());
+    for (size_t channel = 0; channel < classes.size(); ++channel) channel_of_[classes[channel]] = channel;
+  }
+
+  bool has_many_classes() const { return classes.size() > 2; }
+
+  template <class Sum>
+  Tally<Sum> tally(const forest::Scale<Sum>& scale, forest::Entry entry) const {
+    Tally<Sum> tally{entry.count, 0, 0, 0};
+    training_.weigh(scale, entry, tally.mass, tally.value);
+    if (training_.classes != 0) {
+      tally.channel = channel_of_[entry.label];
+      tally.value = tally.mass & -static_cast<Sum>(tally.channel == 0);
+    }
+    return tally;
+  }
+
+  Span<const forest::Entry> entries;
+  forest::Extent extent;
+  std::vector<uint16_t> classes;  // those present, ascending: one per channel
+
+ private:
+  static constexpr uint16_t kAbsent = UINT16_MAX;
+  const forest::Training& training_;
+  std::vector<uint16_t> channel_of_;
+};
+
+// The bits of the probe words in which some rows differ.
+using Probe = std::array<uint32_t, forest::kProbeWords>;
+
+inline Probe probe_rows(const forest::RankView& table, Span<const forest::Entry> entries) {
+  using Words = uint32_t __attribute__((vector_size(sizeof(Probe))));
+  const auto words_of = [&](forest::Entry entry) {
+    Words words;
+    memcpy(&words, table.row(entry.row), sizeof words);
+    return words;
+  };
+  const Words first = words_of(entries[0]);
+  Words changed{};
+  for (const forest::Entry entry : entries) changed |= words_of(entry) ^ first;
+  return bit_cast<Probe>(changed);
+}
+
+// The columns that may vary in a node, in the order in which it tries them.
+class ColumnDraws {
+ public:
+  ColumnDraws(const forest::RankView& table, const forest::Shuffle& order, const Probe& changed)
+      : table_(table), order_(order), changed_(changed) {}
+
+  // False once there are no more.
+  bool next(uint32_t& column) {
+    while (taken_ == ready_) {
+      if (slot_ == order_.slots()) return false;
+      refill();
+    }
+    column = columns_[taken_++];
+    return true;
+  }
+
+ private:
+  static constexpr uint32_t kSlots = 32;
+
+  void refill() {
+    std::array<uint32_t, kSlots> drawn;
+    for (uint32_t index = 0; index < kSlots; ++index) drawn[index] = order_.in_slot(slot_ + index);
+    slot_ += kSlots;
+    taken_ = ready_ = 0;
+    for (const uint32_t column : drawn) {
+      const bool exists = column < table_.columns;
+      columns_[ready_] = column;
+      ready_ += static_cast<uint32_t>(exists) &
+                static_cast<uint32_t>(table_.fields[exists ? column : 0].may_vary(changed_.data()));
+    }
+  }
+
+  const forest::RankView& table_;
+  forest::Shuffle order_;
+  Probe changed_;
+  std::array<uint32_t, kSlots> columns_{};
+  uint32_t slot_ = 0;
+  uint32_t taken_ = 0;
+  uint32_t ready_ = 0;
+};
+
+}  // namespace zf::cpu

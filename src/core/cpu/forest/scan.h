@@ -1,0 +1,184 @@
+// Scores the cuts of one column, given its rows in order or its histogram.
+#pragma once
+
+#include <vector>
+
+#include "cpu/forest/node.h"
+
+namespace zf::cpu {
+
+// A node's sums: overall, and by channel if it has more than two classes.
+template <class Sum>
+struct Totals {
+  Tally<Sum> all{};
+  std::vector<Sum> by_channel;
+
+  void reset(const NodeSurvey& node) {
+    all = {};
+    by_channel.assign(node.has_many_classes() ? node.classes.size() : 0, 0);
+  }
+
+  void add(const Tally<Sum>& row) {
+    if (!by_channel.empty()) by_channel[row.channel] += row.mass;
+    all += row;
+  }
+};
+
+template <class Sum>
+class Histogram {
+ public:
+  // The last bin is for missing values.
+  void reset(uint32_t bins, const Totals<Sum>& totals) {
+    channels_ = totals.by_channel.size();
+    bins_.assign(bins, {});
+    by_channel_.assign(bins * channels_, 0);
+  }
+
+  // Adds rows 0 to count - 1.
+  template <class BinOf>
+  void add(const Tally<Sum>* rows, uint32_t count, BinOf bin_of) {
+    Tally<Sum>* bins = bins_.data();
+    if (channels_ == 0) {
+      for (uint32_t index = 0; index < count; ++index) bins[bin_of(index)] += rows[index];
+      return;
+    }
+    Sum* by_channel = by_channel_.data();
+    const size_t channels = channels_;
+    for (uint32_t index = 0; index < count; ++index) {
+      const uint32_t bin = bin_of(index);
+      const Tally<Sum> row = rows[index];
+      bins[bin] += row;
+      by_channel[bin * channels + row.channel] += row.mass;
+    }
+  }
+
+  // The steps of a scan are the bins that hold a row.
+  uint32_t collect_steps() {
+    filled_.resize(bins_.size());
+    uint32_t steps = 0;
+    for (uint32_t bin = 0; bin < bins_.size(); ++bin) {
+      filled_[steps] = bin;
+      steps += bins_[bin].draws != 0 ? 1 : 0;
+    }
+    return steps;
+  }
+
+  bool has_missing() const { return bins_.back().draws != 0; }
+  uint32_t bin(uint32_t step) const { return filled_[step]; }
+  const Tally<Sum>& tally(uint32_t step) const { return bins_[filled_[step]]; }
+  static bool ends_run(uint32_t /*step*/) { return true; }
+  void add_channels(uint32_t step, Sum* sums) const {
+    const Sum* bin = &by_channel_[filled_[step] * channels_];
+    for (size_t channel = 0; channel < channels_; ++channel) sums[channel] += bin[channel];
+  }
+
+ private:
+  size_t channels_ = 0;
+  std::vector<Tally<Sum>> bins_;
+  std::vector<Sum> by_channel_;
+  std::vector<uint32_t> filled_;
+};
+
+template <class Sum>
+class Scanner {
+ public:
+  explicit Scanner(const forest::Training& training) : training_(training) {}
+
+  Totals<Sum> totals;
+
+  // Replaces `best` by any better cut of a column. The steps from `present` to `count` are its missing
+  // values, and last_rank(step) is the highest rank that a step covers.
+  template <class Steps, class LastRank>
+  void improve(const Steps& steps, uint32_t present, uint32_t count, uint32_t column, LastRank last_rank,
+               forest::Cut& best) {
+    for (int side = 0; side < (present < count ? 2 : 1); ++side) {
+      const Leader leader = sweep(steps, present, side == 0 ? present : count, best.score);
+      if (!(leader.score > best.score)) continue;
+      const bool left_is_heavier = leader.left_mass >= totals.all.mass - leader.left_mass;
+      best = {leader.score, column, last_rank(leader.step), present < count ? side == 1 : left_is_heavier};
+    }
+  }
+
+  template <class LastRank>
+  void improve(Histogram<Sum>& histogram, uint32_t column, LastRank last_rank_in_bin, forest::Cut& best) {
+    const uint32_t count = histogram.collect_steps();
+    improve(
+        histogram, count - (histogram.has_missing() ? 1 : 0), count, column,
+        [&](uint32_t step) { return last_rank_in_bin(histogram.bin(step)); }, best);
+  }
+
+ private:
+  struct Leader {
+    float score;
+    uint32_t step;
+    Sum left_mass;
+  };
+
+  // The left child starts with the steps from `present` to `ahead`, then takes the others in turn.
+  template <class Steps>
+  Leader sweep(const Steps& steps, uint32_t present, uint32_t ahead, float to_beat) {
+    const forest::Scoring scoring = training_.scoring;
+    const Tally<Sum> all = totals.all;
+    const auto nothing = [](uint32_t /*step*/) {};
+    if (totals.by_channel.empty() && sizeof(Sum) == 4 && scoring.uses_squares()) {
+      // Two classes have the same imbalance, but for its sign.
+      const float channels = training_.classes == 0 ? 1 : 2;
+      return sweep_with<true>(steps, present, ahead, to_beat, nothing, [&](const Tally<Sum>& left) {
+        const forest::Part<Sum> mass{left.mass, all.mass};
+        return forest::squares_score(channels * forest::squared_imbalance<Sum>({left.value, all.value}, mass), mass);
+      });
+    }
+    if (totals.by_channel.empty()) {
+      return sweep_with<false>(steps, present, ahead, to_beat, nothing, [&](const Tally<Sum>& left) {
+        const forest::Part<Sum> mass{left.mass, all.mass};
+        auto terms = scoring.term<Sum>({left.value, all.value}, mass);
+        if (training_.classes != 0) terms += scoring.term<Sum>({left.mass - left.value, all.mass - all.value}, mass);
+        return scoring.score(terms, mass);
+      });
+    }
+    const size_t channels = totals.by_channel.size();
+    left_by_channel_.assign(channels, 0);
+    Sum* sums = left_by_channel_.data();
+    const Sum* whole = totals.by_channel.data();
+    const auto add_channels = [&](uint32_t step) { steps.add_channels(step, sums); };
+    return sweep_with<false>(steps, present, ahead, to_beat, add_channels, [&](const Tally<Sum>& left) {
+      const forest::Part<Sum> mass{left.mass, all.mass};
+      forest::Real<Sum> terms = 0;
+      for (size_t channel = 0; channel < channels; ++channel)
+        terms += scoring.term<Sum>({sums[channel], whole[channel]}, mass);
+      return scoring.score(terms, mass);
+    });
+  }
+
+  // A cheap score is worked out at every step, which costs less than guessing wrong where runs of ties end.
+  template <bool kCheap, class Steps, class AddChannels, class Score>
+  Leader sweep_with(const Steps& steps, uint32_t present, uint32_t ahead, float to_beat, AddChannels add_channels,
+                    Score score_of) const {
+    Tally<Sum> left{};
+    const auto take = [&](uint32_t step) {
+      const Tally<Sum>& next = steps.tally(step);
+      left.draws += next.draws;
+      left.mass += next.mass;
+      left.value += next.value;
+      add_channels(step);
+    };
+    const auto draws = static_cast<uint32_t>(totals.all.draws);
+    const auto allowed = [&](uint32_t step) {
+      return training_.leaves_room(static_cast<uint32_t>(left.draws), draws) && steps.ends_run(step);
+    };
+    for (uint32_t step = present; step < ahead; ++step) take(step);
+    Leader leader{to_beat, 0, 0};
+    for (uint32_t step = 0; step < present; ++step) {
+      take(step);
+      if (!kCheap && !allowed(step)) continue;
+      const float score = score_of(left);
+      if (score > leader.score && (!kCheap || allowed(step))) leader = {score, step, left.mass};
+    }
+    return leader;
+  }
+
+  const forest::Training& training_;
+  std::vector<Sum> left_by_channel_;
+};
+
+}  // namespace zf::cpu

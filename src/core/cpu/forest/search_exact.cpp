@@ -1,0 +1,110 @@
+#include "cpu/forest/digit_sort.h"
+#include "cpu/forest/search.h"
+
+namespace zf::cpu {
+namespace {
+
+// Rows in order. A key is an offset above a row's place in the node; one more key ends the last run.
+struct SortedRows {
+  const uint64_t* keys;
+  const Tally<int32_t>* tallies;
+
+  uint32_t offset(uint32_t step) const { return static_cast<uint32_t>(keys[step] >> 32); }
+  const Tally<int32_t>& tally(uint32_t step) const { return tallies[static_cast<uint32_t>(keys[step])]; }
+  bool ends_run(uint32_t step) const { return offset(step) != offset(step + 1); }
+  void add_channels(uint32_t step, int32_t* sums) const { sums[tally(step).channel] += tally(step).mass; }
+};
+
+constexpr int kFewRowBits = 6;
+constexpr uint32_t kFewRows = 48;
+
+// Places each row by counting the smaller ones, which has no branch to guess.
+void sort_few(const uint32_t* offsets, uint32_t count, uint64_t* keys) {
+  using Lanes = int32_t __attribute__((vector_size(16)));
+  std::array<int32_t, kFewRows + 8> unique;
+  for (uint32_t index = 0; index < count; ++index)
+    unique[index] = static_cast<int32_t>(offsets[index] << kFewRowBits | index);
+  std::fill_n(&unique[count], 8, INT32_MAX);
+  for (uint32_t first = 0; first < count; first += 8) {
+    std::array<Lanes, 2> own;
+    memcpy(own.data(), &unique[first], sizeof own);
+    std::array<Lanes, 2> below{};
+    for (uint32_t other = 0; other < count; ++other) {
+      below[0] -= own[0] > unique[other];
+      below[1] -= own[1] > unique[other];
+    }
+    // The padding lands just past the end.
+    const auto places = bit_cast<std::array<uint32_t, 8>>(below);
+    for (uint32_t lane = 0; lane < 8; ++lane)
+      keys[places[lane]] = uint64_t{offsets[first + lane]} << 32 | (first + lane);
+  }
+}
+
+}  // namespace
+
+forest::RankRange ExactSearch::gather(const forest::Field& field, const uint32_t* orders) {
+  forest::RankRange range;
+  const uint32_t count = count_;
+  uint32_t* offsets = offsets_.data();
+  read_ranks(field, orders, rows_.data(), count, offsets, range);
+  if (!range.varies()) return range;
+  for (uint32_t index = 0; index < count; ++index)
+    offsets[index] = smaller(offsets[index], range.highest + 1) - range.lowest;
+  return range;
+}
+
+const uint64_t* ExactSearch::sort(uint32_t highest_offset) {
+  uint64_t* keys = keys_[0].data();
+  const uint32_t count = count_;
+  const int bits = bit_width(highest_offset);
+  if (count <= kFewRows && bits + kFewRowBits < 31) {
+    sort_few(offsets_.data(), count, keys);
+  } else {
+    for (uint32_t index = 0; index < count; ++index) keys[index] = uint64_t{offsets_[index]} << 32 | index;
+    // A pass costs about as much per digit as per row.
+    const int passes = divide_up(bits, std::clamp(bit_width(count) + 1, 6, kMaxDigitBits));
+    const int digit_bits = divide_up(bits, passes);
+    const uint32_t mask = low_bits(digit_bits);
+    uint64_t* other = keys_[1].data();
+    for (int shift = 32; shift < 32 + bits; shift += digit_bits) {
+      sort_by_digit(keys, other, count, digit_bits, [=](uint64_t key) { return key >> shift & mask; });
+      std::swap(keys, other);
+    }
+  }
+  keys[count] = UINT64_MAX;
+  return keys;
+}
+
+BestCut ExactSearch::search(const NodeSurvey& node, ColumnDraws& draws, const uint32_t* orders) {
+  const auto scale = training_.scale<int32_t>(node.extent);
+  count_ = static_cast<uint32_t>(node.entries.size());
+  scanner_.totals.reset(node);
+  for (uint32_t index = 0; index < count_; ++index) {
+    rows_[index] = training_.table.row(node.entries[index].row);
+    tallies_[index] = node.tally(scale, node.entries[index]);
+    scanner_.totals.add(tallies_[index]);
+  }
+
+  forest::Cut best;
+  uint32_t column = 0;
+  for (uint32_t tried = 0; tried < training_.mtry && draws.next(column);) {
+    const forest::RankRange range = gather(training_.table.fields[column], orders);
+    if (!range.varies()) continue;
+    if (++tried % 256 == 0) context_.poll();
+    const uint32_t missing = range.highest + 1 - range.lowest;
+    if (size_t{missing} * (4 + scanner_.totals.by_channel.size()) <= size_t{count_} * 8) {
+      histogram_.reset(missing + 1, scanner_.totals);
+      histogram_.add(tallies_.data(), count_, [offsets = offsets_.data()](uint32_t index) { return offsets[index]; });
+      scanner_.improve(histogram_, column, [&](uint32_t bin) { return range.lowest + bin; }, best);
+      continue;
+    }
+    const SortedRows sorted{sort(range.has_missing ? missing : missing - 1), tallies_.data()};
+    uint32_t present = count_;
+    while (sorted.offset(present - 1) == missing) --present;
+    scanner_.improve(
+        sorted, present, count_, column, [&](uint32_t step) { return range.lowest + sorted.offset(step); }, best);
+  }
+  return {best, training_.gain(best.score, scale, scanner_.totals.all.mass)};
+}
+
+}  // namespace zf::cpu
