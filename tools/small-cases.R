@@ -1,0 +1,38 @@
+# Small calls that between them reach every engine, each compared with the CPU on one thread. They are what the
+# sanitizers run, for which the test suite would take too long.
+#
+#   Rscript tools/small-cases.R [DEVICE]
+library(zforest)
+set.seed(1)
+
+x <- matrix(runif(3 * 1500), ncol = 3)
+x[1:200, ] <- 0.5
+x[201:700, ] <- 0.3 + x[201:700, ] / 50
+query <- matrix(runif(3 * 100), ncol = 3) * 3
+globe <- cbind(360 * x[, 1], 180 * x[, 2] - 90)
+wide <- matrix(runif(20 * 200), ncol = 20)
+
+table <- data.frame(a = runif(3000), b = sample(0:1, 3000, TRUE), c = factor(sample(letters, 3000, TRUE)))
+table$d <- replace(rnorm(3000), 1:200, NA)
+amount <- 5 * table$a + table$b + rnorm(3000)
+kind <- cut(amount, 3)
+grow <- function(y, ...) gpu_forest(table, y, trees = 2, seed = 1, ...)
+
+cases <- alist(
+  zknn(x, 5), zknn(x, 16, period = 1, shape = "wide"), zknn(x, 100, query), zknn(rbind(x, 1e30), 30, max_dist = 0.1),
+  kth_distance(globe, 3, lonlat = TRUE), zknn(wide[, 1:8], 4), zknn(wide, 15), predict(ztree(x), query),
+  zfof(x, 0.05, min_size = 3), zfof(x, b = 0.7, period = 1), zdbscan(x, 0.05), zmst(x),
+  zradius(x, 0.002), zradius(x, 0.3, query, period = 1), zcount(x, 0.2), pair_counts(x, 0:5 / 10),
+  fof_groups(zfof(x, 0.05, period = 1), x[, 1], x), fof_groups(zfof(globe, 3e5, lonlat = TRUE)),
+  grow(kind)$forest, grow(amount)$forest, grow(kind, weights = table$a, criterion = "entropy")$forest,
+  predict(grow(kind), table, type = "prob"), predict(grow(amount), table)
+)
+
+device <- c(commandArgs(TRUE), "gpu")[1]
+for (case in cases) {
+  options(zforest.device = device, zforest.threads = 3)
+  found <- eval(case)
+  options(zforest.device = "cpu", zforest.threads = 1)
+  if (!identical(found, eval(case))) stop("The results differ: ", deparse1(case), call. = FALSE)
+}
+cat(length(cases), "small cases agree\n")
