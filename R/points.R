@@ -103,23 +103,13 @@ check_column_limit <- function(points, limit) {
 
 # The columns of a query, in the order of those of `points`.
 align_query <- function(query, points, coords, x_is_tree, arg) {
-  table <- query$columns
   dims <- length(points$period)
-  if (dims > 1L && is.list(table) && is.null(names(table)) && length(table[[1L]]) == dims) {
-    table <- t(table[[1L]]) # One point, as x[1, ] gives it.
-  }
+  table <- vector_as_point(query$columns, dims)
   wanted <- usable_names(points$columns)
-  labels <- column_labels(table)
-  if (points$from_sf || query$from_sf) {
-    wanted <- if (all(wanted %in% labels)) wanted
-  }
-  coords_fit <- if (is.character(coords)) {
-    all(coords %in% labels) || (!is.null(labels) && !query$from_sf)
-  } else {
-    !is.null(coords) && (max(coords) <= count_columns(table) || count_columns(table) != dims)
-  }
-  by_name <- !is.null(wanted) && (all(wanted %in% labels) || !is.null(usable_names(table)))
-  if (coords_fit && (x_is_tree || !by_name)) {
+  has_sf <- points$from_sf || query$from_sf
+  # Names that sf gave, rather than the user, count only where they happen to match.
+  by_name <- !is.null(wanted) && (all(wanted %in% column_labels(table)) || !(has_sf || is.null(usable_names(table))))
+  if ((x_is_tree || !by_name) && coords_describe(coords, table, dims, query$from_sf)) {
     table <- select_columns(table, coords, arg)
     by_name <- by_name && setequal(wanted, column_labels(table))
   }
@@ -127,9 +117,25 @@ align_query <- function(query, points, coords, x_is_tree, arg) {
     table <- select_columns(table, wanted, arg)
   }
   if (count_columns(table) != dims) {
-    abort_input("`", arg, "` has ", count_columns(table), " columns, but the points have ", dims, ".")
+    abort_input("`", arg, "` has ", count_of(count_columns(table), "column"), ", but the points have ", dims, ".")
   }
   table
+}
+
+# A vector with one value per axis is one point, as x[1, ] gives it.
+vector_as_point <- function(table, dims) {
+  is_point <- dims > 1L && is.list(table) && is.null(names(table)) && length(table[[1L]]) == dims
+  if (is_point) t(table[[1L]]) else table
+}
+
+# Whether `coords` speaks of this query too. It cannot, if the query holds just the coordinates under no such names or
+# positions.
+coords_describe <- function(coords, table, dims, from_sf) {
+  if (is.character(coords)) {
+    all(coords %in% column_labels(table)) || !(from_sf || is.null(column_labels(table)))
+  } else {
+    !is.null(coords) && !from_sf && (max(coords) <= count_columns(table) || count_columns(table) != dims)
+  }
 }
 
 # The point set that a tree or a result keeps for later. R copies a vector before changing it, but
