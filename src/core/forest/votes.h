@@ -21,8 +21,8 @@ ZF_HD int vote_width(int classes) { return classes == 0 ? kMeanDigits : classes;
 
 // Calls add(total's index, int64_t vote). `exponent` is the largest in the forest's tree
 // headers. False if the leaf is damaged.
-template <class Add>
-ZF_HD bool cast_votes(const Tree& tree, uint32_t leaf, int classes, int exponent, const Add& add) {
+template <class AnyTree, class Add>
+ZF_HD bool cast_votes(const AnyTree& tree, uint32_t leaf, int classes, int exponent, const Add& add) {
   if (classes != 0) {
     return tree.for_each_share(leaf, classes,
                                [&](uint32_t label, uint32_t share) { add(static_cast<int>(label), int64_t{share}); });

@@ -1,0 +1,29 @@
+#include "cuda/forest/predict.h"
+#include "cuda/forest/predict_inputs.cuh"
+
+namespace zf::cuda {
+namespace {
+
+__global__ void sum_runs(const forest::Column* columns, int64_t rows, size_t runs, Span<forest::Moments> parts) {
+  const size_t part = thread_index();
+  if (part < parts.size())
+    parts[part] = forest::run_moments(columns[part / runs], static_cast<int64_t>(part % runs), rows);
+}
+
+}  // namespace
+
+std::vector<forest::Moments> column_moments(const forest::Table& table, CacheKey table_key) {
+  std::vector<forest::Moments> moments(table.columns.size());
+  const size_t scratch = divide_up(sizeof(forest::Moments) * moments.size(), forest::kMomentRun);
+  for_each_batch(table, table_key, scratch, forest::kMomentRun, [&](const DeviceRows& rows, size_t) {
+    const size_t runs = divide_up(rows.count(), forest::kMomentRun);
+    const DeviceArray<forest::Moments> parts(runs * moments.size());
+    launch(sum_runs, grid_for(parts.size(), 64), rows.columns(), static_cast<int64_t>(rows.count()), runs,
+           Span<forest::Moments>(parts.data(), parts.size()));
+    const std::vector<forest::Moments> found = to_host(parts.data(), parts.size());
+    for (size_t part = 0; part < found.size(); ++part) moments[part / runs].merge(found[part]);
+  });
+  return moments;
+}
+
+}  // namespace zf::cuda

@@ -1,0 +1,106 @@
+// Permutation importance, with a thread for each pair of a tree and one of its out-of-bag rows.
+#include "base/parallel.h"
+#include "cuda/forest/predict.h"
+#include "cuda/forest/predict_inputs.cuh"
+#include "cuda/primitives.cuh"
+#include "cuda/warp.cuh"
+#include "forest/bag.h"
+
+namespace zf::cuda {
+namespace {
+
+// A batch of trees. Pairs are numbered by tree, then row.
+struct Batch {
+  uint32_t first_tree;
+  uint32_t trees;
+  uint32_t rows;
+  Span<const uint32_t> pairs;  // those out of bag, ascending
+  uint32_t* starts;            // where each tree's begin, and last their number
+};
+
+__global__ void mark_out_of_bag(Span<uint8_t> draws, uint32_t rows, const double* weights) {
+  const size_t pair = thread_index();
+  if (pair < draws.size()) draws[pair] = draws[pair] == 0 && (weights == nullptr || weights[pair % rows] > 0) ? 1 : 0;
+}
+
+__global__ void find_starts(Batch batch) {
+  const size_t tree = thread_index();
+  if (tree > batch.trees) return;
+  uint32_t low = 0;
+  for (auto high = static_cast<uint32_t>(batch.pairs.size()); low < high;) {
+    const uint32_t middle = low + (high - low) / 2;
+    const bool before = batch.pairs[middle] < tree * batch.rows;
+    low = before ? middle + 1 : low;
+    high = before ? high : middle;
+  }
+  batch.starts[tree] = low;
+}
+
+// `rises` holds several copies of the sums, because additions to one word queue up.
+__global__ void score_pairs(forest::Permuter permuter, Batch batch, uint64_t* rises, uint32_t copies, int* damage) {
+  if (thread_index() >= batch.pairs.size()) return;
+  const auto pair = static_cast<uint32_t>(thread_index());
+  const uint32_t tree = batch.pairs[pair] / batch.rows;
+  const uint32_t start = batch.starts[tree];
+  const forest::OutOfBag bag{batch.pairs.data() + start, batch.starts[tree + 1] - start, tree * batch.rows};
+  uint64_t* own = rises + size_t{pair % copies} * permuter.forest.shape.columns;
+  const auto add = [own](uint32_t column, int64_t rise) {
+    atomicAdd(as_atomic(own + column), static_cast<uint64_t>(rise));
+  };
+  if (!permuter.score_row(batch.first_tree + tree, bag, pair - start, add)) atomicExch(damage, 1);
+}
+
+// Short enough to be interrupted between, and within the memory there is.
+uint32_t trees_per_batch(uint32_t trees, uint32_t rows) {
+  constexpr uint32_t kMostPairs = 1U << 25;
+  constexpr size_t kBytesPerPair = 10;
+  uint32_t count = smaller(larger(kMostPairs / rows, 1U), trees);
+  while (count > 1 && !can_allocate(kBytesPerPair * count * rows)) count /= 2;
+  return count;
+}
+
+}  // namespace
+
+forest::PermutationSums permute_columns(const forest::PermutationTask& task) {
+  const forest::Shape& shape = task.forest.shape();
+  const DeviceForest model(task.forest);
+  const auto table = all_rows(task.table, task.table_key);
+  const auto labels = uploaded(task.response.labels);
+  const auto values = uploaded(task.response.values);
+  const auto weights = uploaded(task.response.weights);
+  const forest::Bags bags(task.response, task.sampling);
+  forest::Permuter permuter = task.permuter;
+  permuter.forest = model.full();
+  permuter.columns = table->columns();
+  permuter.labels = labels.data();
+  permuter.values = values.data();
+
+  const uint32_t copies = smaller(larger(65536 / shape.columns, 1U), 1024U);
+  const auto rises = zeros<uint64_t>(size_t{copies} * shape.columns);
+  const auto rows = static_cast<uint32_t>(table->count());
+  forest::PermutationSums sums{std::vector<int64_t>(shape.columns)};
+  const uint32_t step = trees_per_batch(shape.trees, rows);
+  for (uint32_t first = 0; first < shape.trees; first += step) {
+    const uint32_t trees = smaller(step, shape.trees - first);
+    const HostArray<uint8_t> host(size_t{trees} * rows);
+    parallel_for(Session::current().context(), trees, 1, [&](size_t tree, size_t, int) {
+      bags.count_draws(static_cast<int64_t>(first + tree), host.span().slice(tree * rows, rows));
+    });
+    const DeviceArray<uint8_t> draws = uploaded<uint8_t>(host.span());
+    launch(mark_out_of_bag, grid_for(draws.size()), Span<uint8_t>(draws.data(), draws.size()), rows,
+           weights.size() == 0 ? nullptr : weights.data());
+    const DeviceArray<uint32_t> pairs = flagged_indices(draws.data(), draws.size());
+    const DeviceArray<uint32_t> starts(trees + 1);
+    const Batch batch{first, trees, rows, {pairs.data(), pairs.size()}, starts.data()};
+    launch(find_starts, grid_for(starts.size()), batch);
+    launch(score_pairs, grid_for(pairs.size(), 128), permuter, batch, rises.data(), copies, model.damage());
+    sums.predictions += static_cast<int64_t>(pairs.size());
+    Session::current().context().set_progress(static_cast<double>(first) / shape.trees);
+  }
+  model.wait();
+  const std::vector<uint64_t> found = to_host(rises.data(), rises.size());
+  for (size_t at = 0; at < found.size(); ++at) sums.rises[at % shape.columns] += static_cast<int64_t>(found[at]);
+  return sums;
+}
+
+}  // namespace zf::cuda

@@ -1,0 +1,26 @@
+// Using a stored forest on the current Session's device.
+#pragma once
+
+#include "base/context.h"
+#include "forest/moments.h"
+#include "forest/permutation.h"
+#include "forest/prediction.h"
+#include "forest/quantiles.h"
+
+namespace zf::cuda {
+
+// Whether a device holds these already.
+bool holds_forest(CacheKey key, int device);
+bool holds_rows(CacheKey key, int device);
+
+void predict(const forest::StoredForest& stored, const forest::Table& table, CacheKey table_key,
+             const forest::Predictions& out);
+
+void predict_quantiles(const forest::StoredForest& stored, const forest::Table& table, CacheKey table_key,
+                       const forest::QuantileIndex& index, const forest::QuantileQuery& query);
+
+forest::PermutationSums permute_columns(const forest::PermutationTask& task);
+
+std::vector<forest::Moments> column_moments(const forest::Table& table, CacheKey table_key);
+
+}  // namespace zf::cuda

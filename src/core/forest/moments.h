@@ -1,0 +1,68 @@
+// Means and deviations of columns. Runs of a fixed length are summed in row order and merged in
+// row order, so the bits depend on no schedule.
+#pragma once
+
+#include <cmath>
+
+#include "forest/arithmetic.h"
+#include "forest/table.h"
+
+namespace zf::forest {
+
+inline constexpr int64_t kMomentRun = 512;
+
+// Of the values that are not missing, in units of 2^exponent so that no square overflows or vanishes.
+struct Moments {
+  double count = 0;
+  double mean = 0;
+  double squares = 0;  // about the mean
+  int exponent = -900;
+
+  // Chan, Golub and LeVeque's update.
+  void merge(Moments other) {
+    if (other.count == 0) return;
+    rescale(larger(exponent, other.exponent));
+    other.rescale(exponent);
+    const double gap = other.mean - mean;
+    const double share = other.count / (count + other.count);
+    mean += gap * share;
+    squares += other.squares + gap * gap * count * share;
+    count += other.count;
+  }
+
+  void rescale(int wanted) {
+    mean = std::ldexp(mean, exponent - wanted);
+    squares = std::ldexp(squares, 2 * (exponent - wanted));
+    exponent = wanted;
+  }
+};
+
+ZF_HD Moments run_moments(const Column& column, int64_t run, int64_t rows) {
+  const int64_t begin = run * kMomentRun;
+  const int64_t end = smaller(begin + kMomentRun, rows);
+  const auto each_value = [&](const auto& use) {
+    for (int64_t row = begin; row < end; ++row) {
+      const double value = column.value(row);
+      if (value <= kInfinity) use(value);
+    }
+  };
+  Moments moments;
+  double largest = 0;
+  double origin = 0;
+  each_value([&](double value) {
+    largest = larger(largest, fabs(value));
+    origin = value;
+    moments.count += 1;
+  });
+  if (moments.count == 0) return moments;
+  moments.exponent = smaller(exponent_above(largest), 1022);
+  const double unit = power_of_two(-moments.exponent);
+  // Summing from one of the values keeps a constant column's mean exact.
+  double sum = 0;
+  each_value([&](double value) { sum += value * unit - origin * unit; });
+  moments.mean = origin * unit + sum / moments.count;
+  each_value([&](double value) { moments.squares += (value * unit - moments.mean) * (value * unit - moments.mean); });
+  return moments;
+}
+
+}  // namespace zf::forest

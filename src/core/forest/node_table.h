@@ -1,0 +1,28 @@
+// One tree of either layout, spelt out for people to read.
+#pragma once
+
+#include <vector>
+
+#include "forest/stored.h"
+
+namespace zf::forest {
+
+// Numbers are those of node_number(), and 0 in a leaf.
+struct NodeRow {
+  uint32_t parent = 0;
+  uint32_t left = 0;
+  uint32_t right = 0;
+  uint32_t missing = 0;
+  uint32_t column = 0;  // from 1
+  double threshold = kMissing;
+  // Of a factor's levels that can reach the node, the codes that go each way.
+  std::vector<int32_t> left_levels;
+  std::vector<int32_t> right_levels;
+  double prediction = kMissing;
+  std::vector<Share> shares;
+};
+
+// `levels` has each column's number of levels, or 0. Throws if the tree is damaged.
+std::vector<NodeRow> node_table(const StoredForest& stored, uint32_t tree, Span<const int32_t> levels);
+
+}  // namespace zf::forest
