@@ -37,11 +37,11 @@ result_points <- function(result, classes, arg = "result") {
   check_stored_points(result_info(result, classes, arg)$points, arg)
 }
 
-check_format <- function(format, arg) {
+check_format <- function(format, arg, newest = spatial_format) {
   if (!is.numeric(format) || length(format) != 1L || is.na(format)) {
     abort_input("`", arg, "` is damaged: it has no format version.")
   }
-  if (format > spatial_format) {
+  if (format > newest) {
     abort_input(
       "`", arg, "` was saved by a newer zforest (format ", format, "): update the package."
     )

@@ -11,6 +11,192 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// cpp_fit_forest
+Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_fit_forest(SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fit_forest(table, response, options, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_prepare_table
+void cpp_prepare_table(const Rcpp::List& table, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_prepare_table(SEXP tableSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    cpp_prepare_table(table, settings);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_fingerprint
+std::string cpp_fingerprint(const Rcpp::List& table, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_fingerprint(SEXP tableSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fingerprint(table, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_out_of_bag
+Rcpp::RObject cpp_out_of_bag(const Rcpp::List& model, const Rcpp::List& oob, const std::string& type, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_out_of_bag(SEXP modelSEXP, SEXP oobSEXP, SEXP typeSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type oob(oobSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_out_of_bag(model, oob, type, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_error_curve
+std::vector<double> cpp_error_curve(const Rcpp::List& model, const Rcpp::List& oob, const Rcpp::List& response, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_error_curve(SEXP modelSEXP, SEXP oobSEXP, SEXP responseSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type oob(oobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_error_curve(model, oob, response, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_leaf_lists
+Rcpp::List cpp_leaf_lists(const Rcpp::List& model, const Rcpp::List& table, const Rcpp::IntegerVector& order, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_leaf_lists(SEXP modelSEXP, SEXP tableSEXP, SEXP orderSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_leaf_lists(model, table, order, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_out_of_bag_quantiles
+Rcpp::RObject cpp_out_of_bag_quantiles(const Rcpp::List& model, const Rcpp::List& response, const Rcpp::List& options, const Rcpp::IntegerVector& order, const std::vector<double>& probs, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_out_of_bag_quantiles(SEXP modelSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP orderSEXP, SEXP probsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type probs(probsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_out_of_bag_quantiles(model, response, options, order, probs, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_predict_forest
+Rcpp::RObject cpp_predict_forest(const Rcpp::List& model, const Rcpp::List& table, const std::string& type, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_predict_forest(SEXP modelSEXP, SEXP tableSEXP, SEXP typeSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_predict_forest(model, table, type, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_predict_quantiles
+Rcpp::RObject cpp_predict_quantiles(const Rcpp::List& model, const Rcpp::List& table, const std::vector<double>& probs, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_predict_quantiles(SEXP modelSEXP, SEXP tableSEXP, SEXP probsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type probs(probsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_predict_quantiles(model, table, probs, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_partial_dependence
+std::vector<double> cpp_partial_dependence(const Rcpp::List& model, const Rcpp::List& table, int column, const std::vector<double>& grid, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_partial_dependence(SEXP modelSEXP, SEXP tableSEXP, SEXP columnSEXP, SEXP gridSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< int >::type column(columnSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type grid(gridSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_partial_dependence(model, table, column, grid, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_permutation_importance
+std::vector<double> cpp_permutation_importance(const Rcpp::List& model, const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_permutation_importance(SEXP modelSEXP, SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_permutation_importance(model, table, response, options, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_column_moments
+Rcpp::List cpp_column_moments(const Rcpp::List& table, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_column_moments(SEXP tableSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_column_moments(table, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_quantize_forest
+Rcpp::RObject cpp_quantize_forest(const Rcpp::List& model, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_quantize_forest(SEXP modelSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_quantize_forest(model, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_leaf_counts
+std::vector<double> cpp_leaf_counts(const Rcpp::List& model);
+RcppExport SEXP _zforest_cpp_leaf_counts(SEXP modelSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_leaf_counts(model));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_node_table
+Rcpp::List cpp_node_table(const Rcpp::List& model, int tree, const std::vector<int>& levels);
+RcppExport SEXP _zforest_cpp_node_table(SEXP modelSEXP, SEXP treeSEXP, SEXP levelsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< int >::type tree(treeSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type levels(levelsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_node_table(model, tree, levels));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_largest_groups
 Rcpp::IntegerVector cpp_largest_groups(const Rcpp::IntegerVector& from, const Rcpp::IntegerVector& to, int points);
 RcppExport SEXP _zforest_cpp_largest_groups(SEXP fromSEXP, SEXP toSEXP, SEXP pointsSEXP) {
@@ -116,6 +302,21 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_zforest_cpp_fit_forest", (DL_FUNC) &_zforest_cpp_fit_forest, 4},
+    {"_zforest_cpp_prepare_table", (DL_FUNC) &_zforest_cpp_prepare_table, 2},
+    {"_zforest_cpp_fingerprint", (DL_FUNC) &_zforest_cpp_fingerprint, 2},
+    {"_zforest_cpp_out_of_bag", (DL_FUNC) &_zforest_cpp_out_of_bag, 4},
+    {"_zforest_cpp_error_curve", (DL_FUNC) &_zforest_cpp_error_curve, 4},
+    {"_zforest_cpp_leaf_lists", (DL_FUNC) &_zforest_cpp_leaf_lists, 4},
+    {"_zforest_cpp_out_of_bag_quantiles", (DL_FUNC) &_zforest_cpp_out_of_bag_quantiles, 6},
+    {"_zforest_cpp_predict_forest", (DL_FUNC) &_zforest_cpp_predict_forest, 4},
+    {"_zforest_cpp_predict_quantiles", (DL_FUNC) &_zforest_cpp_predict_quantiles, 4},
+    {"_zforest_cpp_partial_dependence", (DL_FUNC) &_zforest_cpp_partial_dependence, 5},
+    {"_zforest_cpp_permutation_importance", (DL_FUNC) &_zforest_cpp_permutation_importance, 5},
+    {"_zforest_cpp_column_moments", (DL_FUNC) &_zforest_cpp_column_moments, 2},
+    {"_zforest_cpp_quantize_forest", (DL_FUNC) &_zforest_cpp_quantize_forest, 2},
+    {"_zforest_cpp_leaf_counts", (DL_FUNC) &_zforest_cpp_leaf_counts, 1},
+    {"_zforest_cpp_node_table", (DL_FUNC) &_zforest_cpp_node_table, 3},
     {"_zforest_cpp_largest_groups", (DL_FUNC) &_zforest_cpp_largest_groups, 3},
     {"_zforest_cpp_dendrogram", (DL_FUNC) &_zforest_cpp_dendrogram, 3},
     {"_zforest_new_handle", (DL_FUNC) &_zforest_new_handle, 0},

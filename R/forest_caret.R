@@ -1,0 +1,77 @@
+#' Forests in caret
+#'
+#' A model for the `method` argument of `caret::train()`, which tunes `mtry` and
+#' `min_node_size`.
+#'
+#' Give any other argument of [gpu_forest()] to `train()`. Prefer its `x` and `y`
+#' to a formula, which caret expands into indicator columns. Case weights, class
+#' probabilities, `varImp()` and `trainControl(method = "oob")` all work.
+#'
+#' @return A list that describes the model to caret.
+#' @seealso [zforest_parsnip], [zforest_mlr3]
+#' @examplesIf requireNamespace("caret", quietly = TRUE)
+#' \donttest{
+#' caret::train(iris[1:4], iris$Species,
+#'   method = zforest_caret(), trees = 100,
+#'   trControl = caret::trainControl(method = "oob")
+#' )
+#' }
+#' @export
+zforest_caret <- function() {
+  list(
+    label = "Random Forest (zforest)",
+    library = "zforest",
+    type = c("Classification", "Regression"),
+    parameters = data.frame(
+      parameter = c("mtry", "min_node_size"), class = "numeric",
+      label = c("Predictors tried per split", "Largest node left unsplit")
+    ),
+    grid = caret_grid,
+    fit = caret_fit,
+    predict = caret_predict,
+    prob = caret_prob,
+    oob = caret_out_of_bag,
+    varImp = caret_importance,
+    predictors = function(x, ...) x$schema$names,
+    levels = function(x) x$classes,
+    sort = function(x) x[order(x$mtry, -x$min_node_size), ],
+    tags = c("Random Forest", "Ensemble Model", "Bagging", "Accepts Case Weights")
+  )
+}
+
+caret_grid <- function(x, y, len = 3L, search = "grid") {
+  if (search != "grid") {
+    return(unique(data.frame(
+      mtry = sample.int(ncol(x), len, replace = TRUE),
+      min_node_size = sample.int(20L, len, replace = TRUE)
+    )))
+  }
+  classifies <- !is.numeric(y)
+  mtry <- if (len == 1L) default_mtry(ncol(x), classifies) else round(ncol(x)^(seq_len(len) / len))
+  data.frame(mtry = unique(mtry), min_node_size = default_node_size(classifies))
+}
+
+# nolint start: object_name_linter. caret passes these arguments by its own names.
+caret_fit <- function(x, y, wts, param, lev, last, classProbs, ...) {
+  gpu_forest(x, y,
+    mtry = min(param$mtry, ncol(x)), min_node_size = param$min_node_size, weights = wts, ...
+  )
+}
+
+caret_predict <- function(modelFit, newdata, submodels = NULL) {
+  stats::predict(modelFit, newdata)
+}
+
+caret_prob <- function(modelFit, newdata, submodels = NULL) {
+  as.data.frame(stats::predict(modelFit, newdata, type = "prob"))
+}
+# nolint end
+
+caret_out_of_bag <- function(x) {
+  caret::postResample(stats::fitted(x), observed_response(x))
+}
+
+caret_importance <- function(object, ...) {
+  importance <- forest_importance(object)
+  data.frame(Overall = importance$importance, row.names = importance$variable)
+}

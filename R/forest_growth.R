@@ -1,0 +1,58 @@
+# Growing ranges of trees, and joining them.
+
+# Trees `first_tree + 1` onwards: `forest`, `importance`, and the out-of-bag `votes`, `voters` and `trace`.
+grow_trees <- function(table, response, options, first_tree, trees, settings) {
+  options$criterion <- criterion_codes[[options$criterion]]
+  native(cpp_fit_forest(table, response, c(options, list(first_tree = first_tree, trees = trees)), settings))
+}
+
+# Sums are whole numbers of some unit, so the join is the same as growing all at once.
+join_ranges <- function(ranges) {
+  parts <- function(name) lapply(ranges, `[[`, name)
+  list(
+    forest = do.call(c, parts("forest")), votes = Reduce(`+`, parts("votes")), voters = Reduce(`+`, parts("voters")),
+    importance = Reduce(`+`, parts("importance")), trace = do.call(c, parts("trace"))
+  )
+}
+
+with_trees <- function(fit, grown, trees) {
+  fit$forest <- grown$forest
+  fit$trees <- trees
+  fit$importance <- grown$importance
+  fit$handle <- new_handle()
+  fit
+}
+
+with_out_of_bag <- function(fit, grown, settings) {
+  fit$oob <- grown[c("votes", "voters", "trace")]
+  fit$oob_error <- out_of_bag_error(fit, settings)
+  fit
+}
+
+without_out_of_bag <- function(fit) {
+  fit[c("oob", "y", "weights", "fingerprint")] <- list(NULL)
+  fit$omitted <- integer()
+  fit$oob_error <- NA_real_
+  fit
+}
+
+# For quantiles: the training rows in each leaf, by their position among the sorted responses.
+list_leaves <- function(fit, table, response, settings) {
+  order <- order(response$y)
+  lists <- native(cpp_leaf_lists(native_model(fit), table, order, settings))
+  c(list(responses = response$y[order], weights = response$weights[order]), lists)
+}
+
+# The lists of two forests that were grown on different rows.
+join_leaf_lists <- function(first, second) {
+  responses <- c(first$responses, second$responses)
+  order <- order(responses)
+  position <- order(order) - 1L
+  weights_of <- function(lists) lists$weights %||% rep(1, length(lists$responses))
+  list(
+    responses = responses[order],
+    weights = if (!is.null(c(first$weights, second$weights))) c(weights_of(first), weights_of(second))[order],
+    ends = c(first$ends, second$ends),
+    members = position[c(first$members + 1L, second$members + (length(first$responses) + 1L))]
+  )
+}

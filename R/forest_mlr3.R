@@ -1,0 +1,124 @@
+#' Forests in mlr3
+#'
+#' Loading zforest adds the learners `"classif.zforest"` and `"regr.zforest"` to
+#' mlr3's dictionary.
+#'
+#' Their parameters are the arguments of [gpu_forest()], plus `mtry_ratio`,
+#' which gives `mtry` as a share of the features. They take every feature type,
+#' missing values and weights, and have `$importance()` (impurity) and
+#' `$oob_error()`. The classifier predicts `"response"` and `"prob"`; the
+#' regressor `"response"` and `"quantiles"`.
+#'
+#' @name zforest_mlr3
+#' @seealso [zforest_parsnip], [zforest_caret()]
+#' @examplesIf requireNamespace("mlr3", quietly = TRUE)
+#' learner <- mlr3::lrn("classif.zforest", trees = 100, predict_type = "prob")
+#' learner$train(mlr3::tsk("penguins"))
+#' learner$oob_error()
+#' learner$importance()
+NULL
+
+# R6 binds these in the methods below.
+utils::globalVariables(c("self", "private", "super"))
+
+register_mlr3 <- function(...) {
+  learners <- mlr3::mlr_learners
+  learners$add("classif.zforest", mlr3_generator("classif"))
+  learners$add("regr.zforest", mlr3_generator("regr"))
+}
+
+# Made on demand, because R6 and mlr3 need not be installed.
+mlr3_generator <- function(task_type) {
+  classifies <- task_type == "classif"
+  R6::R6Class(
+    if (classifies) "LearnerClassifZforest" else "LearnerRegrZforest",
+    inherit = if (classifies) mlr3::LearnerClassif else mlr3::LearnerRegr,
+    public = list(
+      initialize = function() {
+        types <- c("logical", "integer", "numeric", "character", "factor", "ordered", "POSIXct", "Date")
+        super$initialize(
+          id = paste0(task_type, ".zforest"),
+          param_set = mlr3_parameters(classifies),
+          predict_types = c("response", if (classifies) "prob" else "quantiles"),
+          feature_types = intersect(types, mlr3::mlr_reflections$task_feature_types),
+          properties = c(
+            "weights", "missings", "importance", "oob_error",
+            if (classifies) c("twoclass", "multiclass")
+          ),
+          packages = "zforest", label = "Random Forest", man = "zforest::zforest_mlr3"
+        )
+      },
+      importance = function() {
+        importance <- forest_importance(mlr3_model(self))
+        stats::setNames(importance$importance, importance$variable)
+      },
+      oob_error = function() mlr3_model(self)$oob_error
+    ),
+    private = list(
+      .train = function(task) mlr3_train(self, task, private$.get_weights(task)),
+      .predict = function(task) mlr3_predict(self, task)
+    )
+  )
+}
+
+mlr3_parameters <- function(classifies) {
+  count <- function(lower = 1L, ...) paradox::p_int(lower, ..., tags = "train")
+  shared <- list(
+    trees = count(default = 500L),
+    mtry = count(),
+    mtry_ratio = paradox::p_dbl(0, 1, tags = "train"),
+    min_node_size = count(default = if (classifies) 1L else 5L),
+    min_leaf_size = count(default = 1L),
+    max_depth = count(0L, default = Inf, special_vals = list(Inf)),
+    max_leaves = count(default = Inf, special_vals = list(Inf)),
+    replace = paradox::p_lgl(default = TRUE, tags = "train"),
+    sample_fraction = paradox::p_dbl(0, tags = "train"),
+    criterion = paradox::p_fct(
+      if (classifies) c("gini", "entropy") else c("mse", "poisson"),
+      tags = "train"
+    ),
+    seed = count(-Inf),
+    device = paradox::p_uty(default = "auto", tags = c("train", "predict")),
+    threads = paradox::p_int(1L, tags = c("train", "predict", "threads"))
+  )
+  for_classes <- list(
+    class_weights = paradox::p_uty(tags = "train"),
+    balance = paradox::p_lgl(default = FALSE, tags = "train")
+  )
+  do.call(paradox::ps, c(shared, if (classifies) for_classes))
+}
+
+mlr3_model <- function(learner) {
+  learner$model %||% abort_input("The learner has no model yet: call `$train()` first.")
+}
+
+mlr3_train <- function(learner, task, weights) {
+  values <- learner$param_set$get_values(tags = "train")
+  if (!is.null(values[["mtry_ratio"]])) {
+    if (!is.null(values[["mtry"]])) abort_input("Set `mtry` or `mtry_ratio`, not both.")
+    values$mtry <- max(1, ceiling(values$mtry_ratio * length(task$feature_names)))
+    values$mtry_ratio <- NULL
+  }
+  data <- list(
+    x = task$data(cols = task$feature_names), y = task$truth(),
+    weights = weights, quantiles = learner$predict_type == "quantiles"
+  )
+  do.call(gpu_forest, c(data, values))
+}
+
+mlr3_predict <- function(learner, task) {
+  features <- task$data(cols = task$feature_names)
+  values <- learner$param_set$get_values(tags = "predict")
+  run <- function(...) do.call(stats::predict, c(list(learner$model, features, ...), values))
+  switch(learner$predict_type,
+    response = list(response = run()),
+    prob = {
+      prob <- run(type = "prob")
+      list(prob = prob, response = colnames(prob)[max.col(prob, "first")])
+    },
+    quantiles = list(quantiles = structure(
+      run(type = "quantile", probs = learner$quantiles),
+      probs = learner$quantiles, response = learner$quantile_response
+    ))
+  )
+}

@@ -1,0 +1,114 @@
+# The stored fit, and its parts as the library takes them.
+
+# Raised whenever a stored fit or gpu_data changes its layout, the bytes of its trees included.
+forest_format <- 1L
+
+check_stored <- function(object, class, arg) {
+  if (!inherits(object, class) || !is.list(object)) abort_argument(arg, paste0("a result of ", class, "()"), object)
+  check_format(object[["format"]], arg, forest_format)
+  schema <- object[["schema"]]
+  sound <- is.list(schema) && is.character(schema$names) && isTRUE(is.logical(schema$named) && !is.na(schema$named)) &&
+    all(lengths(schema[c("kinds", "levels", "scores")]) == length(schema$names)) &&
+    all(schema$kinds %in% names(kind_nouns))
+  if (!sound) abort_input("`", arg, "` is damaged: its description of the columns is incomplete.")
+}
+
+check_forest <- function(fit, arg = "fit") {
+  check_stored(fit, "gpu_forest", arg)
+  is_flag <- function(value) isTRUE(value) || isFALSE(value)
+  if (!is.integer(fit$trees) || !is_number(fit$trees) || !is_flag(fit$quantized) || !is_flag(fit$ordered)) {
+    abort_input("`", arg, "` is damaged: its description of the trees is incomplete.")
+  }
+}
+
+native_model <- function(fit) {
+  lists <- fit$leaf_lists
+  list(
+    forest = fit[["forest"]], handle = fit$handle,
+    sizes = c(fit$trees, length(fit$schema$names), length(fit$classes), fit$quantized),
+    responses = lists$responses, weights = lists$weights, ends = lists$ends, members = lists$members
+  )
+}
+
+require_out_of_bag <- function(fit, what, remedy = "") {
+  if (is.null(fit[["oob"]])) {
+    abort_input(
+      what, " needs the out-of-bag rows, which a forest no longer has after ",
+      if (fit$quantized) "quantize_forest()." else "add_trees(new_batch = TRUE).", remedy
+    )
+  }
+}
+
+# Codes or numbers for the rows that were fitted, `NA` for those in every bag.
+out_of_bag <- function(fit, type = "response", settings = run_settings()) {
+  native(cpp_out_of_bag(native_model(fit), fit$oob, type, settings))
+}
+
+# The out-of-bag predictions and responses that errors are measured on.
+scored_rows <- function(fit, settings = run_settings()) {
+  predicted <- out_of_bag(fit, settings = settings)
+  weights <- training_response(fit)$weights
+  if (is.null(weights) && !anyNA(predicted)) {
+    return(list(predicted = predicted, observed = fit$y))
+  }
+  scored <- !is.na(predicted) & (weights %||% 1) > 0
+  list(predicted = predicted[scored], observed = fit$y[scored])
+}
+
+out_of_bag_error <- function(fit, settings) {
+  rows <- scored_rows(fit, settings)
+  if (length(rows$observed) == 0L) {
+    NA_real_
+  } else if (is.null(fit$classes)) {
+    mean((rows$predicted - rows$observed)^2)
+  } else {
+    sum(rows$predicted != rows$observed) / length(rows$observed)
+  }
+}
+
+formula_data <- function(data, arg) {
+  if (inherits(data, "gpu_data")) data <- stored_predictors(data)
+  if (is.matrix(data)) data <- as.data.frame(data)
+  if (!is.data.frame(data)) abort_argument(arg, "a data frame", data)
+  data
+}
+
+design_source <- function(design, data, arg) {
+  if (is.null(design)) {
+    return(as_source(data, arg))
+  }
+  data <- formula_data(data, arg)
+  list_source(design_columns(design, data, arg), nrow(data))
+}
+
+# The table of `data` in a fit's terms, without the rows `omitted`.
+fit_table <- function(fit, data, arg, omitted = integer()) {
+  encode <- function() encode_table(drop_source_rows(design_source(fit$design, data, arg), omitted), fit$schema, arg)
+  if (!inherits(data, "gpu_data")) {
+    # Indexing one row of a matrix drops it to a vector.
+    if (is.atomic(data) && is.vector(data) && length(fit$schema$names) > 1L) data <- t(data)
+    return(encode())
+  }
+  check_stored(data, "gpu_data", arg)
+  if (length(fit$design$computed) == 0L && length(omitted) == 0L && identical(fit$schema, data$schema)) {
+    return(data$table)
+  }
+  remember(data, "prediction", list(fit$design, fit$schema, omitted), list(table = encode()))$table
+}
+
+# The table that the forest was grown on, from the same data given again.
+training_table <- function(fit, data, y, settings, remedy = "") {
+  if (is.null(data)) abort_input("`data` must be the data that the forest was fitted on.")
+  omitted <- if (NROW(data) == length(fit$y) + length(fit$omitted)) fit$omitted
+  table <- withCallingHandlers(
+    fit_table(fit, data, "data", omitted),
+    zforest_unseen_level = function(warning) abort_input("`data` has levels that the training data lacked.", remedy)
+  )
+  same <- table$rows == length(fit$y) && identical(native(cpp_fingerprint(table, settings)), fit$fingerprint)
+  if (same && !(is.null(y) && is.null(fit$design))) {
+    response <- new_response(fit, data, y, NROW(data), "data")
+    same <- identical(drop_rows(recode_response(response, fit$classes), omitted), fit$y)
+  }
+  if (!same) abort_input("`data` must be the data that the forest was fitted on, in the same order.", remedy)
+  table
+}

@@ -1,0 +1,66 @@
+# The arguments that shape a forest, checked and with their defaults filled in.
+
+max_trees <- 2^22
+criterion_codes <- c(gini = 0L, entropy = 1L, mse = 2L, poisson = 3L, custom = 4L)
+
+default_mtry <- function(columns, classifies) as.integer(max(floor(sqrt(columns)), if (!classifies) columns %/% 3))
+default_node_size <- function(classifies) if (classifies) 1L else 5L
+
+forest_options <- function(given, columns, classes) {
+  classifies <- !is.null(classes)
+  replace <- check_flag(given$replace, "replace")
+  balance <- check_flag(given$balance, "balance")
+  if (balance && !classifies) abort_input("`balance` needs a response with classes.")
+  fraction <- given$sample_fraction %||% if (replace) 1 else 0.632
+  if (!is_number(fraction) || fraction <= 0 || fraction > 1) {
+    abort_argument("sample_fraction", "a number above 0 and at most 1", fraction)
+  }
+  c(
+    list(
+      mtry = check_count(given$mtry %||% default_mtry(columns, classifies), "mtry", max = columns),
+      min_node_size = check_count(given$min_node_size %||% default_node_size(classifies), "min_node_size"),
+      min_leaf_size = check_count(given$min_leaf_size, "min_leaf_size"),
+      max_depth = check_count(given$max_depth, "max_depth", infinite = TRUE),
+      max_leaves = check_count(given$max_leaves, "max_leaves", infinite = TRUE),
+      replace = replace, sample_fraction = as.double(fraction), balance = balance,
+      class_weights = read_class_weights(given$class_weights, classes)
+    ),
+    read_criterion(given$criterion, classifies),
+    list(seed = read_seed(given$seed))
+  )
+}
+
+read_seed <- function(seed) {
+  seed <- seed %||% sample.int(.Machine$integer.max, 1L)
+  if (!is_number(seed) || abs(seed) > 2^53 || seed != trunc(seed)) abort_argument("seed", "a whole number", seed)
+  as.double(seed)
+}
+
+read_criterion <- function(criterion, classifies) {
+  if (is.function(criterion)) {
+    if (!classifies) abort_input("A function as `criterion` needs a response with classes.")
+    return(list(criterion = "custom", impurity = tabulate_criterion(criterion)))
+  }
+  choices <- if (classifies) c("gini", "entropy") else c("mse", "poisson")
+  list(criterion = check_choice(criterion %||% choices, choices, "criterion"), impurity = NULL)
+}
+
+tabulate_criterion <- function(criterion) {
+  at <- function(share) {
+    value <- tryCatch(criterion(share), error = function(error) {
+      abort_input("`criterion` fails at the share ", share, ": ", conditionMessage(error))
+    })
+    if (!is.numeric(value) || length(value) != 1L) abort_argument("criterion(share)", "one number", value)
+    as.double(value)
+  }
+  shares <- seq(0, 1, length.out = 4097L)
+  values <- vapply(shares, at, 0)
+  # A form such as p * log(p) has only a limit at the ends.
+  if (is.nan(values[[1L]])) values[[1L]] <- at(2^-1000)
+  if (is.nan(values[[4097L]])) values[[4097L]] <- at(1 - 2^-53)
+  bad <- which(!is.finite(values))
+  if (length(bad) > 0L) {
+    abort_input("`criterion` must be finite, but is ", values[[bad[[1L]]]], " at the share ", shares[[bad[[1L]]]], ".")
+  }
+  values
+}

@@ -1,0 +1,86 @@
+# The plots of forests and of what is learnt from them.
+
+#' @rdname summary.gpu_forest
+#' @export
+plot.gpu_forest <- function(x, ...) {
+  check_forest(x, "x")
+  require_out_of_bag(x, "plot()")
+  error <- native(cpp_error_curve(native_model(x), x$oob, training_response(x), run_settings()))
+  curve <- data.frame(trees = seq_along(error), error = replace(error, is.nan(error), NA))
+  label <- if (is.null(x$classes)) "Out-of-bag mean squared error" else "Out-of-bag misclassified share"
+  open_plot(
+    c(1, max(x$trees, 2L)), finite_range(c(error, x$oob_error)), list(xlab = "Trees", ylab = label, las = 0L), list(...)
+  )
+  graphics::abline(h = x$oob_error, lty = 2L, col = "grey50")
+  graphics::lines(curve, type = if (x$trees > 1L) "l" else "p", lwd = 2, col = group_colours[1L])
+  if (x$rows > 2048L) add_caption(paste("Line: 2,048 rows. Dashed: all", format_count(x$rows), "rows, with all trees."))
+  invisible(curve)
+}
+
+#' @rdname forest_importance
+#' @export
+plot.forest_importance <- function(x, n = 25, ...) {
+  shown <- utils::head(x, check_count(n, infinite = TRUE))
+  at <- rev(seq_len(nrow(shown)))
+  label <- switch(attr(x, "type") %||% "",
+    impurity = "Mean fall in impurity",
+    permutation = "Rise in out-of-bag error when shuffled",
+    "Importance"
+  )
+  old <- open_dot_chart(shown$variable, finite_range(c(0, shown$importance)), label, list(...))
+  on.exit(graphics::par(old))
+  graphics::abline(v = 0, col = "grey50")
+  graphics::segments(0, at, shown$importance, at, lwd = 2, col = group_colours[1L])
+  graphics::points(shown$importance, at, pch = 16L, col = group_colours[1L])
+  if (nrow(shown) < nrow(x)) add_caption(paste("The first", nrow(shown), "of", count_of(nrow(x), "predictor")))
+  invisible(x)
+}
+
+# A plot with one line for each label, from the top down. Returns the margins to restore.
+open_dot_chart <- function(labels, xlim, xlab, given) {
+  labels <- as.character(cli::ansi_strtrim(encodeString(labels), 32L))
+  size <- min(0.9, graphics::par("pin")[2L] / graphics::par("csi") / length(labels))
+  margins <- graphics::par("mai")
+  margins[2L] <- min(max(0, graphics::strwidth(labels, "inches", size)) + 0.3, graphics::par("fin")[1L] / 2)
+  old <- graphics::par(mai = margins)
+  open_plot(xlim, c(0.5, length(labels) + 0.5), list(xlab = xlab, ylab = "", yaxt = "n"), given)
+  at <- rev(seq_along(labels))
+  graphics::abline(h = at, col = "grey92")
+  graphics::mtext(labels, side = 2L, line = 0.5, at = at, las = 1L, cex = size * graphics::par("cex"))
+  old
+}
+
+#' @rdname partial_dependence
+#' @export
+plot.partial_dependence <- function(x, ...) {
+  classifies <- ncol(x) == 3L
+  series <- if (classifies) split(x[[3L]], x[[2L]], drop = TRUE) else list(x[[2L]])
+  label <- if (classifies) "Mean probability" else paste("Mean predicted", attr(x, "response") %||% "response")
+  # One of two classes is the mirror of the other.
+  if (length(series) == 2L && nlevels(x[[2L]]) == 2L) {
+    label <- paste(label, "of", names(series)[[2L]])
+    series <- series[2L]
+  }
+  shown <- sort(utils::head(order(-vapply(series, function(values) diff(range(values)), 0)), length(group_colours)))
+  grid <- if (classifies) x[[1L]][x[[2L]] == x[[2L]][[1L]]] else x[[1L]]
+  values <- do.call(cbind, series[shown])
+  colours <- group_colours[seq_along(shown)]
+  if (is.factor(grid) || is.logical(grid)) {
+    old <- open_dot_chart(as.character(grid), finite_range(values), label, list(...))
+    on.exit(graphics::par(old))
+    graphics::matpoints(values, rev(seq_along(grid)), pch = 16L, col = colours)
+    graphics::mtext(names(x)[[1L]], side = 2L, line = 0.5, at = graphics::par("usr")[4L], las = 1L, font = 2L, padj = 0)
+  } else {
+    frame <- list(xlab = names(x)[[1L]], ylab = label, xaxt = "n", las = 0L)
+    open_plot(finite_range(as.double(grid)), finite_range(values), frame, list(...))
+    graphics::Axis(grid, side = 1L)
+    graphics::matlines(as.double(grid), values, type = "o", lty = 1L, lwd = 2, pch = 16L, cex = 0.6, col = colours)
+  }
+  if (length(series) > 1L) {
+    graphics::legend("bottom", colnames(values),
+      col = colours, pch = 16L, ncol = min(length(shown), 4L), inset = c(0, 1), xpd = NA, bty = "n", cex = 0.85,
+      title = if (length(shown) < length(series)) "The classes that change most"
+    )
+  }
+  invisible(x)
+}

@@ -1,0 +1,136 @@
+# Responses and weights.
+
+max_classes <- 4096L
+
+# `y` as numbers or as codes among `classes`, which is NULL for regression. Missing values stay.
+read_response <- function(y, rows, label) {
+  if (NCOL(y) == 1L && !is.null(dim(y))) y <- if (is.data.frame(y)) y[[1L]] else drop(y)
+  kind <- if (is.null(dim(y))) column_kind(y) else ""
+  if (!kind %in% c("numeric", "logical", "factor", "ordered")) {
+    abort_argument(label, "one vector of numbers, a factor, text or logical values", y)
+  }
+  if (length(y) != rows) {
+    abort_input("`", label, "` has ", count_of(length(y), "value"), " for ", count_of(rows, "row"), " of predictors.")
+  }
+  if (kind == "numeric") {
+    y <- as.double(unclass(without_integer64(y)))
+    infinite <- if (!is.finite(sum(y, na.rm = TRUE))) which(is.infinite(y))
+    if (length(infinite) > 0L) abort_input("`", label, "` is infinite in row ", infinite[[1L]], ".")
+    return(list(y = y, classes = NULL, ordered = FALSE))
+  }
+  classes <- switch(typeof(y), logical = c("FALSE", "TRUE"), character = known_levels(y), levels(y))
+  check_class_count(classes, label, y)
+  codes <- switch(typeof(y), logical = as.integer(y) + 1L, character = match(y, classes), as.integer(y))
+  list(y = codes, classes = classes, ordered = is.ordered(y))
+}
+
+check_class_count <- function(classes, label, y = classes) {
+  if (length(classes) > max_classes) {
+    abort_input(
+      "`", label, "` has ", format_count(length(classes)), " classes, and a forest can have ",
+      format_count(max_classes), ". ", text_cause(y)
+    )
+  }
+}
+
+# The rows to leave out for a missing response.
+missing_responses <- function(y, na, label) {
+  omitted <- if (anyNA(y)) which(is.na(y)) else integer()
+  if (length(omitted) > 0L && na == "fail") {
+    abort_input(
+      "`", label, "` is missing in ", count_of(length(omitted), "row"), ", first in row ", omitted[[1L]],
+      ". Use `na = \"omit\"` to leave them out."
+    )
+  }
+  if (length(omitted) == length(y)) abort_input("There is no row with a response to learn from.")
+  omitted
+}
+
+drop_rows <- function(values, rows) if (length(rows) == 0L) values else values[-rows]
+
+# The weights of the rows that stay, or NULL if all are 1.
+read_weights <- function(weights, rows, omitted) {
+  if (is.null(weights)) {
+    return(NULL)
+  }
+  if (!is.numeric(weights) || length(weights) != rows) {
+    abort_argument("weights", paste(count_of(rows, "number"), "(one for each row)"), weights)
+  }
+  weights <- as.double(unclass(without_integer64(weights)))
+  bad <- setdiff(which(!is.finite(weights) | weights < 0), omitted)
+  if (length(bad) > 0L) {
+    abort_input("`weights` must be finite and not negative, but is ", weights[[bad[[1L]]]], " in row ", bad[[1L]], ".")
+  }
+  weights <- drop_rows(weights, omitted)
+  if (any(weights != 1)) weights
+}
+
+# One weight for each class.
+read_class_weights <- function(class_weights, classes) {
+  if (is.null(class_weights)) {
+    return(NULL)
+  }
+  if (is.null(classes)) abort_input("`class_weights` needs a response with classes.")
+  if (!is.numeric(class_weights) || !all(is.finite(class_weights) & class_weights >= 0)) {
+    abort_input("`class_weights` must be finite numbers that are not negative.")
+  }
+  named <- names(class_weights)
+  unknown <- setdiff(named, classes)
+  if (is.null(named) || anyDuplicated(named) > 0L || length(unknown) > 0L) {
+    abort_input(
+      "`class_weights` must name each class at most once, from ", quote_names(classes), ".",
+      if (length(unknown) > 0L) paste0(" There is no class ", quote_names(unknown), ".")
+    )
+  }
+  replace(rep(1, length(classes)), match(named, classes), as.double(class_weights))
+}
+
+# The response as the library takes it.
+native_response <- function(y, classes, weights, class_weights) {
+  if (!is.null(class_weights)) weights <- (weights %||% 1) * class_weights[y]
+  if (!is.null(weights) && !any(weights > 0)) {
+    abort_input("`weights`", if (!is.null(class_weights)) " times `class_weights`", " must not all be 0.")
+  }
+  list(y = y, classes = length(classes), weights = weights)
+}
+
+training_response <- function(fit) native_response(fit$y, fit$classes, fit$weights, fit$options$class_weights)
+
+as_classes <- function(codes, fit) {
+  structure(codes, levels = fit$classes, class = c(if (fit$ordered) "ordered", "factor"))
+}
+
+observed_response <- function(fit) {
+  pad_rows(if (is.null(fit$classes)) fit$y else as_classes(fit$y, fit), fit$omitted)
+}
+
+pad_rows <- function(values, omitted) {
+  if (length(omitted) == 0L) {
+    return(values)
+  }
+  index <- rep(NA_integer_, NROW(values) + length(omitted))
+  index[-omitted] <- seq_len(NROW(values))
+  if (is.matrix(values)) values[index, , drop = FALSE] else values[index]
+}
+
+# The response that goes with new rows: `y`, or else what the fit's formula gives.
+new_response <- function(fit, data, y, rows, arg) {
+  if (is.null(y)) {
+    if (is.null(fit$design)) abort_input("The forest was fitted without a formula, so give the response as `y =`.")
+    y <- evaluate_term(fit$design$response, fit$design, formula_data(data, arg), arg)
+  }
+  # Labels such as 0 and 1 often come back from a file as numbers.
+  if (!is.null(fit$classes) && is.numeric(y) && all(y %in% c(fit$classes, NA))) y <- as.character(y)
+  response <- read_response(y, rows, fit$response)
+  if (is.null(response$classes) != is.null(fit$classes)) {
+    abort_input(
+      "`", fit$response, "` must hold ", if (is.null(fit$classes)) "numbers" else "classes", ", as it did in training."
+    )
+  }
+  response
+}
+
+# Codes among `classes`. Other classes get the codes after them.
+recode_response <- function(response, classes) {
+  if (is.null(classes)) response$y else match(response$classes, union(classes, response$classes))[response$y]
+}

@@ -1,0 +1,122 @@
+#' One tree of a forest
+#'
+#' `forest_tree()` lists a tree's nodes, and `forest_dot()` writes it for Graphviz to draw.
+#'
+#' A row starts at node 1. At a split it goes to the node `missing` if its value is missing or a level not seen in
+#' training. Otherwise it goes `left` if its value is at most `threshold` or is among `levels`, and `right` if not.
+#' Thresholds of dates count days, and those of times seconds, since 1970.
+#'
+#' @param fit A forest from [gpu_forest()].
+#' @param tree The number of a tree.
+#' @param shares Whether to add the matrix column `shares`, with each leaf's share of each class. The forest's
+#'   probabilities average these.
+#' @param max_depth How many splits deep to draw.
+#' @return `forest_tree()`: a data frame with one row for each node, the splits first:
+#'   * `node`, `left`, `right`, `missing`: numbers of nodes, which are row numbers.
+#'   * `variable`: the predictor that is split.
+#'   * `threshold`: for a predictor that is not a factor.
+#'   * `levels`: a list. For a factor, the levels that go left, of those that can reach the node.
+#'   * `prediction`: a leaf's likeliest class or its mean.
+#'
+#'   What does not apply is `NA`, or `NULL` in `levels`.
+#'
+#'   `forest_dot()`: one string in the dot language.
+#' @examples
+#' fit <- gpu_forest(Species ~ ., iris, trees = 10, seed = 1)
+#' forest_tree(fit, 1)
+#' cat(forest_dot(fit, 1, max_depth = 2))
+#' @export
+forest_tree <- function(fit, tree = 1, shares = FALSE) {
+  check_forest(fit)
+  tree <- check_count(tree, max = fit$trees)
+  shares <- check_flag(shares)
+  if (shares && is.null(fit$classes)) abort_input("`shares` needs a forest that classifies.")
+  schema <- fit$schema
+  found <- native(cpp_node_table(native_model(fit), tree, level_counts(schema)))
+  links <- matrix(found$links, nrow = 4L)
+  values <- matrix(found$values, nrow = 2L)
+  column <- links[4L, ]
+  levels <- vector("list", length(column))
+  pairs <- matrix(found$levels, nrow = 2L)
+  codes <- split(pairs[2L, ], factor(pairs[1L, ], which(schema$kinds[column] == "factor")))
+  nodes <- as.integer(names(codes))
+  levels[nodes] <- Map(`[`, schema$levels[column[nodes]], codes)
+  for (node in which(schema$kinds[column] == "ordered")) {
+    levels[[node]] <- schema$levels[[column[[node]]]][schema$scores[[column[[node]]]] <= values[1L, node]]
+    values[1L, node] <- NA
+  }
+  result <- list2DF(list(
+    node = seq_along(column), left = links[1L, ], right = links[2L, ], variable = schema$names[column],
+    threshold = values[1L, ], levels = levels, missing = links[3L, ],
+    prediction = if (is.null(fit$classes)) values[2L, ] else as_classes(as.integer(values[2L, ]), fit)
+  ))
+  if (shares) result$shares <- share_matrix(matrix(found$shares, nrow = 3L), is.na(column), fit$classes)
+  result
+}
+
+share_matrix <- function(triples, is_leaf, classes) {
+  shares <- matrix(ifelse(is_leaf, 0, NA_real_), length(is_leaf), length(classes), dimnames = list(NULL, classes))
+  shares[t(triples[1:2, , drop = FALSE])] <- triples[3L, ]
+  shares
+}
+
+#' @rdname forest_tree
+#' @export
+forest_dot <- function(fit, tree = 1, max_depth = 4) {
+  nodes <- forest_tree(fit, tree)
+  max_depth <- check_count(max_depth, min = 0, infinite = TRUE)
+  splits <- integer()
+  frontier <- 1L
+  while (max_depth > 0L && length(frontier) > 0L) {
+    frontier <- frontier[!is.na(nodes$left[frontier])]
+    splits <- c(splits, frontier)
+    frontier <- c(nodes$left[frontier], nodes$right[frontier])
+    max_depth <- max_depth - 1L
+  }
+  ends <- setdiff(c(1L, nodes$left[splits], nodes$right[splits]), splits)
+  leaves <- ends[is.na(nodes$left[ends])]
+  predictions <- nodes$prediction[leaves]
+  if (is.numeric(predictions)) predictions <- signif(predictions, 5L)
+  edges <- function(children, answer) {
+    sprintf("  %d -> %d [label=\"%s%s\"];", splits, children, answer, ifelse(children == nodes$missing[splits], ", NA", ""))
+  }
+  lines <- c(
+    "digraph tree {",
+    "  graph [ordering=out];",
+    "  node [shape=box, fontname=\"Helvetica\"];",
+    "  edge [fontname=\"Helvetica\", fontsize=10];",
+    sprintf("  %d [label=%s];", splits, dot_string(vapply(splits, split_question, "", nodes, fit$schema))),
+    sprintf("  %d [label=%s, style=\"rounded,filled\", fillcolor=\"#DCEAF6\"];", leaves, dot_string(predictions)),
+    sprintf("  %d [label=\"...\", style=dashed];", setdiff(ends, leaves)),
+    edges(nodes$left[splits], "yes"),
+    edges(nodes$right[splits], "no"),
+    "}\n"
+  )
+  paste(lines, collapse = "\n")
+}
+
+split_question <- function(node, nodes, schema) {
+  name <- nodes$variable[[node]]
+  j <- match(name, schema$names)
+  levels <- nodes$levels[[node]]
+  threshold <- nodes$threshold[[node]]
+  if (!is.null(levels)) {
+    more <- if (length(levels) > 4L) paste(" and", format_count(length(levels) - 4L), "more")
+    return(paste0(name, " in\n", toString(utils::head(levels, 4L)), more))
+  }
+  if (threshold == Inf) {
+    return(paste(name, "is known"))
+  }
+  switch(schema$kinds[[j]],
+    logical = paste(name, "is FALSE"),
+    time = paste(name, "<=", format(.POSIXct(threshold, "UTC"), usetz = TRUE)),
+    paste(name, "<=", format(decode_values(threshold, schema, j), digits = 7L))
+  )
+}
+
+# Graphviz reads escapes and HTML entities inside quotes, so both are disarmed.
+dot_string <- function(text) {
+  text <- gsub("([\"\\\\])", "\\\\\\1", enc2utf8(as.character(text)))
+  text <- gsub("\r\n|\r|\n", "\\\\n", gsub("&", "&amp;", text, fixed = TRUE))
+  sprintf("\"%s\"", gsub("[[:cntrl:]]", " ", text))
+}

@@ -1,0 +1,73 @@
+#' Predictors kept on the device
+#'
+#' Encodes a table once and keeps it on the device, so that the fits of a tuning loop and repeated predictions skip
+#' encoding and upload. Results are the same as from the table itself.
+#'
+#' Use it as `x` or `newdata` anywhere. It may also hold the response and serve as a formula's `data`; the formula's
+#' columns are then encoded at the first fit, and kept for the next.
+#'
+#' The copies on a device are part of the cache that [zforest_devices()] describes. They are rebuilt when needed, also
+#' after [readRDS()].
+#'
+#' @param x A data frame or matrix of predictors, as for [gpu_forest()].
+#' @inheritParams gpu_forest
+#' @return An object of class `gpu_data`, with methods for [dim()], [dimnames()] and [as.data.frame()].
+#' @examples
+#' flowers <- gpu_data(iris[1:4])
+#' sapply(1:4, function(mtry) gpu_forest(flowers, iris$Species, mtry = mtry, seed = 1)$oob_error)
+#' @export
+gpu_data <- function(x, ..., device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads")) {
+  check_dots(...)
+  settings <- run_settings(device, threads)
+  # A data.table changes in place, which the device's copy would not follow.
+  source <- as_source(if (inherits(x, "data.table")) data.table::copy(x) else x, "x")
+  schema <- learn_schema(source, "x")
+  table <- encode_table(source, schema, "x")
+  table$handle <- new_handle()
+  if (table$rows > 0L) native(cpp_prepare_table(table, settings))
+  structure(class = "gpu_data", list(
+    format = forest_format, schema = schema, table = table, fingerprint = native(cpp_fingerprint(table, settings)),
+    derived = new.env(parent = emptyenv())
+  ))
+}
+
+# `value`, which holds a `table` derived from the data, is worked out again only when `key` changes.
+remember <- function(data, purpose, key, value) {
+  if (!identical(data$derived[[purpose]]$key, key)) {
+    value$table$handle <- new_handle()
+    assign(purpose, list(key = key, value = value), envir = data$derived)
+  }
+  data$derived[[purpose]]$value
+}
+
+# The matrix or data frame that the table was encoded from.
+stored_predictors <- function(data) {
+  cells <- data$table$cells
+  if (is.matrix(cells)) {
+    return(cells)
+  }
+  schema <- data$schema
+  for (j in which(schema$kinds %in% c("factor", "ordered"))) {
+    class <- unique(c(schema$kinds[[j]], "factor"))
+    cells[[j]] <- structure(as.integer(cells[[j]]), levels = schema$levels[[j]], class = class)
+  }
+  for (j in which(schema$kinds == "duration")) cells[[j]] <- as.difftime(cells[[j]], units = "secs")
+  structure(cells, class = "data.frame", row.names = .set_row_names(data$table$rows))
+}
+
+#' @export
+dim.gpu_data <- function(x) c(x$table$rows, length(x$schema$names))
+
+#' @export
+dimnames.gpu_data <- function(x) list(NULL, x$schema$names)
+
+#' @export
+as.data.frame.gpu_data <- function(x, ...) as.data.frame(stored_predictors(x), ...)
+
+#' @export
+print.gpu_data <- function(x, ...) {
+  kinds <- table(x$schema$kinds)
+  cat("Encoded predictors: ", count_of(nrow(x), "row"), ", ", count_of(ncol(x), "column"), sep = "")
+  cat(" (", toString(paste(format_count(kinds), names(kinds))), ")\n", sep = "")
+  invisible(x)
+}

@@ -1,0 +1,166 @@
+#' Random forests
+#'
+#' Grows a classification or regression forest to full depth, on the GPU or the CPU, with the same result on either.
+#' Call it as `gpu_forest(formula, data, ...)` or `gpu_forest(x, y, ...)`.
+#'
+#' @section Data:
+#' A factor, character or logical response classifies, and a numeric one regresses. Text sorts into levels in C order.
+#'
+#' Predictors may be numeric, logical, factors with any number of levels, text, dates, times or integer64 (exact up to
+#' 2^53), and may have missing values. They need no scaling, indicator columns or imputation. Ordered factors are split
+#' by their order. Other factors are ordered by the response within each tree's own sample. Missing values go to
+#' whichever side scores better.
+#'
+#' A formula may use `.`, `-` and terms such as `log(x)`. Its variables must be columns of `data`. Constants and
+#' functions that a term names are copied into the fit, which keeps no other part of the formula's environment.
+#'
+#' @section The out-of-bag error:
+#' Each row is predicted by the trees that did not draw it. `oob_error` is the misclassified share or the mean squared
+#' error of those predictions. Rows count equally, except that rows of weight 0 and rows that every tree drew are left
+#' out.
+#'
+#' @param x,y The predictors (a data frame, a matrix or [gpu_data()]) and the response. Or a formula and its data.
+#' @param ... Must be empty. Arguments after it go by name.
+#' @param formula,data A formula, and the data frame or [gpu_data()] that holds its variables.
+#' @param trees The number of trees.
+#' @param mtry How many columns compete for each split. Only columns that vary in the node count. The default is
+#'   `floor(sqrt(p))`, and for regression the larger of that and `floor(p / 3)`.
+#' @param min_node_size A node with no more draws than this stays a leaf. The default is 1, or 5 for regression.
+#' @param min_leaf_size The fewest draws in a leaf.
+#' @param max_depth The most splits between the root and a leaf.
+#' @param max_leaves The most leaves in a tree. The splits that gain most are made first.
+#' @param replace Whether a tree draws its rows with replacement.
+#' @param sample_fraction A tree's draws as a share of the rows: by default 1, or 0.632 without replacement.
+#' @param weights One weight for each row. Weights multiply impurity and leaf sums. Rows of weight 0 are never drawn.
+#' @param class_weights Weights named by class, which multiply `weights`; 1 for a class not named. Leaves grown until
+#'   they are pure undo their effect, so raise `min_leaf_size` too.
+#' @param balance Whether a tree draws equally from each class: `sample_fraction` times the rarest class's rows.
+#' @param criterion `"gini"` (the default) or `"entropy"` for classes; `"mse"` (the default) or `"poisson"` for numbers.
+#'   Or a function `f` of one class's share, for the impurity `sum(f(shares))`. It should be concave, and is
+#'   interpolated between 4,097 shares.
+#' @param quantiles Whether to keep what `predict(type = "quantile")` needs: four bytes for each row in each tree.
+#' @param na What to do with rows whose response is missing: `"fail"`, or `"omit"` them. [fitted()] pads them with `NA`.
+#' @param seed A whole number, by default drawn from R's generator. Within a version of the package, a seed gives the
+#'   same forest on every device.
+#' @param device,threads,progress Where to compute, and whether to show a bar: see [zforest_devices()].
+#' @return A list of class `gpu_forest`, which survives [saveRDS()] and works in any build of the package. Its public
+#'   parts are `oob_error`, `trees`, `classes` (`NULL` for regression), `options` (the arguments, defaults filled in)
+#'   and `call`. `forest` holds the trees in a private layout: read them with [forest_tree()].
+#' @references Breiman, L. (2001). Random forests. *Machine Learning* 45, 5-32.
+#' @seealso [predict.gpu_forest()], [summary.gpu_forest()], [forest_importance()], [partial_dependence()],
+#'   [add_trees()], and [forest_arguments] if you come from ranger, randomForest or scikit-learn.
+#' @examples
+#' fit <- gpu_forest(Species ~ ., iris, seed = 1)
+#' fit
+#' predict(fit, iris[c(1, 51, 101), ], type = "prob")
+#'
+#' # Missing predictors stay, and rows without a response go.
+#' gpu_forest(log(Ozone) ~ . - Day, airquality, na = "omit", seed = 1)
+#' @export
+gpu_forest <- function(x, y, ..., formula, data, trees = 500, mtry = NULL, min_node_size = NULL, min_leaf_size = 1,
+                       max_depth = Inf, max_leaves = Inf, replace = TRUE, sample_fraction = NULL, weights = NULL,
+                       class_weights = NULL, balance = FALSE, criterion = NULL, quantiles = FALSE,
+                       na = c("fail", "omit"), seed = NULL, device = getOption("zforest.device", "auto"),
+                       threads = getOption("zforest.threads"), progress = interactive()) {
+  check_dots(...)
+  trees <- check_count(trees, max = max_trees)
+  quantiles <- check_flag(quantiles)
+  na <- check_choice(na, c("fail", "omit"))
+  settings <- run_settings(device, threads, progress)
+  inputs <- c(
+    if (!missing(x)) list(x = x), if (!missing(y)) list(y = y),
+    if (!missing(formula)) list(formula = formula), if (!missing(data)) list(data = data)
+  )
+  roles <- input_roles(inputs)
+  fit <- read_training_data(stats::setNames(inputs, roles), weights, na)
+  if (quantiles && !is.null(fit$classes)) abort_input("`quantiles` needs a numeric response.")
+  shaping <- list(
+    mtry = mtry, min_node_size = min_node_size, min_leaf_size = min_leaf_size, max_depth = max_depth,
+    max_leaves = max_leaves, replace = replace, sample_fraction = sample_fraction, class_weights = class_weights,
+    balance = balance, criterion = criterion, seed = seed
+  )
+  fit$options <- forest_options(shaping, length(fit$schema$names), fit$classes)
+  fit$call <- stored_call(match.call(), stats::setNames(roles, names(inputs)))
+  grow_forest(fit, trees, quantiles, settings)
+}
+
+# Which of the two inputs is which: x and y, or a formula and its data in either order.
+input_roles <- function(inputs) {
+  is_formula <- vapply(inputs, inherits, NA, "formula", USE.NAMES = FALSE)
+  if (length(inputs) == 2L && sum(is_formula) == 1L) {
+    return(ifelse(is_formula, "formula", "data"))
+  }
+  if (!identical(names(inputs), c("x", "y"))) {
+    abort_input("Give a formula and its data, as in `gpu_forest(y ~ ., data)`, or predictors `x` and a response `y`.")
+  }
+  names(inputs)
+}
+
+# A fit with no trees yet, and its `table`.
+read_training_data <- function(inputs, weights, na) {
+  arg <- if (is.null(inputs$formula)) "x" else "data"
+  data <- inputs[[arg]]
+  if (inherits(data, "gpu_data")) check_stored(data, "gpu_data", arg)
+  design <- if (arg == "data") read_formula(inputs$formula, formula_data(data, arg))
+  y <- if (arg == "data") evaluate_term(design$response, design, formula_data(data, arg), arg) else inputs$y
+  label <- if (arg == "data") term_label(design$response) else "y"
+  rows <- if (inherits(data, "gpu_data") || arg == "data") nrow(data) else as_source(data, arg)$rows
+  response <- read_response(y, rows, label)
+  omitted <- missing_responses(response$y, na, label)
+  weights <- read_weights(weights, rows, omitted)
+  encoded <- training_predictors(design, data, omitted, arg)
+  structure(class = "gpu_forest", list(
+    format = forest_format, response = label, classes = response$classes, ordered = response$ordered, design = design,
+    schema = encoded$schema, table = encoded$table, fingerprint = encoded$fingerprint, rows = encoded$table$rows,
+    y = drop_rows(response$y, omitted), weights = weights, omitted = omitted, quantized = FALSE
+  ))
+}
+
+training_predictors <- function(design, data, omitted, arg) {
+  encode <- function() {
+    source <- drop_source_rows(design_source(design, data, arg), omitted)
+    schema <- learn_schema(source, arg)
+    list(schema = schema, table = encode_table(source, schema, arg))
+  }
+  if (!inherits(data, "gpu_data")) {
+    return(encode())
+  }
+  if (is.null(design) && length(omitted) == 0L) data else remember(data, "training", list(design, omitted), encode())
+}
+
+grow_forest <- function(fit, trees, quantiles, settings) {
+  table <- fit$table
+  fit$table <- NULL
+  response <- training_response(fit)
+  grown <- grow_trees(table, response, fit$options, 0L, trees, settings)
+  fit <- with_out_of_bag(with_trees(fit, grown, trees), grown, settings)
+  fit$fingerprint <- fit$fingerprint %||% native(cpp_fingerprint(table, settings))
+  if (quantiles) fit$leaf_lists <- list_leaves(fit, table, response, settings)
+  fit
+}
+
+# The call, for print() and update(). do.call() puts whole objects into a call, and the fit must not keep those.
+stored_call <- function(call, roles) {
+  renamed <- names(call) %in% names(roles)
+  names(call)[renamed] <- roles[names(call)[renamed]]
+  if (is.function(call[[1L]])) call[[1L]] <- quote(zforest::gpu_forest)
+  for (name in names(call)[-1L]) {
+    value <- call[[name]]
+    if (inherits(value, "formula")) {
+      attributes(value) <- NULL
+    } else if (!is.language(value) && !is.null(value) && !(is.atomic(value) && length(value) <= 20L)) {
+      value <- as.name(paste0("<", name, ">"))
+    }
+    call[name] <- list(without_source(value))
+  }
+  call
+}
+
+# A function written in the call holds the text of its whole file.
+without_source <- function(value) {
+  if (!is_call_to(value, c("function", "{"))) {
+    return(value)
+  }
+  parts <- as.list(value)
+  as.call(lapply(if (is_call_to(value, "function")) parts[1:3] else parts, without_source))
+}

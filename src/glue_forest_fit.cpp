@@ -1,0 +1,126 @@
+// Growing forests, and what is derived from a fit's own rows.
+#include "api/forest_fit.h"
+#include "api/forest_host.h"
+#include "api/forest_use.h"
+#include "glue_forest.h"
+
+namespace {
+
+namespace api = zf::api;
+namespace forest = zf::forest;
+namespace glue = zf::glue;
+
+forest::GrowthOptions growth_options(const Rcpp::List& options) {
+  forest::GrowthOptions growth;
+  growth.sampling = glue::sampling_of(options);
+  growth.first_tree = Rcpp::as<int>(options["first_tree"]);
+  growth.trees = Rcpp::as<int>(options["trees"]);
+  growth.mtry = options["mtry"];
+  growth.min_node_size = options["min_node_size"];
+  growth.min_leaf_size = options["min_leaf_size"];
+  growth.max_depth = options["max_depth"];
+  growth.max_leaves = options["max_leaves"];
+  growth.criterion = static_cast<forest::Criterion>(Rcpp::as<int>(options["criterion"]));
+  growth.impurity = glue::cells_of<double>(options, "impurity");
+  return growth;
+}
+
+// The rows from 1, by ascending response.
+zf::Span<const int32_t> order_of(const Rcpp::IntegerVector& order, size_t rows) {
+  if (static_cast<size_t>(order.size()) != rows) forest::throw_damaged(forest::kDamagedLists);
+  return {order.begin(), rows};
+}
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options,
+                          const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const glue::TableView view(table);
+  const forest::Response targets = glue::response_of(response, view.rows());
+  const forest::GrowthOptions growth = growth_options(options);
+  const Rcpp::RObject votes = glue::allocate(REALSXP, view.rows() * forest::vote_width(targets.classes));
+  const Rcpp::RObject voters = glue::allocate(INTSXP, view.rows());
+  const Rcpp::RObject importance = glue::allocate(REALSXP, view.columns());
+  const Rcpp::RObject trace = glue::allocate(INTSXP, forest::traced_rows(view.table().rows) * growth.trees);
+  Rcpp::RObject trees;
+  const auto allocate_forest = [&](size_t bytes) {
+    trees = glue::allocate(RAWSXP, bytes);
+    return glue::writable<uint8_t>(trees).data();
+  };
+  api::fit_forest(run, view.table(), view.key(), targets, growth,
+                  {allocate_forest, glue::writable<double>(votes), glue::writable<int32_t>(voters),
+                   glue::writable<double>(importance), glue::writable<int32_t>(trace)});
+  return Rcpp::List::create(Rcpp::Named("forest") = trees, Rcpp::Named("votes") = votes, Rcpp::Named("voters") = voters,
+                            Rcpp::Named("importance") = importance, Rcpp::Named("trace") = trace);
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_prepare_table(const Rcpp::List& table, const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const glue::TableView view(table);
+  api::prepare_table(run, view.table(), view.key());
+}
+
+// [[Rcpp::export(rng = false)]]
+std::string cpp_fingerprint(const Rcpp::List& table, const Rcpp::List& settings) {
+  glue::Run run(settings);
+  return std::to_string(api::fingerprint(run, glue::TableView(table).table()));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_out_of_bag(const Rcpp::List& model, const Rcpp::List& oob, const std::string& type,
+                             const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const forest::Shape shape = glue::open_forest(model).shape();
+  const auto voters = glue::cells_of<int32_t>(oob, "voters");
+  const auto votes = glue::cells_of<double>(oob, "votes", voters.size() * forest::vote_width(shape.classes));
+  forest::Predictions out{};
+  Rcpp::RObject result = glue::allocate_predictions(type == "prob" ? type : "response", shape, voters.size(), out);
+  api::finish_out_of_bag(run, shape, votes.data(), voters.data(), out);
+  return result;
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_error_curve(const Rcpp::List& model, const Rcpp::List& oob, const Rcpp::List& response,
+                                    const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const forest::StoredForest stored = glue::open_forest(model);
+  const size_t rows = glue::cells_of<int32_t>(oob, "voters").size();
+  const size_t traced = forest::traced_rows(static_cast<int64_t>(rows));
+  return api::error_curve(run, stored, glue::response_of(response, rows),
+                          glue::cells_of<int32_t>(oob, "trace", traced * stored.shape().trees).data());
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_leaf_lists(const Rcpp::List& model, const Rcpp::List& table, const Rcpp::IntegerVector& order,
+                          const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const glue::TableView view(table);
+  const forest::StoredForest stored = glue::open_forest(model, view);
+  size_t leaves = 0;
+  for (uint32_t tree = 0; tree < stored.shape().trees; ++tree) leaves += size_t{stored.splits(tree)} + 1;
+  const Rcpp::RObject ends = glue::allocate(INTSXP, leaves);
+  const Rcpp::RObject members = glue::allocate(INTSXP, view.rows() * stored.shape().trees);
+  const zf::Span<uint32_t> cells = glue::writable<uint32_t>(members);
+  api::predict_forest(run, stored, view.table(), view.key(), {forest::Wanted::leaves, cells.data(), view.rows()});
+  api::build_leaf_lists(run, stored, order_of(order, view.rows()), cells, glue::writable<uint32_t>(ends));
+  // zforest_last_run() goes on describing the growth.
+  run.record = {};
+  return Rcpp::List::create(Rcpp::Named("ends") = ends, Rcpp::Named("members") = members);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_out_of_bag_quantiles(const Rcpp::List& model, const Rcpp::List& response, const Rcpp::List& options,
+                                       const Rcpp::IntegerVector& order, const std::vector<double>& probs,
+                                       const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const forest::QuantileSource source = glue::quantile_source(model);
+  const size_t rows = source.responses.size();
+  Rcpp::RObject result = glue::allocate(REALSXP, rows * probs.size());
+  api::out_of_bag_quantiles(run, glue::open_forest(model), glue::response_of(response, rows),
+                            glue::sampling_of(options), order_of(order, rows),
+                            {source, probs, glue::writable<double>(result).data()});
+  return result;
+}

@@ -1,0 +1,106 @@
+// Predicting with a stored forest, and looking into it.
+#include "api/forest_host.h"
+#include "api/forest_use.h"
+#include "glue_forest.h"
+
+namespace api = zf::api;
+namespace forest = zf::forest;
+namespace glue = zf::glue;
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_predict_forest(const Rcpp::List& model, const Rcpp::List& table, const std::string& type,
+                                 const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const glue::TableView view(table);
+  const forest::StoredForest stored = glue::open_forest(model, view);
+  forest::Predictions out{};
+  Rcpp::RObject result = glue::allocate_predictions(type, stored.shape(), view.rows(), out);
+  api::predict_forest(run, stored, view.table(), view.key(), out);
+  return result;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_predict_quantiles(const Rcpp::List& model, const Rcpp::List& table, const std::vector<double>& probs,
+                                    const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const glue::TableView view(table);
+  Rcpp::RObject result = glue::allocate(REALSXP, view.rows() * probs.size());
+  api::predict_quantiles(run, glue::open_forest(model, view), view.table(), view.key(),
+                         {glue::quantile_source(model), probs, glue::writable<double>(result).data()});
+  return result;
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_partial_dependence(const Rcpp::List& model, const Rcpp::List& table, int column,
+                                           const std::vector<double>& grid, const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const glue::TableView view(table);
+  return api::partial_dependence(run, glue::open_forest(model, view), view.table(), column - 1, grid);
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_permutation_importance(const Rcpp::List& model, const Rcpp::List& table,
+                                               const Rcpp::List& response, const Rcpp::List& options,
+                                               const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const glue::TableView view(table);
+  return api::permutation_importance(run, glue::open_forest(model, view), view.table(), view.key(),
+                                     glue::response_of(response, view.rows()), glue::sampling_of(options));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_column_moments(const Rcpp::List& table, const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const glue::TableView view(table);
+  std::vector<double> counts;
+  std::vector<double> means;
+  std::vector<double> deviations;
+  for (const forest::Moments& moments : api::column_moments(run, view.table(), view.key())) {
+    counts.push_back(moments.count);
+    means.push_back(std::ldexp(moments.mean, moments.exponent));
+    deviations.push_back(std::ldexp(std::sqrt(moments.squares / (moments.count - 1)), moments.exponent));
+  }
+  return Rcpp::List::create(Rcpp::Named("count") = counts, Rcpp::Named("mean") = means, Rcpp::Named("sd") = deviations);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_quantize_forest(const Rcpp::List& model, const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const std::vector<uint8_t> bytes = api::quantize(run, glue::open_forest(model));
+  Rcpp::RObject result = glue::allocate(RAWSXP, bytes.size());
+  std::copy(bytes.begin(), bytes.end(), glue::writable<uint8_t>(result).begin());
+  return result;
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_leaf_counts(const Rcpp::List& model) {
+  const forest::StoredForest stored = glue::open_forest(model);
+  std::vector<double> leaves(stored.shape().trees);
+  for (uint32_t tree = 0; tree < leaves.size(); ++tree) leaves[tree] = stored.splits(tree) + 1.0;
+  return leaves;
+}
+
+// Each part is a flattened matrix with a column for each node, each level that goes left, or each share.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_node_table(const Rcpp::List& model, int tree, const std::vector<int>& levels) {
+  const forest::StoredForest stored = glue::open_forest(model);
+  if (levels.size() != stored.shape().columns) forest::throw_damaged("its sizes are impossible");
+  std::vector<int> links;
+  std::vector<double> values;
+  std::vector<int> left_levels;
+  std::vector<double> shares;
+  int node = 0;
+  for (const forest::NodeRow& row : forest::node_table(stored, tree - 1, levels)) {
+    ++node;
+    for (const uint32_t link : {row.left, row.right, row.missing, row.column}) {
+      links.push_back(link == 0 ? NA_INTEGER : static_cast<int>(link));
+    }
+    for (const double value : {row.threshold, row.prediction}) values.push_back(std::isnan(value) ? NA_REAL : value);
+    for (const int32_t level : row.left_levels) left_levels.insert(left_levels.end(), {node, level});
+    for (const forest::Share& share : row.shares) {
+      shares.insert(shares.end(), {1.0 * node, share.label + 1.0, 1.0 * share.share / forest::kWholeShare});
+    }
+  }
+  return Rcpp::List::create(Rcpp::Named("links") = links, Rcpp::Named("values") = values,
+                            Rcpp::Named("levels") = left_levels, Rcpp::Named("shares") = shares);
+}

@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "glue_forest.h"
+
+namespace zf::glue {
+namespace {
+
+// The `index`th run of `rows` cells in a vector.
+forest::Column column_in(SEXP vector, size_t index, size_t rows, int32_t levels) {
+  const bool is_real = TYPEOF(vector) == REALSXP;
+  const bool is_number = is_real || TYPEOF(vector) == INTSXP || TYPEOF(vector) == LGLSXP;
+  if (!is_number || static_cast<size_t>(Rf_xlength(vector)) < (index + 1) * rows || levels < 0) {
+    throw InputError("A column is not a vector of numbers, one for each row.");
+  }
+  forest::Column column{nullptr, is_real ? forest::Storage::real : forest::Storage::integer, levels};
+  // Asking for the cells of a lazy vector allocates them.
+  const auto find_cells = [&] {
+    column.data = static_cast<const uint8_t*>(DATAPTR_RO(vector)) + index * rows * column.cell_bytes();
+    return R_NilValue;
+  };
+  if (ALTREP(vector) != 0) Rcpp::unwindProtect(find_cells);
+  find_cells();
+  return column;
+}
+
+}  // namespace
+
+TableView::TableView(const Rcpp::List& table) : rows_(Rcpp::as<int>(table["rows"])) {
+  SEXP cells = table["cells"];
+  const Span<const int32_t> levels = cells_of<int32_t>(table, "levels");
+  const Span<const int32_t> index = cells_of<int32_t>(table, "index", levels.size());
+  const bool is_list = TYPEOF(cells) == VECSXP;
+  columns_.reserve(index.size());
+  for (size_t column = 0; column < index.size(); ++column) {
+    if (index[column] < 1 || (is_list && index[column] > Rf_xlength(cells))) throw InputError("A column is missing.");
+    const int32_t at = index[column] - 1;
+    columns_.push_back(column_in(is_list ? VECTOR_ELT(cells, at) : cells, is_list ? 0 : at, rows(), levels[column]));
+  }
+  key_ = cache_key(table["handle"], {cells, table["index"], table["levels"]});
+}
+
+forest::StoredForest open_forest(const Rcpp::List& model) {
+  const Span<const int32_t> sizes = cells_of<int32_t>(model, "sizes", 4);
+  if (sizes[1] < 1 || sizes[2] < 0 || sizes[2] > forest::kMaxClasses) forest::throw_damaged("its sizes are impossible");
+  const forest::Shape shape{static_cast<uint32_t>(sizes[0]), static_cast<uint32_t>(sizes[1]), sizes[2]};
+  const CacheKey key = cache_key(
+      model["handle"], {model["forest"], model["responses"], model["weights"], model["ends"], model["members"]});
+  return {cells_of<uint8_t>(model, "forest"), sizes[3] != 0, shape, key};
+}
+
+forest::StoredForest open_forest(const Rcpp::List& model, const TableView& table) {
+  forest::StoredForest stored = open_forest(model);
+  if (stored.shape().columns != table.columns()) forest::throw_damaged("it does not have the data's columns");
+  return stored;
+}
+
+forest::Response response_of(const Rcpp::List& response, size_t rows) {
+  forest::Response view;
+  view.classes = response["classes"];
+  if (view.classes == 0) {
+    view.values = cells_of<double>(response, "y", rows);
+  } else {
+    view.labels = cells_of<int32_t>(response, "y", rows);
+  }
+  if (!Rf_isNull(response["weights"])) view.weights = cells_of<double>(response, "weights", rows);
+  const auto is_label = [&](int32_t label) { return label >= 1 && label <= view.classes; };
+  if (!std::all_of(view.labels.begin(), view.labels.end(), is_label)) forest::throw_damaged("a class is unknown");
+  return view;
+}
+
+forest::Sampling sampling_of(const Rcpp::List& options) {
+  const double seed = options["seed"];
+  const double fraction = options["sample_fraction"];
+  if (!(fabs(seed) <= 0x1p53 && fraction > 0 && fraction <= 1)) forest::throw_damaged("its options are impossible");
+  return {static_cast<uint64_t>(static_cast<int64_t>(seed)), options["replace"], fraction, options["balance"]};
+}
+
+forest::QuantileSource quantile_source(const Rcpp::List& model) {
+  return {cells_of<double>(model, "responses"), cells_of<double>(model, "weights"), cells_of<uint32_t>(model, "ends"),
+          cells_of<uint32_t>(model, "members")};
+}
+
+Rcpp::RObject allocate_predictions(const std::string& type, const forest::Shape& shape, size_t rows,
+                                   forest::Predictions& out) {
+  out.rows = rows;
+  out.wanted = forest::Wanted::response;
+  if (type == "prob" && shape.classes > 0) out.wanted = forest::Wanted::shares;
+  if (type == "leaf") out.wanted = forest::Wanted::nodes;
+  if (type == "trees") out.wanted = forest::Wanted::trees;
+  const size_t length = rows * out.columns(shape);
+  require_host_memory(static_cast<double>(length) * (out.holds_reals(shape) ? 8 : 4), "Predict fewer rows at a time.");
+  Rcpp::RObject result = allocate(out.holds_reals(shape) ? REALSXP : INTSXP, length);
+  out.cells = writable<uint8_t>(result).data();
+  return result;
+}
+
+}  // namespace zf::glue
