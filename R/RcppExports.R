@@ -69,6 +69,38 @@ cpp_dendrogram <- function(from, to, points) {
     .Call(`_zforest_cpp_dendrogram`, from, to, points)
 }
 
+cpp_knn <- function(x, query, k, self, max_dist, shape, settings) {
+    .Call(`_zforest_cpp_knn`, x, query, k, self, max_dist, shape, settings)
+}
+
+cpp_count <- function(x, query, radius, self, settings) {
+    .Call(`_zforest_cpp_count`, x, query, radius, self, settings)
+}
+
+cpp_radius <- function(x, query, radius, self, settings) {
+    .Call(`_zforest_cpp_radius`, x, query, radius, self, settings)
+}
+
+cpp_pair_counts <- function(x, y, breaks, settings) {
+    .Call(`_zforest_cpp_pair_counts`, x, y, breaks, settings)
+}
+
+cpp_fof <- function(x, link_length, min_size, settings) {
+    .Call(`_zforest_cpp_fof`, x, link_length, min_size, settings)
+}
+
+cpp_dbscan <- function(x, eps, min_points, settings) {
+    .Call(`_zforest_cpp_dbscan`, x, eps, min_points, settings)
+}
+
+cpp_mst <- function(x, settings) {
+    .Call(`_zforest_cpp_mst`, x, settings)
+}
+
+cpp_build_tree <- function(x, settings) {
+    invisible(.Call(`_zforest_cpp_build_tree`, x, settings))
+}
+
 new_handle <- function() {
     .Call(`_zforest_new_handle`)
 }

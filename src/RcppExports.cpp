@@ -221,6 +221,110 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_knn
+Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_knn(SEXP xSEXP, SEXP querySEXP, SEXP kSEXP, SEXP selfSEXP, SEXP max_distSEXP, SEXP shapeSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
+    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< double >::type max_dist(max_distSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type shape(shapeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_knn(x, query, k, self, max_dist, shape, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_count
+SEXP cpp_count(const Rcpp::List& x, SEXP query, double radius, bool self, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_count(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< double >::type radius(radiusSEXP);
+    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_count(x, query, radius, self, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_radius
+Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, double radius, bool self, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_radius(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< double >::type radius(radiusSEXP);
+    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_radius(x, query, radius, self, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_pair_counts
+std::vector<double> cpp_pair_counts(const Rcpp::List& x, SEXP y, const std::vector<double>& breaks, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_pair_counts(SEXP xSEXP, SEXP ySEXP, SEXP breaksSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type breaks(breaksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_pair_counts(x, y, breaks, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_fof
+Rcpp::List cpp_fof(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_fof(SEXP xSEXP, SEXP link_lengthSEXP, SEXP min_sizeSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type link_length(link_lengthSEXP);
+    Rcpp::traits::input_parameter< int >::type min_size(min_sizeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fof(x, link_length, min_size, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_dbscan
+Rcpp::List cpp_dbscan(const Rcpp::List& x, double eps, int min_points, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_dbscan(SEXP xSEXP, SEXP epsSEXP, SEXP min_pointsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type eps(epsSEXP);
+    Rcpp::traits::input_parameter< int >::type min_points(min_pointsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_dbscan(x, eps, min_points, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_mst
+Rcpp::List cpp_mst(const Rcpp::List& x, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_mst(SEXP xSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_mst(x, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_build_tree
+void cpp_build_tree(const Rcpp::List& x, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_build_tree(SEXP xSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    cpp_build_tree(x, settings);
+    return R_NilValue;
+END_RCPP
+}
 // new_handle
 SEXP new_handle();
 RcppExport SEXP _zforest_new_handle() {
@@ -319,6 +423,14 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_node_table", (DL_FUNC) &_zforest_cpp_node_table, 3},
     {"_zforest_cpp_largest_groups", (DL_FUNC) &_zforest_cpp_largest_groups, 3},
     {"_zforest_cpp_dendrogram", (DL_FUNC) &_zforest_cpp_dendrogram, 3},
+    {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 7},
+    {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 5},
+    {"_zforest_cpp_radius", (DL_FUNC) &_zforest_cpp_radius, 5},
+    {"_zforest_cpp_pair_counts", (DL_FUNC) &_zforest_cpp_pair_counts, 4},
+    {"_zforest_cpp_fof", (DL_FUNC) &_zforest_cpp_fof, 4},
+    {"_zforest_cpp_dbscan", (DL_FUNC) &_zforest_cpp_dbscan, 4},
+    {"_zforest_cpp_mst", (DL_FUNC) &_zforest_cpp_mst, 2},
+    {"_zforest_cpp_build_tree", (DL_FUNC) &_zforest_cpp_build_tree, 2},
     {"_zforest_new_handle", (DL_FUNC) &_zforest_new_handle, 0},
     {"_zforest_cpp_last_run", (DL_FUNC) &_zforest_cpp_last_run, 0},
     {"_zforest_cpp_gpus", (DL_FUNC) &_zforest_cpp_gpus, 0},
@@ -331,7 +443,9 @@ static const R_CallMethodDef CallEntries[] = {
     {NULL, NULL, 0}
 };
 
+void register_counter_class(DllInfo* library);
 RcppExport void R_init_zforest(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
+    register_counter_class(dll);
 }

@@ -8,8 +8,10 @@
 
 #ifdef __CUDACC__
 #define ZF_HD __host__ __device__ __forceinline__
+#define ZF_LAMBDA __host__ __device__
 #else
 #define ZF_HD inline
+#define ZF_LAMBDA
 #endif
 
 namespace zf {

@@ -1,6 +1,7 @@
 // Operations of a whole warp: all 32 lanes call each of them together. Blocks are one-dimensional.
 #pragma once
 
+#include "base/atomic.h"
 #include "cuda/runtime.cuh"
 
 namespace zf::cuda {
@@ -56,11 +57,6 @@ __device__ __forceinline__ T warp_inclusive_sum(T value) {
     if (lane_index() >= step) value += below;
   }
   return value;
-}
-
-// CUDA's 64-bit atomics take unsigned long long, which uint64_t is not on Linux.
-__device__ __forceinline__ auto* as_atomic(uint64_t* word) {
-  return reinterpret_cast<unsigned long long*>(word);  // NOLINT(google-runtime-int)
 }
 
 }  // namespace zf::cuda

@@ -1,0 +1,23 @@
+// The spatial entry point: picks a device for a job, and lends it that device's engine.
+#pragma once
+
+#include "base/context.h"
+#include "spatial/engine.h"
+
+namespace zf::api {
+
+enum class SpatialTask : uint8_t { kBuild, kNearest, kCount, kWithin, kPairs, kFriends, kDbscan, kSpanningTree };
+
+// What "auto" goes by.
+struct SpatialJob {
+  SpatialTask task;
+  const spatial::Points& points;
+  const spatial::Points* queries = nullptr;
+  uint32_t k = 1;
+  double radius = 0;
+};
+
+// Under "auto", `work` may be called again with the CPU's engine.
+void run_spatial(Context& context, const SpatialJob& job, const std::function<void(spatial::Engine&)>& work);
+
+}  // namespace zf::api

@@ -1,0 +1,34 @@
+// Vector instructions are chosen at run time, so that one binary runs on every processor of its family.
+#pragma once
+
+#include <cstdlib>
+#include <string_view>
+
+#include "base/portable.h"
+
+// GCC on Windows does not align the stack for wide vectors.
+#if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32)
+#define ZF_X86_SIMD 1
+#define ZF_TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define ZF_TARGET_AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi,bmi2,popcnt")))
+#endif
+
+namespace zf::cpu {
+
+enum class Simd : uint8_t { kBaseline, kAvx2, kAvx512 };
+
+// The widest that the processor has, unless ZFOREST_SIMD is "baseline" or "avx2". Results are the same with each.
+inline Simd simd_level() {
+#ifdef ZF_X86_SIMD
+  const char* setting = std::getenv("ZFOREST_SIMD");
+  const std::string_view most = setting == nullptr ? "" : setting;
+  if (most == "baseline" || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return Simd::kBaseline;
+  const bool wide =
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  return wide && most != "avx2" ? Simd::kAvx512 : Simd::kAvx2;
+#else
+  return Simd::kBaseline;
+#endif
+}
+
+}  // namespace zf::cpu

@@ -1,0 +1,105 @@
+// The CPU as a Backend of spatial/engine_on.h.
+#pragma once
+
+#include "cpu/primitives.h"
+#include "spatial/groups.h"
+
+namespace zf::cpu {
+
+class SpatialBackend {
+ public:
+  explicit SpatialBackend(Context& context) : context_(context) {}
+
+  static int device() { return kCpuDevice; }
+  static size_t cache_limit() { return host_cache_limit(); }
+
+  // Arrays.
+  template <class T>
+  using Array = HostArray<T>;
+
+  template <class T>
+  Array<T> array(size_t count) const {
+    return Array<T>(count);
+  }
+
+  template <class T>
+  Array<T> filled(size_t count, int byte) const {
+    Array<T> values(count);
+    parallel_for(context_, count, chunk_size(context_, count), [&](size_t begin, size_t end, int) {
+      memset(static_cast<void*>(&values[begin]), byte, (end - begin) * sizeof(T));
+    });
+    return values;
+  }
+
+  // An array that starts with `values`, of at least `count` elements.
+  template <class T>
+  Array<T> to_array(const std::vector<T>& values, size_t count = 0) const {
+    Array<T> copy(larger(values.size(), count));
+    std::copy(values.begin(), values.end(), copy.begin());
+    return copy;
+  }
+
+  template <class T>
+  std::vector<T> to_host(const T* values, size_t count) const {
+    return {values, values + count};
+  }
+
+  // The caller's memory, which this backend reads and writes in place.
+  struct Columns {
+    std::vector<const double*> addresses;
+  };
+  static constexpr bool kWritesByRank = true;
+  static Columns read_columns(const spatial::Points& points) { return {points.columns}; }
+
+  template <class T>
+  Span<T> output(T* destination, size_t count) const {
+    return {destination, count};
+  }
+  template <class... Outputs>
+  void deliver(const Outputs&... /*outputs*/) const {}
+  template <class Output>
+  void deliver_by_rank(const Output& /*output*/, uint32_t /*ranks*/) const {}
+
+  // Loops.
+  template <class Body>
+  void for_each(size_t count, Body body) const {
+    parallel_each(context_, count, body);
+  }
+  template <class Key>
+  void sort_pairs(Array<Key>& keys, Array<uint32_t>& values, int key_bits) const {
+    cpu::sort_pairs(context_, keys, values, key_bits);
+  }
+  template <class T>
+  void exclusive_sum(T* values, size_t count) const {
+    cpu::exclusive_sum(context_, values, count);
+  }
+  Array<uint32_t> flagged_indices(const uint8_t* flags, size_t count) const {
+    return cpu::flagged_indices(context_, flags, count);
+  }
+
+  // The extent of each axis of row-major values.
+  std::vector<spatial::Extent> survey(const double* values, size_t count, int axes) const;
+  // Makes the leaves of the nodes from `first_cell` to the first leaf. tree.rows lists points of the source before.
+  void split_cells(const spatial::TreeView& tree, const spatial::Source& source, uint32_t first_cell) const;
+  // Sets the boxes and first rows of some nodes from their points or children.
+  void fit_boxes(const spatial::TreeView& tree, uint32_t first, uint32_t count) const;
+
+  // Searches.
+  void nearest(const spatial::TreeView& tree, const spatial::TreeView& queries,
+               const spatial::NearestSearch& search) const;
+  void within(const spatial::TreeView& tree, const spatial::TreeView& queries,
+              const spatial::RadiusSearch& search) const;
+  void count(const spatial::TreeView& tree, const spatial::TreeView& queries, const spatial::CountSearch& search) const;
+  void count_pairs(const spatial::TreeView& tree, const spatial::TreeView& queries,
+                   const spatial::PairSearch& search) const;
+  void link_within_leaves(const spatial::TreeView& tree, const spatial::LinkSearch& search) const;
+  void link_across_leaves(const spatial::TreeView& tree, const spatial::LinkSearch& search) const;
+  void find_bridges(const spatial::TreeView& tree, const spatial::BridgeSearch& search) const;
+  // Adds each row to its root's tally.
+  void tally(const uint32_t* root_of_row, uint32_t rows, spatial::Tally* tallies) const;
+
+ private:
+  Context& context_;
+};
+
+}  // namespace zf::cpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "base/context.h"
+#include "spatial/engine.h"
+
+namespace zf::cuda {
+
+std::unique_ptr<spatial::Engine> spatial_engine(Context& context);
+
+}  // namespace zf::cuda

@@ -1,0 +1,62 @@
+// The spatial functions, from the caller's points to results in the caller's memory. Rows in results count from 1.
+#pragma once
+
+#include <functional>
+
+#include "spatial/points.h"
+
+namespace zf::spatial {
+
+// The points, and the queries if they are others. `self` puts each point first among its own neighbours.
+struct Subjects {
+  const Points& points;
+  const Points* queries;
+  bool self;
+
+  size_t query_count() const { return (queries != nullptr ? *queries : points).count; }
+};
+
+// By query and then rank; by rank and then query, as an R matrix; or the last rank alone.
+enum class NeighbourLayout : uint8_t { kLong, kWide, kLastRank };
+
+struct NearestRequest {
+  uint32_t k;
+  double max_length;
+  NeighbourLayout layout;
+  int32_t* to;  // Null for kLastRank.
+  double* dist;
+};
+
+struct PairColumns {
+  int32_t* from;
+  int32_t* to;
+  double* dist;
+};
+
+// Gives room for a number of pairs, or throws.
+using AllocatePairs = std::function<PairColumns(uint64_t)>;
+
+struct GroupColumns {
+  int32_t* group;
+  int32_t* size;
+};
+
+class Engine {
+ public:
+  Engine() = default;
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  virtual ~Engine() = default;
+
+  virtual bool has_tree(CacheKey key, int device) const = 0;
+  virtual void keep_tree(const Points& points) = 0;
+  virtual void nearest(const Subjects& subjects, const NearestRequest& request) = 0;
+  virtual void count(const Subjects& subjects, double radius, int32_t* counts) = 0;
+  virtual void within(const Subjects& subjects, double radius, const AllocatePairs& allocate) = 0;
+  virtual std::vector<uint64_t> count_pairs(const Subjects& subjects, const std::vector<double>& breaks) = 0;
+  virtual void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) = 0;
+  virtual void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) = 0;
+  virtual void spanning_tree(const Points& points, PairColumns result) = 0;
+};
+
+}  // namespace zf::spatial

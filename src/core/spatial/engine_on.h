@@ -1,0 +1,137 @@
+// The steps of each spatial function, written once. A Backend (cpu/spatial/backend.h, cuda/spatial/backend.cuh) gives
+// them its arrays, loops and sorts, and its own schedule for each search in searches.h.
+#pragma once
+
+#include "base/context.h"
+#include "spatial/engine.h"
+#include "spatial/groups.h"
+#include "spatial/spanning_tree.h"
+
+namespace zf::spatial {
+
+inline OwnRow own_row_of(const Subjects& subjects) {
+  if (subjects.queries != nullptr) return OwnRow::kNotAmongPoints;
+  return subjects.self ? OwnRow::kFirst : OwnRow::kLeftOut;
+}
+
+template <class Backend>
+void count_within(Backend& backend, const Trees<Backend>& trees, double limit, OwnRow own_row, int32_t* counts) {
+  backend.count(trees.points->view, trees.queries->view, {limit, ~0U, own_row == OwnRow::kLeftOut ? -1 : 0, counts});
+}
+
+// Where each query's pairs start in the result, and their number at the end.
+template <class Backend>
+auto pair_starts(Backend& backend, const Trees<Backend>& trees, double limit, OwnRow own_row) ->
+    typename Backend::template Array<uint64_t> {
+  const size_t queries = trees.queries->view.count;
+  const auto count_array = backend.template array<int32_t>(queries);
+  auto start_array = backend.template array<uint64_t>(queries + 1);
+  const int32_t* counts = count_array.data();
+  uint64_t* starts = start_array.data();
+  count_within(backend, trees, limit, own_row, count_array.data());
+  backend.for_each(queries + 1, [=] ZF_LAMBDA(size_t row) { starts[row] = row < queries ? counts[row] : 0; });
+  backend.exclusive_sum(starts, queries + 1);
+  return start_array;
+}
+
+template <class Backend>
+class EngineOn final : public Engine {
+ public:
+  explicit EngineOn(Context& context) : backend_(context) {}
+
+  bool has_tree(CacheKey key, int device) const override { return is_cached<Tree<Backend>>(key, device); }
+
+  void keep_tree(const Points& points) override { build_trees(backend_, points); }
+
+  void nearest(const Subjects& subjects, const NearestRequest& request) override {
+    Trees<Backend> trees = build_trees(backend_, subjects.points, subjects.queries);
+    const size_t queries = subjects.query_count();
+    const uint32_t ranks = request.layout == NeighbourLayout::kLastRank ? 1 : request.k;
+    const auto to = backend_.output(request.to, request.to == nullptr ? 0 : queries * ranks);
+    const auto dist = backend_.output(request.dist, queries * ranks);
+    const bool wide = request.layout == NeighbourLayout::kWide;
+    const bool in_place = wide && Backend::kWritesByRank;
+    backend_.nearest(trees.points->view, trees.queries->view,
+                     {request.k,
+                      request.k - ranks,
+                      own_row_of(subjects),
+                      trees.ruler.square_within(request.max_length),
+                      {trees.ruler, to.data(), dist.data()},
+                      in_place ? 1 : ranks,
+                      in_place ? queries : 1});
+    trees = {};
+    if (wide) {
+      backend_.deliver_by_rank(to, ranks);
+      backend_.deliver_by_rank(dist, ranks);
+    } else {
+      backend_.deliver(to, dist);
+    }
+  }
+
+  void count(const Subjects& subjects, double radius, int32_t* counts) override {
+    const Trees<Backend> trees = build_trees(backend_, subjects.points, subjects.queries);
+    const auto output = backend_.output(counts, subjects.query_count());
+    count_within(backend_, trees, trees.ruler.square_within(radius), own_row_of(subjects), output.data());
+    backend_.deliver(output);
+  }
+
+  void within(const Subjects& subjects, double radius, const AllocatePairs& allocate) override {
+    const Trees<Backend> trees = build_trees(backend_, subjects.points, subjects.queries);
+    const double limit = trees.ruler.square_within(radius);
+    const auto starts = pair_starts(backend_, trees, limit, own_row_of(subjects));
+    const uint64_t pairs = backend_.to_host(starts.data() + subjects.query_count(), 1)[0];
+    const PairColumns result = allocate(pairs);
+    const auto from = backend_.output(result.from, pairs);
+    const auto to = backend_.output(result.to, pairs);
+    const auto dist = backend_.output(result.dist, pairs);
+    backend_.within(trees.points->view, trees.queries->view,
+                    {own_row_of(subjects), limit, starts.data(), from.data(), {trees.ruler, to.data(), dist.data()}});
+    backend_.deliver(from, to, dist);
+  }
+
+  std::vector<uint64_t> count_pairs(const Subjects& subjects, const std::vector<double>& breaks) override {
+    const Trees<Backend> trees = build_trees(backend_, subjects.points, subjects.queries);
+    std::vector<double> limits = breaks;
+    for (double& limit : limits) limit = trees.ruler.square_within(limit);
+    const auto bins = static_cast<uint32_t>(breaks.size() - 1);
+    const auto limit_array = backend_.to_array(limits);
+    const auto totals = backend_.template filled<uint64_t>(bins, 0);
+    backend_.count_pairs(trees.points->view, trees.queries->view,
+                         {limit_array.data(), bins, subjects.queries == nullptr, totals.data()});
+    return backend_.to_host(totals.data(), bins);
+  }
+
+  void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) override {
+    const Trees<Backend> trees = build_trees(backend_, points);
+    const auto group = backend_.output(result.group, points.count);
+    const auto size = backend_.output(result.size, points.count);
+    friends_of_friends(backend_, trees.points->view, trees.ruler.square_within(length), min_size, group.data(),
+                       size.data());
+    backend_.deliver(group, size);
+  }
+
+  void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) override {
+    const Trees<Backend> trees = build_trees(backend_, points);
+    const auto group = backend_.output(result.group, points.count);
+    const auto size = backend_.output(result.size, points.count);
+    const auto is_core = backend_.output(core, points.count);
+    spatial::dbscan(backend_, *trees.points, trees.ruler.square_within(length), min_points, group.data(), size.data(),
+                    is_core.data());
+    backend_.deliver(group, size, is_core);
+  }
+
+  void spanning_tree(const Points& points, PairColumns result) override {
+    const Trees<Backend> trees = build_trees(backend_, points);
+    if (points.count < 2) return;
+    const auto from = backend_.output(result.from, points.count - 1);
+    const auto to = backend_.output(result.to, points.count - 1);
+    const auto dist = backend_.output(result.dist, points.count - 1);
+    spatial::spanning_tree(backend_, *trees.points, from.data(), {trees.ruler, to.data(), dist.data()});
+    backend_.deliver(from, to, dist);
+  }
+
+ private:
+  Backend backend_;
+};
+
+}  // namespace zf::spatial

@@ -1,0 +1,52 @@
+// The caller's points, and how they become the coordinates that searches work on.
+#pragma once
+
+#include <vector>
+
+#include "base/cache.h"
+#include "spatial/metric.h"
+#include "spatial/sphere.h"
+
+namespace zf::spatial {
+
+struct Points {
+  size_t count = 0;
+  std::vector<const double*> columns;
+  std::vector<double> period;  // One per column, infinite where the axis is open.
+  bool lonlat = false;
+  CacheKey key = 0;
+
+  int axes() const { return lonlat ? 3 : static_cast<int>(columns.size()); }
+};
+
+// Kernels exist for 2, 3, 4, 6 and 8 axes. Axes of zeros make up the number, and change no distance.
+constexpr int padded_axes(int axes) { return axes == 3 || axes > kMaxTreeAxes ? axes : axes + axes % 2; }
+
+// Points in a backend's memory.
+struct Embedding {
+  const double* const* columns;
+  const double* period;
+  int column_count;
+  int axes;
+  bool lonlat;
+
+  // Writes a row's coordinates: wrapped, on the unit sphere, without -0, and infinite if they are not valid.
+  ZF_HD void embed(size_t row, double* point) const {
+    if (lonlat) {
+      const bool valid = is_finite(columns[0][row]) && fabs(columns[1][row]) <= 90;
+      unit_vector(valid ? columns[0][row] : 0, valid ? columns[1][row] : 0, point);
+      for (int axis = 0; axis < 3; ++axis) point[axis] = valid ? point[axis] + 0.0 : kInfinity;
+      return;
+    }
+    for (int axis = 0; axis < column_count; ++axis) {
+      const double value = columns[axis][row];
+      point[axis] = is_finite(value) ? wrap(value, period[axis]) + 0.0 : kInfinity;
+    }
+    if (column_count < axes) point[column_count] = 0;
+  }
+
+ private:
+  ZF_HD static bool is_finite(double value) { return fabs(value) < kInfinity; }
+};
+
+}  // namespace zf::spatial

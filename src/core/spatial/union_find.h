@@ -1,0 +1,34 @@
+// A lock-free union-find forest.
+//
+// A parent is always lower than its child, so there is no cycle. A root changes only by compare-and-swap, so no union
+// is lost. Any other write swaps a parent for an ancestor, which stays an ancestor whatever else happens, so such
+// writes may race, and a stale read only takes a longer way.
+#pragma once
+
+#include "base/atomic.h"
+
+namespace zf::spatial {
+
+ZF_HD uint32_t find_root(uint32_t* parents, uint32_t item) {
+  uint32_t parent = atomic_read(&parents[item]);
+  while (parent != item) {
+    const uint32_t grandparent = atomic_read(&parents[parent]);
+    if (grandparent != parent) atomic_write(&parents[item], grandparent);
+    item = parent;
+    parent = grandparent;
+  }
+  return item;
+}
+
+// True if this call joined two sets.
+ZF_HD bool unite(uint32_t* parents, uint32_t a, uint32_t b) {
+  while (true) {
+    a = find_root(parents, a);
+    b = find_root(parents, b);
+    if (a == b) return false;
+    const uint32_t child = larger(a, b);
+    if (atomic_replace(&parents[child], child, smaller(a, b)) == child) return true;
+  }
+}
+
+}  // namespace zf::spatial

@@ -1,0 +1,229 @@
+// The spatial functions, for R. The R side has checked the arguments.
+#include "glue_points.h"
+
+#include <optional>
+
+#include "api/points.h"
+#include "base/error.h"
+#include "base/parallel.h"
+#include "glue_ranks.h"
+
+using Rcpp::Named;
+using zf::api::run_spatial;
+using zf::api::SpatialTask;
+using zf::glue::allocate;
+using zf::glue::view_points;
+using zf::spatial::Engine;
+using zf::spatial::NeighbourLayout;
+using zf::spatial::Points;
+
+Points zf::glue::view_points(const Rcpp::List& set) {
+  SEXP columns = set["columns"];
+  Points points;
+  points.period = Rcpp::as<std::vector<double>>(set["period"]);
+  points.lonlat = set["lonlat"];
+  const bool is_list = TYPEOF(columns) == VECSXP;
+  const R_xlen_t width = is_list ? Rf_xlength(columns) : Rf_ncols(columns);
+  // A saved tree may have been damaged.
+  const auto require = [](bool holds) {
+    if (!holds) throw InputError("The stored coordinates are damaged: their types or lengths do not fit together.");
+  };
+  require(width > 0 && static_cast<size_t>(width) == points.period.size() && (!points.lonlat || width == 2));
+  require(std::all_of(points.period.begin(), points.period.end(), [](double period) { return period > 0; }));
+  const R_xlen_t count = is_list ? Rf_xlength(VECTOR_ELT(columns, 0)) : Rf_xlength(columns) / width;
+  if (count > INT_MAX) throw InputError("There may be at most 2,147,483,647 points.");
+  for (R_xlen_t column = 0; column < width; ++column) {
+    SEXP values = is_list ? VECTOR_ELT(columns, column) : columns;
+    require(TYPEOF(values) == REALSXP && (!is_list || Rf_xlength(values) == count));
+    points.columns.push_back(REAL_RO(values) + (is_list ? 0 : column * count));
+  }
+  points.count = count;
+  points.key = cache_key(set["handle"], {columns, set["period"], set["lonlat"]});
+  return points;
+}
+
+namespace {
+
+// The points, and the queries if there are any.
+struct Sets {
+  Points points;
+  std::optional<Points> other;
+
+  Sets(const Rcpp::List& x, SEXP query, bool any_width = false) : points(view_points(x)) {
+    if (query != R_NilValue) other = view_points(query);
+    if (other && (other->period != points.period || other->lonlat != points.lonlat)) {
+      throw zf::InputError("The two sets of points must have the same columns and geometry.");
+    }
+    if (!any_width && points.axes() > zf::spatial::kMaxTreeAxes) {
+      throw zf::InputError("Only nearest neighbours can be found in more than 8 columns.");
+    }
+  }
+
+  const Points* queries() const { return other ? &*other : nullptr; }
+  zf::spatial::Subjects subjects(bool self = false) const { return {points, queries(), self}; }
+};
+
+void require_long_result(double rows, double bytes_per_row, const std::string& ways_out) {
+  if (rows > INT_MAX) {
+    throw zf::MemoryError("The result would have " + std::to_string(static_cast<uint64_t>(rows)) + " rows (" +
+                          zf::format_bytes(rows * bytes_per_row) + "), and a data frame holds at most 2147483647. " +
+                          ways_out);
+  }
+  zf::glue::require_host_memory(rows * bytes_per_row, ways_out);
+}
+
+struct PairVectors {
+  Rcpp::RObject from, to, dist;
+
+  zf::spatial::PairColumns resize(size_t pairs) {
+    from = allocate(INTSXP, pairs);
+    to = allocate(INTSXP, pairs);
+    dist = allocate(REALSXP, pairs);
+    return {INTEGER(from), INTEGER(to), REAL(dist)};
+  }
+
+  Rcpp::List list() const { return Rcpp::List::create(Named("from") = from, Named("to") = to, Named("dist") = dist); }
+};
+
+Rcpp::List long_result(SEXP from, SEXP to, SEXP rank, SEXP dist) {
+  return Rcpp::List::create(Named("from") = from, Named("to") = to, Named("rank") = rank, Named("dist") = dist);
+}
+
+// A long result without the neighbours that were not found, which are the last of each query's.
+Rcpp::List found_neighbours(zf::Context& context, const int* to, const double* dist, size_t queries, size_t k) {
+  std::vector<size_t> starts(queries + 1);
+  zf::parallel_each(context, queries, [&](size_t query) {
+    starts[query + 1] = std::find(to + query * k, to + (query + 1) * k, zf::kMissingInteger) - (to + query * k);
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  require_long_result(static_cast<double>(starts.back()), 20, "Use shape = \"wide\", kth_distance() or zcount().");
+  PairVectors pairs;
+  const zf::spatial::PairColumns found = pairs.resize(starts.back());
+  const Rcpp::RObject rank = allocate(INTSXP, starts.back());
+  int* ranks = INTEGER(rank);
+  zf::parallel_each(context, queries, [&](size_t query) {
+    const size_t first = starts[query];
+    const size_t count = starts[query + 1] - first;
+    std::fill_n(found.from + first, count, static_cast<int>(query + 1));
+    std::copy_n(to + query * k, count, found.to + first);
+    std::iota(ranks + first, ranks + first + count, 1);
+    std::copy_n(dist + query * k, count, found.dist + first);
+  });
+  return long_result(pairs.from, pairs.to, rank, pairs.dist);
+}
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape,
+                   const Rcpp::List& settings) {
+  zf::glue::Run run(settings);
+  const Sets sets(x, query, true);
+  const size_t queries = sets.subjects().query_count();
+  const NeighbourLayout layout = shape == "long"   ? NeighbourLayout::kLong
+                                 : shape == "wide" ? NeighbourLayout::kWide
+                                                   : NeighbourLayout::kLastRank;
+  const bool last_only = layout == NeighbourLayout::kLastRank;
+  const size_t cells = last_only ? queries : queries * k;
+  if (layout == NeighbourLayout::kLong && max_dist == zf::kInfinity) {
+    require_long_result(static_cast<double>(cells), 12,
+                        "Use shape = \"wide\", kth_distance() or zcount(), or fewer queries at a time.");
+  } else {
+    zf::glue::require_host_memory(12 * static_cast<double>(cells),
+                                  "Use kth_distance(), zcount() or zradius(), or fewer queries at a time.");
+  }
+  Rcpp::RObject to = allocate(INTSXP, last_only ? 0 : cells);
+  Rcpp::RObject dist = allocate(REALSXP, cells);
+  const zf::spatial::NearestRequest request{static_cast<uint32_t>(k), max_dist, layout,
+                                            last_only ? nullptr : INTEGER(to), REAL(dist)};
+  run_spatial(run, {SpatialTask::kNearest, sets.points, sets.queries(), request.k},
+              [&](Engine& engine) { engine.nearest(sets.subjects(self), request); });
+
+  if (last_only) return Rcpp::List::create(Named("dist") = dist);
+  if (layout == NeighbourLayout::kWide) {
+    to.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
+    dist.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
+    return Rcpp::List::create(Named("to") = to, Named("dist") = dist);
+  }
+  if (max_dist < zf::kInfinity) return found_neighbours(run, request.to, request.dist, queries, k);
+  return long_result(zf::glue::query_column(queries, k), to, zf::glue::rank_column(queries, k), dist);
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_count(const Rcpp::List& x, SEXP query, double radius, bool self, const Rcpp::List& settings) {
+  zf::glue::Run run(settings);
+  const Sets sets(x, query);
+  const Rcpp::RObject counts = allocate(INTSXP, sets.subjects().query_count());
+  run_spatial(run, {SpatialTask::kCount, sets.points, sets.queries(), 1, radius},
+              [&](Engine& engine) { engine.count(sets.subjects(self), radius, INTEGER(counts)); });
+  return counts;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, double radius, bool self, const Rcpp::List& settings) {
+  zf::glue::Run run(settings);
+  const Sets sets(x, query);
+  PairVectors pairs;
+  run_spatial(run, {SpatialTask::kWithin, sets.points, sets.queries(), 1, radius}, [&](Engine& engine) {
+    engine.within(sets.subjects(self), radius, [&](uint64_t count) {
+      pairs = {};
+      require_long_result(static_cast<double>(count), 16,
+                          "Use zcount(), pair_counts() or zknn(), a smaller radius, or fewer queries at a time.");
+      return pairs.resize(count);
+    });
+  });
+  return pairs.list();
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_pair_counts(const Rcpp::List& x, SEXP y, const std::vector<double>& breaks,
+                                    const Rcpp::List& settings) {
+  zf::glue::Run run(settings);
+  const Sets sets(x, y);
+  std::vector<uint64_t> totals;
+  run_spatial(run, {SpatialTask::kPairs, sets.points, sets.queries(), 1, breaks.back()},
+              [&](Engine& engine) { totals = engine.count_pairs(sets.subjects(), breaks); });
+  return {totals.begin(), totals.end()};
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_fof(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& settings) {
+  zf::glue::Run run(settings);
+  const Points points = Sets(x, R_NilValue).points;
+  const Rcpp::RObject group = allocate(INTSXP, points.count);
+  const Rcpp::RObject size = allocate(INTSXP, points.count);
+  run_spatial(run, {SpatialTask::kFriends, points},
+              [&](Engine& engine) { engine.friends(points, link_length, min_size, {INTEGER(group), INTEGER(size)}); });
+  return Rcpp::List::create(Named("group") = group, Named("size") = size);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_dbscan(const Rcpp::List& x, double eps, int min_points, const Rcpp::List& settings) {
+  zf::glue::Run run(settings);
+  const Points points = Sets(x, R_NilValue).points;
+  const Rcpp::RObject group = allocate(INTSXP, points.count);
+  const Rcpp::RObject size = allocate(INTSXP, points.count);
+  const Rcpp::RObject core = allocate(LGLSXP, points.count);
+  run_spatial(run, {SpatialTask::kDbscan, points}, [&](Engine& engine) {
+    engine.dbscan(points, eps, min_points, {INTEGER(group), INTEGER(size)}, LOGICAL(core));
+  });
+  return Rcpp::List::create(Named("group") = group, Named("size") = size, Named("core") = core);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_mst(const Rcpp::List& x, const Rcpp::List& settings) {
+  zf::glue::Run run(settings);
+  const Points points = Sets(x, R_NilValue).points;
+  PairVectors edges;
+  const zf::spatial::PairColumns columns = edges.resize(std::max<size_t>(points.count, 1) - 1);
+  run_spatial(run, {SpatialTask::kSpanningTree, points},
+              [&](Engine& engine) { engine.spanning_tree(points, columns); });
+  return edges.list();
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_build_tree(const Rcpp::List& x, const Rcpp::List& settings) {
+  zf::glue::Run run(settings);
+  const Points points = view_points(x);
+  run_spatial(run, {SpatialTask::kBuild, points}, [&](Engine& engine) { engine.keep_tree(points); });
+}

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "glue.h"
+#include "spatial/points.h"
+
+namespace zf::glue {
+
+// Views a point set from R: list(columns, period, lonlat, handle), whose columns are a matrix or a list of doubles.
+spatial::Points view_points(const Rcpp::List& set);
+
+}  // namespace zf::glue
