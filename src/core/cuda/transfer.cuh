@@ -27,11 +27,13 @@ void download(const std::vector<Copy>& copies);
 void prepare_download(const std::vector<Copy>& copies);
 
 // For the small tables and counters that steer the work, which count as compute time.
+// to_device() gives an array of at least `count` elements that starts with the values.
 template <class T>
-DeviceArray<T> to_device(const std::vector<T>& values) {
-  DeviceArray<T> array(values.size());
+DeviceArray<T> to_device(const std::vector<T>& values, size_t count = 0) {
+  DeviceArray<T> array(larger(values.size(), count));
+  if (values.empty()) return array;
   // The driver has taken its own copy of pageable memory by the time this returns.
-  if (!values.empty()) check(cudaMemcpyAsync(array.data(), values.data(), array.bytes(), cudaMemcpyHostToDevice));
+  check(cudaMemcpyAsync(array.data(), values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice));
   return array;
 }
 

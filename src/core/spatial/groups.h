@@ -118,6 +118,7 @@ void dbscan(Backend& backend, const Tree<Backend>& tree, double limit, uint32_t 
   int32_t* nearest_core = size;
   backend.nearest(cores.view, build_subtree(backend, tree, is_other).view,
                   NearestSearch{1, 0, OwnRow::kNotAmongPoints, limit, {{}, nearest_core, nullptr}, 1, 1});
+  backend.wait();
   backend.for_each(all.count, [=] ZF_LAMBDA(size_t row) {
     if (core[row] != 0) return;
     root_of_row[row] = nearest_core[row] == kMissingInteger ? kNoRow : root_of_row[nearest_core[row] - 1];

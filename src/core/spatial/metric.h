@@ -38,12 +38,16 @@ struct Metric {
   bool periodic;
   const double* period;
 
-  ZF_HD double square(const double* a, const double* b) const {
+  ZF_HD double square(const double* a, const double* b) const { return strided_square(a, 1, b, 1); }
+
+  ZF_HD double strided_square(const double* a, size_t a_stride, const double* b, size_t b_stride) const {
     double sum = 0;
     if (periodic) {
-      for (int axis = 0; axis < axes; ++axis) add_square(sum, axis, nearest_image(a[axis] - b[axis], period[axis]));
+      for (int axis = 0; axis < axes; ++axis) {
+        add_square(sum, axis, nearest_image(a[axis * a_stride] - b[axis * b_stride], period[axis]));
+      }
     } else {
-      for (int axis = 0; axis < axes; ++axis) add_square(sum, axis, a[axis] - b[axis]);
+      for (int axis = 0; axis < axes; ++axis) add_square(sum, axis, a[axis * a_stride] - b[axis * b_stride]);
     }
     return sum;
   }

@@ -84,7 +84,8 @@ class SpatialBackend {
   // Sets the boxes and first rows of some nodes from their points or children.
   void fit_boxes(const spatial::TreeView& tree, uint32_t first, uint32_t count) const;
 
-  // Searches.
+  // Searches. wait() comes between nearest() or within() and any use of the results but their delivery.
+  static void wait() {}
   void nearest(const spatial::TreeView& tree, const spatial::TreeView& queries,
                const spatial::NearestSearch& search) const;
   void within(const spatial::TreeView& tree, const spatial::TreeView& queries,

@@ -1,0 +1,118 @@
+// The GPU as a Backend of spatial/engine_on.h. cpu/spatial/backend.h says what each member is for.
+#pragma once
+
+#include "cuda/primitives.cuh"
+#include "cuda/transfer.cuh"
+#include "spatial/groups.h"
+
+namespace zf::cuda {
+
+template <class Body>
+__global__ void call_each(size_t count, Body body) {
+  if (thread_index() < count) body(thread_index());
+}
+
+// A result on the device, and where in the caller's memory it belongs.
+template <class T>
+struct Output {
+  DeviceArray<T> values;
+  T* destination;
+
+  T* data() const { return values.data(); }
+  Copy copy() const { return copy_of(destination, values.data(), values.size()); }
+};
+
+class SpatialBackend {
+ public:
+  explicit SpatialBackend(Context& /*context*/) {}
+
+  static int device() { return Session::current().device(); }
+  static size_t cache_limit() { return cuda::cache_limit(); }
+
+  template <class T>
+  using Array = DeviceArray<T>;
+
+  template <class T>
+  Array<T> array(size_t count) const {
+    return Array<T>(count);
+  }
+
+  template <class T>
+  Array<T> filled(size_t count, int byte) const {
+    Array<T> values(count);
+    values.fill_bytes(byte);
+    return values;
+  }
+
+  template <class T>
+  Array<T> to_array(const std::vector<T>& values, size_t count = 0) const {
+    return to_device(values, count);
+  }
+
+  template <class T>
+  std::vector<T> to_host(const T* values, size_t count) const {
+    return cuda::to_host(values, count);
+  }
+
+  struct Columns {
+    std::vector<const double*> addresses;
+    Array<double> values;
+  };
+  static Columns read_columns(const spatial::Points& points);
+
+  // A query's ranks lie side by side on the device, where scattered writes would cost more than the search.
+  static constexpr bool kWritesByRank = false;
+
+  template <class T>
+  Output<T> output(T* destination, size_t count) const {
+    return {Array<T>(count), destination};
+  }
+
+  template <class... Outputs>
+  void deliver(const Outputs&... outputs) const {
+    const std::vector<Copy> copies = {outputs.copy()...};
+    prepare_download(copies);
+    download(copies);
+  }
+
+  template <class T>
+  void deliver_by_rank(const Output<T>& output, uint32_t ranks) const;
+
+  template <class Body>
+  void for_each(size_t count, Body body) const {
+    launch(call_each<Body>, grid_for(count), count, body);
+  }
+  template <class Key>
+  void sort_pairs(Array<Key>& keys, Array<uint32_t>& values, int key_bits) const {
+    cuda::sort_pairs(keys, values, key_bits);
+  }
+  template <class T>
+  void exclusive_sum(T* values, size_t count) const {
+    cuda::exclusive_sum(values, count);
+  }
+  static Array<uint32_t> flagged_indices(const uint8_t* flags, size_t count) {
+    return cuda::flagged_indices(flags, count);
+  }
+
+  static std::vector<spatial::Extent> survey(const double* values, size_t count, int axes);
+  static void split_cells(const spatial::TreeView& tree, const spatial::Source& source, uint32_t first_cell);
+  static void fit_boxes(const spatial::TreeView& tree, uint32_t first, uint32_t count);
+
+  // An interrupt cuts the long searches short, so they wait for their kernels. nearest() and within() need not, as
+  // delivering their results does; wait() is for other uses of those.
+  static void wait() { synchronize(); }
+  static void nearest(const spatial::TreeView& tree, const spatial::TreeView& queries,
+                      const spatial::NearestSearch& search);
+  static void within(const spatial::TreeView& tree, const spatial::TreeView& queries,
+                     const spatial::RadiusSearch& search);
+  static void count(const spatial::TreeView& tree, const spatial::TreeView& queries,
+                    const spatial::CountSearch& search);
+  static void count_pairs(const spatial::TreeView& tree, const spatial::TreeView& queries,
+                          const spatial::PairSearch& search);
+  static void link_within_leaves(const spatial::TreeView& tree, const spatial::LinkSearch& search);
+  static void link_across_leaves(const spatial::TreeView& tree, const spatial::LinkSearch& search);
+  static void find_bridges(const spatial::TreeView& tree, const spatial::BridgeSearch& search);
+  static void tally(const uint32_t* root_of_row, uint32_t rows, spatial::Tally* tallies);
+};
+
+}  // namespace zf::cuda

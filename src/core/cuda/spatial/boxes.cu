@@ -1,0 +1,73 @@
+// Extents of coordinates, and the boxes of nodes.
+#include "cuda/spatial/backend.cuh"
+#include "cuda/spatial/walk.cuh"
+
+namespace zf::cuda {
+
+using spatial::Extent;
+
+namespace {
+
+// A multiple of every padded number of axes, so that each thread stays on one axis.
+constexpr unsigned kSurveyThreads = 384;
+
+__global__ void __launch_bounds__(kSurveyThreads)
+    survey_values(const double* values, size_t count, unsigned axes, Extent* parts) {
+  auto* extents = dynamic_shared<Extent>();
+  Extent extent;
+#pragma unroll 4
+  for (size_t at = thread_index(); at < count; at += size_t{gridDim.x} * kSurveyThreads) extent.add(values[at]);
+  // Halving stops at 24 threads, which every number of axes still divides.
+  unsigned width = kSurveyThreads;
+  for (extents[threadIdx.x] = extent; width > 24; width /= 2) {
+    __syncthreads();
+    if (threadIdx.x < width / 2) extents[threadIdx.x].add(extents[threadIdx.x + width / 2]);
+  }
+  __syncthreads();
+  if (threadIdx.x >= axes) return;
+  for (unsigned other = threadIdx.x; other < width; other += axes) extent.add(extents[other]);
+  parts[blockIdx.x * axes + threadIdx.x] = extent;
+}
+
+// The least of the warp's values, in two steps of 32 bits.
+__device__ __forceinline__ double warp_least(double value) {
+  const uint64_t bits = ordered_bits(value);
+  const uint32_t high = warp_min(static_cast<uint32_t>(bits >> 32));
+  const uint32_t low = warp_min(bits >> 32 == high ? static_cast<uint32_t>(bits) : ~0U);
+  return from_ordered_bits(uint64_t{high} << 32 | low);
+}
+
+__global__ void fit_node_boxes(TreeView tree, uint32_t first, uint32_t count) {
+  if (warp_index() >= count) return;
+  const uint32_t node = first + warp_index();
+  const spatial::Parts parts = tree.parts(node);
+  const uint32_t part = smaller<uint32_t>(lane_index(), parts.count - 1);
+  const uint32_t row = tree.first_row_of_part(node, part);
+  for (int axis = 0; axis < tree.metric.axes; ++axis) {
+    const double own_low = parts.boxes.low[axis * parts.stride + part];
+    const double own_high = parts.boxes.high[axis * parts.stride + part];
+    const double low = warp_least(own_low);
+    const double high = -warp_least(-own_high);
+    if (lane_index() != 0) continue;
+    tree.low[axis * tree.box_stride + node] = low;
+    tree.high[axis * tree.box_stride + node] = high;
+  }
+  const uint32_t first_row = warp_min(row);
+  if (lane_index() == 0) tree.nodes[node].first_row = first_row;
+}
+
+}  // namespace
+
+std::vector<Extent> SpatialBackend::survey(const double* values, size_t count, int axes) {
+  const size_t blocks = smaller(divide_up(count, 8 * kSurveyThreads), size_t{4} * device_limits().multiprocessors);
+  const Array<Extent> parts(blocks * axes);
+  launch(survey_values, {static_cast<unsigned>(blocks), kSurveyThreads, kSurveyThreads * sizeof(Extent)}, values, count,
+         axes, parts.data());
+  return spatial::join_extents(cuda::to_host(parts.data(), parts.size()), axes);
+}
+
+void SpatialBackend::fit_boxes(const TreeView& tree, uint32_t first, uint32_t count) {
+  launch(fit_node_boxes, warp_grid(count), tree, first, count);
+}
+
+}  // namespace zf::cuda

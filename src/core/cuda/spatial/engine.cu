@@ -1,0 +1,46 @@
+#include "cuda/spatial/engine.h"
+
+#include "cuda/spatial/backend.cuh"
+#include "spatial/engine_on.h"
+
+namespace zf::cuda {
+
+SpatialBackend::Columns SpatialBackend::read_columns(const spatial::Points& points) {
+  Columns columns{{}, Array<double>(points.count * points.columns.size())};
+  std::vector<Copy> copies;
+  for (const double* column : points.columns) {
+    double* address = columns.values.data() + copies.size() * points.count;
+    copies.push_back(copy_of(address, column, points.count));
+    columns.addresses.push_back(address);
+  }
+  upload(copies);
+  return columns;
+}
+
+// A few ranks at a time, so that no second copy of the result is needed.
+template <class T>
+void SpatialBackend::deliver_by_rank(const Output<T>& output, uint32_t ranks) const {
+  constexpr size_t kSectorBytes = 32;
+  constexpr size_t kStagingBytes = size_t{32} << 20;
+  const size_t queries = output.values.size() / ranks;
+  if (queries == 0) return;
+  const size_t group = smaller<size_t>(ranks, larger(kSectorBytes, kStagingBytes / queries) / sizeof(T));
+  const Array<T> staging(queries * group);
+  const T* by_query = output.data();
+  T* by_rank = staging.data();
+  prepare_download({output.copy()});
+  for (size_t first = 0; first < ranks; first += group) {
+    const size_t count = smaller(group, ranks - first);
+    for_each(queries, [=] ZF_LAMBDA(size_t query) {
+      for (size_t rank = 0; rank < count; ++rank)
+        by_rank[rank * queries + query] = by_query[query * ranks + first + rank];
+    });
+    download({copy_of(output.destination + first * queries, by_rank, count * queries)});
+  }
+}
+
+std::unique_ptr<spatial::Engine> spatial_engine(Context& context) {
+  return std::make_unique<spatial::EngineOn<SpatialBackend>>(context);
+}
+
+}  // namespace zf::cuda
