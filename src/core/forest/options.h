@@ -46,8 +46,8 @@ struct GrowthOptions {
 };
 
 // The rows whose leaves are kept for plotting the error against the number of trees.
-inline int64_t traced_rows(int64_t rows) { return rows < 2048 ? rows : 2048; }
-inline int64_t traced_row(int64_t index, int64_t rows) { return index * rows / traced_rows(rows); }
+ZF_HD int64_t traced_rows(int64_t rows) { return rows < 2048 ? rows : 2048; }
+ZF_HD int64_t traced_row(int64_t index, int64_t rows) { return index * rows / traced_rows(rows); }
 
 // The caller's memory, which may be uninitialised. Matrices are column-major. The results for two
 // ranges of trees merge exactly: add the sums, and append the forests and the traces.

@@ -97,10 +97,10 @@ Training describe_training(const Table& table, const Response& response, const G
   check_response(response, table.rows);
   check_options(options, response);
   Training training{};
-  training.labels = response.labels.data();
-  training.responses = response.values.data();
+  training.labels = response.classes == 0 ? nullptr : response.labels.data();
+  training.responses = response.classes == 0 ? response.values.data() : nullptr;
   training.seed = options.sampling.seed;
-  training.scoring = {options.criterion, static_cast<uint32_t>(options.impurity.size() - 1), options.impurity.data()};
+  training.scoring.criterion = options.criterion;
   training.classes = response.classes;
   training.mtry = smaller<uint32_t>(options.mtry, table.columns.size());
   training.min_leaf_size = options.min_leaf_size;
@@ -118,6 +118,8 @@ Training describe_training(const Table& table, const Response& response, const G
 
   double impurity = 1;
   if (options.criterion == Criterion::tabulated) {
+    training.scoring.table = options.impurity.data();
+    training.scoring.table_steps = static_cast<uint32_t>(options.impurity.size() - 1);
     impurity = 0x1p-60;
     for (const double value : options.impurity) impurity = larger(impurity, 4 * fabs(value));
   }

@@ -1,0 +1,64 @@
+#include "cuda/forest/nodes.cuh"
+
+#include <array>
+
+#include "cuda/transfer.cuh"
+
+namespace zf::cuda {
+namespace {
+
+__global__ void enqueue_roots(const __grid_constant__ Round round) {
+  const auto tree = static_cast<uint32_t>(thread_index());
+  if (tree >= round.batch.trees) return;
+  const uint32_t begin = round.batch.tree_begins[tree];
+  const uint32_t end = round.batch.tree_begins[tree + 1];
+  round.batch.start_leaf(begin);
+  if (end - begin > 1) round.enqueue(begin, {end, tree, 0, 0, 0});
+}
+
+// The nodes in a queue do not overlap, so their smallest size bounds their number.
+uint32_t fewest_rows(int tier) {
+  if (tier == 0) return 2;
+  return (tier == kHugeTier ? kLargeRows : kSmallestTierRows << (tier - 1)) + 1;
+}
+
+}  // namespace
+
+// Tiers go from the largest down, each in one launch. Only huge nodes go level by level, to spread over the card.
+void split_nodes(const Batch& batch, const RankTable& table) {
+  const DeviceArray<forest::Entry> other_entries(batch.entries.size());
+  const auto queue_sizes = zeros<uint32_t>(kTiers);
+  std::array<DeviceArray<uint32_t>, kTiers> queues;
+  Round round{};
+  round.batch = batch.view();
+  round.other_entries = other_entries.data();
+  round.queue_sizes = queue_sizes.data();
+  round.cancelled = cancel_flag();
+  for (int tier = 0; tier < kTiers; ++tier) {
+    queues[tier] = DeviceArray<uint32_t>(batch.entries.size() / fewest_rows(tier));
+    round.queues[tier] = queues[tier].data();
+  }
+  launch(enqueue_roots, grid_for(batch.range.count), round);
+
+  DeviceArray<uint32_t> level(queues[kHugeTier].size());
+  for (std::vector<uint32_t> sizes = to_host(queue_sizes.data(), kTiers); true;
+       sizes = to_host(queue_sizes.data(), kTiers)) {
+    int tier = kHugeTier;
+    while (tier >= 0 && sizes[tier] == 0) --tier;
+    if (tier < 0) return;
+    round.tier = tier;
+    round.nodes = round.queues[tier];
+    check(cudaMemsetAsync(round.queue_sizes + tier, 0, sizeof(uint32_t)));
+    if (tier == kHugeTier) {
+      std::swap(level, queues[tier]);
+      round.queues[tier] = queues[tier].data();
+    }
+    if (tier < kExactTiers) {
+      split_exactly(round, sizes[tier], table.highest_rank());
+    } else {
+      split_by_bins(round, sizes[tier]);
+    }
+  }
+}
+
+}  // namespace zf::cuda

@@ -1,0 +1,101 @@
+#include "cuda/forest/oob.cuh"
+
+#include "cuda/transfer.cuh"
+#include "cuda/warp.cuh"
+#include "forest/votes.h"
+
+namespace zf::cuda {
+namespace {
+
+constexpr uint32_t kThreads = 256;
+constexpr uint32_t kBlockRows = 4096;
+
+struct Walk {
+  BatchView batch;
+  LeafView leaves;
+  StoredView stored;
+  const uint8_t* counts;
+  size_t pitch;
+
+  __device__ bool is_out_of_bag(uint32_t tree, uint32_t row) const { return counts[tree * pitch + row] == 0; }
+
+  __device__ __forceinline__ uint32_t leaf_of(uint32_t tree, uint32_t row) const {
+    const forest::RankView& table = batch.training.table;
+    const forest::RankSplit* splits = stored.rank_splits + leaves.first_of_tree[tree];
+    const uint32_t* words = table.row(row);
+    forest::Node node{0, 0, stored.headers[tree].splits};
+    while (!node.is_leaf()) {
+      const auto split = bit_cast<forest::RankSplit>(__ldg(reinterpret_cast<const uint4*>(splits + node.split)));
+      node = node.child(split.goes_left(words, table.fields, batch.orders_of(tree)), split.left_splits);
+    }
+    return node.leaf;
+  }
+};
+
+// A block lists the rows of one stretch that are out of bag in one tree, so that no lane idles on the others.
+__global__ void __launch_bounds__(kThreads)
+    add_votes(const __grid_constant__ Walk walk, uint32_t blocks_per_tree, uint64_t* votes, int32_t* trees) {
+  __shared__ uint16_t listed[kBlockRows];
+  __shared__ uint32_t count;
+  const forest::Training& training = walk.batch.training;
+  const uint32_t rows = training.table.rows;
+  const uint32_t tree = blockIdx.x / blocks_per_tree;
+  const uint32_t first = blockIdx.x % blocks_per_tree * kBlockRows;
+  if (threadIdx.x == 0) count = 0;
+  __syncthreads();
+  for (uint32_t offset = threadIdx.x; offset < kBlockRows && first + offset - lane_index() < rows; offset += kThreads) {
+    const uint32_t lanes = lanes_where(first + offset < rows && walk.is_out_of_bag(tree, first + offset));
+    const uint32_t before =
+        from_lane(lane_index() == 0 ? atomicAdd(&count, static_cast<uint32_t>(count_bits(lanes))) : 0, 0);
+    if (has_lane(lanes)) listed[before + count_bits(lanes & lanes_below())] = static_cast<uint16_t>(offset);
+  }
+  __syncthreads();
+  const forest::Tree stored{walk.stored.start_of(tree), walk.stored.headers[tree]};
+  for (uint32_t index = threadIdx.x; index < count; index += kThreads) {
+    const uint32_t row = first + listed[index];
+    atomicAdd(&trees[row], 1);
+    forest::cast_votes(stored, walk.leaf_of(tree, row), static_cast<int>(training.classes), training.vote_exponent,
+                       [&](int total, int64_t vote) {
+                         if (vote != 0)
+                           atomicAdd(as_atomic(&votes[size_t{rows} * total + row]), static_cast<uint64_t>(vote));
+                       });
+  }
+}
+
+__global__ void trace_rows(const __grid_constant__ Walk walk, uint32_t traced, int32_t* trace) {
+  const size_t index = thread_index();
+  const auto tree = static_cast<uint32_t>(index / traced);
+  if (tree >= walk.batch.trees) return;
+  const auto row =
+      static_cast<uint32_t>(forest::traced_row(static_cast<int64_t>(index % traced), walk.batch.training.table.rows));
+  trace[index] = walk.is_out_of_bag(tree, row) ? static_cast<int32_t>(walk.leaf_of(tree, row)) : -1;
+}
+
+__global__ void turn_to_doubles(uint64_t* votes, size_t count) {
+  const size_t index = thread_index();
+  if (index < count) votes[index] = bit_cast<uint64_t>(static_cast<double>(static_cast<int64_t>(votes[index])));
+}
+
+}  // namespace
+
+OutOfBag::OutOfBag(const forest::Training& training)
+    : votes_(zeros<uint64_t>(size_t{training.table.rows} * forest::vote_width(static_cast<int>(training.classes)))),
+      trees_(zeros<int32_t>(training.table.rows)) {}
+
+void OutOfBag::add(const Batch& batch, const Leaves& leaves, const StoredTrees& stored, int32_t* trace) const {
+  const Walk walk{batch.view(), leaves.view(), stored.view(), batch.drawn.counts.data(), batch.drawn.pitch};
+  const uint32_t rows = batch.training.table.rows;
+  const uint32_t blocks_per_tree = divide_up(rows, kBlockRows);
+  const auto traced = static_cast<uint32_t>(forest::traced_rows(rows));
+  launch(add_votes, {blocks_per_tree * batch.range.count, kThreads}, walk, blocks_per_tree, votes_.data(),
+         trees_.data());
+  launch(trace_rows, grid_for(size_t{traced} * batch.range.count), walk, traced, trace);
+}
+
+void OutOfBag::deliver(const forest::FitSums& sums) const {
+  launch(turn_to_doubles, grid_for(votes_.size()), votes_.data(), votes_.size());
+  download({{sums.oob_votes.data(), votes_.data(), votes_.bytes()},
+            copy_of(sums.oob_trees.data(), trees_.data(), trees_.size())});
+}
+
+}  // namespace zf::cuda

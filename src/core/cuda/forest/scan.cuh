@@ -1,0 +1,160 @@
+// Scores the cuts of a column. A group of adjacent lanes shares its steps (rows in order, or bins), each
+// lane a stretch of them. Whole warps call these together.
+#pragma once
+
+#include "cuda/forest/survey.cuh"
+
+namespace zf::cuda {
+
+// The best cut that a thread has seen.
+struct Leader {
+  forest::Cut cut;
+  uint32_t precedence = 0;  // the lowest wins a tie
+
+  // The block's best, in every thread.
+  __device__ __forceinline__ forest::Cut elect() const {
+    __shared__ uint32_t winner[4];
+    const uint64_t own = uint64_t{forest::sort_key(cut.score)} << 32 | ~precedence;
+    const uint64_t best = over_block(own, uint64_t{0}, [](uint64_t key) { return warp_highest(key); });
+    if (best >> 32 == forest::sort_key(forest::kNoScore)) return {};
+    if (own == best) *reinterpret_cast<forest::Cut*>(winner) = cut;
+    __syncthreads();
+    return *reinterpret_cast<const forest::Cut*>(winner);
+  }
+};
+
+// Sums over some steps. With kChannels = 1 the draws are not kept, and the mass stands in for them.
+template <class Sum, int kChannels>
+struct Sums {
+  Sum mass;
+  uint32_t draws;
+  Sum channels[kChannels];
+
+  // Calls change(this sum, the other's) for each.
+  template <class Change>
+  __device__ __forceinline__ void pair_with(Sums& other, Change change) {
+    change(mass, other.mass);
+    if (kChannels > 1) change(draws, other.draws);
+#pragma unroll
+    for (int channel = 0; channel < kChannels; ++channel) change(channels[channel], other.channels[channel]);
+  }
+
+  // Becomes the sum over the group's lanes before this one, and returns that over all of them.
+  __device__ __forceinline__ Sums accumulate(int lanes) {
+    Sums through = *this;
+    for (int step = 1; step < lanes; step *= 2) {
+      const bool has_source = (lane_index() & (lanes - 1)) >= step;
+      through.pair_with(through, [&](auto& sum, auto& /*same*/) {
+        const auto below = __shfl_up_sync(kAllLanes, sum, step);
+        sum += has_source ? below : 0;
+      });
+    }
+    pair_with(through, [&](auto& own, auto& sum) {
+      own = sum - own;
+      sum = from_lane(sum, lane_index() | (lanes - 1));
+    });
+    return through;
+  }
+};
+
+// The column of a group of lanes.
+struct Trial {
+  uint32_t column;
+  uint32_t draw;  // how many columns the node drew before it
+  int lanes;
+  uint32_t channels;
+};
+
+template <class Sum>
+__device__ __attribute__((noinline)) forest::Real<Sum> other_term(forest::Scoring scoring, forest::Part<Sum> channel,
+                                                                  forest::Part<Sum> mass) {
+  return scoring.term(channel, mass);
+}
+
+// Updates `leader` with this lane's cuts, and returns the node's mass.
+//
+// Steps has count(), add(step, first channel, sums), is_missing(step), ends_run(step), last_rank(step) and
+// may_have_missing(). kChannels = 1 is the quick case: squares, one channel or the first of two, and no
+// need to count draws. Otherwise channels go by kChannels at a time, with the terms so far in local memory.
+template <class Sum, int kChannels, int kMaxSteps, class Steps>
+__device__ __forceinline__ Sum scan_column(const forest::Training& training, const Steps& steps, const Trial& trial,
+                                           Leader& leader) {
+  using Tally = Sums<Sum, kChannels>;
+  using Real = forest::Real<Sum>;
+  constexpr bool kQuick = kChannels == 1;
+  const int count = steps.count();
+  const uint32_t channels = kQuick ? 1 : trial.channels;
+  const forest::Scoring scoring = training.scoring;
+  const Real twice = training.classes == 0 ? 1 : 2;
+  Real earlier_terms[kQuick ? 1 : kMaxSteps];
+
+  int present = count;
+  bool has_missing = false;
+  bool warp_has_missing = false;
+  if (lanes_where(steps.may_have_missing()) != 0) {
+    while (present > 0 && steps.is_missing(present - 1)) --present;
+    const uint32_t lanes = lanes_where(present < count);
+    warp_has_missing = lanes != 0;
+    has_missing = (lanes >> (lane_index() & -trial.lanes) & low_bits(trial.lanes)) != 0;
+  }
+
+  Sum mass = 0;
+  for (int side = 0; side < (warp_has_missing ? 2 : 1); ++side) {
+    float best_score = leader.cut.score;
+    int best_step = -1;
+    Sum best_mass = 0;
+    for (uint32_t first = 0; first < channels; first += kChannels) {
+      Tally left{};
+#pragma unroll 4
+      for (int step = 0; step < count; ++step) steps.add(step, first, left);
+      const Tally all = left.accumulate(trial.lanes);
+      mass = all.mass;
+      if (side == 1) {
+        Tally missing{};
+        for (int step = present; step < count; ++step) steps.add(step, first, missing);
+        missing = missing.accumulate(trial.lanes);
+        if (present == 0 || !has_missing) continue;
+        left.pair_with(missing, [](auto& sum, auto& more) { sum += more; });
+      }
+
+      const bool last_channels = first + kChannels >= channels;
+#pragma unroll 2
+      for (int step = 0; step < present; ++step) {
+        steps.add(step, first, left);
+        const forest::Part<Sum> masses{left.mass, all.mass};
+        const bool allowed = steps.ends_run(step) && (kQuick ? training.leaves_room(left.mass, all.mass)
+                                                             : training.leaves_room(left.draws, all.draws));
+        if (!allowed) continue;
+        Real terms = kQuick || first == 0 ? 0 : earlier_terms[step];
+        if (kQuick) {
+          terms = twice * forest::squared_imbalance<Sum>({left.channels[0], all.channels[0]}, masses);
+        } else {
+#pragma unroll
+          for (int channel = 0; channel < kChannels; ++channel) {
+            if (first + channel >= channels) break;
+            const forest::Part<Sum> part{left.channels[channel], all.channels[channel]};
+            terms +=
+                scoring.uses_squares() ? forest::squared_imbalance(part, masses) : other_term(scoring, part, masses);
+          }
+        }
+        if (!last_channels) {
+          earlier_terms[step] = terms;
+          continue;
+        }
+        const float score = kQuick ? forest::squares_score(terms, masses) : scoring.score(terms, masses);
+        if (score > best_score) {
+          best_score = score;
+          best_step = step;
+          best_mass = left.mass;
+        }
+      }
+    }
+    if (best_step < 0) continue;
+    const bool missing_left = has_missing ? side == 1 : best_mass >= mass - best_mass;
+    leader = {{best_score, trial.column, steps.last_rank(best_step), missing_left},
+              (2 * trial.draw + side) * kWarpSize + lane_index()};
+  }
+  return mass;
+}
+
+}  // namespace zf::cuda

@@ -1,0 +1,178 @@
+// Nodes of up to kExactRows rows: several columns at a time are sorted in registers, and every cut is scored.
+#include "cuda/forest/nodes.cuh"
+#include "cuda/forest/sort.cuh"
+
+namespace zf::cuda {
+namespace {
+
+constexpr int kManyChannels = 4;
+
+// A row's mass, and its value or its class's channel. In the quick scan of two classes, the first's mass.
+struct alignas(8) Item {
+  int32_t mass;
+  int32_t value;
+};
+
+// A lane's stretch of a sorted column. A key is a rank above a row's place in the node.
+template <class Key>
+struct SortedSteps {
+  const Key* keys;
+  int stride;
+  int steps;
+  int place_bits;
+  Key following;  // the next lane's first key
+  uint32_t missing_rank;
+  bool has_classes;
+  const Item* items;
+  const forest::Entry* entries;  // null if masses are draws
+
+  __device__ int count() const { return steps; }
+  __device__ bool may_have_missing() const { return missing_rank != UINT32_MAX; }
+  __device__ uint32_t last_rank(int step) const { return static_cast<uint32_t>(keys[step * stride] >> place_bits); }
+  __device__ bool is_missing(int step) const { return last_rank(step) == missing_rank; }
+  __device__ bool ends_run(int step) const {
+    return (keys[step * stride] ^ (step + 1 < steps ? keys[(step + 1) * stride] : following)) >> place_bits != 0;
+  }
+
+  template <int kChannels>
+  __device__ __forceinline__ void add(int step, uint32_t first, Sums<int32_t, kChannels>& sums) const {
+    const uint32_t place = static_cast<uint32_t>(keys[step * stride]) & ((1U << place_bits) - 1);
+    const Item item = items[place];
+    sums.mass += item.mass;
+    if (kChannels > 1) sums.draws += entries == nullptr ? item.mass : entries[place].count;
+    if (kChannels == 1 || !has_classes) {
+      sums.channels[0] += item.value;
+    } else {
+#pragma unroll
+      for (int channel = 0; channel < kChannels; ++channel) {
+        sums.channels[channel] += item.value == static_cast<int32_t>(first) + channel ? item.mass : 0;
+      }
+    }
+  }
+};
+
+ZF_HD uint32_t tier_rows(int tier) { return kSmallestTierRows << tier; }
+
+// The keys of one warp's lanes, with room to shift each warp's to other banks.
+ZF_HD uint32_t keys_per_warp(int keys_per_lane) { return (keys_per_lane + 1) * kWarpSize; }
+
+template <class Key, int kMaxKeys>
+__device__ __forceinline__ Found search_exactly(const Round& round, const NodeRows& node, const Survey& survey,
+                                                ColumnDraws& draws, char* shared) {
+  __shared__ uint32_t columns[kWarpSize];
+  const forest::Training& training = round.batch.training;
+  const uint32_t count = node.size();
+  auto* items = reinterpret_cast<Item*>(shared);
+  auto* all_keys = reinterpret_cast<Key*>(items + tier_rows(round.tier));
+
+  const auto scale = training.scale<int32_t>(survey.extent);
+  const bool counts_draws = training.weights != nullptr && training.min_leaf_size > 1;
+  const bool quick = training.scoring.uses_squares() && survey.classes.count() <= 2 && !counts_draws;
+  for (uint32_t place = threadIdx.x; place < count; place += blockDim.x) {
+    const forest::Entry entry = node.entries[place];
+    Item item{};
+    training.weigh(scale, entry, item.mass, item.value);
+    if (training.classes != 0) {
+      const auto channel = static_cast<int32_t>(survey.classes.channel(entry.label));
+      item.value = quick ? (channel == 0 ? item.mass : 0) : channel;
+    }
+    items[place] = item;
+  }
+
+  // All sizes here are powers of two, held as their exponents.
+  const int place_bits = 32 - __clz(static_cast<int>(count - 1));
+  const int thread_bits = 31 - __clz(static_cast<int>(blockDim.x));
+  const int fewest_lane_bits = larger(larger(place_bits - bit_width(kMaxKeys - 1), thread_bits - 5), 0);
+  Leader leader;
+  int32_t mass = 1;
+  while (true) {
+    // A round that is nearly empty costs less on more lanes per column, so 9 columns go as 8 and 1.
+    const uint32_t before = draws.drawn();
+    const uint32_t wanted = smaller(draws.wanted(), 1U << (thread_bits - fewest_lane_bits));
+    const uint32_t even = wanted == 0 ? 0 : 1U << (31 - __clz(static_cast<int>(wanted)));
+    const uint32_t taken = draws.take(count > 8 && 2 * wanted < 3 * even ? even : wanted, columns);
+    if (taken == 0) break;
+    const int slot_bits = larger(32 - __clz(static_cast<int>(taken - 1)), thread_bits - 5);
+    const int lane_bits = thread_bits - slot_bits;
+    const int key_bits = larger(place_bits - lane_bits, 0);
+    const int lanes = 1 << lane_bits;
+    const auto keys_of = [&](uint32_t thread) {
+      const uint32_t warp = thread / kWarpSize;
+      return all_keys + warp * keys_per_warp(kMaxKeys) + (warp << (10 - thread_bits)) + thread % kWarpSize;
+    };
+
+    // Gather. Adjacent threads read the columns of one row, which share a sector or a few.
+    if (const uint32_t slot = threadIdx.x & ((1U << slot_bits) - 1); slot < taken) {
+      const forest::Field field = training.table.fields[columns[slot]];
+      Key* key = keys_of((slot << lane_bits) + (threadIdx.x >> slot_bits));
+#pragma unroll 4
+      for (uint32_t place = threadIdx.x >> slot_bits; place < count; place += lanes, key += kWarpSize) {
+        *key = Key{field.rank(training.table.row(node.entries[place].row), node.orders)} << place_bits | place;
+      }
+    }
+    __syncthreads();
+
+    // Sort and scan. Now adjacent lanes share a column.
+    if (static_cast<uint32_t>(warp_in_block() * kWarpSize) >> lane_bits >= taken) continue;
+    const uint32_t slot = threadIdx.x >> lane_bits;
+    const int member = lane_index() & (lanes - 1);
+    const int rows = slot < taken ? static_cast<int>(count) : 0;
+    const uint32_t column = columns[slot < taken ? slot : 0];
+    Key* keys = keys_of(threadIdx.x);
+    sort_in_lanes<Key, kMaxKeys>(keys, kWarpSize, (rows - member + lanes - 1) >> lane_bits, 1 << key_bits, lanes);
+    const forest::Field& field = training.table.fields[column];
+    const SortedSteps<Key> steps{keys,
+                                 kWarpSize,
+                                 smaller(larger(rows - (member << key_bits), 0), 1 << key_bits),
+                                 place_bits,
+                                 __shfl_down_sync(kAllLanes, keys[0], 1),
+                                 field.has_missing ? field.distinct : UINT32_MAX,
+                                 training.classes != 0,
+                                 items,
+                                 training.weights == nullptr ? nullptr : node.entries.data()};
+    const Trial trial{column, before + slot, lanes, survey.classes.count()};
+    mass = quick ? scan_column<int32_t, 1, kMaxKeys>(training, steps, trial, leader)
+                 : scan_column<int32_t, kManyChannels, kMaxKeys>(training, steps, trial, leader);
+  }
+  const forest::Cut cut = leader.elect();
+  return {cut, threadIdx.x == 0 ? training.gain(cut.score, scale, mass) : 0};
+}
+
+constexpr int kMaxThreads = 256;
+
+template <class Key, int kMaxKeys>
+__global__ void __launch_bounds__(kMaxThreads, sizeof(Key) * kMaxKeys <= 128 ? 3 : 512 / (sizeof(Key) * kMaxKeys))
+    split_small_nodes(const __grid_constant__ Round round) {
+  split_subtree<1>(round, [&](const NodeRows& node, const Survey& survey, ColumnDraws& draws, char* shared) {
+    return search_exactly<Key, kMaxKeys>(round, node, survey, draws, shared);
+  });
+}
+
+template <class Key, int kMaxKeys>
+void launch_tier(Round round, uint32_t count) {
+  constexpr size_t kStaticBytes = 4096;
+  const uint32_t rows = tier_rows(round.tier);
+  const forest::Training& training = round.batch.training;
+  const auto shared_bytes = [&](uint32_t threads) {
+    return ClassSet::shared_bytes(training.classes) + rows * sizeof(Item) +
+           size_t{threads} / kWarpSize * keys_per_warp(kMaxKeys) * sizeof(Key);
+  };
+  // Room for eight columns at a time, if the node tries so many and the card has the memory.
+  uint32_t threads = smaller<uint32_t>(rows / 4, kMaxThreads);
+  while (threads > kWarpSize && (threads / kWarpSize >= 2 * training.mtry ||
+                                 shared_bytes(threads) + kStaticBytes > device_limits().shared_bytes_per_block)) {
+    threads /= 2;
+  }
+  launch(split_small_nodes<Key, kMaxKeys>, {count, threads, shared_bytes(threads)}, round);
+}
+
+}  // namespace
+
+void split_exactly(Round round, uint32_t count, uint32_t highest_rank) {
+  const uint32_t rows = tier_rows(round.tier);
+  if (bit_width(highest_rank) + bit_width(rows - 1) > 32) return launch_tier<uint64_t, 64>(round, count);
+  if (rows > 32 * kWarpSize) return launch_tier<uint32_t, 64>(round, count);
+  launch_tier<uint32_t, 32>(round, count);
+}
+
+}  // namespace zf::cuda

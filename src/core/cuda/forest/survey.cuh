@@ -1,0 +1,147 @@
+// What a block learns of a node in one pass over its rows. All threads of the block call these together.
+#pragma once
+
+#include "cuda/warp.cuh"
+#include "forest/growth.h"
+
+namespace zf::cuda {
+
+__device__ __forceinline__ uint32_t warp_or(uint32_t bits) {
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
+  return __reduce_or_sync(kAllLanes, bits);
+#else
+  return warp_reduce(bits, [](uint32_t a, uint32_t b) { return a | b; });
+#endif
+}
+
+// Two 32-bit reductions are much quicker than five rounds of shuffles.
+__device__ __forceinline__ uint64_t warp_highest(uint64_t value) {
+  const auto own = static_cast<uint32_t>(value >> 32);
+  const uint32_t high = warp_max(own);
+  return uint64_t{high} << 32 | warp_max(own == high ? static_cast<uint32_t>(value) : 0U);
+}
+
+__device__ __forceinline__ double warp_highest(double value) {
+  return from_ordered_bits(warp_highest(ordered_bits(value)));
+}
+
+// Reduces over the block, given the reduction over a warp. `nothing` leaves a result as it is.
+template <class T, class OverWarp>
+__device__ __forceinline__ T over_block(T value, const T& nothing, OverWarp over_warp) {
+  value = over_warp(value);
+  if (blockDim.x == kWarpSize) return value;
+  __shared__ uint64_t memory[kWarpSize * divide_up(sizeof(T), 8)];
+  T* by_warp = reinterpret_cast<T*>(memory);
+  __syncthreads();
+  if (lane_index() == 0) by_warp[warp_in_block()] = value;
+  __syncthreads();
+  return over_warp(threadIdx.x % kWarpSize < blockDim.x / kWarpSize ? by_warp[lane_index()] : nothing);
+}
+
+// Numbers the classes in a node from 0, in order. The first 32 are a mask in a register; any others are
+// masks in shared memory, each with the count of classes before it.
+class ClassSet {
+ public:
+  ZF_HD static uint32_t shared_bytes(uint32_t classes) { return classes <= 32 ? 0 : divide_up(classes, 64) * 16; }
+
+  __device__ ClassSet(uint32_t classes, void* shared)
+      : words_(divide_up(classes, 32)), later_(static_cast<uint2*>(shared)) {
+    if (words_ <= 1) return;
+    __syncthreads();
+    for (uint32_t word = threadIdx.x; word < words_; word += blockDim.x) later_[word].x = 0;
+    __syncthreads();
+  }
+
+  __device__ void add(uint32_t label) {
+    if (label < 32) {
+      first |= 1U << label;
+    } else {
+      atomicOr(&later_[label / 32].x, 1U << (label % 32));
+    }
+  }
+
+  // Once `first` is the whole block's.
+  __device__ void finish() {
+    count_ = count_bits(first);
+    if (words_ <= 1) return;
+    __syncthreads();
+    for (uint32_t base = 1; base < words_; base += kWarpSize) {
+      const uint32_t word = base + lane_index();
+      const uint32_t here = word < words_ ? count_bits(later_[word].x) : 0;
+      const uint32_t through = warp_inclusive_sum(here);
+      if (word < words_ && warp_in_block() == 0) later_[word].y = count_ + through - here;
+      count_ += from_lane(through, kWarpSize - 1);
+    }
+    __syncthreads();
+  }
+
+  __device__ uint32_t count() const { return count_; }
+
+  __device__ uint32_t channel(uint32_t label) const {
+    const uint32_t below = (1U << (label % 32)) - 1;
+    return label < 32 ? count_bits(first & below) : later_[label / 32].y + count_bits(later_[label / 32].x & below);
+  }
+
+  uint32_t first = 0;
+
+ private:
+  uint32_t words_;
+  uint32_t count_ = 0;
+  uint2* later_;
+};
+
+__device__ __forceinline__ forest::Extent warp_extent(const forest::Training& training, forest::Extent extent) {
+  extent.draws = warp_sum(extent.draws);
+  if (training.weights != nullptr) extent.heaviest = warp_highest(extent.heaviest);
+  if (training.classes == 0) {
+    extent.lowest = -warp_highest(-extent.lowest);
+    extent.highest = warp_highest(extent.highest);
+  }
+  return extent;
+}
+
+// Entries with no load left outstanding between them: a thread's share of `count` goes by in fours.
+constexpr int kInFlight = 4;
+
+struct Survey {
+  forest::Extent extent;
+  uint4 changed;  // the bits of the probe words in which the rows differ
+  ClassSet classes;
+
+  __device__ __forceinline__ Survey(const forest::Training& training, Span<const forest::Entry> entries, void* shared)
+      : changed{0, 0, 0, 0}, classes(training.classes, shared) {
+    const auto probe = [&](forest::Entry entry) {
+      return __ldg(reinterpret_cast<const uint4*>(training.table.row(entry.row)));
+    };
+    const uint4 first = probe(entries[0]);
+    const auto count = static_cast<uint32_t>(entries.size());
+#pragma unroll 2
+    for (uint32_t index = threadIdx.x; index < count; index += blockDim.x) {
+      const forest::Entry entry = entries[index];
+      const uint4 words = probe(entry);
+      changed = make_uint4(changed.x | (words.x ^ first.x), changed.y | (words.y ^ first.y),
+                           changed.z | (words.z ^ first.z), changed.w | (words.w ^ first.w));
+      training.extend(extent, entry);
+      classes.add(entry.label);
+    }
+    struct Found {
+      forest::Extent extent;
+      uint32_t x, y, z, w, classes;
+    };
+    const Found found = over_block(Found{extent, changed.x, changed.y, changed.z, changed.w, classes.first}, Found{},
+                                   [&](const Found& own) {
+                                     return Found{warp_extent(training, own.extent),
+                                                  warp_or(own.x),
+                                                  warp_or(own.y),
+                                                  warp_or(own.z),
+                                                  warp_or(own.w),
+                                                  warp_or(own.classes)};
+                                   });
+    extent = found.extent;
+    changed = make_uint4(found.x, found.y, found.z, found.w);
+    classes.first = found.classes;
+    classes.finish();
+  }
+};
+
+}  // namespace zf::cuda
