@@ -16,7 +16,7 @@ plot_sizes <- function(sizes, ...) {
     list(...)
   )
   add_count_axes()
-  graphics::lines(runs$values, at_least, type = "S", lwd = 2, col = group_colours[1L])
+  graphics::lines(runs$values, at_least, type = "s", lwd = 2, col = group_colours[1L])
   if (length(at_least) <= 100L) {
     graphics::points(runs$values, at_least, pch = 16L, cex = 0.7, col = group_colours[1L])
   }

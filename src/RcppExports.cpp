@@ -11,6 +11,20 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// cpp_catalogue
+Rcpp::List cpp_catalogue(const Rcpp::List& x, SEXP group, SEXP weights, const Rcpp::List& values, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_catalogue(SEXP xSEXP, SEXP groupSEXP, SEXP weightsSEXP, SEXP valuesSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type group(groupSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_catalogue(x, group, weights, values, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_fit_forest
 Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_fit_forest(SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
@@ -406,6 +420,7 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_zforest_cpp_catalogue", (DL_FUNC) &_zforest_cpp_catalogue, 5},
     {"_zforest_cpp_fit_forest", (DL_FUNC) &_zforest_cpp_fit_forest, 4},
     {"_zforest_cpp_prepare_table", (DL_FUNC) &_zforest_cpp_prepare_table, 2},
     {"_zforest_cpp_fingerprint", (DL_FUNC) &_zforest_cpp_fingerprint, 2},

@@ -131,6 +131,9 @@ test_size <- function(usual, emulated) {
 
 expect_input_error <- function(code, pattern) testthat::expect_error(code, pattern, class = "zforest_input_error")
 
+# Changes a column behind the back of the result's methods, as damage to a file would.
+damage_column <- function(result, name, values) `class<-`(`[[<-`(unclass(result), name, values), class(result))
+
 expect_rows <- function(result, expected, ...) {
   testthat::expect_identical(as.data.frame(result), expected, ...)
 }

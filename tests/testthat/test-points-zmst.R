@@ -37,7 +37,7 @@ test_that("as.hclust() is single linkage", {
 test_that("edges that are not a spanning tree are an error", {
   tree <- zmst(1:4)
   for (to in list(c(2L, 3L, 9L), c(2L, 1L, 4L), c(2L, NA, 4L))) {
-    damaged <- structure(replace(unclass(tree), "to", list(to)), class = class(tree))
+    damaged <- damage_column(tree, "to", to)
     expect_input_error(as.hclust(damaged), "damaged")
     expect_input_error(fof_sweep(damaged, 1), "damaged")
   }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/context.h"
+#include "spatial/catalogue.h"
+
+namespace zf::cuda {
+
+spatial::Shapes catalogue(Context& context, const spatial::CatalogueInput& input,
+                          const spatial::CatalogueColumns& result);
+
+}  // namespace zf::cuda

@@ -1,0 +1,153 @@
+// The catalogue of groups, for R. The sums come from the device; the principal axes are found here, with Eigen.
+#include <Eigen/Eigenvalues>
+#include <Eigen/SVD>
+
+#include "api/catalogue.h"
+#include "base/parallel.h"
+#include "glue_points.h"
+
+namespace {
+
+using Rcpp::Named;
+using zf::glue::allocate;
+using zf::spatial::CatalogueColumns;
+using zf::spatial::kMaxTreeAxes;
+using zf::spatial::triangle_size;
+
+void require_sound(bool holds) {
+  if (!holds) throw zf::InputError("The groups are damaged: they do not fit their points.");
+}
+
+const double* column_of(SEXP values, size_t count) {
+  require_sound(TYPEOF(values) == REALSXP && static_cast<size_t>(Rf_xlength(values)) == count);
+  return REAL_RO(values);
+}
+
+uint32_t count_groups(zf::Context& context, const int* group, size_t count) {
+  std::vector<uint32_t> highest(context.threads);
+  zf::parallel_for(context, count, size_t{1} << 18, [&](size_t begin, size_t end, int worker) {
+    uint32_t own = highest[worker];
+    // As unsigned numbers, those that are negative are too high; and 0 is made so.
+    for (size_t row = begin; row < end; ++row) {
+      const auto number = static_cast<uint32_t>(group[row] == 0 ? -1 : group[row]);
+      own = std::max(own, group[row] == NA_INTEGER ? 0 : number);
+    }
+    highest[worker] = own;
+  });
+  const uint32_t groups = *std::max_element(highest.begin(), highest.end());
+  require_sound(groups <= count);
+  return groups;
+}
+
+// New R vectors of one double per group.
+struct RealColumns {
+  Rcpp::List vectors;
+  std::vector<double*> data;
+
+  RealColumns(size_t columns, size_t groups) : vectors(columns) {
+    for (size_t column = 0; column < columns; ++column) {
+      vectors[column] = allocate(REALSXP, groups);
+      data.push_back(REAL(vectors[column]));
+    }
+  }
+};
+
+// A shape as a symmetric matrix, padded with zeros.
+template <class Matrix>
+Matrix unfold(const double* shape, int axes, int size) {
+  Matrix matrix = Matrix::Zero(size, size);
+  for (int row = 0; row < axes; ++row) {
+    for (int column = 0; column <= row; ++column) matrix(row, column) = matrix(column, row) = *shape++;
+  }
+  return matrix;
+}
+
+// Writes the largest `count` eigenvalues of a shape, largest first.
+void largest_eigenvalues(const double* shape, int axes, int count, double* values) {
+  if (axes <= 3) {
+    const Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver(unfold<Eigen::Matrix3d>(shape, axes, 3),
+                                                                Eigen::EigenvaluesOnly);
+    for (int rank = 0; rank < count; ++rank) values[rank] = std::max(0.0, solver.eigenvalues()[2 - rank]);
+    return;
+  }
+  // A covariance's eigenvalues are its singular values, whose solver is far quicker to compile at any size.
+  using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, kMaxTreeAxes, kMaxTreeAxes>;
+  const Eigen::JacobiSVD<Matrix, Eigen::NoQRPreconditioner> solver(unfold<Matrix>(shape, axes, axes));
+  std::copy_n(solver.singularValues().data(), count, values);
+}
+
+void principal_axes(zf::Context& context, const CatalogueColumns& found, const zf::spatial::Shapes& shapes,
+                    size_t groups, const std::vector<double*>& lengths) {
+  const auto axes = static_cast<int>(found.centre.size());
+  const auto describe = [&](size_t group) {
+    // m points span at most m - 1 axes. The rest are exactly 0, and most groups, being pairs or less, need no solver.
+    const int spanned = std::min(found.size[group] - 1, static_cast<int>(lengths.size()));
+    const double r_rms = found.r_rms[group];
+    std::array<double, kMaxTreeAxes> shares{1};
+    if (spanned > 1 && r_rms > 0) {
+      largest_eigenvalues(&shapes[group * triangle_size(axes)], axes, spanned, shares.data());
+    }
+    for (size_t rank = 0; rank < lengths.size(); ++rank) {
+      lengths[rank][group] = r_rms > 0 ? r_rms * std::sqrt(shares[rank]) : r_rms;
+    }
+  };
+  const size_t plural = shapes.size() / triangle_size(axes);
+  zf::parallel_for(context, plural, 2048, [&](size_t begin, size_t end, int) {
+    for (size_t group = begin; group < end; ++group) describe(group);
+  });
+  // A huge page each, so that no two threads wait for the same one.
+  zf::parallel_for(context, groups - plural, size_t{1} << 18, [&](size_t begin, size_t end, int) {
+    for (double* column : lengths)
+      std::copy(found.r_rms + plural + begin, found.r_rms + plural + end, column + plural + begin);
+  });
+}
+
+// Turns unit vectors into longitude and latitude, in the first two columns.
+void to_degrees(zf::Context& context, const std::vector<double*>& centre, size_t groups) {
+  constexpr double kDegree = zf::spatial::kPi / 180;
+  zf::parallel_each(context, groups, [&](size_t group) {
+    const double x = centre[0][group];
+    const double y = centre[1][group];
+    if (std::isnan(x)) return;
+    centre[0][group] = std::atan2(y, x) / kDegree;
+    centre[1][group] = std::atan2(centre[2][group], std::hypot(x, y)) / kDegree;
+  });
+}
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_catalogue(const Rcpp::List& x, SEXP group, SEXP weights, const Rcpp::List& values,
+                         const Rcpp::List& settings) {
+  zf::glue::Run run(settings);
+  const zf::spatial::Points points = zf::glue::view_points(x);
+  require_sound(TYPEOF(group) == INTSXP && static_cast<size_t>(Rf_xlength(group)) == points.count &&
+                points.axes() <= kMaxTreeAxes);
+  const uint32_t groups = count_groups(run, INTEGER_RO(group), points.count);
+  zf::spatial::CatalogueInput input{
+      points, INTEGER_RO(group), groups, Rf_isNull(weights) ? nullptr : column_of(weights, points.count), {}};
+  for (SEXP column : values) input.values.push_back(column_of(column, points.count));
+
+  const size_t dimensions = points.columns.size();
+  zf::glue::require_host_memory(8.0 * groups * static_cast<double>(5 + 2 * (dimensions + input.values.size())),
+                                "Leave out small groups with `min_size`, or give fewer `values`.");
+  const Rcpp::RObject size = allocate(INTSXP, groups);
+  const RealColumns scalars(3, groups);
+  RealColumns centre(points.axes(), groups);
+  const RealColumns axes(dimensions, groups);
+  const RealColumns moments(2 * input.values.size(), groups);
+  CatalogueColumns found{INTEGER(size), scalars.data[0], centre.data, scalars.data[1], scalars.data[2], {}, {}};
+  for (size_t value = 0; value < input.values.size(); ++value) {
+    found.means.push_back(moments.data[2 * value]);
+    found.deviations.push_back(moments.data[2 * value + 1]);
+  }
+
+  principal_axes(run, found, zf::api::catalogue(run, input, found), groups, axes.data);
+  if (points.lonlat) {
+    to_degrees(run, centre.data, groups);
+    centre.vectors.erase(2);
+  }
+  return Rcpp::List::create(Named("size") = size, Named("mass") = scalars.vectors[0], Named("centre") = centre.vectors,
+                            Named("r_rms") = scalars.vectors[1], Named("r_max") = scalars.vectors[2],
+                            Named("axes") = axes.vectors, Named("values") = moments.vectors);
+}
