@@ -104,6 +104,9 @@ struct Training {
   double response_mean;
   double response_deviation;
 
+  // Whether all sums are plain numbers of draws.
+  ZF_HD bool counts_classes() const { return classes != 0 && weights == nullptr; }
+
   ZF_HD Entry entry(uint32_t row, uint32_t count) const {
     return {row, static_cast<uint16_t>(count), static_cast<uint16_t>(classes == 0 ? 0 : labels[row] - 1)};
   }

@@ -38,19 +38,15 @@ class NodeSurvey {
     entries = rows;
     for (const uint16_t label : classes) channel_of_[label] = kAbsent;
     classes.clear();
-    forest::Extent found;
-    for (const forest::Entry entry : rows) training_.extend(found, entry);
-    extent = found;
-    if (training_.classes == 0) return;
-    for (const forest::Entry entry : rows) {
-      if (channel_of_[entry.label] != kAbsent) continue;
-      channel_of_[entry.label] = 0;
-      classes.push_back(entry.label);
+    if (training_.counts_classes() && training_.classes <= 32) {
+      count_few_classes();
+    } else {
+      measure();
     }
-    std::sort(classes.begin(), classes.end());
     for (size_t channel = 0; channel < classes.size(); ++channel) channel_of_[classes[channel]] = channel;
   }
 
+  uint32_t channel(forest::Entry entry) const { return channel_of_[entry.label]; }
   bool has_many_classes() const { return classes.size() > 2; }
 
   template <class Sum>
@@ -69,6 +65,30 @@ class NodeSurvey {
   std::vector<uint16_t> classes;  // those present, ascending: one per channel
 
  private:
+  void count_few_classes() {
+    uint32_t draws = 0;
+    uint32_t present = 0;
+    for (const forest::Entry entry : entries) {
+      draws += entry.count;
+      present |= 1U << entry.label;
+    }
+    extent = {draws};
+    for (; present != 0; present &= present - 1) classes.push_back(lowest_bit(present));
+  }
+
+  void measure() {
+    forest::Extent found;
+    for (const forest::Entry entry : entries) training_.extend(found, entry);
+    extent = found;
+    if (training_.classes == 0) return;
+    for (const forest::Entry entry : entries) {
+      if (channel_of_[entry.label] != kAbsent) continue;
+      channel_of_[entry.label] = 0;
+      classes.push_back(entry.label);
+    }
+    std::sort(classes.begin(), classes.end());
+  }
+
   static constexpr uint16_t kAbsent = UINT16_MAX;
   const forest::Training& training_;
   std::vector<uint16_t> channel_of_;

@@ -1,6 +1,7 @@
 // Scores the cuts of one column, given its rows in order or its histogram.
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include "cpu/forest/node.h"
@@ -27,9 +28,11 @@ struct Totals {
 template <class Sum>
 class Histogram {
  public:
+  static constexpr bool kStepsAreRows = false;
+
   // The last bin is for missing values.
-  void reset(uint32_t bins, const Totals<Sum>& totals) {
-    channels_ = totals.by_channel.size();
+  void reset(uint32_t bins, const NodeSurvey& node) {
+    channels_ = node.has_many_classes() ? node.classes.size() : 0;
     bins_.assign(bins, {});
     by_channel_.assign(bins * channels_, 0);
   }
@@ -50,6 +53,26 @@ class Histogram {
       bins[bin] += row;
       by_channel[bin * channels + row.channel] += row.mass;
     }
+  }
+
+  // Takes the draws of each of `classes` classes in each bin, when those are all that there is to sum.
+  void set_counts(const uint32_t* counts, size_t classes) {
+    for (size_t bin = 0; bin < bins_.size(); ++bin, counts += classes) {
+      const Sum draws = std::accumulate(counts, counts + classes, Sum{0});
+      bins_[bin] = {draws, draws, counts[0], 0};
+      std::copy_n(counts, channels_, by_channel_.data() + bin * channels_);
+    }
+  }
+
+  Totals<Sum> totals() const {
+    Totals<Sum> totals{{}, std::vector<Sum>(channels_)};
+    for (size_t bin = 0; bin < bins_.size(); ++bin) {
+      totals.all += bins_[bin];
+      for (size_t channel = 0; channel < channels_; ++channel) {
+        totals.by_channel[channel] += by_channel_[bin * channels_ + channel];
+      }
+    }
+    return totals;
   }
 
   // The steps of a scan are the bins that hold a row.
@@ -77,6 +100,33 @@ class Histogram {
   std::vector<Tally<Sum>> bins_;
   std::vector<Sum> by_channel_;
   std::vector<uint32_t> filled_;
+};
+
+// Rules out most cuts without a loop over the classes. With class sums L on the left and W in all, and masses m and
+// M, Gini's terms add up to M^2 L.L - 2 M m L.W + m^2 W.W, and a row changes those products in one class only.
+class GiniBound {
+ public:
+  explicit GiniBound(const Totals<int32_t>& totals) : mass_(totals.all.mass) {
+    for (const double sum : totals.by_channel) whole_squares_ += sum * sum;
+  }
+
+  void add(int64_t mass, int64_t left_before, int64_t whole) {
+    left_squares_ += mass * (2 * left_before + mass);
+    products_ += mass * whole;
+  }
+
+  // The margins cover this formula's cancellation, and the score's rounding over kMaxClasses terms.
+  bool may_beat(float score, double left_mass) const {
+    const double positive = mass_ * mass_ * static_cast<double>(left_squares_) + left_mass * left_mass * whole_squares_;
+    const double terms = positive * (1 + 1e-11) - 2 * mass_ * left_mass * static_cast<double>(products_);
+    return terms * 1.001 >= score * (left_mass * (mass_ - left_mass));
+  }
+
+ private:
+  double mass_;
+  double whole_squares_ = 0;
+  int64_t left_squares_ = 0;
+  int64_t products_ = 0;
 };
 
 template <class Sum>
@@ -136,18 +186,48 @@ class Scanner {
         return scoring.score(terms, mass);
       });
     }
+    return sweep_classes(steps, present, ahead, to_beat);
+  }
+
+  template <class Steps>
+  Leader sweep_classes(const Steps& steps, uint32_t present, uint32_t ahead, float to_beat) {
+    const forest::Scoring scoring = training_.scoring;
+    const Sum whole_mass = totals.all.mass;
     const size_t channels = totals.by_channel.size();
     left_by_channel_.assign(channels, 0);
     Sum* sums = left_by_channel_.data();
     const Sum* whole = totals.by_channel.data();
     const auto add_channels = [&](uint32_t step) { steps.add_channels(step, sums); };
-    return sweep_with<false>(steps, present, ahead, to_beat, add_channels, [&](const Tally<Sum>& left) {
-      const forest::Part<Sum> mass{left.mass, all.mass};
+    const auto score_with = [&](const Tally<Sum>& left, auto term) {
+      const forest::Part<Sum> mass{left.mass, whole_mass};
       forest::Real<Sum> terms = 0;
-      for (size_t channel = 0; channel < channels; ++channel)
-        terms += scoring.term<Sum>({sums[channel], whole[channel]}, mass);
+      for (size_t channel = 0; channel < channels; ++channel) terms += term({sums[channel], whole[channel]}, mass);
       return scoring.score(terms, mass);
-    });
+    };
+    using Part = forest::Part<Sum>;
+    if (!scoring.uses_squares()) {
+      return sweep_with<false>(steps, present, ahead, to_beat, add_channels, [&](const Tally<Sum>& left) {
+        return score_with(left, [&](Part channel, Part mass) { return scoring.term(channel, mass); });
+      });
+    }
+    const auto gini = [&](const Tally<Sum>& left) {
+      return score_with(left, [](Part channel, Part mass) { return forest::squared_imbalance(channel, mass); });
+    };
+    if constexpr (Steps::kStepsAreRows) {
+      GiniBound bound(totals);
+      float best = to_beat;
+      const auto add_row = [&](uint32_t step) {
+        const Tally<Sum>& row = steps.tally(step);
+        bound.add(row.mass, sums[row.channel], whole[row.channel]);
+        sums[row.channel] += row.mass;
+      };
+      return sweep_with<false>(steps, present, ahead, to_beat, add_row, [&](const Tally<Sum>& left) {
+        if (bound.may_beat(best, left.mass)) best = larger(best, gini(left));
+        return best;
+      });
+    } else {
+      return sweep_with<false>(steps, present, ahead, to_beat, add_channels, gini);
+    }
   }
 
   // A cheap score is worked out at every step, which costs less than guessing wrong where runs of ties end.

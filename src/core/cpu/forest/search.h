@@ -56,18 +56,23 @@ class BinnedSearch {
   struct Candidate {
     uint32_t column;
     forest::RankRange range;
+    forest::Binning binning;
   };
 
   template <class Visit>
   void for_each_tile(const NodeSurvey& node, Visit visit);
   void find_ranges(const NodeSurvey& node, size_t first, const uint32_t* orders);
-  void fill_histograms(const NodeSurvey& node, const forest::Scale<int64_t>& scale, const uint32_t* orders);
+  template <class Add>
+  void with_bins(const Candidate& candidate, const uint32_t* orders, Add add) const;
+  void sum_tallies(const NodeSurvey& node, const forest::Scale<int64_t>& scale, const uint32_t* orders);
+  void count_classes(const NodeSurvey& node, const uint32_t* orders);
 
   Context& context_;
   const forest::Training& training_;
   Scanner<int64_t> scanner_;
   std::vector<Candidate> group_;
   std::array<Histogram<int64_t>, kGroup> histograms_;
+  std::vector<uint32_t> counts_;
   std::array<const uint32_t*, kTile> rows_{};
   std::array<uint32_t, kTile> ranks_{};
   std::array<Tally<int64_t>, kTile> tallies_{};
@@ -79,10 +84,14 @@ inline void read_ranks(const forest::Field field, const uint32_t* orders, const 
   uint32_t lowest = range.lowest;
   uint32_t highest = range.highest;
   if (!field.has_missing && !field.is_factor()) {
-    for (uint32_t index = 0; index < count; ++index) {
-      const uint32_t rank = ranks[index] = field.cell(rows[index]);
-      lowest = smaller(lowest, rank);
-      highest = larger(highest, rank);
+    // Rows go in pairs, which halves the chains of comparisons.
+    for (uint32_t index = 0, other = count - 1; index < (count + 1) / 2; ++index, --other) {
+      const uint32_t first = field.cell(rows[index]);
+      const uint32_t second = field.cell(rows[other]);
+      ranks[index] = first;
+      ranks[other] = second;
+      lowest = smaller(lowest, smaller(first, second));
+      highest = larger(highest, larger(first, second));
     }
   } else {
     uint32_t missing = 0;

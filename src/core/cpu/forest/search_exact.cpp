@@ -6,6 +6,8 @@ namespace {
 
 // Rows in order. A key is an offset above a row's place in the node; one more key ends the last run.
 struct SortedRows {
+  static constexpr bool kStepsAreRows = true;
+
   const uint64_t* keys;
   const Tally<int32_t>* tallies;
 
@@ -15,12 +17,13 @@ struct SortedRows {
   void add_channels(uint32_t step, int32_t* sums) const { sums[tally(step).channel] += tally(step).mass; }
 };
 
+using Lanes = int32_t __attribute__((vector_size(16)));
+
 constexpr int kFewRowBits = 6;
 constexpr uint32_t kFewRows = 48;
 
 // Places each row by counting the smaller ones, which has no branch to guess.
 void sort_few(const uint32_t* offsets, uint32_t count, uint64_t* keys) {
-  using Lanes = int32_t __attribute__((vector_size(16)));
   std::array<int32_t, kFewRows + 8> unique;
   for (uint32_t index = 0; index < count; ++index)
     unique[index] = static_cast<int32_t>(offsets[index] << kFewRowBits | index);
@@ -46,10 +49,16 @@ forest::RankRange ExactSearch::gather(const forest::Field& field, const uint32_t
   forest::RankRange range;
   const uint32_t count = count_;
   uint32_t* offsets = offsets_.data();
+  std::fill_n(&offsets[count], 4, 0);
   read_ranks(field, orders, rows_.data(), count, offsets, range);
   if (!range.varies()) return range;
-  for (uint32_t index = 0; index < count; ++index)
-    offsets[index] = smaller(offsets[index], range.highest + 1) - range.lowest;
+  const auto missing = static_cast<int32_t>(range.highest + 1);
+  for (uint32_t index = 0; index < count; index += 4) {
+    Lanes ranks;
+    memcpy(&ranks, &offsets[index], sizeof ranks);
+    ranks = (ranks > missing ? missing : ranks) - static_cast<int32_t>(range.lowest);
+    memcpy(&offsets[index], &ranks, sizeof ranks);
+  }
   return range;
 }
 
@@ -93,7 +102,7 @@ BestCut ExactSearch::search(const NodeSurvey& node, ColumnDraws& draws, const ui
     if (++tried % 256 == 0) context_.poll();
     const uint32_t missing = range.highest + 1 - range.lowest;
     if (size_t{missing} * (4 + scanner_.totals.by_channel.size()) <= size_t{count_} * 8) {
-      histogram_.reset(missing + 1, scanner_.totals);
+      histogram_.reset(missing + 1, node);
       histogram_.add(tallies_.data(), count_, [offsets = offsets_.data()](uint32_t index) { return offsets[index]; });
       scanner_.improve(histogram_, column, [&](uint32_t bin) { return range.lowest + bin; }, best);
       continue;
