@@ -2,43 +2,36 @@
 
 #include <cmath>
 
-#include "api/dispatch.h"
+#include "api/forest_cost.h"
+#include "api/forest_sharing.h"
 #include "cpu/forest/grow.h"
 #include "cpu/forest/ranks.h"
 #include "cuda/forest/grow.h"
 
 namespace zf::api {
-namespace {
-
-// Fitted to inst/bench/forests.R on an H100 and its host.
-Cost fit_cost(const Context& context, const forest::Plan& plan) {
-  const forest::Training& training = plan.training;
-  const double cells = static_cast<double>(plan.table.rows) * static_cast<double>(plan.table.columns.size());
-  const double entries = 0.63 * plan.bags.bagger().draws();
-  const double levels = smaller<double>(training.max_depth, larger(1.0, std::log2(entries / training.min_leaf_size)));
-  const double visits = entries * levels * (training.mtry + 3.0) * plan.trees;
-  const double threads = smaller<double>(context.threads, plan.trees);
-  return {visits * 6e-9 / threads + cells * 2e-8 / context.threads, 1.5e-3 + visits * 1e-11 + cells * 5e-10};
-}
-
-}  // namespace
 
 void fit_forest(Context& context, const forest::Table& table, CacheKey table_key, const forest::Response& response,
-                const forest::GrowthOptions& options, const forest::FitOutput& output) {
+                const forest::GrowthOptions& options, const forest::FitOutput& output, const Sharing& sharing) {
   const forest::Plan plan(table, response, options);
   const forest::FitSums sums{output.oob_votes, output.oob_trees, output.importance};
-  const auto grow_with = [&](auto grow) {
+  const auto grow_alone = [&](auto grow) {
     forest::TreeQueue queue({plan.first_tree, plan.trees});
+    forest::TreeSource source(queue, plan.trees, plan.trees);
     forest::Harvest harvest(context, plan, output);
-    grow(queue, harvest);
+    grow(source, harvest);
     harvest.deliver();
   };
-  dispatch(
-      context, fit_cost(context, plan),
-      [&] {
-        grow_with([&](auto& queue, auto& harvest) { cpu::grow_trees(context, plan, table_key, queue, harvest, sums); });
-      },
-      [&] { grow_with([&](auto& queue, auto& harvest) { cuda::grow_trees(plan, table_key, queue, harvest, sums); }); });
+  if (sharing.devices.empty()) {
+    const GrowthCost cost = growth_cost(plan, table_key, context.threads);
+    dispatch(
+        context, {cost.on_cpu(plan.trees, context.threads), cost.on_gpu(plan.trees)},
+        [&] { grow_alone([&](auto& from, auto& to) { cpu::grow_trees(context, plan, table_key, from, to, sums); }); },
+        [&] { grow_alone([&](auto& from, auto& to) { cuda::grow_trees(plan, table_key, from, to, sums); }); });
+  } else {
+    forest::Harvest harvest(context, plan, output);
+    grow_shared(context, plan, table_key, sharing, harvest, sums);
+    harvest.deliver();
+  }
   for (double& importance : output.importance) importance = std::ldexp(importance, plan.training.importance_exponent);
 }
 

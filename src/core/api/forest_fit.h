@@ -1,6 +1,8 @@
 // Growing forests.
 #pragma once
 
+#include <vector>
+
 #include "base/cache.h"
 #include "base/context.h"
 #include "forest/options.h"
@@ -8,10 +10,16 @@
 
 namespace zf::api {
 
-// Grows the trees that `options` numbers, on the context's device. The encoded table is kept under
+// The devices that share a fit's trees, in place of the context's one.
+struct Sharing {
+  std::vector<int> devices;  // kCpuDevice, kAnyGpu or a GPU's number; empty for the context's device
+  int64_t gpu_trees = -1;    // how many trees the GPUs grow between them; negative to share from one queue
+};
+
+// Grows the trees that `options` numbers. The encoded table is kept under
 // `table_key`. Throws InputError for anything outside the ranges in forest/options.h.
 void fit_forest(Context& context, const forest::Table& table, CacheKey table_key, const forest::Response& response,
-                const forest::GrowthOptions& options, const forest::FitOutput& output);
+                const forest::GrowthOptions& options, const forest::FitOutput& output, const Sharing& sharing = {});
 
 // Encodes a table ahead of many fits, and keeps it under `table_key`.
 void prepare_table(Context& context, const forest::Table& table, CacheKey table_key);

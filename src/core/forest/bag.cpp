@@ -42,6 +42,15 @@ Bagger Bags::bagger() const {
   return {sampling_.seed, sampling_.replace, strata, draws_per_stratum_, starts_.data(), rows};
 }
 
+double Bags::expected_entries() const {
+  double entries = 0;
+  for (size_t stratum = 0; stratum + 1 < starts_.size(); ++stratum) {
+    const double rows = starts_[stratum + 1] - starts_[stratum];
+    entries += sampling_.replace ? -rows * std::expm1(-(draws_per_stratum_ / rows)) : draws_per_stratum_;
+  }
+  return entries;
+}
+
 void Bags::count_draws(int64_t tree, Span<uint8_t> counts) const {
   std::fill(counts.begin(), counts.end(), 0);
   const Bagger source = bagger();

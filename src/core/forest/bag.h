@@ -50,6 +50,9 @@ class Bags {
   const std::vector<uint32_t>& starts() const { return starts_; }
   const std::vector<uint32_t>& rows() const { return rows_; }
 
+  // The mean number of distinct rows in a bag.
+  double expected_entries() const;
+
   // How often the tree drew each row: 0 for rows out of bag.
   void count_draws(int64_t tree, Span<uint8_t> counts) const;
 

@@ -34,6 +34,22 @@ class TreeQueue {
   std::atomic<uint64_t> taken_{0};
 };
 
+// One device's access to a queue: at most `bite` trees at a time, and `allowance` in all.
+class TreeSource {
+ public:
+  TreeSource(TreeQueue& queue, uint32_t bite, uint32_t allowance)
+      : queue_(queue), bite_(bite), allowed_({0, allowance}) {}
+
+  TreeRange take(uint32_t most) { return queue_.take(allowed_.take(smaller(most, bite_)).count); }
+  uint32_t left() const { return smaller(queue_.left(), allowed_.left()); }
+  uint32_t bite() const { return bite_; }
+
+ private:
+  TreeQueue& queue_;
+  uint32_t bite_;
+  TreeQueue allowed_;
+};
+
 // Collects finished trees in any order, and gives the caller the forest in the order of their numbers.
 class Harvest {
  public:

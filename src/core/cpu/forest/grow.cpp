@@ -7,7 +7,7 @@
 
 namespace zf::cpu {
 
-void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeQueue& queue,
+void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
                 forest::Harvest& harvest, const forest::FitSums& sums) {
   const std::shared_ptr<RankTable> table = rank_table(context, plan.table, table_key);
   forest::Training training = plan.training;

@@ -6,7 +6,7 @@
 namespace zf::cpu {
 
 // Grows trees from the queue until it is empty, one to a thread.
-void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeQueue& queue,
+void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
                 forest::Harvest& harvest, const forest::FitSums& sums);
 
 }  // namespace zf::cpu

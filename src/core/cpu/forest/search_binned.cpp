@@ -104,7 +104,8 @@ BestCut BinnedSearch::search(const NodeSurvey& node, ColumnDraws& draws, const u
     const uint32_t wanted = smaller(most, training_.mtry - tried);
     while (more && group_.size() < wanted) {
       const size_t first = group_.size();
-      for (uint32_t column = 0; group_.size() < wanted && (more = draws.next(column));) group_.push_back({column, {}, {}});
+      for (uint32_t column = 0; group_.size() < wanted && (more = draws.next(column));)
+        group_.push_back({column, {}, {}});
       if (group_.size() > first) find_ranges(node, first, orders);
     }
     if (group_.empty()) break;

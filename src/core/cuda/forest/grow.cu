@@ -43,7 +43,7 @@ class Grower {
     const forest::Bagger bagger = plan_.bags.bagger();
     const double rows = training_.table.rows;
     const double draws = bagger.draws();
-    const double entries = bagger.replace && bagger.strata == 1 ? -rows * std::expm1(-draws / rows) : draws;
+    const double entries = plan_.bags.expected_entries();
     // Growth takes 43 bytes an entry. Storing takes more only if a tree has nearly as many leaves as entries.
     const double bytes = 46 * entries + 1.1 * rows + 52.0 * training_.table.order_words + 16384;
     const double places = larger<double>(draws, training_.table.order_words) + rows / 32;
@@ -109,10 +109,10 @@ class Grower {
 
 }  // namespace
 
-void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeQueue& queue, forest::Harvest& harvest,
+void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue, forest::Harvest& harvest,
                 const forest::FitSums& sums) {
   Grower grower(plan, table_key);
-  uint32_t most = grower.batch_size(larger(queue.left(), 1U));
+  uint32_t most = grower.batch_size(std::clamp(queue.left(), 1U, queue.bite()));
   for (forest::TreeRange rest = queue.take(most); rest.count > 0; rest = queue.take(most)) {
     while (rest.count > 0) {
       const uint32_t count = smaller(most, rest.count);

@@ -1,0 +1,32 @@
+#include "api/forest_cost.h"
+
+#include <cmath>
+
+#include "cpu/forest/ranks.h"
+#include "cuda/forest/grow.h"
+
+namespace zf::api {
+namespace {
+
+bool gpu_has_table([[maybe_unused]] CacheKey key) {
+  if constexpr (kWithCuda) return warm_gpu() != kAnyGpu && cuda::has_table(key, warm_gpu());
+  return false;
+}
+
+}  // namespace
+
+// The constants are fitted to the part "forest-auto" of inst/bench, on an H100 and its host.
+GrowthCost growth_cost(const forest::Plan& plan, CacheKey table_key, int threads) {
+  const forest::Training& training = plan.training;
+  const auto columns = static_cast<double>(plan.table.columns.size());
+  const double cells = static_cast<double>(plan.table.rows) * columns;
+  const double entries = plan.bags.expected_entries();
+  const double leaves = smaller<double>(training.max_leaves, entries / training.min_leaf_size);
+  const double levels = smaller<double>(training.max_depth, larger(1.0, std::log2(leaves)));
+  const double visits = entries * levels * (training.mtry + 3.0);
+  const bool on_host = is_cached<cpu::RankTable>(table_key, kCpuDevice);
+  return {on_host ? 0 : cells * 2e-8 / smaller<double>(threads, columns), 5e-6 + visits * 8e-9,
+          1.5e-3 + (gpu_has_table(table_key) ? 0 : cells * 5e-10), visits * 1e-11};
+}
+
+}  // namespace zf::api

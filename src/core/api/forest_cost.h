@@ -1,0 +1,23 @@
+// How long growing trees takes on each kind of device.
+#pragma once
+
+#include "api/dispatch.h"
+#include "base/cache.h"
+#include "forest/plan.h"
+
+namespace zf::api {
+
+// Predicted seconds.
+struct GrowthCost {
+  double cpu_setup;
+  double cpu_tree;  // on one thread
+  double gpu_setup;
+  double gpu_tree;
+
+  double on_cpu(uint32_t trees, int threads) const { return cpu_setup + cpu_tree * divide_up(trees, threads); }
+  double on_gpu(uint32_t trees) const { return gpu_setup + gpu_tree * trees; }
+};
+
+GrowthCost growth_cost(const forest::Plan& plan, CacheKey table_key, int threads);
+
+}  // namespace zf::api

@@ -1,0 +1,143 @@
+#include "api/forest_sharing.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "api/forest_cost.h"
+#include "base/parallel.h"
+#include "cpu/forest/grow.h"
+#include "cuda/forest/grow.h"
+
+namespace zf::api {
+namespace {
+
+// A device at work, with sums of its own unless it is the first.
+struct Member {
+  Member(int device, forest::TreeQueue& queue, uint32_t bite, uint32_t allowance)
+      : device(device), source(queue, bite, allowance) {}
+
+  int device;
+  forest::TreeSource source;
+  RunRecord record;
+  HostArray<double> votes;
+  HostArray<int32_t> trees;
+  HostArray<double> importance;
+
+  forest::FitSums sums_like(const forest::FitSums& sums) {
+    votes = HostArray<double>(sums.oob_votes.size());
+    trees = HostArray<int32_t>(sums.oob_trees.size());
+    importance = HostArray<double>(sums.importance.size());
+    return {votes.span(), trees.span(), importance.span()};
+  }
+};
+
+std::vector<int> distinct_gpus(const std::vector<int>& devices) {
+  std::vector<int> gpus;
+  for (const int device : devices) {
+    if (device == kAutoDevice) throw InputError("`device` cannot have \"auto\" among several devices.");
+    if (device == kCpuDevice) continue;
+    Context request;
+    request.device = device;
+    const int gpu = choose_device(request, {});
+    if (std::find(gpus.begin(), gpus.end(), gpu) == gpus.end()) gpus.push_back(gpu);
+  }
+  return gpus;
+}
+
+// The most trees that the CPU may take. A tree that it has begun cannot be handed over, so it gets only what it should
+// finish well before the GPUs do, and none unless that outweighs the merging.
+uint32_t cpu_allowance(const GrowthCost& cost, uint32_t trees, int threads, uint32_t gpus) {
+  const double gpu_tree = cost.gpu_tree / gpus;
+  const double alone = cost.gpu_setup + gpu_tree * trees;
+  const double rounds = (alone - 2 * cost.cpu_setup) / (2 * cost.cpu_tree + threads * gpu_tree);
+  const auto allowance = static_cast<uint32_t>(std::clamp<double>(std::floor(rounds) * threads, 0, trees));
+  return allowance == trees || allowance * gpu_tree > 0.2 * alone ? allowance : 0;
+}
+
+void check_split(const Sharing& sharing, uint32_t trees, bool has_gpu, bool has_cpu) {
+  if (sharing.gpu_trees > trees) throw InputError("`gpu_trees` must be at most `trees`.");
+  if (sharing.gpu_trees > 0 && !has_gpu) throw InputError("`gpu_trees` needs a GPU in `device`.");
+  if (sharing.gpu_trees >= 0 && sharing.gpu_trees < trees && !has_cpu) {
+    throw InputError("`gpu_trees` below `trees` needs \"cpu\" in `device`.");
+  }
+}
+
+// Stops a member's own threads. They would take Cancelled to mean that one of them had seen to that.
+struct Stopped {};
+
+void work(Context& whole, int threads, const forest::Plan& plan, CacheKey table_key, Member& member,
+          forest::Harvest& harvest, const forest::FitSums& sums) {
+  Context context;
+  context.device = member.device;
+  context.threads = threads;
+  context.gpu_memory_cap = whole.gpu_memory_cap;
+  context.on_poll = [&](double /*share*/) {
+    try {
+      whole.poll();
+    } catch (const Cancelled&) {
+      throw Stopped{};
+    }
+  };
+  try {
+    dispatch(
+        context, {}, [&] { cpu::grow_trees(context, plan, table_key, member.source, harvest, sums); },
+        [&] { cuda::grow_trees(plan, table_key, member.source, harvest, sums); });
+  } catch (const Stopped&) {
+    throw Cancelled{};
+  }
+  member.record = context.record;
+}
+
+template <class T>
+void add_to(Context& context, Span<T> total, const HostArray<T>& part) {
+  parallel_each(context, part.size(), [&](size_t index) { total[index] += part[index]; });
+}
+
+}  // namespace
+
+void grow_shared(Context& context, const forest::Plan& plan, CacheKey table_key, const Sharing& sharing,
+                 forest::Harvest& harvest, const forest::FitSums& sums) {
+  const std::vector<int> gpus = distinct_gpus(sharing.devices);
+  const auto gpu_count = static_cast<uint32_t>(gpus.size());
+  const bool has_cpu = std::count(sharing.devices.begin(), sharing.devices.end(), kCpuDevice) > 0;
+  check_split(sharing, plan.trees, !gpus.empty(), has_cpu);
+  const Stopwatch stopwatch;
+
+  // Each GPU keeps one thread busy.
+  const int spare_threads = larger(context.threads - static_cast<int>(gpu_count), 1);
+  const bool fixed = sharing.gpu_trees >= 0;
+  uint32_t cpu_trees = gpus.empty() ? plan.trees : 0;
+  if (fixed) {
+    cpu_trees = plan.trees - static_cast<uint32_t>(sharing.gpu_trees);
+  } else if (has_cpu && !gpus.empty()) {
+    cpu_trees = cpu_allowance(growth_cost(plan, table_key, spare_threads), plan.trees, spare_threads, gpu_count);
+  }
+  const uint32_t gpu_trees = plan.trees - cpu_trees;
+  forest::TreeQueue queue({plan.first_tree, fixed ? gpu_trees : plan.trees});
+  forest::TreeQueue cpu_queue({plan.first_tree + gpu_trees, cpu_trees});
+
+  // Several GPUs come back for more, so that a quicker one grows more.
+  std::deque<Member> members;
+  for (uint32_t index = 0; index < smaller(gpu_count, gpu_trees); ++index) {
+    members.emplace_back(gpus[index], queue, divide_up(gpu_trees, 2 * gpu_count - 1), plan.trees);
+  }
+  if (cpu_trees > 0) members.emplace_back(kCpuDevice, fixed ? cpu_queue : queue, 1, cpu_trees);
+  run_team(context, static_cast<int>(members.size()), [&](int index) {
+    Member& member = members[index];
+    const bool spares = member.device == kCpuDevice && gpu_trees > 0;
+    work(context, spares ? spare_threads : context.threads, plan, table_key, member, harvest,
+         index == 0 ? sums : member.sums_like(sums));
+  });
+
+  for (const Member& member : members) {
+    add_to(context, sums.oob_votes, member.votes);
+    add_to(context, sums.oob_trees, member.trees);
+    add_to(context, sums.importance, member.importance);
+  }
+  RunRecord& record = context.record;
+  record = members.front().record;
+  record.compute_seconds = stopwatch.seconds() - record.upload_seconds - record.download_seconds;
+}
+
+}  // namespace zf::api
