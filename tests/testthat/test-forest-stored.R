@@ -1,0 +1,120 @@
+# The objects in fixtures/forest-format-1.rds, with what they gave when they were saved.
+stored_objects <- function() {
+  table <- messy_table(60)
+  numbers <- messy_forest("amount", table, trees = 2, quantiles = TRUE)
+  classes <- messy_forest("kind", table, trees = 2, min_leaf_size = 3)
+  objects <- list(
+    table = table, numbers = numbers, classes = classes, quantized = quantize_forest(classes), data = gpu_data(table),
+    scaler = gpu_scale(table), chosen = select_features(table[messy_predictors], table$amount, 2, trees = 5, seed = 1)
+  )
+  c(objects, list(results = stored_results(objects)))
+}
+
+stored_results <- function(saved) {
+  with(saved, list(
+    predict(numbers, data), predict(numbers, table, "quantile"), predict(classes, table, "prob"), fitted(classes),
+    predict(quantized, table, "prob"), forest_importance(numbers, "permutation", table), predict(scaler, table[1, ]),
+    predict(chosen, table[1, ])
+  ))
+}
+
+test_on_devices("objects saved in format 1 give what they gave then", {
+  saved <- readRDS(test_path("fixtures", "forest-format-1.rds"))
+  expect_identical(saved$numbers$format, 1L)
+  expect_identical(stored_results(saved), saved$results)
+})
+
+test_on_devices("objects survive saveRDS()", {
+  saved <- through_rds(stored_objects())
+  expect_identical(stored_results(saved), saved$results)
+})
+
+test_that("a newer format is refused", {
+  fit <- messy_forest("kind")
+  fit$format <- fit$format + 1L
+  expect_input_error(predict(fit, messy_table(1)), "newer zforest")
+  expect_input_error(forest_tree(list()), "`fit` must be a result of gpu_forest")
+})
+
+test_on_devices("a damaged child, column or length is an error, never a cached copy", {
+  table <- messy_table(20)
+  fit <- messy_forest("amount")
+  expected <- predict(fit, table)
+  with_word <- function(index, value) {
+    fit$forest[4 * index + 1:4] <- writeBin(as.integer(value), raw())
+    fit
+  }
+  # The words of the first tree: 0 counts its splits, 6 is the root's column, and 7 sizes the root's left subtree.
+  # A size of -1 would lead back to the root.
+  damaged <- list(
+    with_word(7, 1e6), with_word(7, -1), with_word(6, 4 * 6), with_word(0, 1e9), with_word(0, 1),
+    replace(fit, "forest", list(fit$forest[1:400])), replace(fit, "forest", list(c(fit$forest, raw(16)))),
+    replace(fit, "trees", 12L), replace(fit, "classes", "a"), replace(fit, "forest", list(1:8))
+  )
+  for (bad in damaged) {
+    expect_input_error(predict(bad, table), "damaged")
+    expect_input_error(forest_tree(bad), "damaged")
+    expect_identical(predict(fit, table), expected)
+  }
+  fit$forest[29:32] <- as.raw(255)
+  expect_input_error(predict(fit, table), "damaged")
+})
+
+# Each use of a damaged fit may give a result or an input error, and nothing else.
+expect_no_other_failure <- function(fit, table) {
+  uses <- alist(
+    predict(fit, table), predict(fit, table, "trees"), predict(fit, table[1:2, ], "quantile"), fitted(fit),
+    predict(fit, type = "quantile"), forest_importance(fit, "permutation", table), forest_tree(fit, 2), summary(fit),
+    partial_dependence(fit, "smooth", table[1:5, ], points = 2), predict(quantize_forest(fit), table), plot(fit),
+    add_trees(fit, 1, table, device = "cpu")
+  )
+  failures <- lapply(uses, function(use) {
+    tryCatch(
+      {
+        suppressWarnings(eval(use))
+        NULL
+      },
+      zforest_input_error = function(error) NULL,
+      error = function(error) paste0(deparse1(use), ": ", conditionMessage(error))
+    )
+  })
+  expect_null(unlist(failures))
+}
+
+fuzz_rounds <- function() as.integer(Sys.getenv("ZFOREST_FUZZ_ROUNDS", test_size(150, 15)))
+
+test_on_devices("random damage to the trees and lists never crashes or hangs", {
+  withr::local_pdf(NULL)
+  saved <- stored_objects()
+  fits <- c(saved[c("numbers", "classes", "quantized")], list(quantize_forest(saved$numbers)))
+  withr::local_seed(1)
+  for (round in seq_len(fuzz_rounds())) {
+    fit <- fits[[round %% 4 + 1]]
+    at <- sample(if (round %% 3 == 0) 48 else length(fit$forest), sample(4, 1))
+    fit$forest[at] <- as.raw(sample(c(0, 1, 127, 128, 255, sample(255, 3)), length(at), TRUE))
+    expect_no_other_failure(fit, saved$table)
+
+    fit <- saved$numbers
+    part <- sample(list(c("leaf_lists", "ends"), c("leaf_lists", "members"), c("oob", "trace"), c("oob", "voters")), 1)[[1]]
+    fit[[part]][sample(length(fit[[part]]), 1)] <- sample(c(NA, -1L, 0L, 59L, 60L, .Machine$integer.max), 1)
+    expect_no_other_failure(fit, saved$table)
+  }
+})
+
+test_that("a part of the wrong type or length never crashes", {
+  withr::local_pdf(NULL)
+  saved <- stored_objects()
+  for (fit in saved[c("numbers", "classes")]) {
+    nested <- lapply(c("schema", "options", "oob", "leaf_lists", "design"), function(name) {
+      lapply(names(fit[[name]]), function(part) c(name, part))
+    })
+    for (part in c(as.list(setdiff(names(fit), "call")), unlist(nested, recursive = FALSE))) {
+      original <- fit[[part]]
+      for (value in list(NULL, "text", if (is.vector(original)) original[-1])) {
+        bad <- fit
+        bad[[part]] <- value
+        expect_no_other_failure(bad, saved$table)
+      }
+    }
+  }
+})
