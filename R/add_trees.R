@@ -28,12 +28,12 @@
 #' @export
 add_trees <- function(fit, trees, data, ..., y = NULL, weights = NULL, new_batch = FALSE, na = c("fail", "omit"),
                       device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
-                      progress = interactive()) {
+                      progress = interactive(), gpu_trees = NULL, across = NULL) {
   check_dots(...)
   check_forest(fit)
   trees <- check_count(trees, max = max_trees - fit$trees)
   na <- check_choice(na, c("fail", "omit"))
-  settings <- run_settings(device, threads, progress)
+  settings <- growth_settings(device, threads, progress, trees, gpu_trees, across)
   if (fit$quantized) abort_input("Add the trees before quantize_forest().")
   if (missing(data)) abort_input("`data` must give the rows to grow the trees on.")
   fit <- if (check_flag(new_batch)) {
@@ -54,6 +54,7 @@ add_on_training_data <- function(fit, trees, data, y, weights, settings) {
     abort_input("`weights` must be those that the forest was fitted with.", remedy)
   }
   response <- training_response(fit)
+  out_of_bag(fit, settings = settings) # Refuses damaged votes, which adding to them would hide.
   added <- grow_trees(table, response, fit$options, fit$trees, trees, settings)
   grown <- join_ranges(list(c(fit[c("forest", "importance")], fit$oob), added))
   if (!is.null(fit$leaf_lists)) {

@@ -1,7 +1,32 @@
 # Growing ranges of trees, and joining them.
 
+# Where trees grow: run_settings() for the first device, plus `devices`, `gpu_trees` and `across`.
+growth_settings <- function(device, threads, progress, trees, gpu_trees, across) {
+  if (!is.character(device) || length(device) == 0L) device_code(device)
+  devices <- vapply(device, device_code, 0L, USE.NAMES = FALSE)
+  gpus <- sum(!device %in% c("cpu", "auto"))
+  if (anyDuplicated(devices) > 0L || (length(devices) > 1L && "auto" %in% device) || (gpus > 1L && "gpu" %in% device)) {
+    abort_input("Several devices must each be named once, as in `device = c(\"gpu:0\", \"gpu:1\", \"cpu\")`.")
+  }
+  if (!is.null(gpu_trees)) {
+    gpu_trees <- check_count(gpu_trees, min = 0, max = trees)
+    if (gpus == 0L || !"cpu" %in% device) abort_input("`gpu_trees` goes with `device = c(\"gpu\", \"cpu\")`.")
+  }
+  if (!is.null(across)) {
+    across <- check_choice(across, "future")
+    if (!requireNamespace("future", quietly = TRUE)) abort_input("`across = \"future\"` needs the package future.")
+  }
+  c(
+    run_settings(device[[1L]], threads, progress),
+    list(devices = devices, gpu_trees = gpu_trees, across = across, default_threads = is.null(threads))
+  )
+}
+
 # Trees `first_tree + 1` onwards: `forest`, `importance`, and the out-of-bag `votes`, `voters` and `trace`.
 grow_trees <- function(table, response, options, first_tree, trees, settings) {
+  if (!is.null(settings$across)) {
+    return(grow_on_workers(table, response, options, first_tree, trees, settings))
+  }
   options$criterion <- criterion_codes[[options$criterion]]
   native(cpp_fit_forest(table, response, c(options, list(first_tree = first_tree, trees = trees)), settings))
 }
@@ -39,6 +64,8 @@ without_out_of_bag <- function(fit) {
 # For quantiles: the training rows in each leaf, by their position among the sorted responses.
 list_leaves <- function(fit, table, response, settings) {
   order <- order(response$y)
+  # The workers' GPUs say nothing of this machine's.
+  if (!is.null(settings$across) && settings$device != device_codes[["cpu"]]) settings$device <- device_codes[["auto"]]
   lists <- native(cpp_leaf_lists(native_model(fit), table, order, settings))
   c(list(responses = response$y[order], weights = response$weights[order]), lists)
 }

@@ -69,10 +69,10 @@ mlr3_parameters <- function(classifies) {
     mtry_ratio = paradox::p_dbl(0, 1, tags = "train"),
     min_node_size = count(default = if (classifies) 1L else 5L),
     min_leaf_size = count(default = 1L),
-    max_depth = count(0L, default = Inf, special_vals = list(Inf)),
+    max_depth = count(default = Inf, special_vals = list(Inf)),
     max_leaves = count(default = Inf, special_vals = list(Inf)),
     replace = paradox::p_lgl(default = TRUE, tags = "train"),
-    sample_fraction = paradox::p_dbl(0, tags = "train"),
+    sample_fraction = paradox::p_dbl(0, 1, tags = "train"),
     criterion = paradox::p_fct(
       if (classifies) c("gini", "entropy") else c("mse", "poisson"),
       tags = "train"

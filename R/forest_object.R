@@ -1,25 +1,4 @@
-# The stored fit, and its parts as the library takes them.
-
-# Raised whenever a stored fit or gpu_data changes its layout, the bytes of its trees included.
-forest_format <- 1L
-
-check_stored <- function(object, class, arg) {
-  if (!inherits(object, class) || !is.list(object)) abort_argument(arg, paste0("a result of ", class, "()"), object)
-  check_format(object[["format"]], arg, forest_format)
-  schema <- object[["schema"]]
-  sound <- is.list(schema) && is.character(schema$names) && isTRUE(is.logical(schema$named) && !is.na(schema$named)) &&
-    all(lengths(schema[c("kinds", "levels", "scores")]) == length(schema$names)) &&
-    all(schema$kinds %in% names(kind_nouns))
-  if (!sound) abort_input("`", arg, "` is damaged: its description of the columns is incomplete.")
-}
-
-check_forest <- function(fit, arg = "fit") {
-  check_stored(fit, "gpu_forest", arg)
-  is_flag <- function(value) isTRUE(value) || isFALSE(value)
-  if (!is.integer(fit$trees) || !is_number(fit$trees) || !is_flag(fit$quantized) || !is_flag(fit$ordered)) {
-    abort_input("`", arg, "` is damaged: its description of the trees is incomplete.")
-  }
-}
+# A fit's parts and data, as the library takes them.
 
 native_model <- function(fit) {
   lists <- fit$leaf_lists

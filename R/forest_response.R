@@ -13,16 +13,19 @@ read_response <- function(y, rows, label) {
     abort_input("`", label, "` has ", count_of(length(y), "value"), " for ", count_of(rows, "row"), " of predictors.")
   }
   if (kind == "numeric") {
-    y <- as.double(unclass(without_integer64(y)))
+    y <- own_doubles(y)
     infinite <- if (!is.finite(sum(y, na.rm = TRUE))) which(is.infinite(y))
     if (length(infinite) > 0L) abort_input("`", label, "` is infinite in row ", infinite[[1L]], ".")
     return(list(y = y, classes = NULL, ordered = FALSE))
   }
-  classes <- switch(typeof(y), logical = c("FALSE", "TRUE"), character = known_levels(y), levels(y))
+  classes <- switch(typeof(y), logical = c("FALSE", "TRUE"), character = known_levels(y), c(levels(y)))
   check_class_count(classes, label, y)
   codes <- switch(typeof(y), logical = as.integer(y) + 1L, character = match(y, classes), as.integer(y))
   list(y = codes, classes = classes, ordered = is.ordered(y))
 }
+
+# A copy, because a data.table's column can change in place while a fit still refers to it.
+own_doubles <- function(values) c(as.double(unclass(without_integer64(values))))
 
 check_class_count <- function(classes, label, y = classes) {
   if (length(classes) > max_classes) {
@@ -56,7 +59,7 @@ read_weights <- function(weights, rows, omitted) {
   if (!is.numeric(weights) || length(weights) != rows) {
     abort_argument("weights", paste(count_of(rows, "number"), "(one for each row)"), weights)
   }
-  weights <- as.double(unclass(without_integer64(weights)))
+  weights <- own_doubles(weights)
   bad <- setdiff(which(!is.finite(weights) | weights < 0), omitted)
   if (length(bad) > 0L) {
     abort_input("`weights` must be finite and not negative, but is ", weights[[bad[[1L]]]], " in row ", bad[[1L]], ".")

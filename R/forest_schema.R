@@ -57,7 +57,7 @@ known_levels <- function(column) {
   if (!is.factor(column)) {
     return(sort(unique(enc2utf8(as.character(column))), method = "radix"))
   }
-  if (is.ordered(column)) levels(column) else levels(column)[tabulate(column, nlevels(column)) > 0L]
+  if (is.ordered(column)) c(levels(column)) else levels(column)[tabulate(column, nlevels(column)) > 0L]
 }
 
 locate_predictors <- function(source, schema, arg) {

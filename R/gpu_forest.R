@@ -19,6 +19,15 @@
 #' error of those predictions. Rows count equally, except that rows of weight 0 and rows that every tree drew are left
 #' out.
 #'
+#' @section Several devices and machines:
+#' `device` may name several, as in `c("gpu:0", "gpu:1", "cpu")`, which then share the trees.
+#'
+#' With `across = "future"` each worker gets the data once and grows an equal range of trees. `device` and `threads`
+#' apply on each worker, which needs the same version of zforest. By default a worker on another machine uses all its
+#' cores, and workers on this one divide them. If a worker dies, the call fails with a `zforest_device_error`.
+#'
+#' The forest is the same however its trees are shared out.
+#'
 #' @param x,y The predictors (a data frame, a matrix or [gpu_data()]) and the response. Or a formula and its data.
 #' @param ... Must be empty. Arguments after it go by name.
 #' @param formula,data A formula, and the data frame or [gpu_data()] that holds its variables.
@@ -43,6 +52,9 @@
 #' @param seed A whole number, by default drawn from R's generator. Within a version of the package, a seed gives the
 #'   same forest on every device.
 #' @param device,threads,progress Where to compute, and whether to show a bar: see [zforest_devices()].
+#' @param gpu_trees With `device = c("gpu", "cpu")`, how many of the trees the GPUs grow. By default each device takes
+#'   trees from one queue until none are left.
+#' @param across `"future"` grows the trees on the workers of the current [future::plan()].
 #' @return A list of class `gpu_forest`, which survives [saveRDS()] and works in any build of the package. Its public
 #'   parts are `oob_error`, `trees`, `classes` (`NULL` for regression), `options` (the arguments, defaults filled in)
 #'   and `call`. `forest` holds the trees in a private layout: read them with [forest_tree()].
@@ -61,12 +73,13 @@ gpu_forest <- function(x, y, ..., formula, data, trees = 500, mtry = NULL, min_n
                        max_depth = Inf, max_leaves = Inf, replace = TRUE, sample_fraction = NULL, weights = NULL,
                        class_weights = NULL, balance = FALSE, criterion = NULL, quantiles = FALSE,
                        na = c("fail", "omit"), seed = NULL, device = getOption("zforest.device", "auto"),
-                       threads = getOption("zforest.threads"), progress = interactive()) {
+                       threads = getOption("zforest.threads"), progress = interactive(), gpu_trees = NULL,
+                       across = NULL) {
   check_dots(...)
   trees <- check_count(trees, max = max_trees)
   quantiles <- check_flag(quantiles)
   na <- check_choice(na, c("fail", "omit"))
-  settings <- run_settings(device, threads, progress)
+  settings <- growth_settings(device, threads, progress, trees, gpu_trees, across)
   inputs <- c(
     if (!missing(x)) list(x = x), if (!missing(y)) list(y = y),
     if (!missing(formula)) list(formula = formula), if (!missing(data)) list(data = data)

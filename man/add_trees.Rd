@@ -15,7 +15,9 @@ add_trees(
   na = c("fail", "omit"),
   device = getOption("zforest.device", "auto"),
   threads = getOption("zforest.threads"),
-  progress = interactive()
+  progress = interactive(),
+  gpu_trees = NULL,
+  across = NULL
 )
 }
 \arguments{
@@ -36,6 +38,11 @@ add_trees(
 \item{na}{What to do with rows of a new batch whose response is missing.}
 
 \item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+
+\item{gpu_trees}{With \code{device = c("gpu", "cpu")}, how many of the trees the GPUs grow. By default each device takes
+trees from one queue until none are left.}
+
+\item{across}{\code{"future"} grows the trees on the workers of the current \code{\link[future:plan]{future::plan()}}.}
 }
 \value{
 The larger forest.

@@ -27,7 +27,9 @@ gpu_forest(
   seed = NULL,
   device = getOption("zforest.device", "auto"),
   threads = getOption("zforest.threads"),
-  progress = interactive()
+  progress = interactive(),
+  gpu_trees = NULL,
+  across = NULL
 )
 }
 \arguments{
@@ -73,6 +75,11 @@ interpolated between 4,097 shares.}
 same forest on every device.}
 
 \item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+
+\item{gpu_trees}{With \code{device = c("gpu", "cpu")}, how many of the trees the GPUs grow. By default each device takes
+trees from one queue until none are left.}
+
+\item{across}{\code{"future"} grows the trees on the workers of the current \code{\link[future:plan]{future::plan()}}.}
 }
 \value{
 A list of class \code{gpu_forest}, which survives \code{\link[=saveRDS]{saveRDS()}} and works in any build of the package. Its public
@@ -101,6 +108,17 @@ functions that a term names are copied into the fit, which keeps no other part o
 Each row is predicted by the trees that did not draw it. \code{oob_error} is the misclassified share or the mean squared
 error of those predictions. Rows count equally, except that rows of weight 0 and rows that every tree drew are left
 out.
+}
+
+\section{Several devices and machines}{
+
+\code{device} may name several, as in \code{c("gpu:0", "gpu:1", "cpu")}, which then share the trees.
+
+With \code{across = "future"} each worker gets the data once and grows an equal range of trees. \code{device} and \code{threads}
+apply on each worker, which needs the same version of zforest. By default a worker on another machine uses all its
+cores, and workers on this one divide them. If a worker dies, the call fails with a \code{zforest_device_error}.
+
+The forest is the same however its trees are shared out.
 }
 
 \examples{

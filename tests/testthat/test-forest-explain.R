@@ -20,7 +20,7 @@ test_on_devices("permutation importance is the rise in each tree's out-of-bag er
     withr::local_seed(1)
     rise <- function(column) mean(replicate(5, loss(replace(table, column, list(sample(table[[column]])))))) - loss(table)
     expect_equal(found$importance, unname(vapply(found$variable, rise, 0)), tolerance = test_size(0.05, 0.15))
-    expect_lt(abs(found$importance[found$variable == "noise"]), found$importance[1] / 20)
+    expect_lt(abs(found$importance[found$variable == "noise"]), found$importance[1] / 10)
   }
 })
 

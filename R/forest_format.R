@@ -1,0 +1,77 @@
+# What a stored fit must look like. The library checks the trees' bytes, the votes and the lists as it reads them.
+
+# Raised whenever a stored fit or gpu_data changes its layout, the bytes of its trees included.
+forest_format <- 1L
+
+is_flag <- function(value) isTRUE(value) || isFALSE(value)
+
+is_string <- function(value) is.character(value) && length(value) == 1L
+
+check_stored <- function(object, class, arg) {
+  if (!inherits(object, class) || !is.list(object)) abort_argument(arg, paste0("a result of ", class, "()"), object)
+  check_format(object[["format"]], arg, forest_format)
+  require_sound(c(schema = is_sound_schema(object[["schema"]])), arg)
+}
+
+require_sound <- function(parts, arg) {
+  if (!all(parts)) {
+    abort_input("`", arg, "` is damaged: its part `", names(parts)[!parts][[1L]], "` has the wrong type or length.")
+  }
+}
+
+check_forest <- function(fit, arg = "fit") {
+  check_stored(fit, "gpu_forest", arg)
+  is_list_or_null <- function(name) is.null(fit[[name]]) || is.list(fit[[name]])
+  require_sound(arg = arg, c(
+    trees = is.integer(fit$trees) && is_number(fit$trees),
+    rows = is_number(fit$rows),
+    quantized = is_flag(fit$quantized),
+    ordered = is_flag(fit$ordered),
+    response = is_string(fit$response),
+    classes = is.null(fit$classes) || is.character(fit$classes),
+    importance = is.double(fit$importance) && length(fit$importance) == length(fit$schema$names),
+    oob_error = is.double(fit$oob_error) && length(fit$oob_error) == 1L,
+    design = is.null(fit$design) || is_sound_design(fit$design),
+    options = is_sound_options(fit$options, length(fit$classes)),
+    leaf_lists = is_list_or_null("leaf_lists"),
+    oob = if (is.null(fit[["oob"]])) is.null(fit[["y"]]) && anyNA(fit$oob_error) else has_sound_training_rows(fit)
+  ))
+}
+
+is_sound_schema <- function(schema) {
+  if (!is.list(schema) || !is.character(schema$names) || !is_flag(schema$named)) {
+    return(FALSE)
+  }
+  all(
+    lengths(schema[c("kinds", "levels", "scores")]) == length(schema$names), schema$kinds %in% names(kind_nouns),
+    is.list(schema$levels), is.list(schema$scores)
+  )
+}
+
+is_sound_design <- function(design) {
+  is.list(design) && all(
+    is.language(design$response), is.character(design$labels), is.character(design$inputs), is.list(design$computed),
+    is.list(design$outside)
+  )
+}
+
+is_sound_options <- function(options, classes) {
+  numbers <- c("mtry", "min_node_size", "min_leaf_size", "max_depth", "max_leaves", "sample_fraction", "seed")
+  is.list(options) && all(
+    vapply(options[numbers], is_number, NA), is_flag(options$replace), is_flag(options$balance),
+    isTRUE(options$criterion %in% names(criterion_codes)), c("impurity", "class_weights") %in% names(options),
+    is_doubles_or_null(options$class_weights, classes)
+  )
+}
+
+is_doubles_or_null <- function(value, length) is.null(value) || (is.double(value) && length(value) == length)
+
+# The parts that have a value for each training row.
+has_sound_training_rows <- function(fit) {
+  rows <- length(fit$y)
+  is.list(fit$oob) && is.integer(fit$omitted) && all(
+    c("votes", "voters", "trace") %in% names(fit$oob), length(fit$oob$voters) == rows,
+    typeof(fit$y) == if (is.null(fit$classes)) "double" else "integer", is_doubles_or_null(fit$weights, rows),
+    isTRUE(all(fit$omitted >= 1L & fit$omitted <= rows + length(fit$omitted)))
+  )
+}

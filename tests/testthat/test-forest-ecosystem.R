@@ -1,0 +1,73 @@
+# Against the real packages. tools/test-current-r has parsnip and mlr3, which Debian lacks.
+
+test_that("parsnip passes on mtry, trees, min_n and case weights", {
+  skip_if_not_installed("parsnip")
+  weights <- rep(1:2, 75)
+  fit <- parsnip::rand_forest("classification", mtry = 3, trees = 20, min_n = 8) |>
+    parsnip::set_engine("zforest", seed = 1) |>
+    parsnip::fit(Species ~ ., iris, case_weights = parsnip::importance_weights(weights))
+  expected <- small_forest(Species ~ ., iris, mtry = 3, trees = 20, min_node_size = 8, weights = weights)
+  expect_same_forest(fit$fit, expected)
+  expect_identical(predict(fit, iris)$.pred_class, predict(expected, iris))
+  shares <- predict(fit, iris[1, ], type = "prob")
+  expect_named(shares, paste0(".pred_", levels(iris$Species)))
+  expect_identical(unlist(shares, use.names = FALSE), as.vector(predict(expected, iris[1, ], "prob")))
+})
+
+test_that("parsnip predicts numbers and quantiles, from factors and missing values", {
+  skip_if_not_installed("parsnip")
+  table <- messy_table(80)
+  x <- table[messy_predictors]
+  model <- parsnip::set_engine(parsnip::rand_forest(trees = 11), "zforest", seed = 1)
+  expected <- messy_forest("amount", table, quantiles = TRUE)
+  fit <- parsnip::fit_xy(parsnip::set_mode(model, "regression"), x, table$amount)
+  expect_identical(predict(fit, x)$.pred, predict(expected, x))
+  skip_if_not_installed("parsnip", "1.3.0")
+  fit <- parsnip::fit_xy(parsnip::set_mode(model, "quantile regression", quantile_levels = c(0.2, 0.8)), x, table$amount)
+  expect_equal(as.matrix(predict(fit, x)$.pred_quantile), unname(predict(expected, x, "quantile", c(0.2, 0.8))))
+})
+
+test_that("the learners pass mlr3's own checks", {
+  skip_if_not_installed("mlr3", "1.0.0")
+  for (package in c("mlr3", "checkmate", "data.table")) withr::local_package(package)
+  helpers <- list.files(system.file("testthat", package = "mlr3"), "^helper_(autotest|expectations)", full.names = TRUE)
+  for (file in helpers) source(file, local = TRUE)
+  lgr::get_logger("mlr3")$set_threshold("warn")
+  withr::local_seed(1)
+  for (id in c("classif.zforest", "regr.zforest")) {
+    learner <- lrn(id, trees = 30)
+    expect_learner(learner)
+    result <- run_autotest(learner)
+    expect_true(result, info = result$error)
+  }
+})
+
+test_that("mlr3's learners are gpu_forest()", {
+  skip_if_not_installed("mlr3", "1.0.0")
+  task <- mlr3::tsk("penguins")
+  learner <- mlr3::lrn("classif.zforest", trees = 12, mtry_ratio = 0.5, seed = 1, predict_type = "prob")$train(task)
+  expected <- small_forest(task$data(cols = task$feature_names), task$truth(), mtry = 4)
+  expect_identical(learner$predict(task)$prob, predict(expected, task$data(), "prob"))
+  expect_identical(learner$oob_error(), expected$oob_error)
+  expect_named(learner$importance(), forest_importance(expected)$variable)
+})
+
+test_that("caret tunes, predicts and ranks", {
+  # caret's dependencies ask for the time zone as they load, which warns in a container.
+  withr::local_envvar(TZ = "UTC")
+  skip_if_not_installed("caret")
+  withr::local_seed(1)
+  table <- messy_table(90)
+  x <- table[messy_predictors]
+  train <- function(y, ...) {
+    suppressPackageStartupMessages(caret::train(x, y, method = zforest_caret(), trees = 12, seed = 1, tuneLength = 2, ...))
+  }
+  model <- train(table$kind, weights = 1:90, trControl = caret::trainControl("cv", 2, classProbs = TRUE))
+  expected <- small_forest(x, table$kind, mtry = model$bestTune$mtry, weights = 1:90)
+  expect_identical(predict(model, x), predict(expected, x))
+  expect_equal(as.matrix(predict(model, x, type = "prob")), predict(expected, x, "prob"), ignore_attr = TRUE)
+  expect_identical(rownames(caret::varImp(model)$importance), forest_importance(expected)$variable)
+
+  model <- train(table$amount, trControl = caret::trainControl("oob"))
+  expect_equal(model$results$RMSE[1], sqrt(small_forest(x, table$amount, mtry = model$results$mtry[1])$oob_error))
+})
