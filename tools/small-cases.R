@@ -17,6 +17,9 @@ table$d <- replace(rnorm(3000), 1:200, NA)
 amount <- 5 * table$a + table$b + rnorm(3000)
 kind <- cut(amount, 3)
 grow <- function(y, ...) gpu_forest(table, y, trees = 2, seed = 1, ...)
+numbers <- grow(amount, quantiles = TRUE, weights = table$a, device = "cpu")
+classes <- grow(kind, min_leaf_size = 5, device = "cpu")
+broad <- gpu_forest(t(x[1:500, ]), 1:3, trees = 9, min_node_size = 1, seed = 1, device = "cpu")
 
 cases <- alist(
   zknn(x, 5), zknn(x, 16, period = 1, shape = "wide"), zknn(x, 100, query), zknn(rbind(x, 1e30), 30, max_dist = 0.1),
@@ -25,7 +28,11 @@ cases <- alist(
   zradius(x, 0.002), zradius(x, 0.3, query, period = 1), zcount(x, 0.2), pair_counts(x, 0:5 / 10),
   fof_groups(zfof(x, 0.05, period = 1), x[, 1], x), fof_groups(zfof(globe, 3e5, lonlat = TRUE)),
   grow(kind)$forest, grow(amount)$forest, grow(kind, weights = table$a, criterion = "entropy")$forest,
-  predict(grow(kind), table, type = "prob"), predict(grow(amount), table)
+  predict(grow(kind), table, type = "prob"), predict(grow(amount), table), predict(classes, table, type = "trees"),
+  predict(numbers, table[1:40, ], type = "quantile"), predict(quantize_forest(numbers), gpu_data(table)),
+  predict(quantize_forest(classes), table), predict(broad, t(x[1:500, ]), type = "leaf"),
+  forest_importance(numbers, "permutation", table), forest_importance(classes, "permutation", table),
+  partial_dependence(classes, "a", table[1:100, ], points = 3), gpu_scale(table)
 )
 
 device <- c(commandArgs(TRUE), "gpu")[1]

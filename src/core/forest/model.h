@@ -80,8 +80,10 @@ struct Node {
 
   ZF_HD bool is_leaf() const { return splits == 0; }
   ZF_HD Node child(bool left, uint32_t left_splits) const {
-    const uint32_t skipped = left ? 0 : left_splits + 1;
-    return {split + (left ? 1 : skipped), leaf + skipped, left ? left_splits : splits - skipped};
+    // Masks rather than branches, because a CPU cannot predict the direction.
+    const uint32_t right = static_cast<uint32_t>(left) - 1;
+    const uint32_t skipped = left_splits & right;
+    return {split + 1 + skipped, leaf + skipped - right, (left_splits & ~right) | ((splits - 1 - left_splits) & right)};
   }
 };
 
@@ -102,8 +104,10 @@ struct Tree {
 
   ZF_HD Node root() const { return {0, 0, header.splits}; }
 
+  ZF_HD const Split* split_address(uint32_t index) const { return part<Split>(sizeof(TreeHeader)) + index; }
+
   ZF_HD Split split(uint32_t index) const {
-    const Split* stored = part<Split>(sizeof(TreeHeader)) + index;
+    const Split* stored = split_address(index);
 #ifdef __CUDA_ARCH__
     // Device copies are aligned, which makes this one load.
     const uint4 words = __ldg(reinterpret_cast<const uint4*>(stored));
@@ -117,7 +121,9 @@ struct Tree {
   ZF_HD bool route(const Split& rule, double value, bool& left) const {
     left = rule.missing_left();
     if (!rule.is_factor()) {
-      left = left ? !(value > rule.threshold()) : value <= rule.threshold();
+      const bool at_most = value <= rule.threshold();
+      const bool not_above = !(value > rule.threshold());
+      left = at_most | (left & not_above);
       return true;
     }
     const uint32_t offset = rule.order_offset();

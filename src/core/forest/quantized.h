@@ -1,4 +1,4 @@
-// The quantised forest: 8-bit thresholds and leaf values, in about a quarter of the bytes.
+// The quantised forest: 8-bit thresholds and leaf values, in about a third of the bytes.
 //
 //   CodebookHeader | double palette[] | double cuts[] | uint32 cut_starts[columns + 1] | trees
 //
@@ -134,8 +134,10 @@ struct QuantizedTree {
 
   ZF_HD Node root() const { return {0, 0, header.splits}; }
 
+  ZF_HD const uint32_t* split_address(uint32_t index) const { return part<uint32_t>(sizeof(QuantizedHeader)) + index; }
+
   ZF_HD QuantizedSplit split(uint32_t index) const {
-    uint64_t word = part<uint32_t>(sizeof(QuantizedHeader))[index];
+    uint64_t word = *split_address(index);
     if (header.wide != 0) word |= uint64_t{part<uint16_t>(header.high_words_at())[index]} << 32;
     return {word, header.column_bits};
   }

@@ -22,7 +22,7 @@ inline size_t rows_per_block(const Context& context, size_t rows, size_t bytes_p
 // in turns, without branching on the direction, and those that reach a leaf drop out.
 template <class AnyTree, class Cell, class Reach>
 void walk_rows(const AnyTree tree, const Cell* cells, uint32_t columns, uint32_t rows, const Reach& reach) {
-  constexpr uint32_t kWalks = 256;
+  constexpr uint32_t kWalks = 64;  // Their rows should stay in the first cache.
   struct Walk {
     forest::Node node;
     uint32_t row;
@@ -42,6 +42,7 @@ void walk_rows(const AnyTree tree, const Cell* cells, uint32_t columns, uint32_t
         Walk walk = walks[index];
         const Cell* own = group + size_t{walk.row} * columns;
         if (!tree.step(walk.node, columns, [&](uint32_t column) { return own[column]; })) forest::throw_damaged();
+        __builtin_prefetch(tree.split_address(walk.node.split));
         leaves[walk.row] = walk.node.leaf;
         walks[kept] = walk;
         kept += walk.node.is_leaf() ? 0 : 1;

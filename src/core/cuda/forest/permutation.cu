@@ -1,10 +1,9 @@
 // Permutation importance, with a thread for each pair of a tree and one of its out-of-bag rows.
-#include "base/parallel.h"
+#include "cuda/forest/bags.cuh"
 #include "cuda/forest/predict.h"
 #include "cuda/forest/predict_inputs.cuh"
 #include "cuda/primitives.cuh"
 #include "cuda/warp.cuh"
-#include "forest/bag.h"
 
 namespace zf::cuda {
 namespace {
@@ -13,14 +12,16 @@ namespace {
 struct Batch {
   uint32_t first_tree;
   uint32_t trees;
-  uint32_t rows;
+  uint32_t pitch;              // the numbers that a tree takes
   Span<const uint32_t> pairs;  // those out of bag, ascending
   uint32_t* starts;            // where each tree's begin, and last their number
 };
 
-__global__ void mark_out_of_bag(Span<uint8_t> draws, uint32_t rows, const double* weights) {
+__global__ void mark_out_of_bag(Span<uint8_t> draws, uint32_t pitch, uint32_t rows, const double* weights) {
   const size_t pair = thread_index();
-  if (pair < draws.size()) draws[pair] = draws[pair] == 0 && (weights == nullptr || weights[pair % rows] > 0) ? 1 : 0;
+  if (pair >= draws.size()) return;
+  const uint32_t row = static_cast<uint32_t>(pair) % pitch;
+  draws[pair] = row < rows && draws[pair] == 0 && (weights == nullptr || weights[row] > 0) ? 1 : 0;
 }
 
 __global__ void find_starts(Batch batch) {
@@ -29,7 +30,7 @@ __global__ void find_starts(Batch batch) {
   uint32_t low = 0;
   for (auto high = static_cast<uint32_t>(batch.pairs.size()); low < high;) {
     const uint32_t middle = low + (high - low) / 2;
-    const bool before = batch.pairs[middle] < tree * batch.rows;
+    const bool before = batch.pairs[middle] < tree * batch.pitch;
     low = before ? middle + 1 : low;
     high = before ? high : middle;
   }
@@ -40,9 +41,9 @@ __global__ void find_starts(Batch batch) {
 __global__ void score_pairs(forest::Permuter permuter, Batch batch, uint64_t* rises, uint32_t copies, int* damage) {
   if (thread_index() >= batch.pairs.size()) return;
   const auto pair = static_cast<uint32_t>(thread_index());
-  const uint32_t tree = batch.pairs[pair] / batch.rows;
+  const uint32_t tree = batch.pairs[pair] / batch.pitch;
   const uint32_t start = batch.starts[tree];
-  const forest::OutOfBag bag{batch.pairs.data() + start, batch.starts[tree + 1] - start, tree * batch.rows};
+  const forest::OutOfBag bag{batch.pairs.data() + start, batch.starts[tree + 1] - start, tree * batch.pitch};
   uint64_t* own = rises + size_t{pair % copies} * permuter.forest.shape.columns;
   const auto add = [own](uint32_t column, int64_t rise) {
     atomicAdd(as_atomic(own + column), static_cast<uint64_t>(rise));
@@ -68,7 +69,7 @@ forest::PermutationSums permute_columns(const forest::PermutationTask& task) {
   const auto labels = uploaded(task.response.labels);
   const auto values = uploaded(task.response.values);
   const auto weights = uploaded(task.response.weights);
-  const forest::Bags bags(task.response, task.sampling);
+  const DeviceBags bags(forest::Bags(task.response, task.sampling), table->count());
   forest::Permuter permuter = task.permuter;
   permuter.forest = model.full();
   permuter.columns = table->columns();
@@ -79,19 +80,17 @@ forest::PermutationSums permute_columns(const forest::PermutationTask& task) {
   const auto rises = zeros<uint64_t>(size_t{copies} * shape.columns);
   const auto rows = static_cast<uint32_t>(table->count());
   forest::PermutationSums sums{std::vector<int64_t>(shape.columns)};
-  const uint32_t step = trees_per_batch(shape.trees, rows);
+  const uint32_t step = trees_per_batch(shape.trees, rows + DrawCounts::kRowsPerWarp);
   for (uint32_t first = 0; first < shape.trees; first += step) {
     const uint32_t trees = smaller(step, shape.trees - first);
-    const HostArray<uint8_t> host(size_t{trees} * rows);
-    parallel_for(Session::current().context(), trees, 1, [&](size_t tree, size_t, int) {
-      bags.count_draws(static_cast<int64_t>(first + tree), host.span().slice(tree * rows, rows));
-    });
-    const DeviceArray<uint8_t> draws = uploaded<uint8_t>(host.span());
-    launch(mark_out_of_bag, grid_for(draws.size()), Span<uint8_t>(draws.data(), draws.size()), rows,
+    const DrawCounts drawn = bags.count_draws(first, trees);
+    const DeviceArray<uint8_t>& draws = drawn.counts;
+    const auto pitch = static_cast<uint32_t>(drawn.pitch);
+    launch(mark_out_of_bag, grid_for(draws.size()), Span<uint8_t>(draws.data(), draws.size()), pitch, rows,
            weights.size() == 0 ? nullptr : weights.data());
     const DeviceArray<uint32_t> pairs = flagged_indices(draws.data(), draws.size());
     const DeviceArray<uint32_t> starts(trees + 1);
-    const Batch batch{first, trees, rows, {pairs.data(), pairs.size()}, starts.data()};
+    const Batch batch{first, trees, pitch, {pairs.data(), pairs.size()}, starts.data()};
     launch(find_starts, grid_for(starts.size()), batch);
     launch(score_pairs, grid_for(pairs.size(), 128), permuter, batch, rises.data(), copies, model.damage());
     sums.predictions += static_cast<int64_t>(pairs.size());
