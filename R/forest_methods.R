@@ -73,13 +73,15 @@ print.gpu_forest <- function(x, ...) {
 
 print_fit <- function(found) {
   options <- found$options
+  limits <- unlist(options[c("min_leaf_size", "max_depth", "max_leaves")])
+  limits <- paste0(", ", names(limits), " ", limits)[limits != c(1L, .Machine$integer.max, .Machine$integer.max)]
   cat(
     if (found$quantized) "Quantised random" else "Random", " forest for ", cli::ansi_strtrim(found$response, 40L), ": ",
     if (is.null(found$classes)) "regression" else paste(format_count(length(found$classes)), "classes"), "\n",
     "  ", count_of(found$rows, "row"), if (found$omitted > 0L) paste0(" (", format_count(found$omitted), " omitted)"),
     ", ", count_of(found$predictors, "predictor"), "\n",
     "  ", count_of(found$trees, "tree"), ", with a mean of ", format_count(mean(found$leaves)), " leaves\n",
-    "  mtry ", options$mtry, ", min_node_size ", options$min_node_size, ", ", options$criterion, " criterion",
+    "  mtry ", options$mtry, ", min_node_size ", options$min_node_size, limits, ", ", options$criterion, " criterion",
     if (options$balance) ", balanced", "\n",
     sep = ""
   )
