@@ -28,7 +28,8 @@ grow_on_workers <- function(table, response, options, first_tree, trees, setting
     if (!inherits(ranges[[index]], "FutureError")) stop(ranges[[index]])
     abort_device(
       "The worker that was to grow trees ", first_tree + ends[[index]] + 1L, " to ", first_tree + ends[[index + 1L]],
-      " was lost, so there is no forest. It may have run out of memory. future says: ", conditionMessage(ranges[[index]])
+      " was lost, so there is no forest. It may have run out of memory. future says: ",
+      conditionMessage(ranges[[index]])
     )
   }
   join_ranges(ranges)

@@ -35,7 +35,7 @@ summary.gpu_forest <- function(object, ...) {
     if (is.null(object$classes)) {
       found$residuals <- stats::quantile(rows$observed - rows$predicted)
     } else {
-      found$confusion <- table(observed = as_classes(rows$observed, object), predicted = as_classes(rows$predicted, object))
+      found$confusion <- table(lapply(rows[c("observed", "predicted")], as_classes, object))
     }
   }
   found$importance <- forest_importance(object)
@@ -180,7 +180,8 @@ update.gpu_forest <- function(object, formula., ..., evaluate = TRUE) {
     response <- if (length(new) == 3L) fill(new[[2L]], old[[2L]]) else old[[2L]]
     call$formula <- call("~", response, fill(new[[length(new)]], old[[3L]]))
   }
-  lost <- names(call)[vapply(as.list(call), function(value) is.name(value) && grepl("^(<.*>|[.]{2}[0-9]+)$", value), NA)]
+  is_lost <- function(value) is.name(value) && grepl("^(<.*>|[.]{2}[0-9]+)$", value)
+  lost <- names(call)[vapply(as.list(call), is_lost, NA)]
   if (length(lost) > 0L) abort_input("The forest does not know where ", quote_names(lost), " came from: give it again.")
   if (evaluate) eval(call, parent.frame()) else call
 }

@@ -69,7 +69,9 @@ plot.partial_dependence <- function(x, ...) {
     old <- open_dot_chart(as.character(grid), finite_range(values), label, list(...))
     on.exit(graphics::par(old))
     graphics::matpoints(values, rev(seq_along(grid)), pch = 16L, col = colours)
-    graphics::mtext(names(x)[[1L]], side = 2L, line = 0.5, at = graphics::par("usr")[4L], las = 1L, font = 2L, padj = 0)
+    graphics::mtext(names(x)[[1L]],
+      side = 2L, line = 0.5, at = graphics::par("usr")[4L], las = 1L, font = 2L, padj = 0, cex = graphics::par("cex")
+    )
   } else {
     frame <- list(xlab = names(x)[[1L]], ylab = label, xaxt = "n", las = 0L)
     open_plot(finite_range(as.double(grid)), finite_range(values), frame, list(...))

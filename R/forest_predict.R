@@ -83,7 +83,8 @@ predict_out_of_bag <- function(fit, type, probs, settings) {
   if (type != "quantile") {
     return(out_of_bag(fit, type, settings))
   }
-  native(cpp_out_of_bag_quantiles(native_model(fit), training_response(fit), fit$options, order(fit$y), probs, settings))
+  response <- training_response(fit)
+  native(cpp_out_of_bag_quantiles(native_model(fit), response, fit$options, order(fit$y), probs, settings))
 }
 
 shape_predictions <- function(values, fit, type, probs, rows) {

@@ -163,7 +163,7 @@ extend_schema <- function(schema, source, arg) {
     if (schema$kinds[[j]] == "ordered" && any(added)) {
       scores <- schema$scores[[j]][match(found, schema$levels[[j]])]
       if (!is.ordered(column) || all(added) || is.unsorted(scores, na.rm = TRUE)) {
-        abort_input("Column `", schema$names[[j]], "` must be an ordered factor that places its new levels among the old.")
+        abort_input("Column `", schema$names[[j]], "` must be an ordered factor, to place its new levels.")
       }
       ends <- range(schema$scores[[j]]) + c(-1, 1)
       placed <- stats::approx(c(0L, seq_along(found), length(found) + 1L), c(ends[1L], scores, ends[2L]), which(added))

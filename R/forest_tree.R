@@ -78,7 +78,8 @@ forest_dot <- function(fit, tree = 1, max_depth = 4) {
   predictions <- nodes$prediction[leaves]
   if (is.numeric(predictions)) predictions <- signif(predictions, 5L)
   edges <- function(children, answer) {
-    sprintf("  %d -> %d [label=\"%s%s\"];", splits, children, answer, ifelse(children == nodes$missing[splits], ", NA", ""))
+    takes_missing <- children == nodes$missing[splits]
+    sprintf("  %d -> %d [label=\"%s%s\"];", splits, children, answer, ifelse(takes_missing, ", NA", ""))
   }
   lines <- c(
     "digraph tree {",

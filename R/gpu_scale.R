@@ -21,9 +21,10 @@ gpu_scale <- function(x, ..., device = getOption("zforest.device", "auto"), thre
   check_dots(...)
   settings <- run_settings(device, threads)
   source <- as_source(x, "x")
-  numeric <- if (is.matrix(source$cells)) is.numeric(source$cells) else vapply(source$cells, column_kind, "") == "numeric"
+  cells <- source$cells
+  numeric <- if (is.matrix(cells)) is.numeric(cells) else vapply(cells, column_kind, "") == "numeric"
   if (!any(numeric)) abort_input("`x` has no numeric column.")
-  if (!all(numeric)) source <- list_source(stats::setNames(source$cells, predictor_names(source))[numeric], source$rows)
+  if (!all(numeric)) source <- list_source(stats::setNames(cells, predictor_names(source))[numeric], source$rows)
   schema <- learn_schema(source, "x")
   table <- if (inherits(x, "gpu_data") && all(numeric)) x$table else encode_table(source, schema, "x")
   found <- native(cpp_column_moments(table, settings))

@@ -74,7 +74,7 @@ predict.select_features <- function(object, newdata, ...) {
 
 #' @export
 print.select_features <- function(x, ...) {
-  cat(length(x$selected), " of ", count_of(length(x$schema$names), "column"), ", by permutation importance:\n", sep = "")
+  cat(length(x$selected), "of", count_of(length(x$schema$names), "column"), "by permutation importance:\n")
   print(utils::head(x$importance, 30L), digits = 3L)
   invisible(x)
 }

@@ -25,6 +25,13 @@ forest::GrowthOptions growth_options(const Rcpp::List& options) {
   return growth;
 }
 
+api::Sharing sharing_of(const Rcpp::List& settings) {
+  api::Sharing sharing;
+  if (Rf_xlength(settings["devices"]) > 1) sharing.devices = Rcpp::as<std::vector<int>>(settings["devices"]);
+  if (!Rf_isNull(settings["gpu_trees"])) sharing.gpu_trees = Rcpp::as<int>(settings["gpu_trees"]);
+  return sharing;
+}
+
 // The rows from 1, by ascending response.
 zf::Span<const int32_t> order_of(const Rcpp::IntegerVector& order, size_t rows) {
   if (static_cast<size_t>(order.size()) != rows) forest::throw_damaged(forest::kDamagedLists);
@@ -51,7 +58,8 @@ Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, c
   };
   api::fit_forest(run, view.table(), view.key(), targets, growth,
                   {allocate_forest, glue::writable<double>(votes), glue::writable<int32_t>(voters),
-                   glue::writable<double>(importance), glue::writable<int32_t>(trace)});
+                   glue::writable<double>(importance), glue::writable<int32_t>(trace)},
+                  sharing_of(settings));
   return Rcpp::List::create(Rcpp::Named("forest") = trees, Rcpp::Named("votes") = votes, Rcpp::Named("voters") = voters,
                             Rcpp::Named("importance") = importance, Rcpp::Named("trace") = trace);
 }

@@ -12,7 +12,8 @@ real_forest <- function(name) {
     table <- table[seq_len(scaled(nrow(table))), ]
     held <- held_out(nrow(table))
     train <- table[!held, ]
-    fit <- gpu_forest(stats::reformulate(".", prediction_responses[[name]]), train, seed = 1, device = bench_devices()[1])
+    formula <- stats::reformulate(".", prediction_responses[[name]])
+    fit <- gpu_forest(formula, train, seed = 1, device = bench_devices()[1])
     list(fit = fit, train = train, test = table[held, ])
   })
 }
@@ -68,7 +69,8 @@ bench_part("predictions-covtype", "using the 500-tree forest of covtype_binary",
 
   some <- utils::head(test, 1e4)
   record_once(
-    task("partial dependence, 20 points", nrow(some), 200), function() partial_dependence(fit, "Elevation", some, device = device),
+    task("partial dependence, 20 points", nrow(some), 200),
+    function() partial_dependence(fit, "Elevation", some, device = device),
     function(found) {
       ends <- partial_dependence(fit, "Elevation", some, grid = range(found$Elevation), device = "cpu")
       identical(ends$prediction, found$prediction[found$Elevation %in% ends$Elevation])
@@ -90,7 +92,8 @@ bench_part("predictions-quantiles", "three quantiles from 100 trees on the Fried
   fit <- gpu_forest(y ~ ., train, trees = 100, mtry = 9, min_leaf_size = 5, quantiles = TRUE, seed = 1)
   zforest_release()
   first <- time_zforest(function() predict(fit, test, "quantile", device = bench_devices()[1]), repeats = 0)
-  labels <- list(rows = nrow(test), must_ms = 500, covered = mean(test$y >= first$value[, 1] & test$y <= first$value[, 3]))
+  covered <- mean(test$y >= first$value[, 1] & test$y <= first$value[, 3])
+  labels <- list(rows = nrow(test), must_ms = 500, covered = covered)
   record(call = "first", labels, device = bench_devices()[1], figures(first))
   record_on_devices(c(call = "repeated", labels), function(device) predict(fit, test, "quantile", device = device))
 })

@@ -32,7 +32,7 @@ test_on_devices("a new batch may lack a class, and bring a class and a level", {
   expect_identical(as.character(expect_silent(predict(more, second))), second$y)
   expect_identical(colnames(predict(more, second, "prob")), c("b", "c", "a"))
   expect_identical(c(more$oob_error, more$trees, nobs(more)), c(NA, 5, 80))
-  expect_identical(predict(more, first, "leaf")[2, ], sapply(1:5, function(n) walk_nodes(forest_tree(more, n), first)[2]))
+  expect_identical(predict(more, first, "leaf"), sapply(1:5, function(n) walk_nodes(forest_tree(more, n), first)))
   expect_input_error(fitted(more), "new_batch")
 })
 

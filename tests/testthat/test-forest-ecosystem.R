@@ -23,21 +23,24 @@ test_that("parsnip predicts numbers and quantiles, from factors and missing valu
   fit <- parsnip::fit_xy(parsnip::set_mode(model, "regression"), x, table$amount)
   expect_identical(predict(fit, x)$.pred, predict(expected, x))
   skip_if_not_installed("parsnip", "1.3.0")
-  fit <- parsnip::fit_xy(parsnip::set_mode(model, "quantile regression", quantile_levels = c(0.2, 0.8)), x, table$amount)
-  expect_equal(as.matrix(predict(fit, x)$.pred_quantile), unname(predict(expected, x, "quantile", c(0.2, 0.8))))
+  model <- parsnip::set_mode(model, "quantile regression", quantile_levels = c(0.2, 0.8))
+  found <- predict(parsnip::fit_xy(model, x, table$amount), x)$.pred_quantile
+  expect_identical(as.vector(as.matrix(found)), as.vector(predict(expected, x, "quantile", c(0.2, 0.8))))
 })
 
 test_that("the learners pass mlr3's own checks", {
   skip_if_not_installed("mlr3", "1.0.0")
-  for (package in c("mlr3", "checkmate", "data.table")) withr::local_package(package)
+  for (package in c("mlr3", "mlr3misc", "checkmate", "data.table", "lgr", "withr")) withr::local_package(package)
   helpers <- list.files(system.file("testthat", package = "mlr3"), "^helper_(autotest|expectations)", full.names = TRUE)
-  for (file in helpers) source(file, local = TRUE)
-  lgr::get_logger("mlr3")$set_threshold("warn")
+  # They use data.table's `[`, which is off inside a package that does not import it.
+  checks <- new.env(parent = globalenv())
+  for (file in helpers) source(file, local = checks)
+  get_logger("mlr3")$set_threshold("warn")
   withr::local_seed(1)
   for (id in c("classif.zforest", "regr.zforest")) {
     learner <- lrn(id, trees = 30)
-    expect_learner(learner)
-    result <- run_autotest(learner)
+    checks$expect_learner(learner)
+    result <- checks$run_autotest(learner)
     expect_true(result, info = result$error)
   }
 })
@@ -60,7 +63,7 @@ test_that("caret tunes, predicts and ranks", {
   table <- messy_table(90)
   x <- table[messy_predictors]
   train <- function(y, ...) {
-    suppressPackageStartupMessages(caret::train(x, y, method = zforest_caret(), trees = 12, seed = 1, tuneLength = 2, ...))
+    suppressMessages(caret::train(x, y, method = zforest_caret(), trees = 12, seed = 1, tuneLength = 2, ...))
   }
   model <- train(table$kind, weights = 1:90, trControl = caret::trainControl("cv", 2, classProbs = TRUE))
   expected <- small_forest(x, table$kind, mtry = model$bestTune$mtry, weights = 1:90)

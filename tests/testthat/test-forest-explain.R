@@ -18,7 +18,8 @@ test_on_devices("permutation importance is the rise in each tree's out-of-bag er
       mean(losses[fit$oob$trace >= 0])
     }
     withr::local_seed(1)
-    rise <- function(column) mean(replicate(5, loss(replace(table, column, list(sample(table[[column]])))))) - loss(table)
+    shuffled <- function(column) replace(table, column, list(sample(table[[column]])))
+    rise <- function(column) mean(replicate(5, loss(shuffled(column)))) - loss(table)
     expect_equal(found$importance, unname(vapply(found$variable, rise, 0)), tolerance = test_size(0.05, 0.15))
     expect_lt(abs(found$importance[found$variable == "noise"]), found$importance[1] / 10)
   }
@@ -48,7 +49,7 @@ test_on_devices("partial dependence is the mean prediction with one column set",
   for (column in c("smooth", "flag", "colour", "grade")) {
     found <- partial_dependence(fit, column, table, points = 5)
     expect_identical(class(found[[column]]), class(table[[column]]))
-    means <- vapply(as.list(found[[column]]), function(value) mean(predict(fit, set_to(value, column), device = "cpu")), 0)
+    means <- vapply(as.list(found[[column]]), function(value) mean(predict(fit, set_to(value, column))), 0)
     expect_equal(found$prediction, means)
     expect_identical(found, partial_dependence(fit, column, table, points = 5, device = "cpu"))
   }

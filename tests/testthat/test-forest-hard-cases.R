@@ -128,8 +128,9 @@ test_on_devices("a formula takes 20,000 columns and any names", {
 test_on_devices("1,000 classes fit", {
   x <- data.frame(x = rep(seq_len(1000), test_size(6, 1)))
   fit <- small_forest(x, factor(x$x), trees = test_size(10, 1), max_depth = test_size(Inf, 3))
+  expected <- small_forest(x, factor(x$x), trees = fit$trees, max_depth = test_size(Inf, 3), device = "cpu")
   expect_identical(dim(predict(fit, x[1:2, , drop = FALSE], "prob")), c(2L, 1000L))
-  expect_same_forest(fit, small_forest(x, factor(x$x), trees = fit$trees, max_depth = test_size(Inf, 3), device = "cpu"))
+  expect_same_forest(fit, expected)
   expect_gte(forest_score(fit, x, y = x$x), test_size(0.99, 0.002))
 })
 

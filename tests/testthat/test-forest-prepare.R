@@ -1,10 +1,11 @@
 test_on_devices("gpu_scale() finds base R's means and deviations", {
   withr::local_seed(1)
-  x <- data.frame(a = 1e9 + rnorm(1300), b = c(NA, rpois(1299, 4)), f = gl(2, 650), huge = 1e300 * runif(1300), one = 0.1)
+  x <- data.frame(a = 1e9 + rnorm(1300), b = c(NA, rpois(1299, 4)), f = gl(2, 650), one = 0.1)
+  x$huge <- 1e300 * runif(1300)
   scaler <- gpu_scale(x)
   expect_identical(scaler, gpu_scale(x, device = "cpu", threads = 1))
   expect_equal(as.list(scaler$mean), lapply(x[-3], mean, na.rm = TRUE))
-  expect_equal(as.list(scaler$sd), list(a = sd(x$a), b = sd(x$b, TRUE), huge = sd(x$huge / 1e300) * 1e300, one = 0))
+  expect_equal(as.list(scaler$sd), list(a = sd(x$a), b = sd(x$b, TRUE), one = 0, huge = sd(x$huge / 1e300) * 1e300))
   found <- predict(scaler, rev(x))
   expect_equal(found$b, as.vector(scale(x$b)))
   expect_identical(found[c("f", "one")], data.frame(f = x$f, one = 0))

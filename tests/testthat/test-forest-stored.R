@@ -87,6 +87,7 @@ test_on_devices("random damage to the trees and lists never crashes or hangs", {
   withr::local_pdf(NULL)
   saved <- stored_objects()
   fits <- c(saved[c("numbers", "classes", "quantized")], list(quantize_forest(saved$numbers)))
+  lists <- list(c("leaf_lists", "ends"), c("leaf_lists", "members"), c("oob", "trace"), c("oob", "voters"))
   withr::local_seed(1)
   for (round in seq_len(fuzz_rounds())) {
     fit <- fits[[round %% 4 + 1]]
@@ -95,7 +96,7 @@ test_on_devices("random damage to the trees and lists never crashes or hangs", {
     expect_no_other_failure(fit, saved$table)
 
     fit <- saved$numbers
-    part <- sample(list(c("leaf_lists", "ends"), c("leaf_lists", "members"), c("oob", "trace"), c("oob", "voters")), 1)[[1]]
+    part <- lists[[sample(4, 1)]]
     fit[[part]][sample(length(fit[[part]]), 1)] <- sample(c(NA, -1L, 0L, 59L, 60L, .Machine$integer.max), 1)
     expect_no_other_failure(fit, saved$table)
   }
