@@ -1,7 +1,7 @@
 # The arguments that shape a forest, checked and with their defaults filled in.
 
 max_trees <- 2^22
-criterion_codes <- c(gini = 0L, entropy = 1L, mse = 2L, poisson = 3L, custom = 4L)
+criterion_codes <- c(gini = 0L, entropy = 1L, mse = 2L, poisson = 3L, custom = 4L, balanced_gini = 5L)
 
 default_mtry <- function(columns, classifies) as.integer(max(floor(sqrt(columns)), if (!classifies) columns %/% 3))
 default_node_size <- function(classifies) if (classifies) 1L else 5L
@@ -41,7 +41,7 @@ read_criterion <- function(criterion, classifies) {
     if (!classifies) abort_input("A function as `criterion` needs a response with classes.")
     return(list(criterion = "custom", impurity = tabulate_criterion(criterion)))
   }
-  choices <- if (classifies) c("gini", "entropy") else c("mse", "poisson")
+  choices <- if (classifies) c("gini", "entropy", "balanced_gini") else c("mse", "poisson")
   list(criterion = check_choice(criterion %||% choices, choices, "criterion"), impurity = NULL)
 }
 

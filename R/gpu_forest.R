@@ -44,7 +44,8 @@
 #' @param class_weights Weights named by class, which multiply `weights`; 1 for a class not named. Leaves grown until
 #'   they are pure undo their effect, so raise `min_leaf_size` too.
 #' @param balance Whether a tree draws equally from each class: `sample_fraction` times the rarest class's rows.
-#' @param criterion `"gini"` (the default) or `"entropy"` for classes; `"mse"` (the default) or `"poisson"` for numbers.
+#' @param criterion `"gini"` (the default), `"entropy"` or `"balanced_gini"` for classes; `"mse"` (the default) or
+#'   `"poisson"` for numbers. [forest_algorithm] defines them.
 #'   Or a function `f` of one class's share, for the impurity `sum(f(shares))`. It should be concave, and is
 #'   interpolated between 4,097 shares.
 #' @param quantiles Whether to keep what `predict(type = "quantile")` needs: four bytes for each row in each tree.

@@ -63,7 +63,8 @@ they are pure undo their effect, so raise \code{min_leaf_size} too.}
 
 \item{balance}{Whether a tree draws equally from each class: \code{sample_fraction} times the rarest class's rows.}
 
-\item{criterion}{\code{"gini"} (the default) or \code{"entropy"} for classes; \code{"mse"} (the default) or \code{"poisson"} for numbers.
+\item{criterion}{\code{"gini"} (the default), \code{"entropy"} or \code{"balanced_gini"} for classes; \code{"mse"} (the default) or
+\code{"poisson"} for numbers. \link{forest_algorithm} defines them.
 Or a function \code{f} of one class's share, for the impurity \code{sum(f(shares))}. It should be concave, and is
 interpolated between 4,097 shares.}
 

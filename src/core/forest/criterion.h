@@ -1,5 +1,8 @@
 // How good a cut is. A node's rows add up in channels: one per class, or one for a numeric response.
 // A cut's score comes from one term per channel, added in class order. The highest score wins.
+//
+// To add a criterion, follow balanced_gini: a name in Criterion and in R/forest_options.R, and a case in
+// impurity_fall(), which both backends call. tests/testthat/helper-growth.R has its twin in plain R.
 #pragma once
 
 #include <limits>
@@ -68,6 +71,7 @@ struct Scoring {
   };
 
   ZF_HD double impurity_fall(Sides channel, Sides mass) const {
+    if (criterion == Criterion::balanced_gini) return balanced_gini(channel, mass);
     if (criterion == Criterion::tabulated) {
       return tabulated(channel.whole, mass.whole) -
              (tabulated(channel.left, mass.left) + tabulated(channel.right, mass.right));
@@ -77,6 +81,13 @@ struct Scoring {
     // Entropy and half the Poisson deviance fall by the same expression.
     const double inverse_mean = mass.whole / channel.whole;
     return surprise(channel.left, mass.left, inverse_mean) + surprise(channel.right, mass.right, inverse_mean);
+  }
+
+  // Gini's fall, times a penalty that is 1 for children of equal mass and nears 0 as either vanishes.
+  ZF_HD static double balanced_gini(Sides channel, Sides mass) {
+    const double gap = channel.left / mass.left - channel.right / mass.right;
+    const double fall = gap * gap * mass.left * mass.right / mass.whole;
+    return fall * 2 * smaller(mass.left, mass.right) / mass.whole;
   }
 
   ZF_HD static double surprise(double sum, double mass, double inverse_mean) {

@@ -29,7 +29,7 @@ struct Sampling {
   bool balance = false;  // each class draws `fraction` of the rarest class's rows
 };
 
-enum class Criterion : int32_t { gini, entropy, mse, poisson, tabulated };
+enum class Criterion : int32_t { gini, entropy, mse, poisson, tabulated, balanced_gini };
 
 struct GrowthOptions {
   Sampling sampling;
