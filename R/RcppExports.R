@@ -21,6 +21,10 @@ cpp_out_of_bag <- function(model, oob, type, settings) {
     .Call(`_zforest_cpp_out_of_bag`, model, oob, type, settings)
 }
 
+cpp_out_of_bag_error <- function(model, oob, response, settings) {
+    .Call(`_zforest_cpp_out_of_bag_error`, model, oob, response, settings)
+}
+
 cpp_error_curve <- function(model, oob, response, settings) {
     .Call(`_zforest_cpp_error_curve`, model, oob, response, settings)
 }
@@ -63,6 +67,10 @@ cpp_leaf_counts <- function(model) {
 
 cpp_node_table <- function(model, tree, levels) {
     .Call(`_zforest_cpp_node_table`, model, tree, levels)
+}
+
+cpp_bare_types <- function(columns) {
+    .Call(`_zforest_cpp_bare_types`, columns)
 }
 
 cpp_largest_groups <- function(from, to, points) {

@@ -34,17 +34,6 @@ scored_rows <- function(fit, settings = run_settings()) {
   list(predicted = predicted[scored], observed = fit$y[scored])
 }
 
-out_of_bag_error <- function(fit, settings) {
-  rows <- scored_rows(fit, settings)
-  if (length(rows$observed) == 0L) {
-    NA_real_
-  } else if (is.null(fit$classes)) {
-    mean((rows$predicted - rows$observed)^2)
-  } else {
-    sum(rows$predicted != rows$observed) / length(rows$observed)
-  }
-}
-
 formula_data <- function(data, arg) {
   if (inherits(data, "gpu_data")) data <- stored_predictors(data)
   if (is.matrix(data)) data <- as.data.frame(data)

@@ -22,7 +22,8 @@ source_kinds <- function(source, index, names) {
   if (is.matrix(source$cells)) {
     return(rep(if (is.logical(source$cells)) "logical" else "numeric", length(index)))
   }
-  kinds <- vapply(source$cells[index], column_kind, "", USE.NAMES = FALSE)
+  kinds <- c("numeric", "logical")[cpp_bare_types(source$cells)[index]]
+  kinds[is.na(kinds)] <- vapply(source$cells[index[is.na(kinds)]], column_kind, "", USE.NAMES = FALSE)
   for (j in which(kinds == "")) {
     abort_input(
       "Column `", names[[j]], "` is of type ", typeof(source$cells[[index[[j]]]]),
@@ -64,7 +65,7 @@ locate_predictors <- function(source, schema, arg) {
   if (schema$named && !is.null(source$names)) {
     names <- predictor_names(source)
     require_columns(schema$names, names, arg)
-    return(match(schema$names, names))
+    return(if (identical(schema$names, names)) seq_along(names) else match(schema$names, names))
   }
   if (source_width(source) != length(schema$names)) {
     abort_input(
@@ -92,7 +93,7 @@ encode_table <- function(source, schema, arg) {
   kinds <- source_kinds(source, index, schema$names)
   cells <- source$cells[index]
   unseen <- list()
-  for (j in which(!plain | kinds != schema$kinds | vapply(cells, is.object, NA))) {
+  for (j in which(!plain | kinds != schema$kinds | is.na(cpp_bare_types(cells)))) {
     cells[[j]] <- encode_column(cells[[j]], kinds[[j]], schema, j, arg)
     unseen[[schema$names[[j]]]] <- attr(cells[[j]], "unseen")
   }

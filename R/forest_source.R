@@ -19,7 +19,8 @@ as_source <- function(x, arg) {
 
 # A column that is itself a matrix, as poly() gives, stands for its columns.
 list_source <- function(columns, rows) {
-  nested <- lengths(lapply(columns, dim)) == 2L
+  nested <- is.na(cpp_bare_types(columns))
+  nested[nested] <- lengths(lapply(columns[nested], dim)) == 2L
   if (any(nested)) {
     parts <- lapply(seq_along(columns), function(j) {
       if (nested[[j]]) matrix_columns(columns[[j]], names(columns)[[j]]) else columns[j]
@@ -62,7 +63,7 @@ without_integer64 <- function(values) if (inherits(values, "integer64")) integer
 
 # Every one of `wanted` must be there, once.
 require_columns <- function(wanted, present, arg) {
-  absent <- wanted[!wanted %in% present]
+  absent <- if (!identical(wanted, present)) wanted[!wanted %in% present]
   if (length(absent) > 0L) abort_input("`", arg, "` has no column ", quote_names(absent), ".")
   repeated <- if (anyDuplicated(present) > 0L) intersect(present[duplicated(present)], wanted)
   if (length(repeated) > 0L) abort_input("`", arg, "` has more than one column ", quote_names(repeated), ".")

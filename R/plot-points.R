@@ -94,7 +94,7 @@ open_plot <- function(xlim, ylim, defaults, given) {
   do.call(graphics::plot.default, utils::modifyList(frame, given))
 }
 
-add_caption <- function(text) graphics::mtext(text, side = 3L, line = 0.3, adj = 0, cex = 0.85)
+add_caption <- function(text) graphics::mtext(text, side = 3L, line = 0.3, adj = 0, cex = 0.85 * graphics::par("cex"))
 
 finite_range <- function(values, empty = c(0, 1)) {
   values <- values[is.finite(values)]

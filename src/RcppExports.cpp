@@ -72,6 +72,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_out_of_bag_error
+double cpp_out_of_bag_error(const Rcpp::List& model, const Rcpp::List& oob, const Rcpp::List& response, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_out_of_bag_error(SEXP modelSEXP, SEXP oobSEXP, SEXP responseSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type oob(oobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_out_of_bag_error(model, oob, response, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_error_curve
 std::vector<double> cpp_error_curve(const Rcpp::List& model, const Rcpp::List& oob, const Rcpp::List& response, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_error_curve(SEXP modelSEXP, SEXP oobSEXP, SEXP responseSEXP, SEXP settingsSEXP) {
@@ -208,6 +221,16 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< int >::type tree(treeSEXP);
     Rcpp::traits::input_parameter< const std::vector<int>& >::type levels(levelsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_node_table(model, tree, levels));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_bare_types
+std::vector<int> cpp_bare_types(const Rcpp::List& columns);
+RcppExport SEXP _zforest_cpp_bare_types(SEXP columnsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type columns(columnsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_bare_types(columns));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -425,6 +448,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_prepare_table", (DL_FUNC) &_zforest_cpp_prepare_table, 2},
     {"_zforest_cpp_fingerprint", (DL_FUNC) &_zforest_cpp_fingerprint, 2},
     {"_zforest_cpp_out_of_bag", (DL_FUNC) &_zforest_cpp_out_of_bag, 4},
+    {"_zforest_cpp_out_of_bag_error", (DL_FUNC) &_zforest_cpp_out_of_bag_error, 4},
     {"_zforest_cpp_error_curve", (DL_FUNC) &_zforest_cpp_error_curve, 4},
     {"_zforest_cpp_leaf_lists", (DL_FUNC) &_zforest_cpp_leaf_lists, 4},
     {"_zforest_cpp_out_of_bag_quantiles", (DL_FUNC) &_zforest_cpp_out_of_bag_quantiles, 6},
@@ -436,6 +460,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_quantize_forest", (DL_FUNC) &_zforest_cpp_quantize_forest, 2},
     {"_zforest_cpp_leaf_counts", (DL_FUNC) &_zforest_cpp_leaf_counts, 1},
     {"_zforest_cpp_node_table", (DL_FUNC) &_zforest_cpp_node_table, 3},
+    {"_zforest_cpp_bare_types", (DL_FUNC) &_zforest_cpp_bare_types, 1},
     {"_zforest_cpp_largest_groups", (DL_FUNC) &_zforest_cpp_largest_groups, 3},
     {"_zforest_cpp_dendrogram", (DL_FUNC) &_zforest_cpp_dendrogram, 3},
     {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 7},

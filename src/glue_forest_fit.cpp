@@ -91,6 +91,16 @@ Rcpp::RObject cpp_out_of_bag(const Rcpp::List& model, const Rcpp::List& oob, con
 }
 
 // [[Rcpp::export(rng = false)]]
+double cpp_out_of_bag_error(const Rcpp::List& model, const Rcpp::List& oob, const Rcpp::List& response,
+                            const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const forest::Shape shape = glue::open_forest(model).shape();
+  const auto voters = glue::cells_of<int32_t>(oob, "voters");
+  const auto votes = glue::cells_of<double>(oob, "votes", voters.size() * forest::vote_width(shape.classes));
+  return api::out_of_bag_error(run, shape, glue::response_of(response, voters.size()), votes.data(), voters.data());
+}
+
+// [[Rcpp::export(rng = false)]]
 std::vector<double> cpp_error_curve(const Rcpp::List& model, const Rcpp::List& oob, const Rcpp::List& response,
                                     const Rcpp::List& settings) {
   glue::Run run(settings);

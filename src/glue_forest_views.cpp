@@ -95,3 +95,17 @@ Rcpp::RObject allocate_predictions(const std::string& type, const forest::Shape&
 }
 
 }  // namespace zf::glue
+
+// For each column: 1 for a bare vector of numbers, 2 of logical values, or else NA. In R, asking this of a wide table
+// takes longer than predicting with it.
+// [[Rcpp::export(rng = false)]]
+std::vector<int> cpp_bare_types(const Rcpp::List& columns) {
+  std::vector<int> types(columns.size(), NA_INTEGER);
+  for (R_xlen_t index = 0; index < columns.size(); ++index) {
+    SEXP column = VECTOR_ELT(columns, index);
+    if (Rf_isObject(column) || Rf_isArray(column)) continue;
+    if (TYPEOF(column) == REALSXP || TYPEOF(column) == INTSXP) types[index] = 1;
+    if (TYPEOF(column) == LGLSXP) types[index] = 2;
+  }
+  return types;
+}

@@ -11,6 +11,7 @@ using cpu::build_leaf_lists;
 using cpu::error_curve;
 using cpu::fingerprint;
 using cpu::finish_out_of_bag;
+using cpu::out_of_bag_error;
 using cpu::out_of_bag_quantiles;
 using cpu::quantize;
 
