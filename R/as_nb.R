@@ -63,6 +63,7 @@ as_links <- function(result, n) {
     abort_input("`result` is a plain data frame, so give `n`, the number of points.")
   }
   info <- result_info(result, c("zknn", "zradius", "zmst"))
+  refuse_across(info, "A list of all neighbours")
   if (inherits(result, "zmst")) {
     return(list(
       from = c(result$from, result$to), to = c(result$to, result$from), dist = rep(result$dist, 2L),

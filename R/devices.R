@@ -30,7 +30,7 @@
 #'   `zforest_last_run()`: `NULL` before the first call, and then a list of `device`, `seconds` and `peak_bytes`. Of the
 #'   seconds, `upload` and `download` are the copies to and from the GPU, and `compute` is the rest of the time in the
 #'   library. `peak_bytes` is the most GPU memory in use, or on the CPU the most in large working arrays, cached objects
-#'   included.
+#'   included. A call across MPI ranks adds `across`: see [zforest_mpi].
 #'
 #'   `zforest_release()`: `NULL`, invisibly.
 #' @examples
@@ -68,6 +68,7 @@ zforest_last_run <- function() {
   }
   run$device <- device_label(run$device)
   names(run$seconds) <- c("upload", "compute", "download")
+  if (length(run$across) == 0L) run$across <- NULL
   run
 }
 

@@ -16,7 +16,8 @@
 #' and deviations of 0, and the squares of a group's axes sum to the square of `r_rms`.
 #'
 #' @inheritParams zknn
-#' @param result A result of [zfof()] or [zdbscan()], with its rows as they were returned.
+#' @param result A result of [zfof()] or [zdbscan()], with its rows as they were returned. If it
+#'   was found across MPI ranks, all must call this: see [zforest_mpi].
 #' @param weights One mass for each row of `result`, finite and not negative. By default 1. A group
 #'   with no mass has `NA` for its centre and all that depends on it.
 #' @param values Measurements to average, such as velocities, with one row for each row of
@@ -45,25 +46,34 @@
 fof_groups <- function(result, weights = NULL, values = NULL, ...,
                        device = getOption("zforest.device", "auto"),
                        threads = getOption("zforest.threads"), progress = interactive()) {
-  check_dots(...)
-  points <- result_points(result, c("zfof", "zdbscan"))
-  run <- run_settings(device, threads, progress)
-  weights <- catalogue_weights(weights, points)
-  values <- catalogue_values(values, points)
-  group <- without_omitted(result$group, points)
-  found <- native(cpp_catalogue(points, group, weights, values, run))
+  across <- across_of(result)
+  run_across(across, {
+    check_dots(...)
+    points <- result_points(result, c("zfof", "zdbscan"))
+    run <- run_settings(device, threads, progress)
+    weights <- catalogue_weights(weights, points)
+    values <- catalogue_values(values, points)
+    found <- if (is.null(across)) {
+      native(cpp_catalogue(points, without_omitted(result$group, points), weights, values, run))
+    } else {
+      catalogue_across(result, points, weights, values, run, threads)
+    }
+    new_catalogue(found, points, names(values), attr(result, "zforest")[["across"]])
+  })
+}
 
+new_catalogue <- function(found, points, value_names, place) {
   names(found$centre) <- axis_names(points)
   names(found$axes) <- paste0("axis", seq_along(found$axes))
-  names(found$values) <- paste0(rep(names(values), each = 2L), c("_mean", "_sd"), recycle0 = TRUE)
+  names(found$values) <- paste0(rep(value_names, each = 2L), c("_mean", "_sd"), recycle0 = TRUE)
   columns <- c(
-    list(group = seq_along(found$size)), found[c("size", "mass")], found$centre,
+    list(group = found[["group"]] %||% seq_along(found$size)), found[c("size", "mass")], found$centre,
     found[c("r_rms", "r_max")], found$axes, found$values
   )
   # A coordinate may be called `size`, say. The catalogue's own columns then keep their names.
   is_centre <- seq_along(columns) %in% (3L + seq_along(found$centre))
   names(columns)[order(is_centre)] <- make.unique(names(columns)[order(is_centre)])
-  new_result(columns, "fof_groups", space = describe_space(points))
+  new_result(columns, "fof_groups", space = describe_space(points), across = place)
 }
 
 axis_names <- function(points) {

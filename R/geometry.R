@@ -60,7 +60,7 @@ mean_spacing <- function(points) {
   if (!is.finite(longest)) {
     abort_input("`b` needs a `period` on every axis, to know the volume. Or give `link_length`.")
   }
-  n <- max(count_rows(points$columns), 1L)
+  n <- max(count_points(points), 1L)
   longest * (prod(points$period / longest) / n)^(1 / length(points$period))
 }
 

@@ -34,7 +34,7 @@ plot.zfof <- function(x, type = c("map", "sizes"), dims = c(1, 2), min_size = NU
   group <- without_omitted(x$group, points)
   sizes <- group_sizes(x)
   min_size <- check_count(min_size %||% if (any(sizes >= 10L)) 10L else 2L, "min_size")
-  group[which(sizes[group] < min_size)] <- NA
+  group[which(without_omitted(x$size, points) < min_size)] <- NA
   map <- open_map(points, dims, list(...))
   # Small groups are drawn first, so that they never hide large ones.
   layered <- order(group, decreasing = TRUE, na.last = FALSE, method = "radix")

@@ -47,7 +47,7 @@ print_rows <- function(rows, ..., digits = max(3L, getOption("digits") - 2L)) {
 headline <- function(x) {
   info <- attr(x, "zforest")
   length <- format_length(info$link_length %||% info$radius %||% NA)
-  switch(class(x)[1L],
+  what <- switch(class(x)[1L],
     zknn = paste(count_of(info$k, "nearest neighbour"), "of", describe_queries(info$search)),
     zradius = paste("Neighbours within", length, "of", describe_queries(info$search)),
     pair_counts = paste("Pair counts of", describe_queries(info$search, "point")),
@@ -63,6 +63,7 @@ headline <- function(x) {
     fof_sweep = paste("Groups by linking length of", count_of(info$n, "point"), info$space),
     "A spatial result"
   )
+  paste0(what, describe_place(info[["across"]]))
 }
 
 describe_queries <- function(search, noun = "query point") {

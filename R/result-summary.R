@@ -49,7 +49,7 @@ neighbour_counts <- function(result, search) {
   counts <- if (is.matrix(result$to)) {
     rowSums(!is.na(result$to))
   } else {
-    tabulate(result$from, search$queries %||% search$points)
+    tabulate(result$from - rows_before(attr(result, "zforest")[["across"]]), search$queries %||% search$points)
   }
   counts[!seq_along(counts) %in% utils::head(which(counts == 0L), search$omitted)]
 }
@@ -68,16 +68,23 @@ summarise_neighbours <- function(result, info) {
   ))
 }
 
-group_sizes <- function(result) tabulate(result$group, max(0L, result$group, na.rm = TRUE))
+# Largest first. A rank sees only some groups, and gives their whole sizes.
+group_sizes <- function(result) {
+  if (is.null(attr(result, "zforest")[["across"]])) {
+    return(tabulate(result$group, max(0L, result$group, na.rm = TRUE)))
+  }
+  sort(result$size[!is.na(result$group) & !duplicated(result$group)], decreasing = TRUE)
+}
 
 summarise_groups <- function(result, info) {
   sizes <- group_sizes(result)
   n <- count_rows(info$points$columns)
   figures <- list(
-    points = n, groups = length(sizes), ungrouped = n - sum(sizes), largest = max(0L, sizes),
+    points = n, groups = length(sizes), ungrouped = n - sum(!is.na(result$group)), largest = max(0L, sizes),
     sizes = spread_of(sizes)
   )
-  figures$swallowed <- n > 2L && figures$largest > n / 2
+  all_points <- info$across$points %||% n
+  figures$swallowed <- all_points > 2L && figures$largest > all_points / 2
   is_dbscan <- inherits(result, "zdbscan")
   figures$core <- if (is_dbscan) sum(result$core, na.rm = TRUE)
   new_summary(figures, result, c(
@@ -92,7 +99,7 @@ summarise_groups <- function(result, info) {
     },
     if (figures$swallowed) {
       paste0(
-        "The largest group has swallowed ", format_share(figures$largest / n), " of the points. ",
+        "The largest group has swallowed ", format_share(figures$largest / all_points), " of the points. ",
         "If that is not what you expect, try a shorter length: `fof_sweep()` shows where groups merge."
       )
     }

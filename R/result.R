@@ -5,10 +5,13 @@
 spatial_format <- 1L
 
 new_result <- function(columns, class, ...) {
+  info <- list(format = spatial_format, own = names(columns), ...)
+  # Only a rank's part of a result says where it belongs.
+  info$across <- info[["across"]]
   structure(
     columns,
     row.names = .set_row_names(NROW(columns[[1L]])),
-    zforest = list(format = spatial_format, own = names(columns), ...),
+    zforest = info,
     class = c(class, "zforest_result", "data.frame")
   )
 }

@@ -38,26 +38,35 @@
 #' summary(zfof(box, b = 0.7, period = 1))
 #' @export
 zfof <- function(x, link_length, ..., b = NULL, min_size = 1, coords = NULL, period = NULL,
-                 lonlat = NULL, na = c("fail", "omit"),
+                 lonlat = NULL, na = c("fail", "omit"), across = NULL,
                  device = getOption("zforest.device", "auto"),
                  threads = getOption("zforest.threads"), progress = interactive()) {
-  check_dots(...)
-  if ((missing(link_length) || is.null(link_length)) == is.null(b)) {
-    abort_input("Give either `link_length` or `b`", if (!is.null(b)) ", not both", ".")
-  }
-  min_size <- check_count(min_size, "min_size")
-  run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, NULL, coords, period, lonlat, na)
-  link_length <- if (is.null(b)) {
-    check_length(link_length, "link_length")
-  } else {
-    check_length(b, "b") * mean_spacing(sets$x)
-  }
-  found <- with_named_rows(sets, native(cpp_fof(sets$x, link_length, min_size, run)))
-  new_result(
-    lapply(found, pad_omitted, sets$x), "zfof",
-    points = kept_points(sets$x, x), link_length = link_length, min_size = min_size
-  )
+  if (missing(link_length)) link_length <- NULL
+  run_across(across, {
+    mpi_state$last_groups <- across
+    check_dots(...)
+    if (is.null(link_length) == is.null(b)) {
+      abort_input("Give either `link_length` or `b`", if (!is.null(b)) ", not both", ".")
+    }
+    if (is.null(b)) link_length <- check_length(link_length, "link_length") else b <- check_length(b, "b")
+    min_size <- check_count(min_size, "min_size")
+    run <- run_settings(device, threads, progress)
+    sets <- resolve_points(x, NULL, coords, period, lonlat, na)
+    groups <- if (is.null(across)) {
+      friends_here(sets, link_length %||% (b * mean_spacing(sets$x)), min_size, run)
+    } else {
+      friends_across(sets, link_length, b, min_size, run, threads)
+    }
+    new_result(
+      lapply(groups$found, pad_omitted, sets$x), "zfof",
+      points = kept_points(sets$x, x), link_length = groups$link_length, min_size = min_size, across = groups$across
+    )
+  })
+}
+
+friends_here <- function(sets, link_length, min_size, run) {
+  force(link_length)
+  list(found = with_named_rows(sets, native(cpp_fof(sets$x, link_length, min_size, run))), link_length = link_length)
 }
 
 #' @rdname zfof
@@ -74,6 +83,7 @@ predict.zfof <- function(object, newdata = NULL, ..., coords = NULL, na = c("fai
   if (is.null(newdata)) {
     return(object$group)
   }
+  refuse_across(info, "`predict()`")
   points <- info$points
   if (inherits(object, "zdbscan")) {
     points <- subset_points(points, which(without_omitted(object$core, points)))

@@ -37,6 +37,7 @@
 #'   points, and never from column names.
 #' @param na `"fail"` makes a missing coordinate an error. `"omit"` leaves its row out of the
 #'   search; results with one row per point have `NA` there. Row numbers always refer to the input.
+#' @param across `"mpi"` to work on the rows of all the ranks of an MPI job. See [zforest_mpi].
 #' @param device `"auto"` for whichever finishes first, `"cpu"`, `"gpu"`, or `"gpu:1"` (counted from
 #'   0). See [zforest_devices()].
 #' @param threads The number of CPU threads. By default the cores that the process may use.
@@ -72,13 +73,23 @@
 #' @export
 zknn <- function(x, k = 1, query = NULL, ..., self = FALSE, max_dist = Inf,
                  shape = c("long", "wide"), coords = NULL, period = NULL, lonlat = NULL,
-                 na = c("fail", "omit"), device = getOption("zforest.device", "auto"),
+                 na = c("fail", "omit"), across = NULL, device = getOption("zforest.device", "auto"),
                  threads = getOption("zforest.threads"), progress = interactive()) {
-  check_dots(...)
-  shape <- check_choice(shape, c("long", "wide"), "shape")
-  max_dist <- check_length(max_dist, "max_dist")
-  run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, na, max_columns = max_scan_columns)
+  run_across(across, {
+    check_dots(...)
+    shape <- check_choice(shape, c("long", "wide"), "shape")
+    max_dist <- check_length(max_dist, "max_dist")
+    run <- run_settings(device, threads, progress)
+    sets <- resolve_points(x, query, coords, period, lonlat, na, max_columns = max_scan_columns)
+    if (is.null(across)) {
+      nearest_here(sets, k, self, max_dist, shape, run)
+    } else {
+      nearest_across(sets, k, self, max_dist, shape, run, threads)
+    }
+  })
+}
+
+nearest_here <- function(sets, k, self, max_dist, shape, run) {
   found <- search_nearest(sets, k, self, max_dist, shape, run)
   columns <- if (shape == "long") {
     input_pairs(found, sets)
@@ -106,16 +117,20 @@ kth_distance <- function(x, k, query = NULL, ..., self = FALSE, coords = NULL, p
 search_nearest <- function(sets, k, self, max_dist, shape, run) {
   k <- check_count(k, "k")
   self <- check_flag(self, "self") && is.null(sets$query)
+  check_enough_points(sets, k, self)
+  with_named_rows(sets, native(cpp_knn(sets$x, sets$query, k, self, max_dist, shape, run)))
+}
+
+check_enough_points <- function(sets, k, self) {
   excludes_self <- is.null(sets$query) && !self
-  candidates <- count_rows(sets$x$columns) - excludes_self
-  if (k > candidates && count_rows((sets$query %||% sets$x)$columns) > 0L) {
+  candidates <- count_points(sets$x) - excludes_self
+  if (k > candidates && count_points(sets$query %||% sets$x) > 0L) {
     abort_input(
       "`k` is ", format_count(k), ", but each ", if (is.null(sets$query)) "point" else "query",
       " has only ", count_of(candidates, if (excludes_self) "other point" else "point"),
       " to choose from."
     )
   }
-  with_named_rows(sets, native(cpp_knn(sets$x, sets$query, k, self, max_dist, shape, run)))
 }
 
 input_pairs <- function(pairs, sets) {

@@ -35,7 +35,8 @@ zmst <- function(x, ..., coords = NULL, period = NULL, lonlat = NULL, na = c("fa
   run <- run_settings(device, threads, progress)
   sets <- resolve_points(x, NULL, coords, period, lonlat, na)
   edges <- with_named_rows(sets, native(cpp_mst(sets$x, run)))
-  new_result(input_pairs(edges, sets), "zmst", points = kept_points(sets$x, x))
+  labels <- if (is.data.frame(x) && is.character(attr(x, "row.names"))) without_omitted(row.names(x), sets$x)
+  new_result(input_pairs(edges, sets), "zmst", points = kept_points(sets$x, x), labels = labels)
 }
 
 #' @rdname zmst
@@ -77,7 +78,7 @@ as.hclust.zmst <- function(x, ...) {
   }
   leaf <- pad_omitted(seq_len(n), points)
   dendrogram <- native(cpp_dendrogram(leaf[x$from], leaf[x$to], n))
-  labels <- if (is.matrix(points$columns)) rownames(points$columns)
+  labels <- if (is.matrix(points$columns)) rownames(points$columns) else attr(x, "zforest")[["labels"]]
   structure(
     list(
       merge = dendrogram$merge, height = x$dist, order = dendrogram$order,

@@ -15,7 +15,8 @@ fof_groups(
 )
 }
 \arguments{
-\item{result}{A result of \code{\link[=zfof]{zfof()}} or \code{\link[=zdbscan]{zdbscan()}}, with its rows as they were returned.}
+\item{result}{A result of \code{\link[=zfof]{zfof()}} or \code{\link[=zdbscan]{zdbscan()}}, with its rows as they were returned. If it
+was found across MPI ranks, all must call this: see \link{zforest_mpi}.}
 
 \item{weights}{One mass for each row of \code{result}, finite and not negative. By default 1. A group
 with no mass has \code{NA} for its centre and all that depends on it.}

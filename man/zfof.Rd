@@ -16,6 +16,7 @@ zfof(
   period = NULL,
   lonlat = NULL,
   na = c("fail", "omit"),
+  across = NULL,
   device = getOption("zforest.device", "auto"),
   threads = getOption("zforest.threads"),
   progress = interactive()
@@ -68,6 +69,8 @@ points, and never from column names.}
 
 \item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+
+\item{across}{\code{"mpi"} to work on the rows of all the ranks of an MPI job. See \link{zforest_mpi}.}
 
 \item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
 0). See \code{\link[=zforest_devices]{zforest_devices()}}.}

@@ -19,7 +19,7 @@ zforest_release()
 \code{zforest_last_run()}: \code{NULL} before the first call, and then a list of \code{device}, \code{seconds} and \code{peak_bytes}. Of the
 seconds, \code{upload} and \code{download} are the copies to and from the GPU, and \code{compute} is the rest of the time in the
 library. \code{peak_bytes} is the most GPU memory in use, or on the CPU the most in large working arrays, cached objects
-included.
+included. A call across MPI ranks adds \code{across}: see \link{zforest_mpi}.
 
 \code{zforest_release()}: \code{NULL}, invisibly.
 }

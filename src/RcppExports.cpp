@@ -25,6 +25,22 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_catalogue_across
+Rcpp::List cpp_catalogue_across(const Rcpp::List& x, SEXP group, SEXP size, SEXP weights, const Rcpp::List& values, const Rcpp::List& ranks, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_catalogue_across(SEXP xSEXP, SEXP groupSEXP, SEXP sizeSEXP, SEXP weightsSEXP, SEXP valuesSEXP, SEXP ranksSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type group(groupSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type size(sizeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ranks(ranksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_catalogue_across(x, group, size, weights, values, ranks, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_fit_forest
 Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_fit_forest(SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
@@ -258,6 +274,56 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_fof_across
+Rcpp::List cpp_fof_across(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& ranks, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_fof_across(SEXP xSEXP, SEXP link_lengthSEXP, SEXP min_sizeSEXP, SEXP ranksSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type link_length(link_lengthSEXP);
+    Rcpp::traits::input_parameter< int >::type min_size(min_sizeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ranks(ranksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fof_across(x, link_length, min_size, ranks, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_knn_across
+Rcpp::List cpp_knn_across(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, bool wide, const Rcpp::List& ranks, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_knn_across(SEXP xSEXP, SEXP querySEXP, SEXP kSEXP, SEXP selfSEXP, SEXP max_distSEXP, SEXP wideSEXP, SEXP ranksSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
+    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< double >::type max_dist(max_distSEXP);
+    Rcpp::traits::input_parameter< bool >::type wide(wideSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ranks(ranksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_knn_across(x, query, k, self, max_dist, wide, ranks, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_mpi_has_ended
+bool cpp_mpi_has_ended(SEXP finalized);
+RcppExport SEXP _zforest_cpp_mpi_has_ended(SEXP finalizedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type finalized(finalizedSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_mpi_has_ended(finalized));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_machine_cores
+int cpp_machine_cores();
+RcppExport SEXP _zforest_cpp_machine_cores() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_machine_cores());
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_knn
 Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_knn(SEXP xSEXP, SEXP querySEXP, SEXP kSEXP, SEXP selfSEXP, SEXP max_distSEXP, SEXP shapeSEXP, SEXP settingsSEXP) {
@@ -444,6 +510,7 @@ END_RCPP
 
 static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_catalogue", (DL_FUNC) &_zforest_cpp_catalogue, 5},
+    {"_zforest_cpp_catalogue_across", (DL_FUNC) &_zforest_cpp_catalogue_across, 7},
     {"_zforest_cpp_fit_forest", (DL_FUNC) &_zforest_cpp_fit_forest, 4},
     {"_zforest_cpp_prepare_table", (DL_FUNC) &_zforest_cpp_prepare_table, 2},
     {"_zforest_cpp_fingerprint", (DL_FUNC) &_zforest_cpp_fingerprint, 2},
@@ -463,6 +530,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_bare_types", (DL_FUNC) &_zforest_cpp_bare_types, 1},
     {"_zforest_cpp_largest_groups", (DL_FUNC) &_zforest_cpp_largest_groups, 3},
     {"_zforest_cpp_dendrogram", (DL_FUNC) &_zforest_cpp_dendrogram, 3},
+    {"_zforest_cpp_fof_across", (DL_FUNC) &_zforest_cpp_fof_across, 5},
+    {"_zforest_cpp_knn_across", (DL_FUNC) &_zforest_cpp_knn_across, 8},
+    {"_zforest_cpp_mpi_has_ended", (DL_FUNC) &_zforest_cpp_mpi_has_ended, 1},
+    {"_zforest_cpp_machine_cores", (DL_FUNC) &_zforest_cpp_machine_cores, 0},
     {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 7},
     {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 5},
     {"_zforest_cpp_radius", (DL_FUNC) &_zforest_cpp_radius, 5},
@@ -483,9 +554,11 @@ static const R_CallMethodDef CallEntries[] = {
     {NULL, NULL, 0}
 };
 
+void register_window_class(DllInfo* library);
 void register_counter_class(DllInfo* library);
 RcppExport void R_init_zforest(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
+    register_window_class(dll);
     register_counter_class(dll);
 }

@@ -2,8 +2,12 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/SVD>
 
+#include <optional>
+
+#include "across/catalogue.h"
 #include "api/catalogue.h"
 #include "base/parallel.h"
+#include "glue_mpi.h"
 #include "glue_points.h"
 
 namespace {
@@ -11,6 +15,7 @@ namespace {
 using Rcpp::Named;
 using zf::glue::allocate;
 using zf::spatial::CatalogueColumns;
+using zf::spatial::CatalogueInput;
 using zf::spatial::kMaxTreeAxes;
 using zf::spatial::triangle_size;
 
@@ -114,40 +119,95 @@ void to_degrees(zf::Context& context, const std::vector<double*>& centre, size_t
   });
 }
 
+// The input without its groups.
+CatalogueInput view_input(const Rcpp::List& x, SEXP weights, const Rcpp::List& values) {
+  CatalogueInput input{zf::glue::view_points(x), nullptr, 0, nullptr, {}};
+  require_sound(input.points.axes() <= kMaxTreeAxes);
+  if (!Rf_isNull(weights)) input.weights = column_of(weights, input.points.count);
+  for (SEXP column : values) input.values.push_back(column_of(column, input.points.count));
+  return input;
+}
+
+class Catalogue {
+ public:
+  Catalogue(const CatalogueInput& input, size_t groups)
+      : groups_(checked(input, groups)),
+        lonlat_(input.points.lonlat),
+        size_(allocate(INTSXP, groups)),
+        scalars_(3, groups),
+        centre_(input.points.axes(), groups),
+        axes_(input.points.columns.size(), groups),
+        moments_(2 * input.values.size(), groups) {}
+
+  CatalogueColumns columns() const {
+    CatalogueColumns found{INTEGER(size_), scalars_.data[0], centre_.data, scalars_.data[1], scalars_.data[2], {}, {}};
+    for (size_t value = 0; value < moments_.data.size(); value += 2) {
+      found.means.push_back(moments_.data[value]);
+      found.deviations.push_back(moments_.data[value + 1]);
+    }
+    return found;
+  }
+
+  Rcpp::List finish(zf::Context& context, const zf::spatial::Shapes& shapes) {
+    principal_axes(context, columns(), shapes, groups_, axes_.data);
+    if (lonlat_) {
+      to_degrees(context, centre_.data, groups_);
+      centre_.vectors.erase(2);
+    }
+    return Rcpp::List::create(Named("size") = size_, Named("mass") = scalars_.vectors[0],
+                              Named("centre") = centre_.vectors, Named("r_rms") = scalars_.vectors[1],
+                              Named("r_max") = scalars_.vectors[2], Named("axes") = axes_.vectors,
+                              Named("values") = moments_.vectors);
+  }
+
+ private:
+  static size_t checked(const CatalogueInput& input, size_t groups) {
+    const size_t columns = 5 + 2 * (input.points.columns.size() + input.values.size());
+    zf::glue::require_host_memory(8.0 * static_cast<double>(groups * columns),
+                                  "Leave out small groups with `min_size`, or give fewer `values`.");
+    return groups;
+  }
+
+  size_t groups_;
+  bool lonlat_;
+  Rcpp::RObject size_;
+  RealColumns scalars_, centre_, axes_, moments_;
+};
+
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_catalogue(const Rcpp::List& x, SEXP group, SEXP weights, const Rcpp::List& values,
                          const Rcpp::List& settings) {
   zf::glue::Run run(settings);
-  const zf::spatial::Points points = zf::glue::view_points(x);
-  require_sound(TYPEOF(group) == INTSXP && static_cast<size_t>(Rf_xlength(group)) == points.count &&
-                points.axes() <= kMaxTreeAxes);
-  const uint32_t groups = count_groups(run, INTEGER_RO(group), points.count);
-  zf::spatial::CatalogueInput input{
-      points, INTEGER_RO(group), groups, Rf_isNull(weights) ? nullptr : column_of(weights, points.count), {}};
-  for (SEXP column : values) input.values.push_back(column_of(column, points.count));
+  CatalogueInput input = view_input(x, weights, values);
+  require_sound(TYPEOF(group) == INTSXP && static_cast<size_t>(Rf_xlength(group)) == input.points.count);
+  input.group = INTEGER_RO(group);
+  input.groups = count_groups(run, input.group, input.points.count);
+  Catalogue catalogue(input, input.groups);
+  return catalogue.finish(run, zf::api::catalogue(run, input, catalogue.columns()));
+}
 
-  const size_t dimensions = points.columns.size();
-  zf::glue::require_host_memory(8.0 * groups * static_cast<double>(5 + 2 * (dimensions + input.values.size())),
-                                "Leave out small groups with `min_size`, or give fewer `values`.");
-  const Rcpp::RObject size = allocate(INTSXP, groups);
-  const RealColumns scalars(3, groups);
-  RealColumns centre(points.axes(), groups);
-  const RealColumns axes(dimensions, groups);
-  const RealColumns moments(2 * input.values.size(), groups);
-  CatalogueColumns found{INTEGER(size), scalars.data[0], centre.data, scalars.data[1], scalars.data[2], {}, {}};
-  for (size_t value = 0; value < input.values.size(); ++value) {
-    found.means.push_back(moments.data[2 * value]);
-    found.deviations.push_back(moments.data[2 * value + 1]);
-  }
-
-  principal_axes(run, found, zf::api::catalogue(run, input, found), groups, axes.data);
-  if (points.lonlat) {
-    to_degrees(run, centre.data, groups);
-    centre.vectors.erase(2);
-  }
-  return Rcpp::List::create(Named("size") = size, Named("mass") = scalars.vectors[0], Named("centre") = centre.vectors,
-                            Named("r_rms") = scalars.vectors[1], Named("r_max") = scalars.vectors[2],
-                            Named("axes") = axes.vectors, Named("values") = moments.vectors);
+// As cpp_catalogue(), with the groups' numbers too.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_catalogue_across(const Rcpp::List& x, SEXP group, SEXP size, SEXP weights, const Rcpp::List& values,
+                                const Rcpp::List& ranks, const Rcpp::List& settings) {
+  using zf::glue::view_numbers;
+  zf::glue::Run run(settings);
+  zf::across::Team team = zf::glue::join_team(run, ranks);
+  const CatalogueInput input = view_input(x, weights, values);
+  require_sound(static_cast<size_t>(Rf_xlength(group)) == input.points.count && Rf_xlength(size) == Rf_xlength(group));
+  std::optional<Catalogue> catalogue;
+  Rcpp::RObject numbers;
+  Rcpp::RObject sizes;
+  const auto shapes = zf::across::catalogue(team, input, view_numbers(group), view_numbers(size), [&](size_t groups) {
+    const CatalogueColumns columns = catalogue.emplace(input, groups).columns();
+    numbers = allocate(TYPEOF(group), groups);
+    sizes = allocate(TYPEOF(group), groups);
+    return zf::across::CatalogueRows{view_numbers(numbers), view_numbers(sizes), columns};
+  });
+  Rcpp::List found = catalogue->finish(run, shapes);  // NOLINT(bugprone-unchecked-optional-access): made just above.
+  found["size"] = sizes;
+  found["group"] = numbers;
+  return found;
 }

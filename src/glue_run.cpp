@@ -90,10 +90,11 @@ SEXP new_handle() { return R_MakeExternalPtr(nullptr, zf::glue::handle_tag(), R_
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_last_run() {
   const zf::RunRecord& record = zf::glue::last_run;
-  return Rcpp::List::create(Rcpp::Named("device") = record.device,
-                            Rcpp::Named("seconds") = Rcpp::NumericVector{record.upload_seconds, record.compute_seconds,
-                                                                         record.download_seconds},
-                            Rcpp::Named("peak_bytes") = static_cast<double>(record.peak_bytes));
+  return Rcpp::List::create(
+      Rcpp::Named("device") = record.device,
+      Rcpp::Named("seconds") =
+          Rcpp::NumericVector{record.upload_seconds, record.compute_seconds, record.download_seconds},
+      Rcpp::Named("peak_bytes") = static_cast<double>(record.peak_bytes), Rcpp::Named("across") = record.across);
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -27,6 +27,7 @@ test_that("as.hclust() is single linkage", {
   found <- as.hclust(zmst(x))
   peer <- hclust(dist(x), "single")
   expect_identical(found[c("merge", "order", "labels")], peer[c("merge", "order", "labels")])
+  expect_identical(as.hclust(zmst(as.data.frame(x)))$labels, peer$labels)
   expect_equal(found$height, peer$height)
   expect_identical(
     cutree(as.hclust(zmst(c(1, NA, 2, 9), na = "omit")), 2), c("1" = 1L, "3" = 1L, "4" = 2L)

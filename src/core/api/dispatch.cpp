@@ -13,15 +13,17 @@ std::string driver_problem() {
          "ZFOREST_CUDA=yes.";
 }
 
-// The GPU `wanted`, or the first usable one for kAnyGpu. Otherwise kCpuDevice, with the reason in `problem`.
-int find_gpu([[maybe_unused]] int wanted, std::string& problem) {
+// The GPU `wanted`, or for kAnyGpu the first usable one from `turn` on. Otherwise kCpuDevice, with the reason in
+// `problem`.
+int find_gpu([[maybe_unused]] int wanted, [[maybe_unused]] int turn, std::string& problem) {
   problem = driver_problem();
   if constexpr (kWithCuda) {
     if (!problem.empty()) return kCpuDevice;
-    if (wanted == kAnyGpu && warm_gpu() != kAnyGpu) return warm_gpu();
+    if (wanted == kAnyGpu && turn == 0 && warm_gpu() != kAnyGpu) return warm_gpu();
     const int count = cuda::device_count();
     problem = "There is no gpu:" + std::to_string(wanted) + "; the last is gpu:" + std::to_string(count - 1) + ".";
-    for (int device = 0; device < count; ++device) {
+    for (int step = 0; step < count; ++step) {
+      const int device = (turn + step) % count;
       if (wanted != kAnyGpu && wanted != device) continue;
       problem = cuda::device_problem(device);
       if (problem.empty()) return device;
@@ -42,9 +44,9 @@ int choose_device(const Context& context, Cost cost) {
   std::string problem;
   if (context.device == kAutoDevice) {
     const double start = warm_gpu() == kAnyGpu ? kCudaStartSeconds : 0;
-    return cost.gpu + start < cost.cpu ? find_gpu(kAnyGpu, problem) : kCpuDevice;
+    return cost.gpu + start < cost.cpu ? find_gpu(kAnyGpu, context.gpu_turn, problem) : kCpuDevice;
   }
-  const int device = find_gpu(context.device, problem);
+  const int device = find_gpu(context.device, context.gpu_turn, problem);
   if (device == kCpuDevice) throw DeviceError("The GPU cannot be used. " + problem + " Or use device = \"cpu\".");
   return device;
 }

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <map>
+#include <string>
 #include <thread>
 
 #include "base/portable.h"
@@ -30,6 +32,7 @@ struct RunRecord {
   double compute_seconds = 0;
   double download_seconds = 0;
   size_t peak_bytes = 0;
+  std::map<std::string, double> across;  // This rank's traffic and steps, in a call that ranks share.
 };
 
 // Unwinds a worker once its call has failed on another thread; never leaves the library.
@@ -39,6 +42,7 @@ struct Cancelled {};
 class Context {
  public:
   int device = kAutoDevice;
+  int gpu_turn = 0;  // Where the search for any GPU starts, so that the ranks on a machine take different ones.
   int threads = 1;
   size_t gpu_memory_cap = std::numeric_limits<size_t>::max();
   // Gets the share of the work that is done, only ever on the thread that made the context. Throws to stop the call.

@@ -97,15 +97,28 @@ void run_pass(Backend& backend, const GroupOrder<Backend>& order, const Pass& pa
   });
 }
 
+// Runs a pass over groups that the backend holds whole.
+struct WholePass {
+  template <class Backend, class Pass>
+  void operator()(Backend& backend, const GroupOrder<Backend>& order, const Pass& pass) const {
+    run_pass(backend, order, pass);
+  }
+};
+
 template <class Backend>
-void find_moments(Backend& backend, const GroupOrder<Backend>& order, const Members& members) {
-  bool periodic = false;
-  for (int axis = 0; axis < members.axes; ++axis) periodic = periodic || members.period[axis] != kInfinity;
-  if (periodic) run_pass(backend, order, FindCuts{members});
-  run_pass(backend, order, FindCentres{members});
-  run_pass(backend, order, FindSpreads{members});
+void describe_singles(Backend& backend, const GroupOrder<Backend>& order, const Members& members) {
   const size_t plural = order.plural;
   backend.for_each(order.groups - plural, [=] ZF_LAMBDA(size_t single) { members.describe_single(plural + single); });
+}
+
+template <class Backend, class Run>
+void find_moments(Backend& backend, const GroupOrder<Backend>& order, const Members& members, Run run) {
+  bool periodic = false;
+  for (int axis = 0; axis < members.axes; ++axis) periodic = periodic || members.period[axis] != kInfinity;
+  if (periodic) run(backend, order, FindCuts{members});
+  run(backend, order, FindCentres{members});
+  run(backend, order, FindSpreads{members});
+  describe_singles(backend, order, members);
 }
 
 // Puts a column in the order of the members. A value without weight is left out, as it may be missing.
@@ -132,8 +145,8 @@ void gather_points(Backend& backend, const GroupOrder<Backend>& order, const Poi
 }
 
 // The columns of `input` are in the backend's memory.
-template <class Backend>
-Shapes make_catalogue(Backend& backend, const CatalogueInput& input, const CatalogueColumns& result) {
+template <class Backend, class Run = WholePass>
+Shapes make_catalogue(Backend& backend, const CatalogueInput& input, const CatalogueColumns& result, Run run = {}) {
   const uint32_t groups = input.groups;
   GroupOrder<Backend> order = sort_by_group(backend, input.group, input.points.count, groups);
   const auto sizes = backend.output(result.size, groups);
@@ -155,7 +168,7 @@ Shapes make_catalogue(Backend& backend, const CatalogueInput& input, const Catal
     return outputs.emplace_back(backend.output(column, count)).data();
   };
   const auto compute_and_deliver = [&] {
-    find_moments(backend, order, members);
+    find_moments(backend, order, members, run);
     for (const auto& column : outputs) backend.deliver(column);
     outputs.clear();
   };

@@ -1,0 +1,247 @@
+// Groups come in three kinds, in this order. One too large to give to a rank stays where its rows are, and the ranks
+// sum their own blocks of it. Others of two or more points are dealt out in turn. Single points need not move.
+#include "across/catalogue.h"
+
+#include "across/share.h"
+#include "api/catalogue.h"
+#include "base/atomic.h"
+#include "cpu/spatial/backend.h"
+#include "spatial/catalogue_on.h"
+
+namespace zf::across {
+namespace {
+
+using spatial::CatalogueColumns;
+using spatial::CatalogueInput;
+using spatial::kMembersPerBlock;
+using spatial::Shapes;
+
+void require_sound(bool holds) {
+  if (!holds) throw InputError("The groups are damaged, or the ranks' results do not come from one call.");
+}
+
+// Calls body(column) for every column of doubles.
+template <class Body>
+void each_column(CatalogueColumns& columns, Body body) {
+  for (double** column : {&columns.mass, &columns.r_rms, &columns.r_max}) body(*column);
+  for (std::vector<double*>* list : {&columns.centre, &columns.means, &columns.deviations}) {
+    for (double*& column : *list) body(column);
+  }
+}
+
+CatalogueColumns from_row(CatalogueColumns columns, size_t row) {
+  columns.size += row;
+  each_column(columns, [&](double*& column) { column += row; });
+  return columns;
+}
+
+std::vector<double*> listed(CatalogueColumns columns) {
+  std::vector<double*> list;
+  each_column(columns, [&](double* column) { list.push_back(column); });
+  return list;
+}
+
+// Rows of the catalogue on their way to the ranks of their groups' first rows.
+struct PendingRows {
+  struct Head {
+    int64_t group;
+    int64_t size;
+    uint32_t rank;
+  };
+  std::vector<Head> heads;
+  std::vector<double> shapes;
+  HostArray<int32_t> sizes;
+  std::vector<HostArray<double>> storage;
+  CatalogueColumns columns{};
+
+  PendingRows(const CatalogueInput& input, size_t most) : sizes(most) {
+    columns.size = sizes.data();
+    columns.centre.resize(input.points.axes());
+    columns.means.resize(input.values.size());
+    columns.deviations.resize(input.values.size());
+    each_column(columns, [&](double*& column) { column = storage.emplace_back(most).data(); });
+  }
+};
+
+// The coordinates, weights and values of the points that a route brings, after room for `lead` more.
+struct MemberTable {
+  PointTable table;
+  std::vector<HostArray<double>> storage;
+  std::vector<double*> columns;
+  CatalogueInput input;
+
+  MemberTable(const Route& route, const CatalogueInput& from, const uint32_t* rows, size_t lead)
+      : table(from.points, lead + route.received()), columns(table.columns_from(0)), input(from) {
+    input.points = table.points();
+    std::vector<const double*> sources = from.points.columns;
+    const auto add = [&](const double*& column) {
+      sources.push_back(column);
+      columns.push_back(storage.emplace_back(input.points.count).data());
+      column = columns.back();
+    };
+    if (input.weights != nullptr) add(input.weights);
+    for (const double*& column : input.values) add(column);
+    std::vector<double*> arrivals = columns;
+    for (double*& column : arrivals) column += lead;
+    route.send_columns(sources, rows, arrivals);
+  }
+};
+
+// Offsets are measured from a group's first member, so every rank's table starts with it. Twice, so that the group is
+// plural on a rank that has no block of it.
+constexpr size_t kLeadRows = 2;
+
+// Runs a pass over one group, of which each rank holds some blocks.
+struct SharedPass {
+  Team& team;
+
+  template <class Order, class Pass>
+  void operator()(cpu::SpatialBackend& /*backend*/, const Order& order, const Pass& pass) const {
+    std::vector<typename Pass::Sum> blocks(divide_up(order.members - kLeadRows, kMembersPerBlock));
+    parallel_for(team.context(), order.members - kLeadRows, kMembersPerBlock, [&](size_t begin, size_t end, int) {
+      blocks[begin / kMembersPerBlock] = spatial::sum_block(pass, 0, kLeadRows + begin, kLeadRows + end);
+    });
+    typename Pass::Sum sum{};
+    for (const auto& block : team.gather(blocks)) pass.merge(sum, block);
+    pass.finish(sum, 0);
+  }
+};
+
+void describe_large(Team& team, const CatalogueInput& input, Numbers group, int64_t number, PendingRows& rows) {
+  const auto own = indices_where(team.context(), input.points.count, [&](size_t row) { return group[row] == number; });
+  const Starts starts = team.stack(own.size());
+  require_sound(starts.back() > 0);
+  // A block goes to the rank of its first member, where nearly all of it is already.
+  const Route route(team, own.size(), [&](size_t member) {
+    return rank_at(starts, (starts[team.rank()] + member) / kMembersPerBlock * kMembersPerBlock);
+  });
+  MemberTable members(route, input, own.data(), kLeadRows);
+  const bool is_home = rank_at(starts, 0) == team.rank();
+  std::vector<double> first;
+  for (size_t column = 0; is_home && column < members.columns.size(); ++column) {
+    first.push_back(members.columns[column][kLeadRows]);
+  }
+  first = team.gather(first);
+  for (size_t column = 0; column < first.size(); ++column) {
+    std::fill_n(members.columns[column], kLeadRows, first[column]);
+  }
+
+  const std::vector<int32_t> ones(members.input.points.count, 1);
+  members.input.group = ones.data();
+  members.input.groups = 1;
+  cpu::SpatialBackend backend(team.context());
+  const Shapes shape =
+      spatial::make_catalogue(backend, members.input, from_row(rows.columns, rows.heads.size()), SharedPass{team});
+  if (!is_home) return;
+  rows.heads.push_back({number, static_cast<int64_t>(starts.back()), static_cast<uint32_t>(team.rank())});
+  rows.shapes.insert(rows.shapes.end(), shape.begin(), shape.end());
+}
+
+// The groups after the first `large`, up to the last `plural`, of which this rank gets `count`.
+void describe_dealt(Team& team, const CatalogueInput& input, Numbers group, int64_t large, int64_t plural, size_t count,
+                    PendingRows& rows) {
+  const int64_t ranks = team.size();
+  const Route route(team, input.points.count, [&](size_t row) {
+    return group[row] > large && group[row] <= plural ? (group[row] - large - 1) % ranks : kNowhere;
+  });
+  MemberTable members(route, input, nullptr, 0);
+  const auto own = route.send([&](size_t row) { return static_cast<int32_t>((group[row] - large - 1) / ranks + 1); });
+  team.count("points_held", static_cast<double>(own.size()));
+  require_sound(count <= own.size());
+  if (count == 0) return;
+  members.input.group = own.data();
+  members.input.groups = static_cast<uint32_t>(count);
+  const size_t first = rows.heads.size();
+  const Shapes shapes = api::catalogue(team.context(), members.input, from_row(rows.columns, first));
+  require_sound(shapes.size() == count * spatial::triangle_size(input.points.axes()));
+  rows.shapes.insert(rows.shapes.end(), shapes.begin(), shapes.end());
+
+  for (size_t at = 0; at < count; ++at) {
+    rows.heads.push_back({large + 1 + team.rank() + static_cast<int64_t>(at) * ranks, rows.sizes[first + at], ~0U});
+  }
+  parallel_each(team.context(), own.size(), [&](size_t member) {
+    atomic_lower(&rows.heads[first + own[member] - 1].rank, static_cast<uint32_t>(rank_at(route.senders(), member)));
+  });
+}
+
+// Sends the rows along the route, and writes those that arrive in the order of their groups.
+Shapes deliver(Context& context, const Route& route, const PendingRows& rows, const CatalogueRows& result) {
+  const auto heads = route.send([&](size_t row) { return rows.heads[row]; });
+  HostArray<uint64_t> numbers(heads.size());
+  HostArray<uint32_t> order(heads.size());
+  std::iota(order.begin(), order.end(), 0);
+  parallel_each(context, heads.size(), [&](size_t row) { numbers[row] = heads[row].group; });
+  cpu::sort_pairs(context, numbers, order, result.group.is_wide() ? 53 : 31);
+  parallel_each(context, heads.size(), [&](size_t row) {
+    const PendingRows::Head head = heads[order[row]];
+    result.group.set(row, head.group);
+    result.size.set(row, head.size);
+    result.columns.size[row] = static_cast<int32_t>(smaller<int64_t>(head.size, INT_MAX));
+  });
+  const auto move = [&](const double* from, double* to, size_t stride) {
+    const auto arrived = route.send([&](size_t row) { return from[row * stride]; });
+    parallel_each(context, arrived.size(), [&](size_t row) { to[row * stride] = arrived[order[row]]; });
+  };
+  const std::vector<double*> columns = listed(result.columns);
+  for (size_t column = 0; column < columns.size(); ++column) move(rows.storage[column].data(), columns[column], 1);
+  const size_t cells = spatial::triangle_size(static_cast<int>(result.columns.centre.size()));
+  Shapes shapes(heads.size() * cells);
+  for (size_t cell = 0; cell < cells; ++cell) move(rows.shapes.data() + cell, shapes.data() + cell, cells);
+  return shapes;
+}
+
+// `singles` are rows of the input, which are in the order of their groups.
+void describe_singles(Context& context, CatalogueInput input, Numbers group, const HostArray<uint32_t>& singles,
+                      const CatalogueRows& result, size_t first) {
+  if (singles.size() == 0) return;
+  const HostArray<int32_t> own(input.points.count);
+  parallel_each(context, own.size(), [&](size_t row) { own[row] = kMissingInteger; });
+  parallel_each(context, singles.size(), [&](size_t at) {
+    own[singles[at]] = static_cast<int32_t>(at + 1);
+    result.group.set(first + at, group[singles[at]]);
+    result.size.set(first + at, 1);
+  });
+  input.group = own.data();
+  input.groups = static_cast<uint32_t>(singles.size());
+  api::catalogue(context, input, from_row(result.columns, first));
+}
+
+// The highest number of any rank's groups of more than `limit` points.
+int64_t last_group_over(Team& team, size_t count, Numbers group, Numbers size, int64_t limit) {
+  std::vector<int64_t> highest(team.context().threads);
+  parallel_for(team.context(), count, size_t{1} << 18, [&](size_t begin, size_t end, int worker) {
+    int64_t own = highest[worker];
+    for (size_t row = begin; row < end; ++row) own = larger(own, group[row] * static_cast<int64_t>(size[row] > limit));
+    highest[worker] = own;
+  });
+  return static_cast<int64_t>(team.highest(*std::max_element(highest.begin(), highest.end())));
+}
+
+}  // namespace
+
+Shapes catalogue(Team& team, const CatalogueInput& input, Numbers group, Numbers size,
+                 const std::function<CatalogueRows(size_t)>& allocate) {
+  const size_t count = input.points.count;
+  const int64_t ranks = team.size();
+  const auto total = static_cast<int64_t>(team.stack(count).back());
+  const int64_t largest_dealt = larger<int64_t>(total / ranks / 4, 2 * kMembersPerBlock);
+  const int64_t large = last_group_over(team, count, group, size, largest_dealt);
+  const int64_t plural = last_group_over(team, count, group, size, 1);
+  require_sound(large <= total / largest_dealt && plural <= total / 2);
+
+  const auto dealt = static_cast<size_t>((plural - large + ranks - 1 - team.rank()) / ranks);
+  PendingRows rows(input, large + dealt);
+  for (int64_t number = 1; number <= large; ++number) describe_large(team, input, group, number, rows);
+  describe_dealt(team, input, group, large, plural, dealt, rows);
+  team.lap("search");
+
+  const Route route(team, rows.heads.size(), [&](size_t row) { return rows.heads[row].rank; });
+  const auto singles = indices_where(team.context(), count, [&](size_t row) { return group[row] > plural; });
+  const CatalogueRows result = allocate(route.received() + singles.size());
+  Shapes shapes = deliver(team.context(), route, rows, result);
+  describe_singles(team.context(), input, group, singles, result, route.received());
+  team.lap("results");
+  return shapes;
+}
+
+}  // namespace zf::across

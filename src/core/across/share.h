@@ -1,0 +1,74 @@
+// The points that a rank works on, once all are sorted in z-order.
+#pragma once
+
+#include "across/inputs.h"
+#include "across/top_tree.h"
+
+namespace zf::across {
+
+// Points in columns of their own, with the geometry of some others.
+class PointTable {
+ public:
+  PointTable(const spatial::Points& like, size_t count);
+  // Some rows of `from`, and then room for `more`.
+  PointTable(Context& context, const spatial::Points& from, Span<const uint32_t> rows, size_t more = 0);
+
+  const spatial::Points& points() const { return points_; }
+  std::vector<double*> columns_from(size_t row) const;
+
+ private:
+  HostArray<double> values_;
+  spatial::Points points_;
+};
+
+// A rank's share, in the order of the rows of all ranks, so that the search breaks ties as one process would.
+class Share {
+ public:
+  // With a `border_length` of 0 or more, notes the points within it of another cell.
+  Share(Team& team, const TopTree& top, const RankPoints& input, double border_length = -1);
+
+  // From the input's rows to the share's points.
+  const Route& route() const { return route_; }
+  const spatial::Points& points() const { return table_.points(); }
+  HostArray<uint32_t> border() const;
+  void free_coordinates() { table_ = PointTable(points(), 0); }
+
+  // Among the rows of all ranks, from 1.
+  int64_t row_of(size_t point) const {
+    return static_cast<int64_t>(offsets_[rank_at(route_.senders(), point)] + (rows_[point] & ~kBorderBit));
+  }
+
+ private:
+  static constexpr uint32_t kBorderBit = 1U << 31;
+
+  Share(Team& team, const TopTree& top, const RankPoints& input, double border_length,
+        const HostArray<uint8_t>& near_edge);
+
+  Context& context_;
+  Starts offsets_;
+  Route route_;
+  PointTable table_;
+  HostArray<uint32_t> rows_;
+};
+
+// The indices below `count` that pass a test, ascending.
+template <class Test>
+HostArray<uint32_t> indices_where(Context& context, size_t count, Test test) {
+  constexpr size_t kChunk = size_t{1} << 18;
+  std::vector<std::vector<uint32_t>> parts(divide_up(count, kChunk));
+  parallel_for(context, count, kChunk, [&](size_t begin, size_t end, int) {
+    std::vector<uint32_t> part;
+    for (size_t index = begin; index < end; ++index) {
+      if (test(index)) part.push_back(static_cast<uint32_t>(index));
+    }
+    parts[begin / kChunk] = std::move(part);
+  });
+  size_t found = 0;
+  for (const std::vector<uint32_t>& part : parts) found += part.size();
+  HostArray<uint32_t> indices(found);
+  uint32_t* next = indices.data();
+  for (const std::vector<uint32_t>& part : parts) next = std::copy(part.begin(), part.end(), next);
+  return indices;
+}
+
+}  // namespace zf::across

@@ -1,0 +1,87 @@
+// The ranks that share one call. Every rank must make the same calls here, in the same order.
+#pragma once
+
+#include <map>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "base/context.h"
+#include "base/span.h"
+
+namespace zf::across {
+
+// One send and one receive, made at once. Either may be empty.
+struct Swap {
+  int to;
+  Span<const char> outgoing;
+  int from;
+  Span<char> incoming;
+};
+
+// Makes the swaps in order, or throws on every rank if one has failed since the last time. Nothing can fail once data
+// moves, so no rank is left waiting.
+using Transport = std::function<void(const std::vector<Swap>&)>;
+
+// Where each rank's part of an array starts, and the array's length.
+using Starts = std::vector<size_t>;
+
+// The rank whose part holds `index`.
+int rank_at(const Starts& starts, size_t index);
+
+class Team {
+ public:
+  Team(Context& context, int rank, int size, Transport transport);
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  ~Team();
+
+  Context& context() const { return context_; }
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  // Sends each rank its part of `outgoing`, and receives theirs, in items of `item_bytes`.
+  void exchange(const void* outgoing, const Starts& sent, void* incoming, const Starts& received, size_t item_bytes);
+
+  // The parts that the others will send, given those that this rank will.
+  Starts announce(const Starts& sent);
+
+  // The counts of all ranks, as the parts of one array.
+  Starts stack(size_t count);
+
+  // All ranks' values, in rank order.
+  template <class T>
+  std::vector<T> gather(const std::vector<T>& own, const Starts& starts) {
+    std::vector<T> all(starts.back());
+    gather_bytes(own.data(), all.data(), starts, sizeof(T));
+    return all;
+  }
+  template <class T>
+  std::vector<T> gather(const std::vector<T>& own) {
+    return gather(own, stack(own.size()));
+  }
+
+  size_t highest(size_t value);
+
+  // Adds to a figure of the call's record. lap() adds the seconds since the last lap.
+  void count(const std::string& figure, double amount) { figures_[figure] += amount; }
+  void lap(const std::string& step);
+  // Makes the device of the last search the one on record. The small searches that follow may take another.
+  void keep_device() { device_ = context_.record.device; }
+
+ private:
+  Starts one_each() const;
+  void gather_bytes(const void* own, void* all, const Starts& starts, size_t item_bytes);
+  void swap_with_each(const std::function<Span<const char>(int)>& part_for, void* incoming, const Starts& received,
+                      size_t item_bytes);
+
+  Context& context_;
+  int rank_;
+  int size_;
+  Transport transport_;
+  std::map<std::string, double> figures_;
+  Stopwatch since_lap_;
+  int device_ = kAutoDevice;
+};
+
+}  // namespace zf::across

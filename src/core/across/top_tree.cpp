@@ -1,0 +1,309 @@
+#include "across/top_tree.h"
+
+#include <algorithm>
+
+namespace zf::across {
+namespace {
+
+using spatial::Points;
+
+// A rank's share may end this far from where an even split would end it, which saves many small cells.
+constexpr double kUnevenness = 0.03;
+constexpr size_t kSamplesPerRank = 16384;
+constexpr size_t kMostSampledValues = size_t{1} << 22;
+
+void embed(const Points& points, size_t row, double* point) {
+  const spatial::Embedding embedding{points.columns.data(), points.period.data(),
+                                     static_cast<int>(points.columns.size()), points.axes(), points.lonlat};
+  embedding.embed(row, point);
+  if (std::find(point, point + points.axes(), kInfinity) != point + points.axes()) {
+    throw CoordinateError("A coordinate is missing, infinite or not on the globe.");
+  }
+}
+
+// The roundest binary number above `low` and at most `high`, and its lowest power of two.
+struct Divide {
+  int level;
+  double plane;
+};
+
+Divide divide(double low, double high) {
+  if (low == high) return {std::numeric_limits<int>::min(), low};
+  if (low < 0 && high >= 0) return {std::numeric_limits<int>::max(), 0};
+  if (low < 0) {
+    const Divide mirrored = divide(-high, -low);
+    return {mirrored.level, std::nextafter(-mirrored.plane, 0.0)};
+  }
+  const auto bits = bit_cast<uint64_t>(high);
+  const int bit = smaller(bit_width(bits ^ bit_cast<uint64_t>(low)) - 1, 52);
+  return {static_cast<int>(larger<uint64_t>(bits >> 52, 1)) + bit, bit_cast<double>(bits >> bit << bit)};
+}
+
+std::vector<double> empty_boxes(size_t sides) {
+  std::vector<double> boxes(2 * sides, kInfinity);
+  for (size_t side = 0; side < sides; ++side) boxes[2 * side + 1] = -kInfinity;
+  return boxes;
+}
+
+void join_boxes(double* boxes, const double* others, size_t sides) {
+  for (size_t end = 0; end < 2 * sides; end += 2) {
+    boxes[end] = smaller(boxes[end], others[end]);
+    boxes[end + 1] = larger(boxes[end + 1], others[end + 1]);
+  }
+}
+
+}  // namespace
+
+// Consecutive points, few enough to stay in the cache while they pass down the tree together.
+struct TopTree::Block {
+  static constexpr size_t kSize = 1024;
+
+  size_t first = 0;
+  int worker = 0;
+  std::vector<const double*> axes;
+  std::vector<double> embedded;
+  std::array<uint16_t, kSize> members{};
+  std::array<uint16_t, kSize> spare{};
+
+  void load(const Points& points, size_t first_row, size_t count) {
+    first = first_row;
+    axes.resize(points.axes());
+    std::iota(members.begin(), members.end(), 0);
+    if (!points.lonlat && read_in_place(points, count)) return;
+    embedded.resize((kSize + 1) * axes.size());
+    double* point = &embedded[kSize * axes.size()];
+    for (size_t member = 0; member < count; ++member) {
+      embed(points, first + member, point);
+      for (size_t axis = 0; axis < axes.size(); ++axis) embedded[axis * kSize + member] = point[axis];
+    }
+    for (size_t axis = 0; axis < axes.size(); ++axis) axes[axis] = &embedded[axis * kSize];
+  }
+
+  // False if a value needs wrapping or is not valid.
+  bool read_in_place(const Points& points, size_t count) {
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      axes[axis] = points.columns[axis] + first;
+      // As integers, doubles that are negative or not finite lie above all others.
+      const uint64_t mask = points.period[axis] == kInfinity ? ~0ULL >> 1 : ~0ULL;
+      uint64_t highest = 0;
+      for (const double value : Span(axes[axis], count)) highest = larger(highest, bit_cast<uint64_t>(value) & mask);
+      if (highest >= bit_cast<uint64_t>(points.period[axis])) return false;
+    }
+    return true;
+  }
+};
+
+TopTree::TopTree(Team& team, const Points& points)
+    : team_(team), axes_(points.axes()), lonlat_(points.lonlat), period_(points.period), nodes_(1) {
+  period_.resize(axes_, kInfinity);
+  std::vector<double> region;
+  for (const double period : period_) {
+    if (period != kInfinity) slack_ = larger(slack_, period * 0x1p-50);
+    region.insert(region.end(), {-kInfinity, kInfinity});
+  }
+  const std::vector<double> sample = gather_sample(points);
+  std::vector<const double*> samples;
+  for (size_t at = 0; at < sample.size(); at += axes_) samples.push_back(&sample[at]);
+  split(0, samples, 0, samples.size(), region);
+}
+
+std::vector<double> TopTree::gather_sample(const Points& points) const {
+  const Starts starts = team_.stack(points.count);
+  const size_t ranks = team_.size();
+  const size_t wanted = smaller(kSamplesPerRank * ranks, kMostSampledValues / axes_);
+  const size_t stride = std::max({starts.back() / wanted, smaller<size_t>(8, starts.back() / (32 * ranks)), size_t{1}});
+  const size_t offset = starts[team_.rank()];
+  std::vector<double> sample;
+  for (size_t step = offset / stride; step * stride < offset + points.count; ++step) {
+    // The place within each stride varies, lest it keep step with a lattice.
+    const size_t row = step * stride + (step * 0x9E3779B97F4A7C15ULL >> 24) % stride;
+    if (row < offset || row >= offset + points.count) continue;
+    sample.resize(sample.size() + axes_);
+    embed(points, row - offset, &sample[sample.size() - axes_]);
+  }
+  return team_.gather(sample);
+}
+
+void TopTree::split(size_t node, Span<const double*> samples, size_t before, size_t total,
+                    std::vector<double>& region) {
+  const double shares_per_sample = team_.size() / static_cast<double>(larger<size_t>(total, 1));
+  const double from = static_cast<double>(before) * shares_per_sample;
+  const double to = static_cast<double>(before + samples.size()) * shares_per_sample;
+  Divide best{std::numeric_limits<int>::min(), 0};
+  int axis = -1;
+  for (int tried = 0; tried < axes_ && std::floor(from + kUnevenness) + 1 < to - kUnevenness; ++tried) {
+    const auto [low, high] = std::minmax_element(samples.begin(), samples.end(),
+                                                 [&](const double* a, const double* b) { return a[tried] < b[tried]; });
+    const Divide found = divide((*low)[tried], (*high)[tried]);
+    if (found.level > best.level) std::tie(best, axis) = std::pair(found, tried);
+  }
+  if (axis < 0) {
+    nodes_[node].cell = cells_.size();
+    Cell& cell = cells_.emplace_back(Cell{node, static_cast<int>((from + to) / 2), {}});
+    for (int side = 0; side < 2 * axes_; ++side) {
+      if (fabs(region[side]) < kInfinity) {
+        cell.walls.push_back({side / 2, region[side]});
+      } else if (period_[side / 2] < kInfinity && fabs(region[side ^ 1]) < kInfinity) {
+        cell.walls.push_back({side / 2, side % 2 == 0 ? 0 : period_[side / 2]});
+      }
+    }
+    return;
+  }
+
+  const auto is_below = [&](const double* sample) { return sample[axis] < best.plane; };
+  const size_t below = std::partition(samples.begin(), samples.end(), is_below) - samples.begin();
+  const size_t child = nodes_.size();
+  nodes_.resize(child + 2);
+  nodes_[node] = {axis, best.plane, child, 0};
+  const double high = std::exchange(region[2 * axis + 1], best.plane);
+  split(child, samples.slice(0, below), before, total, region);
+  region[2 * axis + 1] = high;
+  const double low = std::exchange(region[2 * axis], best.plane);
+  split(child + 1, samples.slice(below, samples.size() - below), before + below, total, region);
+  region[2 * axis] = low;
+}
+
+void TopTree::locate(const Points& points, const Visit& visit) const {
+  parallel_for(team_.context(), points.count, 64 * Block::kSize, [&](size_t begin, size_t end, int worker) {
+    Block block;
+    block.worker = worker;
+    for (size_t first = begin; first < end; first += Block::kSize) {
+      const size_t count = smaller(Block::kSize, end - first);
+      block.load(points, first, count);
+      descend(0, block, {block.members.data(), count}, visit);
+    }
+  });
+}
+
+void TopTree::descend(size_t node, Block& block, Members members, const Visit& visit) const {
+  if (members.empty()) return;
+  const Node here = nodes_[node];
+  if (here.first_child == 0) {
+    visit(here.cell, block, members);
+    return;
+  }
+  // Writing each member to both sides and keeping one has no branch to mispredict.
+  const double* values = block.axes[here.axis];
+  size_t below = 0;
+  for (size_t at = 0; at < members.size(); ++at) {
+    const uint16_t member = members[at];
+    members[below] = block.spare[at - below] = member;
+    below += static_cast<size_t>(values[member] < here.plane);
+  }
+  const Members above = members.slice(below, members.size() - below);
+  std::copy_n(block.spare.begin(), above.size(), above.begin());
+  descend(here.first_child, block, members.slice(0, below), visit);
+  descend(here.first_child + 1, block, above, visit);
+}
+
+// A straight distance that is surely not less than any whose reported length is `length`. It only has to pick the
+// points to send: the search itself decides what is within the length.
+double TopTree::reach_of(double length) const {
+  const double straight = lonlat_ ? 2 * std::sin(smaller(length / spatial::kEarthRadius, spatial::kPi) / 2) : length;
+  return straight * (1 + 1e-9) + slack_ + std::numeric_limits<double>::min();
+}
+
+HostArray<Destination> TopTree::assign(const Points& points, double length, uint8_t* near_edge) const {
+  HostArray<Destination> ranks(points.count);
+  const double reach = reach_of(length);
+  locate(points, [&](size_t index, const Block& block, Members members) {
+    const Cell& cell = cells_[index];
+    Destination* own = &ranks[block.first];
+    for (const uint16_t member : members) own[member] = static_cast<Destination>(cell.rank);
+    if (near_edge == nullptr) return;
+    uint8_t* flags = near_edge + block.first;
+    for (const uint16_t member : members) flags[member] = 0;
+    for (const Wall wall : cell.walls) {
+      const double* values = block.axes[wall.axis];
+      for (const uint16_t member : members) {
+        if (fabs(values[member] - wall.place) <= reach) flags[member] = 1;
+      }
+    }
+  });
+  return ranks;
+}
+
+void TopTree::exchange_boxes(const Points& own) {
+  const auto first_of = [&](int rank) {
+    return std::partition_point(cells_.begin(), cells_.end(), [=](const Cell& cell) { return cell.rank < rank; }) -
+           cells_.begin();
+  };
+  const size_t first = first_of(team_.rank());
+  const size_t sides = (first_of(team_.rank() + 1) - first) * axes_;
+  std::vector<std::vector<double>> parts(team_.context().threads, empty_boxes(sides));
+  locate(own, [&](size_t cell, const Block& block, Members members) {
+    for (int axis = 0; axis < axes_; ++axis) {
+      std::array<double, 2> ends{kInfinity, -kInfinity};
+      for (const uint16_t member : members) {
+        ends = {smaller(ends[0], block.axes[axis][member]), larger(ends[1], block.axes[axis][member])};
+      }
+      join_boxes(&parts[block.worker].at(2 * ((cell - first) * axes_ + axis)), ends.data(), 1);
+    }
+  });
+  for (const std::vector<double>& part : parts) join_boxes(parts[0].data(), part.data(), sides);
+
+  const std::vector<double> of_cells = team_.gather(parts[0]);
+  boxes_ = empty_boxes(nodes_.size() * axes_);
+  for (size_t node = nodes_.size(); node-- > 0;) {
+    double* box = &boxes_[2 * node * axes_];
+    const Node here = nodes_[node];
+    if (here.first_child != 0) {
+      for (const size_t child : {here.first_child, here.first_child + 1}) {
+        join_boxes(box, &boxes_[2 * child * axes_], axes_);
+      }
+    } else if (cells_[here.cell].rank != team_.rank()) {
+      join_boxes(box, &of_cells[2 * here.cell * axes_], axes_);
+    }
+  }
+}
+
+bool TopTree::box_is_near(size_t node, const Block& block, size_t member, double reach) const {
+  const double* box = &boxes_[2 * node * axes_];
+  if (box[0] > box[1]) return false;
+  if (reach == kInfinity) return true;
+  // In units of the reach, a square that overflows or vanishes still gives the right answer.
+  double sum = 0;
+  for (int axis = 0; axis < axes_ && sum <= 1; ++axis) {
+    const double below = box[2 * axis] - block.axes[axis][member];
+    const double above = block.axes[axis][member] - box[2 * axis + 1];
+    const double gap = smaller(larger(below, above), period_[axis] + smaller(below, above));
+    if (gap > 0) sum += (gap / reach) * (gap / reach);
+  }
+  return sum <= 1;
+}
+
+Crossings TopTree::crossings(const Points& own, const std::function<double(size_t)>& length_of) const {
+  std::vector<Crossings> parts(team_.context().threads);
+  locate(own, [&](size_t cell, const Block& block, Members members) {
+    const std::vector<Wall>& walls = cells_[cell].walls;
+    Crossings& found = parts[block.worker];
+    std::vector<size_t> pending;
+    for (const uint16_t member : members) {
+      const double reach = reach_of(length_of(block.first + member));
+      const auto is_near = [&](Wall wall) { return fabs(block.axes[wall.axis][member] - wall.place) <= reach; };
+      if (std::any_of(walls.begin(), walls.end(), is_near)) pending.push_back(0);
+      // Cells are met in z-order, so those of one rank come together.
+      for (int last_rank = -1; !pending.empty();) {
+        const size_t node = pending.back();
+        pending.pop_back();
+        if (!box_is_near(node, block, member, reach)) continue;
+        const Node here = nodes_[node];
+        if (here.first_child != 0) {
+          pending.insert(pending.end(), {here.first_child + 1, here.first_child});
+        } else if (cells_[here.cell].rank != last_rank) {
+          last_rank = cells_[here.cell].rank;
+          found.points.push_back(static_cast<uint32_t>(block.first + member));
+          found.ranks.push_back(static_cast<Destination>(last_rank));
+        }
+      }
+    }
+  });
+  Crossings all;
+  for (const Crossings& part : parts) {
+    all.points.insert(all.points.end(), part.points.begin(), part.points.end());
+    all.ranks.insert(all.ranks.end(), part.ranks.begin(), part.ranks.end());
+  }
+  return all;
+}
+
+}  // namespace zf::across

@@ -1,0 +1,70 @@
+// The top of the tree, which all ranks know: z-order cells that each belong to one rank, and the boxes of their points.
+//
+// The cells come from a sample of all points. A cell is halved, at the highest power of two by which its samples differ
+// on any axis, until no rank's equal share of the sample ends inside it. That is z-order at full resolution, so an
+// outlier does no harm. Identical points always share a cell.
+#pragma once
+
+#include "across/route.h"
+#include "spatial/points.h"
+
+namespace zf::across {
+
+// Points that may have a neighbour on another rank, once for each such rank.
+struct Crossings {
+  std::vector<uint32_t> points;
+  std::vector<Destination> ranks;
+};
+
+class TopTree {
+ public:
+  TopTree(Team& team, const spatial::Points& points);
+
+  // Each point's rank. Unless it is null, `near_edge` gets whether the point is within `length` of its cell's edge.
+  HostArray<Destination> assign(const spatial::Points& points, double length, uint8_t* near_edge) const;
+
+  // Exchanges the boxes round some points of this rank's cells.
+  void exchange_boxes(const spatial::Points& own);
+
+  // For points of this rank's cells: the other ranks that have a box within length_of(point).
+  Crossings crossings(const spatial::Points& own, const std::function<double(size_t)>& length_of) const;
+
+ private:
+  struct Node {
+    int axis = 0;
+    double plane = 0;        // Points below it go to the first child.
+    size_t first_child = 0;  // 0 in a cell. The second child comes next.
+    size_t cell = 0;
+  };
+  // A side of a cell beyond which there may be others.
+  struct Wall {
+    int axis;
+    double place;
+  };
+  struct Cell {
+    size_t node;
+    int rank;
+    std::vector<Wall> walls;
+  };
+  struct Block;
+  using Members = Span<uint16_t>;
+  using Visit = std::function<void(size_t cell, const Block&, Members)>;
+
+  std::vector<double> gather_sample(const spatial::Points& points) const;
+  void split(size_t node, Span<const double*> samples, size_t before, size_t total, std::vector<double>& region);
+  void locate(const spatial::Points& points, const Visit& visit) const;
+  void descend(size_t node, Block& block, Members members, const Visit& visit) const;
+  double reach_of(double length) const;
+  bool box_is_near(size_t node, const Block& block, size_t member, double reach) const;
+
+  Team& team_;
+  int axes_;
+  bool lonlat_;
+  std::vector<double> period_;
+  double slack_ = 0;  // More than the rounding of a difference across a periodic edge.
+  std::vector<Node> nodes_;
+  std::vector<Cell> cells_;    // In z-order, and so in the order of the ranks.
+  std::vector<double> boxes_;  // By node and axis, the low and high ends of the other ranks' points.
+};
+
+}  // namespace zf::across
