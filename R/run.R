@@ -13,7 +13,7 @@ device_label <- function(code) {
 }
 
 default_threads <- function() {
-  limited <- !tolower(Sys.getenv("_R_CHECK_LIMIT_CORES")) %in% c("", "false")
+  limited <- !tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_")) %in% c("", "false")
   min(cpp_usable_cores(), if (limited || nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))) 2L)
 }
 

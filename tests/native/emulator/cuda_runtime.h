@@ -10,6 +10,7 @@
 
 #include "base/portable.h"
 #include "intrinsics.h"
+#include "machine.h"
 
 #define CUDART_VERSION 13000
 
@@ -77,7 +78,6 @@ ZF_EMULATE_NOTHING(cudaGetLastError)
 ZF_EMULATE_NOTHING(cudaSetDevice)
 ZF_EMULATE_NOTHING(cudaGetDevice)
 ZF_EMULATE_NOTHING(cudaGetDeviceProperties)
-ZF_EMULATE_NOTHING(cudaDriverGetVersion)
 ZF_EMULATE_NOTHING(cudaDeviceSynchronize)
 ZF_EMULATE_NOTHING(cudaStreamCreateWithFlags)
 ZF_EMULATE_NOTHING(cudaStreamSynchronize)
@@ -85,7 +85,6 @@ ZF_EMULATE_NOTHING(cudaStreamQuery)
 ZF_EMULATE_NOTHING(cudaEventCreateWithFlags)
 ZF_EMULATE_NOTHING(cudaEventRecord)
 ZF_EMULATE_NOTHING(cudaEventSynchronize)
-ZF_EMULATE_NOTHING(cudaFuncGetAttributes)
 ZF_EMULATE_NOTHING(cudaFuncSetAttribute)
 ZF_EMULATE_NOTHING(cudaMemPoolGetAttribute)
 ZF_EMULATE_NOTHING(cudaMemPoolSetAttribute)
@@ -93,9 +92,22 @@ ZF_EMULATE_NOTHING(cudaMemPoolTrimTo)
 
 inline const char* cudaGetErrorString(cudaError_t /*status*/) { return "the emulator refused a launch"; }
 
+inline cudaError_t cudaDriverGetVersion(int* version) {
+  *version = emulator::has_fault("no_driver") ? 0 : emulator::has_fault("old_driver") ? 11080 : CUDART_VERSION;
+  return cudaSuccess;
+}
+
 inline cudaError_t cudaGetDeviceCount(int* count) {
+  if (emulator::has_fault("no_driver") || emulator::has_fault("old_driver")) return cudaErrorInsufficientDriver;
+  if (emulator::has_fault("stub_driver")) return cudaErrorStubLibrary;
+  if (emulator::has_fault("no_card")) return cudaErrorNoDevice;
   *count = 1;
   return cudaSuccess;
+}
+
+template <class Kernel>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, Kernel /*kernel*/) {
+  return emulator::has_fault("other_card") ? cudaErrorNoKernelImageForDevice : cudaSuccess;
 }
 
 inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int /*device*/) {
@@ -104,7 +116,8 @@ inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int 
 }
 
 inline cudaError_t cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
-  *free_bytes = *total_bytes = cudaDeviceProp{}.totalGlobalMem;
+  *total_bytes = cudaDeviceProp{}.totalGlobalMem;
+  *free_bytes = emulator::has_fault("full_card") ? 0 : *total_bytes;
   return cudaSuccess;
 }
 
@@ -138,7 +151,7 @@ cudaError_t cudaMallocHost(T** data, size_t bytes) {
 }
 
 inline cudaError_t cudaMallocFromPoolAsync(void** data, size_t bytes, cudaMemPool_t /*pool*/, cudaStream_t /*stream*/) {
-  return cudaMalloc(data, bytes);
+  return emulator::has_fault("full_card") ? cudaErrorMemoryAllocation : cudaMalloc(data, bytes);
 }
 
 inline cudaError_t cudaFreeAsync(void* data, cudaStream_t /*stream*/) {
@@ -181,6 +194,7 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
       config->dynamicSmemBytes > cudaDevAttrMaxSharedMemoryPerBlockOptin) {
     return cudaErrorInvalidConfiguration;
   }
+  emulator::log_launch(reinterpret_cast<void*>(kernel));
   const std::tuple<Parameters...> parameters(std::forward<Arguments>(arguments)...);
   emulator::run_grid(config->gridDim, threads, config->dynamicSmemBytes, [&] { std::apply(kernel, parameters); });
   return cudaSuccess;
