@@ -12,7 +12,8 @@ native_error_classes <- list(
   "zf::InputError" = "zforest_input_error",
   "zf::CoordinateError" = c("zforest_coordinate_error", "zforest_input_error"),
   "zf::DeviceError" = "zforest_device_error",
-  "zf::MemoryError" = "zforest_memory_error"
+  "zf::MemoryError" = "zforest_memory_error",
+  "zf::ResultSizeError" = "zforest_memory_error"
 )
 
 # Evaluates a call into the library, and signals its failures under our classes.

@@ -19,7 +19,7 @@ class Run : public Context {
   ~Run();
 };
 
-// Throws MemoryError, naming the size and `ways_out`, unless `bytes` more fit in this process.
+// Throws ResultSizeError, naming the size and `ways_out`, unless `bytes` more fit in this process.
 void require_host_memory(double bytes, const std::string& ways_out = "");
 
 // An R vector that is not initialised, on huge pages where it is large.

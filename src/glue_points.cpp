@@ -65,9 +65,9 @@ struct Sets {
 
 void require_long_result(double rows, double bytes_per_row, const std::string& ways_out) {
   if (rows > INT_MAX) {
-    throw zf::MemoryError("The result would have " + std::to_string(static_cast<uint64_t>(rows)) + " rows (" +
-                          zf::format_bytes(rows * bytes_per_row) + "), and a data frame holds at most 2147483647. " +
-                          ways_out);
+    throw zf::ResultSizeError("The result would have " + std::to_string(static_cast<uint64_t>(rows)) + " rows (" +
+                              zf::format_bytes(rows * bytes_per_row) +
+                              "), and a data frame holds at most 2147483647. " + ways_out);
   }
   zf::glue::require_host_memory(rows * bytes_per_row, ways_out);
 }

@@ -51,9 +51,9 @@ void require_host_memory(double bytes, const std::string& ways_out) {
   // Earlier results may be garbage that R has not collected yet.
   if (bytes < static_cast<double>(total_host_memory())) Rcpp::Function("gc", R_BaseEnv)();
   if (fits()) return;
-  throw MemoryError("The result needs " + format_bytes(bytes) + " of memory, and " +
-                    format_bytes(static_cast<double>(available_host_memory())) + " is available." +
-                    (ways_out.empty() ? "" : " " + ways_out));
+  throw ResultSizeError("The result needs " + format_bytes(bytes) + " of memory, and " +
+                        format_bytes(static_cast<double>(available_host_memory())) + " is available." +
+                        (ways_out.empty() ? "" : " " + ways_out));
 }
 
 Rcpp::RObject allocate(SEXPTYPE type, size_t length) {

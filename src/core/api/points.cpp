@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "api/dispatch.h"
+#include "cpu/pieces/engine.h"
 #include "cpu/spatial/engine.h"
 #include "cuda/spatial/engine.h"
 
@@ -59,21 +60,23 @@ double query_nanoseconds(const SpatialJob& job) {
   return 0;
 }
 
+// How many of the job's points and queries have no tree on a device.
+size_t unbuilt_count(const SpatialJob& job, const spatial::Engine& engine, int device) {
+  size_t count = 0;
+  for (const spatial::Points* set : {&job.points, job.queries}) {
+    if (set != nullptr && (set->key == 0 || !engine.has_tree(set->key, device))) count += set->count;
+  }
+  return count;
+}
+
+size_t query_count(const SpatialJob& job) { return (job.queries != nullptr ? *job.queries : job.points).count; }
+
 Cost estimate(Context& context, const SpatialJob& job) {
-  const auto unbuilt = [&](auto has_tree) {
-    double count = 0;
-    for (const spatial::Points* set : {&job.points, job.queries}) {
-      if (set != nullptr && (set->key == 0 || !has_tree(set->key))) count += static_cast<double>(set->count);
-    }
-    return count;
-  };
-  const double cpu_unbuilt =
-      unbuilt([&](CacheKey key) { return cpu::spatial_engine(context)->has_tree(key, kCpuDevice); });
-  const double gpu_unbuilt = unbuilt([&]([[maybe_unused]] CacheKey key) {
-    if constexpr (kWithCuda) return cuda::spatial_engine(context)->has_tree(key, warm_gpu());
-    return false;
-  });
-  const auto queries = static_cast<double>((job.queries != nullptr ? *job.queries : job.points).count);
+  const auto cpu_unbuilt = static_cast<double>(unbuilt_count(job, *cpu::spatial_engine(context), kCpuDevice));
+  double gpu_unbuilt = cpu_unbuilt;
+  if constexpr (kWithCuda)
+    gpu_unbuilt = static_cast<double>(unbuilt_count(job, *cuda::spatial_engine(context), warm_gpu()));
+  const auto queries = static_cast<double>(query_count(job));
   const double search = queries * query_nanoseconds(job);
   const double threads = std::pow(context.threads, 0.85);
   const double result_bytes = queries * (job.task == SpatialTask::kNearest ? 12.0 * job.k : 8);
@@ -82,12 +85,65 @@ Cost estimate(Context& context, const SpatialJob& job) {
   return {1e-9 * (80 * cpu_unbuilt + search) / threads, 1e-9 * (launches + copying + 0.3 * gpu_unbuilt + search / 600)};
 }
 
+// A GPU's bytes for each point while its tree is built, and for each query beyond that.
+struct Footprint {
+  size_t per_point;
+  size_t per_query;
+};
+
+Footprint footprint_of(const SpatialJob& job) {
+  const size_t coordinates = sizeof(double) * spatial::padded_axes(job.points.axes());
+  const size_t build = larger(2 * coordinates + 16, coordinates + 40);
+  switch (job.task) {
+    case SpatialTask::kNearest:
+      return {build, size_t{12} * job.k};
+    case SpatialTask::kWithin:
+      return {build, 12};
+    case SpatialTask::kDbscan:
+      return {build, coordinates + 16};
+    default:
+      return {build, 0};
+  }
+}
+
+// Under "auto", pieces smaller than this are slower than the CPU.
+constexpr size_t kSmallestUsefulPiece = 100000;
+
+[[maybe_unused]] void run_on_gpu(Context& context, const SpatialJob& job,
+                                 const std::function<void(spatial::Engine&)>& work) {
+  if constexpr (kWithCuda) {
+    const auto engine = cuda::spatial_engine(context);
+    const Footprint footprint = footprint_of(job);
+    const bool has_pieces = job.task != SpatialTask::kSpanningTree;
+    const size_t whole = footprint.per_point * unbuilt_count(job, *engine, cuda::Session::current().device()) +
+                         footprint.per_query * query_count(job);
+    try {
+      if (cuda::can_allocate(whole) || !has_pieces) return work(*engine);
+    } catch (const MemoryError&) {
+      if (!has_pieces) throw;
+    }
+    // Two trees meet in every search but that for friends. The pairs within a radius get half of the memory.
+    const size_t bytes = cuda::available_bytes() / (job.task == SpatialTask::kWithin ? 2 : 1);
+    const size_t trees = job.task == SpatialTask::kFriends ? 1 : 2;
+    constexpr size_t kPadding = 128;
+    const size_t fitting = bytes / (trees * footprint.per_point + footprint.per_query);
+    const size_t capacity = fitting - smaller(fitting, kPadding);
+    if (capacity < (context.device == kAutoDevice ? kSmallestUsefulPiece : kPadding / 4)) {
+      throw MemoryError("The GPU has too little memory, even for pieces of this job: " +
+                        format_bytes(static_cast<double>(cuda::available_bytes())) +
+                        " is free or allowed, and the whole takes " + format_bytes(static_cast<double>(whole)) +
+                        ". Free some, raise options(zforest.gpu_memory), or use device = \"cpu\".");
+    }
+    work(*cpu::engine_in_pieces(context, *engine, {capacity, bytes / 32}));
+  }
+}
+
 }  // namespace
 
 void run_spatial(Context& context, const SpatialJob& job, const std::function<void(spatial::Engine&)>& work) {
   dispatch(
       context, context.device == kAutoDevice ? estimate(context, job) : Cost{},
-      [&] { work(*cpu::spatial_engine(context)); }, [&] { work(*cuda::spatial_engine(context)); });
+      [&] { work(*cpu::spatial_engine(context)); }, [&] { run_on_gpu(context, job, work); });
 }
 
 }  // namespace zf::api

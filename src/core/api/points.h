@@ -17,7 +17,7 @@ struct SpatialJob {
   double radius = 0;
 };
 
-// Under "auto", `work` may be called again with the CPU's engine.
+// After a MemoryError, `work` may be called again: with an engine that works in pieces, or under "auto" the CPU's.
 void run_spatial(Context& context, const SpatialJob& job, const std::function<void(spatial::Engine&)>& work);
 
 }  // namespace zf::api

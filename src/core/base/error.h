@@ -25,6 +25,11 @@ struct MemoryError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The result itself does not fit, so no other device or way of working can help.
+struct ResultSizeError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // "1.9 GB", for messages.
 inline std::string format_bytes(double bytes) {
   constexpr std::array<const char*, 6> kUnits = {"bytes", "kB", "MB", "GB", "TB", "PB"};

@@ -24,6 +24,13 @@ size_t device_memory(int device);
 // Returns the memory that the pools hold in reserve to the driver.
 void release_memory();
 
+// Whether `bytes` more can be allocated on the current Session's device, after evicting what that takes. Quick when
+// the pool holds them already.
+bool can_allocate(size_t bytes);
+
+// What can still be allocated there under the cap, evicting nothing. May take a millisecond: ask once per call.
+size_t available_bytes();
+
 // Makes the allocation after the next `count` fail, once, or none if `count` is negative. Tests recovery.
 void fail_allocation_after(int64_t count);
 

@@ -16,12 +16,6 @@ size_t peak_bytes(int device);
 void* allocate(size_t bytes);
 void release(void* data, size_t bytes, int device) noexcept;
 
-// What can still be allocated under the cap, evicting nothing. May take a millisecond: ask once per call.
-size_t available_bytes();
-
-// Whether `bytes` more can be allocated, after evicting what that takes. Quick when the pool holds them already.
-bool can_allocate(size_t bytes);
-
 size_t cache_limit();
 
 // zf::cached() on the current device.

@@ -152,8 +152,8 @@ Trees<Backend> build_trees(Backend& backend, const Points& points, const Points*
   std::optional<PendingTree<Backend>> pending_queries;
   Extent extent = pending_points.extent();
   if (queries != nullptr) extent.add(pending_queries.emplace(backend, *queries).extent());
-  const double scale = choose_scale(extent, points, queries);
-  Trees<Backend> trees{pending_points.build(scale), nullptr, {1 / scale, points.lonlat}};
+  const double scale = points.in_squares ? 1 : choose_scale(extent, points, queries);
+  Trees<Backend> trees{pending_points.build(scale), nullptr, {1 / scale, points.lonlat, points.in_squares}};
   trees.queries = pending_queries ? pending_queries->build(scale) : trees.points;
   return trees;
 }

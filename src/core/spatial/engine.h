@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "spatial/points.h"
+#include "spatial/searches.h"
 
 namespace zf::spatial {
 
@@ -14,6 +14,10 @@ struct Subjects {
   bool self;
 
   size_t query_count() const { return (queries != nullptr ? *queries : points).count; }
+  OwnRow own_row() const {
+    if (queries != nullptr) return OwnRow::kNotAmongPoints;
+    return self ? OwnRow::kFirst : OwnRow::kLeftOut;
+  }
 };
 
 // By query and then rank; by rank and then query, as an R matrix; or the last rank alone.
@@ -55,6 +59,8 @@ class Engine {
   virtual void within(const Subjects& subjects, double radius, const AllocatePairs& allocate) = 0;
   virtual std::vector<uint64_t> count_pairs(const Subjects& subjects, const std::vector<double>& breaks) = 0;
   virtual void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) = 0;
+  // For each row, the one row that stands for its friends-of-friends group, counted from 0.
+  virtual void representatives(const Points& points, double length, uint32_t* rows) = 0;
   virtual void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) = 0;
   virtual void spanning_tree(const Points& points, PairColumns result) = 0;
 };

@@ -9,11 +9,6 @@
 
 namespace zf::spatial {
 
-inline OwnRow own_row_of(const Subjects& subjects) {
-  if (subjects.queries != nullptr) return OwnRow::kNotAmongPoints;
-  return subjects.self ? OwnRow::kFirst : OwnRow::kLeftOut;
-}
-
 template <class Backend>
 void count_within(Backend& backend, const Trees<Backend>& trees, double limit, OwnRow own_row, int32_t* counts) {
   backend.count(trees.points->view, trees.queries->view, {limit, ~0U, own_row == OwnRow::kLeftOut ? -1 : 0, counts});
@@ -54,7 +49,7 @@ class EngineOn final : public Engine {
     backend_.nearest(trees.points->view, trees.queries->view,
                      {request.k,
                       request.k - ranks,
-                      own_row_of(subjects),
+                      subjects.own_row(),
                       trees.ruler.square_within(request.max_length),
                       {trees.ruler, to.data(), dist.data()},
                       in_place ? 1 : ranks,
@@ -71,21 +66,21 @@ class EngineOn final : public Engine {
   void count(const Subjects& subjects, double radius, int32_t* counts) override {
     const Trees<Backend> trees = build_trees(backend_, subjects.points, subjects.queries);
     const auto output = backend_.output(counts, subjects.query_count());
-    count_within(backend_, trees, trees.ruler.square_within(radius), own_row_of(subjects), output.data());
+    count_within(backend_, trees, trees.ruler.square_within(radius), subjects.own_row(), output.data());
     backend_.deliver(output);
   }
 
   void within(const Subjects& subjects, double radius, const AllocatePairs& allocate) override {
     const Trees<Backend> trees = build_trees(backend_, subjects.points, subjects.queries);
     const double limit = trees.ruler.square_within(radius);
-    const auto starts = pair_starts(backend_, trees, limit, own_row_of(subjects));
+    const auto starts = pair_starts(backend_, trees, limit, subjects.own_row());
     const uint64_t pairs = backend_.to_host(starts.data() + subjects.query_count(), 1)[0];
     const PairColumns result = allocate(pairs);
     const auto from = backend_.output(result.from, pairs);
     const auto to = backend_.output(result.to, pairs);
     const auto dist = backend_.output(result.dist, pairs);
     backend_.within(trees.points->view, trees.queries->view,
-                    {own_row_of(subjects), limit, starts.data(), from.data(), {trees.ruler, to.data(), dist.data()}});
+                    {subjects.own_row(), limit, starts.data(), from.data(), {trees.ruler, to.data(), dist.data()}});
     backend_.deliver(from, to, dist);
   }
 
@@ -108,6 +103,13 @@ class EngineOn final : public Engine {
     friends_of_friends(backend_, trees.points->view, trees.ruler.square_within(length), min_size, group.data(),
                        size.data());
     backend_.deliver(group, size);
+  }
+
+  void representatives(const Points& points, double length, uint32_t* rows) override {
+    const Trees<Backend> trees = build_trees(backend_, points);
+    const auto output = backend_.output(rows, points.count);
+    link_points(backend_, trees.points->view, trees.ruler.square_within(length), output.data());
+    backend_.deliver(output);
   }
 
   void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) override {

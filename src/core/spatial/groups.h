@@ -18,7 +18,7 @@ struct alignas(8) Tally {
   }
 };
 
-// Gives each of the tree's rows the position that stands for its group.
+// Gives each of the tree's rows the row that stands for its group.
 template <class Backend>
 void link_points(Backend& backend, const TreeView& tree, double limit, uint32_t* root_of_row) {
   const auto parents = backend.template array<uint32_t>(tree.count);
@@ -39,16 +39,16 @@ void link_points(Backend& backend, const TreeView& tree, double limit, uint32_t*
   });
   backend.link_across_leaves(tree, search);
   backend.for_each(tree.count, [=] ZF_LAMBDA(size_t position) {
-    root_of_row[tree.rows[position]] = find_root(search.parents, static_cast<uint32_t>(position));
+    root_of_row[tree.rows[position]] = tree.rows[find_root(search.parents, static_cast<uint32_t>(position))];
   });
 }
 
-// Numbers the groups by falling size, then first row. `group` holds each row's root, below `roots`, or kNoRow for a
+// Numbers the groups by falling size, then first row. `group` holds each row's root, or kNoRow for a
 // row in no group, and is overwritten.
 template <class Backend>
-void number_groups(Backend& backend, uint32_t rows, uint32_t roots, uint32_t min_size, int32_t* group, int32_t* size) {
+void number_groups(Backend& backend, uint32_t rows, uint32_t min_size, int32_t* group, int32_t* size) {
   const auto* root_of_row = reinterpret_cast<const uint32_t*>(group);
-  const auto tally_array = backend.template filled<Tally>(roots, 0xFF);
+  const auto tally_array = backend.template filled<Tally>(rows, 0xFF);
   Tally* tallies = tally_array.data();
   backend.tally(root_of_row, rows, tallies);
 
@@ -92,7 +92,16 @@ template <class Backend>
 void friends_of_friends(Backend& backend, const TreeView& tree, double limit, uint32_t min_size, int32_t* group,
                         int32_t* size) {
   link_points(backend, tree, limit, reinterpret_cast<uint32_t*>(group));
-  number_groups(backend, tree.count, tree.count, min_size, group, size);
+  number_groups(backend, tree.count, min_size, group, size);
+}
+
+template <class Backend>
+void join_nearest_cores(Backend& backend, uint32_t rows, const int32_t* core, const int32_t* nearest_core,
+                        uint32_t* root_of_row) {
+  backend.for_each(rows, [=] ZF_LAMBDA(size_t row) {
+    if (core[row] != 0) return;
+    root_of_row[row] = nearest_core[row] == kMissingInteger ? kNoRow : root_of_row[nearest_core[row] - 1];
+  });
 }
 
 // Friends-of-friends among the core points; each other point joins the nearest of them within the limit.
@@ -119,11 +128,8 @@ void dbscan(Backend& backend, const Tree<Backend>& tree, double limit, uint32_t 
   backend.nearest(cores.view, build_subtree(backend, tree, is_other).view,
                   NearestSearch{1, 0, OwnRow::kNotAmongPoints, limit, {{}, nearest_core, nullptr}, 1, 1});
   backend.wait();
-  backend.for_each(all.count, [=] ZF_LAMBDA(size_t row) {
-    if (core[row] != 0) return;
-    root_of_row[row] = nearest_core[row] == kMissingInteger ? kNoRow : root_of_row[nearest_core[row] - 1];
-  });
-  number_groups(backend, all.count, cores.view.count, 1, group, size);
+  join_nearest_cores(backend, all.count, core, nearest_core, root_of_row);
+  number_groups(backend, all.count, 1, group, size);
 }
 
 }  // namespace zf::spatial

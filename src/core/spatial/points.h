@@ -15,6 +15,8 @@ struct Points {
   std::vector<double> period;  // One per column, infinite where the axis is open.
   bool lonlat = false;
   CacheKey key = 0;
+  // For a piece of a larger job, which has embedded and scaled it: lengths, given and found, are then squares.
+  bool in_squares = false;
 
   int axes() const { return lonlat ? 3 : static_cast<int>(columns.size()); }
 };

@@ -35,8 +35,10 @@ double choose_scale(Extent extent, const Points& points, const Points* queries);
 struct Ruler {
   double unscale;
   bool lonlat;
+  bool in_squares = false;
 
   ZF_HD double length(double square) const {
+    if (in_squares) return square;
     const double straight = sqrt(square) * unscale;
     return lonlat ? chord_to_metres(straight) : straight;
   }

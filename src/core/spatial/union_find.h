@@ -1,8 +1,8 @@
 // A lock-free union-find forest.
 //
-// A parent is always lower than its child, so there is no cycle. A root changes only by compare-and-swap, so no union
-// is lost. Any other write swaps a parent for an ancestor, which stays an ancestor whatever else happens, so such
-// writes may race, and a stale read only takes a longer way.
+// A union puts the higher root under the lower, so no two unions make a cycle. A root changes only by compare-and-swap,
+// so no union is lost. Any other write swaps a parent for an ancestor, which stays an ancestor whatever else happens,
+// so such writes may race, and a stale read only takes a longer way.
 #pragma once
 
 #include "base/atomic.h"

@@ -1,5 +1,6 @@
 // Neighbour lists on the CPU: the k nearest, and all within a radius.
 #include "cpu/spatial/backend.h"
+#include "cpu/spatial/prefetch.h"
 #include "cpu/spatial/walk.h"
 
 namespace zf::cpu {
@@ -94,16 +95,6 @@ class alignas(64) Collector {
 void write_ranks(const NearestSearch& search, uint32_t query_row, Span<const Neighbour> best) {
   for (uint32_t rank = search.first_rank; rank < search.k; ++rank) {
     search.write(query_row, rank, rank < best.size() ? best[rank] : search.none());
-  }
-}
-
-// The result's rows are scattered, so their cache misses are started well before they are written.
-void prefetch_ranks(const NearestSearch& search, uint32_t query_row) {
-  const uint32_t ranks = smaller(search.k - search.first_rank, 32U);
-  for (uint32_t rank = 0; rank < ranks; rank += search.rank_stride == 1 ? 7 : 1) {
-    const size_t at = query_row * search.query_stride + rank * search.rank_stride;
-    if (search.columns.to != nullptr) __builtin_prefetch(search.columns.to + at, 1);
-    if (search.columns.dist != nullptr) __builtin_prefetch(search.columns.dist + at, 1);
   }
 }
 

@@ -1,0 +1,138 @@
+#include "cpu/pieces/engine.h"
+
+#include "cpu/pieces/searches.h"
+#include "cpu/spatial/backend.h"
+
+namespace zf::cpu {
+
+using spatial::GroupColumns;
+using spatial::NeighbourLayout;
+using spatial::OwnRow;
+using spatial::Points;
+using spatial::Subjects;
+
+namespace {
+
+class EngineInPieces final : public spatial::Engine {
+ public:
+  EngineInPieces(Context& context, spatial::Engine& engine, PieceLimits limits)
+      : context_(context), host_(context), searches_(context, engine, partition_), limits_(limits) {}
+
+  bool has_tree(CacheKey /*key*/, int /*device*/) const override { return false; }
+
+  // Cutting the points up checks them.
+  void keep_tree(const Points& points) override { cut(points); }
+
+  void nearest(const Subjects& subjects, const spatial::NearestRequest& request) override {
+    cut(subjects.points, subjects.queries);
+    const uint32_t ranks = request.layout == NeighbourLayout::kLastRank ? 1 : request.k;
+    const bool wide = request.layout == NeighbourLayout::kWide;
+    searches_.nearest(partition_.points, partition_.asking(),
+                      {request.k,
+                       request.k - ranks,
+                       subjects.own_row(),
+                       square_within(request.max_length),
+                       {partition_.ruler, request.to, request.dist},
+                       wide ? 1 : ranks,
+                       wide ? subjects.query_count() : 1});
+  }
+
+  void count(const Subjects& subjects, double radius, int32_t* counts) override {
+    cut(subjects.points, subjects.queries);
+    searches_.count(square_within(radius), subjects.own_row() == OwnRow::kLeftOut ? -1 : 0, counts);
+  }
+
+  void within(const Subjects& subjects, double radius, const spatial::AllocatePairs& allocate) override {
+    const size_t queries = subjects.query_count();
+    const HostArray<int32_t> counts(queries);
+    const HostArray<uint64_t> starts(queries + 1);
+    count(subjects, radius, counts.data());
+    host_.for_each(queries + 1, [&](size_t row) { starts[row] = row < queries ? counts[row] : 0; });
+    host_.exclusive_sum(starts.data(), queries + 1);
+    const spatial::PairColumns result = allocate(starts[queries]);
+    searches_.within({subjects.own_row(),
+                      square_within(radius),
+                      starts.data(),
+                      result.from,
+                      {partition_.ruler, result.to, result.dist}},
+                     limits_.pairs);
+  }
+
+  std::vector<uint64_t> count_pairs(const Subjects& subjects, const std::vector<double>& breaks) override {
+    cut(subjects.points, subjects.queries);
+    std::vector<double> limits = breaks;
+    for (double& limit : limits) limit = square_within(limit);
+    return searches_.count_pairs(limits);
+  }
+
+  void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) override {
+    representatives(points, length, reinterpret_cast<uint32_t*>(result.group));
+    partition_ = {};
+    spatial::number_groups(host_, points.count, min_size, result.group, result.size);
+  }
+
+  void representatives(const Points& points, double length, uint32_t* rows) override {
+    cut(points);
+    searches_.link(partition_.points, square_within(length), rows);
+    settle_roots(points.count, rows, [](size_t) { return true; });
+  }
+
+  void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) override {
+    count({points, nullptr, true}, length, core);
+    host_.for_each(points.count, [&](size_t row) { core[row] = static_cast<uint32_t>(core[row]) >= min_points; });
+    std::vector<Patch> cores;
+    std::vector<Patch> others;
+    for (Patch& patch : partition_.points) {
+      for (const int32_t flag : {1, 0}) {
+        const Selection alike =
+            select(context_, patch, [&](size_t place, const double*) { return core[patch.rows[place]] == flag; });
+        (flag == 1 ? cores : others).push_back(copy_selected(context_, alike));
+      }
+      patch = {};
+    }
+    auto* root_of_row = reinterpret_cast<uint32_t*>(result.group);
+    searches_.link(cores, square_within(length), root_of_row);
+    settle_roots(points.count, root_of_row, [&](size_t row) { return core[row] != 0; });
+    // `size` is free until the groups are numbered.
+    searches_.nearest(cores, others,
+                      {1, 0, OwnRow::kNotAmongPoints, square_within(length), {{}, result.size, nullptr}, 1, 1});
+    spatial::join_nearest_cores(host_, points.count, core, result.size, root_of_row);
+    spatial::number_groups(host_, points.count, 1, result.group, result.size);
+  }
+
+  void spanning_tree(const Points& /*points*/, spatial::PairColumns /*result*/) override {
+    throw MemoryError("A spanning tree needs all its points on one device. Use device = \"cpu\".");
+  }
+
+ private:
+  void cut(const Points& points, const Points* queries = nullptr) {
+    partition_ = make_partition(context_, points, queries, limits_.points);
+  }
+
+  double square_within(double length) const { return partition_.ruler.square_within(length); }
+
+  // Points each linked row straight at its root. Only a row's own thread writes it, so none is set back.
+  template <class IsLinked>
+  void settle_roots(size_t rows, uint32_t* parents, IsLinked is_linked) const {
+    host_.for_each(rows, [&](size_t row) {
+      if (!is_linked(row)) return;
+      auto root = static_cast<uint32_t>(row);
+      while (atomic_read(&parents[root]) != root) root = atomic_read(&parents[root]);
+      atomic_write(&parents[row], root);
+    });
+  }
+
+  Context& context_;
+  SpatialBackend host_;
+  Partition partition_;
+  PieceSearches searches_;
+  PieceLimits limits_;
+};
+
+}  // namespace
+
+std::unique_ptr<spatial::Engine> engine_in_pieces(Context& context, spatial::Engine& engine, PieceLimits limits) {
+  return std::make_unique<EngineInPieces>(context, engine, limits);
+}
+
+}  // namespace zf::cpu
