@@ -12,7 +12,8 @@ struct Neighbour {
   uint32_t row;
 
   ZF_HD bool operator<(const Neighbour& other) const {
-    return square < other.square || (square == other.square && row < other.row);
+    // Without branches, which cost a GPU more than the comparisons.
+    return (square < other.square) | ((square == other.square) & (row < other.row));
   }
 };
 

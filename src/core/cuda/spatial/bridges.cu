@@ -40,9 +40,10 @@ struct BridgeFinder : VisitorDefaults<Axes, true> {
     const Tile<Axes> tile(tree, leaf);
     const uint32_t row = tree.rows[tile.position];
     const uint32_t other_component = search.components[tile.position];
-    for (; lanes != 0; lanes &= lanes - 1) {
+    packet.share(lanes, best.square);
+    for (int place = 0; lanes != 0; lanes &= lanes - 1, ++place) {
       const int query = lowest_bit(lanes);
-      const SharedQuery<Axes> from = packet.shared[query];
+      const SharedQuery<Axes> from = packet.shared[place];
       const bool foreign = other_component != from_lane(component, query);
       const double square = tree.metric.square(from.point, tile.point);
       const uint32_t near = tile.lanes & lanes_where(foreign && square <= from.limit);
@@ -58,7 +59,6 @@ struct BridgeFinder : VisitorDefaults<Axes, true> {
     const double shortest = search.shortest_of(component);
     if (best.square < shortest) atomic_lower(&search.shortest[component], bit_cast<uint64_t>(best.square));
     if (shortest < best.square) best = {shortest, kNoRow};
-    packet.set_limit(best.square);
     this->reach = warp_max(searches ? coarse(best.square) : 0);
   }
 };
@@ -66,9 +66,9 @@ struct BridgeFinder : VisitorDefaults<Axes, true> {
 template <int Axes>
 __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
     search_bridges(TreeView any_tree, BridgeSearch search, const int* cancel) {
-  const TreeView tree = fix_axes<Axes>(any_tree);
+  TreeView tree = fix_axes<Axes>(any_tree);
   if (warp_index() >= tree.leaf_count() || is_cancelled(cancel)) return;
-  const Packet<Axes> packet(tree, tree.first_leaf + warp_index(), kInfinity, warp_memory(Packet<Axes>::kSharedBytes));
+  const Packet<Axes> packet(tree, tree.first_leaf + warp_index(), warp_memory(Packet<Axes>::kSharedBytes));
   const uint32_t component = search.components[packet.position];
   const Neighbour bound{search.shortest_of(component), kNoRow};
   const bool searches = has_lane(packet.lanes) && search.floors[packet.position] <= bound.square;

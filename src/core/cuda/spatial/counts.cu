@@ -25,7 +25,7 @@ struct PointCounter : VisitorDefaults<Axes, false> {
   }
 
   __device__ void visit(const Node leaf, uint32_t lanes) {
-    count += count_bits(packet.near_points(tree, Tile<Axes>(tree, leaf), lanes));
+    count += count_bits(packet.near_points(tree, Tile<Axes>(tree, leaf), lanes, search.limit));
   }
 
   __device__ bool stopped() const { return (packet.lanes & lanes_where(count < search.enough)) == 0; }
@@ -34,11 +34,10 @@ struct PointCounter : VisitorDefaults<Axes, false> {
 template <int Axes>
 __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
     count_points(TreeView any_tree, TreeView any_queries, CountSearch search, const int* cancel) {
-  const TreeView tree = fix_axes<Axes>(any_tree);
+  TreeView tree = fix_axes<Axes>(any_tree);
   const TreeView queries = fix_axes<Axes>(any_queries);
   if (warp_index() >= queries.leaf_count() || is_cancelled(cancel)) return;
-  const Packet<Axes> packet(queries, queries.first_leaf + warp_index(), search.limit,
-                            warp_memory(Packet<Axes>::kSharedBytes));
+  const Packet<Axes> packet(queries, queries.first_leaf + warp_index(), warp_memory(Packet<Axes>::kSharedBytes));
   PointCounter<Axes> counter{{coarse(search.limit)}, tree, packet, search, 0};
   packet.walk(tree, queries, packet.lanes, counter);
   if (has_lane(packet.lanes))
@@ -93,14 +92,15 @@ struct PairCounter : VisitorDefaults<Axes, false> {
 template <int Axes>
 __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
     count_pairs_in_bins(TreeView any_tree, TreeView any_queries, PairSearch search, const int* cancel) {
-  const TreeView tree = fix_axes<Axes>(any_tree);
+  TreeView tree = fix_axes<Axes>(any_tree);
   const TreeView queries = fix_axes<Axes>(any_queries);
   if (warp_index() >= queries.leaf_count() || is_cancelled(cancel)) return;
   char* memory = warp_memory(PairCounter<Axes>::kSharedBytes);
   auto* slots = reinterpret_cast<uint64_t*>(memory + Packet<Axes>::kSharedBytes);
   for (uint32_t slot = lane_index(); slot < search.bins + 2; slot += kWarpSize) slots[slot] = 0;
   const double limit = search.limits[search.bins];
-  const Packet<Axes> packet(queries, queries.first_leaf + warp_index(), limit, memory);
+  const Packet<Axes> packet(queries, queries.first_leaf + warp_index(), memory);
+  packet.share(packet.lanes, limit);
   const Node own = search.same_points ? queries.nodes[packet.node] : Node{};
   PairCounter<Axes> counter{{coarse(limit)}, tree, packet, search, slots, own, 0, 0};
   packet.walk(tree, queries, packet.lanes, counter);

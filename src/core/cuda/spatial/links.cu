@@ -11,11 +11,14 @@ namespace {
 
 template <int Axes>
 __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize) link_inside(TreeView any_tree, LinkSearch search) {
-  const TreeView tree = fix_axes<Axes>(any_tree);
+  TreeView tree = fix_axes<Axes>(any_tree);
   if (warp_index() >= tree.leaf_count()) return;
-  const Packet<Axes> packet(tree, tree.first_leaf + warp_index(), search.limit,
-                            warp_memory(Packet<Axes>::kSharedBytes));
-  uint32_t mates = packet.near_points(tree, packet, packet.lanes);
+  if (tree.metric.periodic) {
+    const uint32_t wraps_from = clearance(tree.metric, tree.box<Axes>(tree.first_leaf + warp_index()));
+    tree.metric.periodic = coarse(search.limit) >= wraps_from;
+  }
+  const Packet<Axes> packet(tree, tree.first_leaf + warp_index(), warp_memory(Packet<Axes>::kSharedBytes));
+  uint32_t mates = packet.near_points(tree, packet, packet.lanes, search.limit);
   // Grows each component of more than one point from its first point's friends.
   for (uint32_t unseen = lanes_where(count_bits(mates) > 1); unseen != 0;) {
     uint32_t component = 0;
@@ -54,10 +57,14 @@ struct Linker : VisitorDefaults<Axes, false> {
                        !is_joined(packet.position, node));
   }
 
-  // The first point of each component of this leaf unites it, once, with each component of the other that it touches.
+  // Each point unites, once, with each component of the other leaf that it touches. One does for a connected leaf.
   __device__ void visit(const Node leaf, uint32_t lanes) const {
-    const bool leads = has_lane(packet.lanes) && lowest_bit(mates) == lane_index();
-    for (uint32_t friends = packet.near_points(tree, Tile<Axes>(tree, leaf), lanes, leads ? mates : 0); friends != 0;) {
+    uint32_t friends = packet.near_points(tree, Tile<Axes>(tree, leaf), lanes, search.limit);
+    if (mates == packet.lanes) {
+      const uint32_t touched = warp_reduce(friends, [](uint32_t a, uint32_t b) { return a | b; });
+      friends = lane_index() == 0 ? touched : 0;
+    }
+    while (friends != 0) {
       const uint32_t other = leaf.begin + lowest_bit(friends);
       friends &= ~search.mates[other];
       spatial::unite(search.parents, packet.position, other);
@@ -68,10 +75,9 @@ struct Linker : VisitorDefaults<Axes, false> {
 template <int Axes>
 __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
     link_across(TreeView any_tree, LinkSearch search, const int* cancel) {
-  const TreeView tree = fix_axes<Axes>(any_tree);
+  TreeView tree = fix_axes<Axes>(any_tree);
   if (warp_index() >= tree.leaf_count() || is_cancelled(cancel)) return;
-  const Packet<Axes> packet(tree, tree.first_leaf + warp_index(), search.limit,
-                            warp_memory(Packet<Axes>::kSharedBytes));
+  const Packet<Axes> packet(tree, tree.first_leaf + warp_index(), warp_memory(Packet<Axes>::kSharedBytes));
   Linker<Axes> linker{{coarse(search.limit)},       tree, packet, search, tree.nodes[packet.node],
                       search.mates[packet.position]};
   packet.walk(tree, tree, packet.lanes, linker);

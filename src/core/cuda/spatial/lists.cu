@@ -45,7 +45,7 @@ __device__ __forceinline__ void gather(const TreeView& any_tree, const TreeView&
       list.offer({square, any_tree.rows[point]}, first + lane_index() < any_tree.count);
     }
   } else {
-    const TreeView tree = fix_axes<Axes>(any_tree);
+    TreeView tree = fix_axes<Axes>(any_tree);
     double point[Axes];
     fix_axes<Axes>(queries).read_point(position, point);
     ListVisitor<Axes> visitor{{coarse(list.bound().square)}, tree, point, list};

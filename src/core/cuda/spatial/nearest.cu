@@ -2,7 +2,7 @@
 #include "cuda/spatial/nearest.cuh"
 
 #include "cuda/spatial/backend.cuh"
-#include "cuda/spatial/lane_heap.cuh"
+#include "cuda/spatial/lane_list.cuh"
 #include "cuda/spatial/packet.cuh"
 
 namespace zf::cuda {
@@ -11,53 +11,54 @@ using spatial::NearestSearch;
 
 namespace {
 
-template <int Axes>
+template <int Axes, uint32_t Slots>
 struct NearestVisitor : VisitorDefaults<Axes, true> {
   const TreeView& tree;
   const Packet<Axes>& packet;
-  LaneHeap& heap;
+  LaneList<Slots>& best;
   int steps_left;
 
   __device__ bool stopped() const { return steps_left < 0; }
 
   __device__ uint32_t select(uint32_t node, uint32_t lanes, uint32_t /*least*/) {
     --steps_left;
-    return lanes & lanes_where(Neighbour{packet.least_square(tree, node), tree.nodes[node].first_row} < heap.worst());
+    return lanes & lanes_where(Neighbour{packet.least_square(tree, node), tree.nodes[node].first_row} < best.worst());
   }
 
   __device__ void visit(const Node leaf, uint32_t lanes) {
     const Tile<Axes> tile(tree, leaf);
     const uint32_t row = tree.rows[tile.position];
     // Each lane takes its near points one at a time, from the lanes that hold them.
-    for (uint32_t near = packet.near_points(tree, tile, lanes); lanes_where(near != 0) != 0; near &= near - 1) {
+    uint32_t near = has_lane(lanes) ? tile.lanes : 0;
+    if (this->reach < coarse(kInfinity)) near = packet.near_points(tree, tile, lanes, best.worst().square);
+    for (; lanes_where(near != 0) != 0; near &= near - 1) {
       const int source = lowest_bit(near | 1U << 31);
       double point[Axes];
       for (int axis = 0; axis < Axes; ++axis) point[axis] = from_lane(tile.point[axis], source);
       const Neighbour candidate{tree.metric.square(packet.point, point), from_lane(row, source)};
-      if (near != 0) heap.offer(candidate);
+      if (near != 0) best.offer(candidate);
       --steps_left;
     }
-    packet.set_limit(heap.worst().square);
-    this->reach = warp_max(has_lane(packet.lanes) ? coarse(heap.worst().square) : 0);
+    this->reach = warp_max(has_lane(packet.lanes) ? coarse(best.worst().square) : 0);
   }
 };
 
-template <int Axes>
+template <int Axes, uint32_t Slots>
 __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
     nearest_packets(TreeView any_tree, TreeView any_queries, NearestSearch search, int steps, QueryList deferred,
                     const int* cancel) {
-  const TreeView tree = fix_axes<Axes>(any_tree);
+  TreeView tree = fix_axes<Axes>(any_tree);
   const TreeView queries = fix_axes<Axes>(any_queries);
   if (warp_index() >= queries.leaf_count() || is_cancelled(cancel)) return;
-  char* memory = warp_memory(Packet<Axes>::kSharedBytes + LaneHeap::shared_bytes(search.k));
-  const Packet<Axes> packet(queries, queries.first_leaf + warp_index(), search.limit, memory);
-  LaneHeap heap(search, queries.rows[packet.position], memory + Packet<Axes>::kSharedBytes);
-  NearestVisitor<Axes> visitor{{coarse(search.limit)}, tree, packet, heap, steps};
+  char* memory = warp_memory(Packet<Axes>::kSharedBytes + lane_list_bytes(search.k));
+  const Packet<Axes> packet(queries, queries.first_leaf + warp_index(), memory);
+  LaneList<Slots> best(search, queries.rows[packet.position], memory + Packet<Axes>::kSharedBytes);
+  NearestVisitor<Axes, Slots> visitor{{coarse(search.limit)}, tree, packet, best, steps};
   packet.walk(tree, queries, packet.lanes, visitor);
 
   const uint32_t count = count_bits(packet.lanes);
   if (!visitor.stopped()) {
-    heap.write(search, count);
+    best.write(search, count);
     return;
   }
   const uint32_t first = from_lane(lane_index() == 0 ? atomic_add(deferred.count, count) : 0, 0);
@@ -73,10 +74,12 @@ int step_allowance(int axes, uint32_t k) {
 
 void nearest_by_packet(const TreeView& tree, const TreeView& queries, const NearestSearch& search, QueryList deferred) {
   with_axes(tree.metric.axes, [&](auto axes) {
-    constexpr int kAxes = decltype(axes)::value;
-    launch(nearest_packets<kAxes>,
-           warp_grid(queries.leaf_count(), Packet<kAxes>::kSharedBytes + LaneHeap::shared_bytes(search.k)), tree,
-           queries, search, step_allowance(kAxes, search.k), deferred, cancel_flag());
+    with_slots(search.k, [&](auto slots) {
+      constexpr int kAxes = decltype(axes)::value;
+      launch(nearest_packets<kAxes, decltype(slots)::value>,
+             warp_grid(queries.leaf_count(), Packet<kAxes>::kSharedBytes + lane_list_bytes(search.k)), tree, queries,
+             search, step_allowance(kAxes, search.k), deferred, cancel_flag());
+    });
   });
 }
 
@@ -85,7 +88,7 @@ void SpatialBackend::nearest(const TreeView& tree, const TreeView& queries, cons
   // Packets pay when they fill the card, and when their queries share most of their leaves.
   const bool many = queries.count >= static_cast<uint32_t>(device_limits().multiprocessors) * 2 * kWarpSize;
   const bool sparse = has_tree && queries.count < tree.count / 32;
-  if (search.k > kMaxHeapSize || !many || sparse) {
+  if (search.k > kMaxLaneList || !many || sparse) {
     nearest_by_warp(tree, queries, search);
   } else if (has_tree) {
     const Array<uint32_t> positions(queries.count);

@@ -22,18 +22,8 @@ struct Packet : Tile<Axes> {
   SharedQuery<Axes>* shared;
 
   // `memory` is this warp's kSharedBytes.
-  __device__ Packet(const TreeView& queries, uint32_t leaf, double limit, void* memory)
-      : Tile<Axes>(queries, queries.nodes[leaf]), node(leaf), shared(static_cast<SharedQuery<Axes>*>(memory)) {
-    for (int axis = 0; axis < Axes; ++axis) shared[lane_index()].point[axis] = this->point[axis];
-    shared[lane_index()].limit = limit;
-    __syncwarp();
-  }
-
-  __device__ void set_limit(double limit) const {
-    __syncwarp();
-    shared[lane_index()].limit = limit;
-    __syncwarp();
-  }
+  __device__ Packet(const TreeView& queries, uint32_t leaf, void* memory)
+      : Tile<Axes>(queries, queries.nodes[leaf]), node(leaf), shared(static_cast<SharedQuery<Axes>*>(memory)) {}
 
   __device__ double least_square(const TreeView& tree, uint32_t other) const {
     return tree.metric.least_square({this->point, this->point}, tree.box<Axes>(other));
@@ -43,47 +33,58 @@ struct Packet : Tile<Axes> {
     return tree.metric.greatest_square({this->point, this->point}, tree.box<Axes>(other));
   }
 
-  // The tile's points that lie within the limit of any query that is both in `wanting` and in this lane's `heeded`.
-  __device__ uint32_t near_by_metric(spatial::Metric metric, const Tile<Axes>& tile, uint32_t wanting,
-                                     uint32_t heeded) const {
-    uint32_t near = 0;
-    // From both ends of the mask, for two independent chains of arithmetic.
-    while (wanting != 0) {
-      const int low = lowest_bit(wanting);
-      const int high = 31 - __clz(wanting);
-      const SharedQuery<Axes> first = shared[low];
-      const SharedQuery<Axes> second = shared[high];
-      const bool near_first = metric.square(first.point, tile.point) <= first.limit;
-      const bool near_second = metric.square(second.point, tile.point) <= second.limit;
-      const uint32_t first_mask = lanes_where(near_first);
-      const uint32_t second_mask = lanes_where(near_second);
-      if ((heeded & 1U << low) != 0) near |= first_mask;
-      if ((heeded & 1U << high) != 0) near |= second_mask;
-      wanting &= ~(1U << low | 1U << high);
-    }
-    return near & tile.lanes;
+  // Lists the queries in `wanting` in shared memory, in order. Returns this lane's place there, or -1.
+  __device__ int share(uint32_t wanting, double limit) const {
+    const int place = has_lane(wanting) ? count_bits(wanting & lanes_below()) : -1;
+    SharedQuery<Axes> own;
+    for (int axis = 0; axis < Axes; ++axis) own.point[axis] = this->point[axis];
+    own.limit = limit;
+    __syncwarp();
+    if (place >= 0) shared[place] = own;
+    __syncwarp();
+    return place;
   }
 
-  // Tests the metric once, outside the loop.
-  __device__ uint32_t near_points(const TreeView& tree, const Tile<Axes>& tile, uint32_t wanting,
-                                  uint32_t heeded = 1U << lane_index()) const {
-    return tree.metric.periodic ? near_by_metric({Axes, true, tree.metric.period}, tile, wanting, heeded)
-                                : near_by_metric({Axes, false, nullptr}, tile, wanting, heeded);
+  // For a lane in `wanting`, the tile's points that lie within its limit.
+  __device__ uint32_t near_points(const TreeView& tree, const Tile<Axes>& tile, uint32_t wanting, double limit) const {
+    const int place = share(wanting, limit);
+    // The metric is tested once, outside the loop.
+    return tile.lanes &
+           (tree.metric.periodic ? near_shared({Axes, true, tree.metric.period}, tile, count_bits(wanting), place)
+                                 : near_shared({Axes, false, nullptr}, tile, count_bits(wanting), place));
   }
 
   template <class Visitor>
-  __device__ __forceinline__ void walk(const TreeView& tree, const TreeView& queries, uint32_t lanes,
+  __device__ __forceinline__ void walk(TreeView& tree, const TreeView& queries, uint32_t lanes,
                                        Visitor& visitor) const {
     const Box<Axes> box = queries.box<Axes>(node);
     double centre[Axes];
     for (int axis = 0; axis < Axes; ++axis) centre[axis] = (box.low[axis] + box.high[axis]) * 0.5;
     cuda::walk(tree, box, centre, lanes, visitor);
   }
+
+ private:
+  __device__ uint32_t near_shared(spatial::Metric metric, const Tile<Axes>& tile, int count, int place) const {
+    uint32_t near = 0;
+    // Two at a time, for two independent chains of arithmetic. An odd count measures a stale query, for no lane.
+#pragma unroll 1
+    for (int first = 0; first < count; first += 2) {
+      const SharedQuery<Axes> one = shared[first];
+      const SharedQuery<Axes> other = shared[first + 1];
+      const bool near_one = metric.square(one.point, tile.point) <= one.limit;
+      const bool near_other = metric.square(other.point, tile.point) <= other.limit;
+      const uint32_t one_mask = lanes_where(near_one);
+      const uint32_t other_mask = lanes_where(near_other);
+      if (place == first) near = one_mask;
+      if (place == first + 1) near = other_mask;
+    }
+    return near;
+  }
 };
 
 // This warp's part of the dynamic shared memory.
 __device__ __forceinline__ char* warp_memory(size_t bytes_per_warp) {
-  return dynamic_shared() + warp_in_block() * bytes_per_warp;
+  return dynamic_shared() + warp_in_block() * static_cast<uint32_t>(bytes_per_warp);
 }
 
 }  // namespace zf::cuda

@@ -1,5 +1,5 @@
 // Nearest neighbours in more axes than a tree can prune: each lane measures its query against 32 points at a time.
-#include "cuda/spatial/lane_heap.cuh"
+#include "cuda/spatial/lane_list.cuh"
 #include "cuda/spatial/nearest.cuh"
 #include "cuda/spatial/packet.cuh"
 
@@ -31,35 +31,38 @@ __device__ __forceinline__ uint32_t near_in_tile(const TreeView& tree, uint32_t 
   return near & low_bits(tree.count - first);
 }
 
-template <bool Periodic>
+template <uint32_t Slots>
 __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
     scan_tiles(TreeView tree, TreeView queries, spatial::NearestSearch search, const int* cancel) {
   const uint32_t first_query = warp_index() * kWarpSize;
   if (first_query >= queries.count) return;
   const uint32_t position = smaller(first_query + lane_index(), queries.count - 1);
   const double* query = queries.coordinates + position;
-  LaneHeap heap(search, queries.rows[position], warp_memory(LaneHeap::shared_bytes(search.k)));
+  LaneList<Slots> best(search, queries.rows[position], warp_memory(lane_list_bytes(search.k)));
   for (uint32_t first = 0; first < tree.count; first += kWarpSize) {
     if (first % 8192 == 0 && is_cancelled(cancel)) return;
-    // Rows ascend, so a point that ties with the worst of a full heap loses to it: duplicates are not measured twice.
-    const Neighbour worst = heap.worst();
+    // Rows ascend, so a point that ties with the worst of a full list loses to it: duplicates are not measured twice.
+    const Neighbour worst = best.worst();
     const double limit = worst.row == kNoRow ? worst.square : nextafter(worst.square, -1.0);
-    for (uint32_t near = near_in_tile<Periodic>(tree, first, query, queries.stride, limit); near != 0;
-         near &= near - 1) {
+    uint32_t near = tree.metric.periodic ? near_in_tile<true>(tree, first, query, queries.stride, limit)
+                                         : near_in_tile<false>(tree, first, query, queries.stride, limit);
+    for (; near != 0; near &= near - 1) {
       const uint32_t point = first + lowest_bit(near);
-      heap.offer(
+      best.offer(
           {tree.metric.strided_square(query, queries.stride, tree.coordinates + point, tree.stride), tree.rows[point]});
     }
   }
-  heap.write(search, smaller<uint32_t>(queries.count - first_query, kWarpSize));
+  best.write(search, smaller<uint32_t>(queries.count - first_query, kWarpSize));
 }
 
 }  // namespace
 
 void nearest_by_scan(const TreeView& tree, const TreeView& queries, const spatial::NearestSearch& search) {
-  launch(tree.metric.periodic ? scan_tiles<true> : scan_tiles<false>,
-         warp_grid(divide_up(queries.count, kWarpSize), LaneHeap::shared_bytes(search.k)), tree, queries, search,
-         cancel_flag());
+  with_slots(search.k, [&](auto slots) {
+    launch(scan_tiles<decltype(slots)::value>,
+           warp_grid(divide_up(queries.count, kWarpSize), lane_list_bytes(search.k)), tree, queries, search,
+           cancel_flag());
+  });
 }
 
 }  // namespace zf::cuda

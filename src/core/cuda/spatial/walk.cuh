@@ -40,7 +40,8 @@ inline Grid warp_grid(size_t count, size_t shared_bytes_per_warp = 0) {
           kWarpsPerBlock * shared_bytes_per_warp};
 }
 
-__device__ __forceinline__ uint32_t warp_index() { return blockIdx.x * kWarpsPerBlock + warp_in_block(); }
+// The shuffle tells the compiler that all lanes agree, so that it does not prepare for them to branch apart.
+__device__ __forceinline__ uint32_t warp_index() { return blockIdx.x * kWarpsPerBlock + from_lane(warp_in_block(), 0); }
 
 // One lane decides, since the flag may change between two lanes' reads.
 __device__ __forceinline__ bool is_cancelled(const int* flag) { return from_lane(atomic_read(flag), 0) != 0; }
@@ -50,6 +51,16 @@ __device__ __forceinline__ uint32_t coarse(double square) {
   return static_cast<uint32_t>(larger(static_cast<int32_t>(bit_cast<uint64_t>(square) >> 32), 0));
 }
 
+// coarse() of a square under which no search from the box goes round a periodic axis, rounding included.
+__device__ __forceinline__ uint32_t clearance(const spatial::Metric& metric, spatial::BoxView box) {
+  double clear = kInfinity;
+  for (int axis = 0; axis < metric.axes; ++axis) {
+    const double period = metric.period[axis];
+    if (period != kInfinity) clear = smaller(clear, smaller(box.low[axis], period - box.high[axis]) - period * 0x1p-50);
+  }
+  return clear > 0 ? coarse(clear * clear) : 0;
+}
+
 // Takes `lanes`, the queries inside `box`, through the tree. All lanes call each of the visitor's members together:
 //   uint32_t reach                       coarse() of the greatest square that any query still wants
 //   bool admits(node)                    for this lane's child: false if no query wants it
@@ -57,8 +68,9 @@ __device__ __forceinline__ uint32_t coarse(double square) {
 //   void visit(leaf, lanes)
 //   bool stopped()
 // If Visitor::kNearestFirst, siblings are taken by their distance from `focus`.
+// The tree's metric stops being periodic, which halves its cost, as soon as that makes no difference.
 template <class Visitor>
-__device__ __forceinline__ void walk(const TreeView& tree, spatial::BoxView box, const double* focus, uint32_t lanes,
+__device__ __forceinline__ void walk(TreeView& tree, spatial::BoxView box, const double* focus, uint32_t lanes,
                                      Visitor& visitor) {
   constexpr uint32_t kDone = ~0U;
   struct Siblings {
@@ -71,6 +83,8 @@ __device__ __forceinline__ void walk(const TreeView& tree, spatial::BoxView box,
   int depth = 0;
   uint32_t first = 0;
   uint32_t count = tree.top_count;
+  const uint32_t wraps_from = from_lane(tree.metric.periodic ? clearance(tree.metric, box) : ~0U, 0);
+  tree.metric.periodic = visitor.reach >= wraps_from;
   while (true) {
     Siblings siblings{first, lanes, kDone, kDone};
     if (static_cast<uint32_t>(lane_index()) < count) {
@@ -95,6 +109,7 @@ __device__ __forceinline__ void walk(const TreeView& tree, spatial::BoxView box,
       if (lanes == 0) continue;
       if (tree.is_leaf(node)) {
         visitor.visit(tree.nodes[node], lanes);
+        tree.metric.periodic = visitor.reach >= wraps_from;
         continue;
       }
       above[depth++] = siblings;
