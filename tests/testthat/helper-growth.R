@@ -44,8 +44,8 @@ plain_fall <- function(criterion, left, right) {
     )
   }
   fall <- impurity(left + right) - impurity(left) - impurity(right)
-  if (identical(criterion, "balanced_gini")) fall <- fall * 2 * pmin(rowSums(left), rowSums(right)) / rowSums(left + right)
-  fall
+  evenness <- 2 * pmin(rowSums(left), rowSums(right)) / rowSums(left + right)
+  if (identical(criterion, "balanced_gini")) fall * evenness else fall
 }
 
 # The falls of the cuts that a node may make in a column. The first column of `sums` is the draws.

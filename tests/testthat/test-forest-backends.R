@@ -118,8 +118,8 @@ test_that("after any failed allocation a fit recovers or reports it, and leaks n
   withr::defer(cpp_fail_gpu_allocation_after(-1L))
   outcomes <- vapply(0:90, function(count) {
     cpp_fail_gpu_allocation_after(count)
-    outcome <- tryCatch(if (identical(grow("gpu"), expected)) "same" else "wrong", zforest_memory_error = function(e) "error")
-    if (cpp_gpu_bytes_in_use() > 0) "leak" else outcome
+    found <- tryCatch(grow("gpu"), zforest_memory_error = function(error) NULL)
+    if (cpp_gpu_bytes_in_use() > 0) "leak" else if (is.null(found)) "error" else toString(identical(found, expected))
   }, "")
-  expect_setequal(outcomes, c("same", "error"))
+  expect_setequal(outcomes, c("TRUE", "error"))
 })

@@ -1,0 +1,100 @@
+# Forest workloads, and how zforest and its peers are timed and scored on them.
+
+forest_responses <- c(
+  covtype_binary = "lodgepole", covtype7_subset = "Cover_Type", digits = "digit", letter = "lettr",
+  diabetes = "progression", california = "median_house_value", diamonds = "price", flights = "arr_delay"
+)
+
+# Training and held-out rows, and the arguments of gpu_forest() to use on them.
+forest_task <- function(name, data, response, ...) {
+  if (anyNA(data[[response]])) data <- data[!is.na(data[[response]]), ]
+  held <- held_out(nrow(data))
+  take <- function(rows) list2DF(lapply(data, `[`, which(rows)))
+  list(name = name, response = response, train = take(!held), test = take(held), options = list(...))
+}
+
+# NULL if the data folder lacks the table.
+real_task <- function(name, ...) {
+  data <- real_table(name)
+  if (!is.null(data)) forest_task(name, data, forest_responses[[name]], ...)
+}
+
+friedman_task <- function(n, p = 28, name = "Friedman", ...) {
+  forest_task(name, remember(paste("friedman", n, p), friedman_table(scaled(n), p)), "y", ...)
+}
+
+grow_task <- function(task, ...) {
+  arguments <- utils::modifyList(c(task$options, seed = 1), list(...))
+  do.call(gpu_forest, c(list(stats::reformulate(".", task$response), task$train), arguments))
+}
+
+# Accuracy in per cent, or the root mean squared error.
+held_out_score <- function(task, predicted) {
+  truth <- task$test[[task$response]]
+  if (is.factor(truth)) 100 * mean(predicted == truth) else sqrt(mean((predicted - truth)^2))
+}
+
+task_columns <- function(task) {
+  measure <- if (is.factor(task$train[[task$response]])) "accuracy" else "rmse"
+  list(workload = task$name, rows = nrow(task$train), columns = ncol(task$train) - 1L, measure = measure)
+}
+
+fit_columns <- function(task, fit) {
+  leaves <- vapply(seq_len(min(fit$trees, 2)), function(tree) (nrow(forest_tree(fit, tree)) + 1) / 2, 0)
+  list(
+    score = held_out_score(task, predict(fit, task$test)), leaves = mean(leaves),
+    model_mb = as.numeric(utils::object.size(fit)) / 1e6
+  )
+}
+
+# Times the whole call on `timed_trees` trees. For fewer than `trees`, `ms` is scaled up, encoding and all.
+time_task <- function(task, device, trees, timed_trees = trees, ...) {
+  timing <- time_zforest(function() grow_task(task, trees = timed_trees, device = device), ...)
+  timing$ms <- timing$ms * trees / timed_trees
+  c(list(device = toString(device), trees = trees, timed_trees = timed_trees), timing)
+}
+
+# Peers get numbers: a factor's codes, and for a missing value its column's median among the training rows.
+as_numbers <- function(task) {
+  for (name in setdiff(names(task$train), task$response)) {
+    middle <- if (anyNA(task$train[[name]]) || anyNA(task$test[[name]])) {
+      stats::median(as.numeric(task$train[[name]]), na.rm = TRUE)
+    }
+    if (is.null(middle) && is.numeric(task$train[[name]])) next
+    for (part in c("train", "test")) {
+      values <- as.numeric(task[[part]][[name]])
+      task[[part]][[name]] <- if (is.null(middle)) values else replace(values, is.na(values), middle)
+    }
+  }
+  task
+}
+
+predictors_of <- function(task, part) task[[part]][names(task[[part]]) != task$response]
+
+# `ms` for one fit, its `score` and its `leaves`. Further arguments go to ranger().
+run_ranger <- function(task, trees, seed = 1, ...) {
+  task <- as_numbers(task)
+  timing <- time_call(repeats = 0, function() {
+    ranger::ranger(
+      x = predictors_of(task, "train"), y = task$train[[task$response]], num.trees = trees, seed = seed,
+      num.threads = all_threads(), verbose = FALSE, ...
+    )
+  })
+  predicted <- predict(timing$value, task$test, num.threads = all_threads(), seed = seed)$predictions
+  leaves <- mean(lengths(timing$value$forest$split.varIDs) + 1) / 2
+  list(ms = timing$ms, score = held_out_score(task, predicted), leaves = leaves)
+}
+
+# The same from scikit-learn, averaged over seeds, with the `mtry` and node sizes of one of our fits.
+run_sklearn <- function(task, trees, options, seeds = 1) {
+  task <- as_numbers(task)
+  files <- vapply(task[c("train", "test")], function(part) {
+    as_raw_file(data.matrix(part[c(setdiff(names(part), task$response), task$response)]))
+  }, "")
+  on.exit(unlink(files))
+  printed <- run_python(
+    "forests_peers.py", files, task_columns(task)$measure, ncol(task$train), trees, options$mtry,
+    options$min_node_size, options$min_leaf_size, seeds, all_threads()
+  )
+  stats::setNames(as.list(scan(text = printed, quiet = TRUE)), c("ms", "score", "leaves"))
+}
