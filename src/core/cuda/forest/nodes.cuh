@@ -42,6 +42,28 @@ struct Round {
   }
 };
 
+// The commonest fits have kernels of their own, without the branches and registers that the others need.
+enum class Kind {
+  few_classes,  // Gini on up to 32 classes, without weights
+  means,        // squared error, without weights
+  any
+};
+
+inline Kind kind_of(const forest::Training& training) {
+  if (training.weights != nullptr || !training.scoring.uses_squares() || training.classes > 32) return Kind::any;
+  return training.classes == 0 ? Kind::means : Kind::few_classes;
+}
+
+// The same values, in a form from which the compiler learns what holds for the kind.
+template <Kind kKind>
+__device__ __forceinline__ forest::Training as_kind(forest::Training training) {
+  if (kKind == Kind::any) return training;
+  training.weights = nullptr;
+  training.classes = kKind == Kind::means ? 0 : (training.classes - 1) % 32 + 1;
+  training.scoring.criterion = kKind == Kind::means ? forest::Criterion::mse : forest::Criterion::gini;
+  return training;
+}
+
 struct Found {
   forest::Cut cut;
   float gain;  // in thread 0
@@ -101,15 +123,16 @@ __device__ __forceinline__ uint32_t part_rows(const forest::RankView& table, con
 }
 
 // Splits the block's node, and goes on with those of its descendants that are in the same tier.
-// search(node, survey, draws, shared memory) returns a Found.
-template <int kAtOnce, class Search>
+// search(training, node, survey, draws, shared memory) returns a Found.
+template <Kind kKind, int kAtOnce, class Search>
 __device__ __forceinline__ void split_subtree(const Round& round, Search search) {
   // The smaller child goes first, so the stack is no deeper than the number of times that a tier's size halves.
   constexpr int kStackDepth = 8;
   __shared__ Task tasks[kStackDepth];
   __shared__ uint32_t begins[kStackDepth];
   const BatchView& batch = round.batch;
-  const forest::Training& training = batch.training;
+  const forest::Training training = as_kind<kKind>(batch.training);
+  char* shared = dynamic_shared() + scratch_bytes(blockDim.x);
   if (__syncthreads_or(*round.cancelled) != 0) return;
   if (threadIdx.x == 0) {
     begins[0] = round.nodes[blockIdx.x];
@@ -120,11 +143,11 @@ __device__ __forceinline__ void split_subtree(const Round& round, Search search)
     const uint32_t begin = begins[--waiting];
     const Task& task = tasks[waiting];
     const NodeRows node{{round.entries_at(task.depth) + begin, task.end - begin}, batch.orders_of(task.tree)};
-    const Survey survey(training, node.entries, dynamic_shared());
+    const Survey survey(training, node.entries, shared);
     Found found{};
     if (training.may_split(survey.extent, survey.classes.count(), task.depth)) {
       ColumnDraws draws(training, node, training.column_order(batch.first_tree + task.tree, task.path), survey.changed);
-      found = search(node, survey, draws, dynamic_shared() + ClassSet::shared_bytes(training.classes));
+      found = search(training, node, survey, draws, shared + ClassSet::shared_bytes(training.classes));
     }
     if (!found.cut.found()) {
       // Leaves end up in the batch's own array.

@@ -164,10 +164,10 @@ __device__ __forceinline__ void fill_histograms(const forest::Training& training
 }
 
 template <bool kSpills>
-__device__ __forceinline__ Found search_by_bins(const Round& round, const NodeRows& node, const Survey& survey,
-                                                ColumnDraws& draws, char* shared) {
+__device__ __forceinline__ Found search_by_bins(const Round& round, const forest::Training& training,
+                                                const NodeRows& node, const Survey& survey, ColumnDraws& draws,
+                                                char* shared) {
   __shared__ Group group;
-  const forest::Training& training = round.batch.training;
   const Planes planes(training, survey.classes.count());
   uint32_t* histograms =
       kSpills ? round.spill + size_t{blockIdx.x} * (round.search_bytes / 4) : reinterpret_cast<uint32_t*>(shared);
@@ -195,11 +195,17 @@ __device__ __forceinline__ Found search_by_bins(const Round& round, const NodeRo
 
 constexpr uint32_t kMaxThreads = 1024;
 
-template <bool kSpills>
+template <Kind kKind, bool kSpills = false>
 __global__ void __launch_bounds__(kMaxThreads, 1) split_large_nodes(const __grid_constant__ Round round) {
-  split_subtree<kInFlight>(round, [&](const NodeRows& node, const Survey& survey, ColumnDraws& draws, char* shared) {
-    return search_by_bins<kSpills>(round, node, survey, draws, shared);
-  });
+  split_subtree<kKind, kInFlight>(round,
+                                  [&](auto&&... arguments) { return search_by_bins<kSpills>(round, arguments...); });
+}
+
+using Kernel = void (*)(Round);
+
+Kernel kernel_for(Kind kind) {
+  if (kind == Kind::few_classes) return split_large_nodes<Kind::few_classes>;
+  return kind == Kind::means ? split_large_nodes<Kind::means> : split_large_nodes<Kind::any>;
 }
 
 }  // namespace
@@ -222,7 +228,8 @@ void split_by_bins(Round round, uint32_t count) {
       threads *= 2;
     }
     round.search_bytes = static_cast<uint32_t>(smaller(columns * column_bytes, share()));
-    launch(split_large_nodes<false>, {count, threads, class_bytes + round.search_bytes}, round);
+    launch(kernel_for(kind_of(training)), {count, threads, scratch_bytes(threads) + class_bytes + round.search_bytes},
+           round);
     return;
   }
 
@@ -233,7 +240,8 @@ void split_by_bins(Round round, uint32_t count) {
   const DeviceArray<uint32_t> spill(size_t{at_once} * (round.search_bytes / 4));
   round.spill = spill.data();
   for (uint32_t first = 0; first < count; first += at_once, round.nodes += at_once) {
-    launch(split_large_nodes<true>, {smaller(at_once, count - first), 256, class_bytes}, round);
+    launch(split_large_nodes<Kind::any, true>, {smaller(at_once, count - first), 256, scratch_bytes(256) + class_bytes},
+           round);
   }
 }
 

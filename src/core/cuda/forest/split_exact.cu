@@ -57,10 +57,10 @@ ZF_HD uint32_t tier_rows(int tier) { return kSmallestTierRows << tier; }
 ZF_HD uint32_t keys_per_warp(int keys_per_lane) { return (keys_per_lane + 1) * kWarpSize; }
 
 template <class Key, int kMaxKeys>
-__device__ __forceinline__ Found search_exactly(const Round& round, const NodeRows& node, const Survey& survey,
-                                                ColumnDraws& draws, char* shared) {
+__device__ __forceinline__ Found search_exactly(const Round& round, const forest::Training& training,
+                                                const NodeRows& node, const Survey& survey, ColumnDraws& draws,
+                                                char* shared) {
   __shared__ uint32_t columns[kWarpSize];
-  const forest::Training& training = round.batch.training;
   const uint32_t count = node.size();
   auto* items = reinterpret_cast<Item*>(shared);
   auto* all_keys = reinterpret_cast<Key*>(items + tier_rows(round.tier));
@@ -140,21 +140,21 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const NodeRo
 
 constexpr int kMaxThreads = 256;
 
-template <class Key, int kMaxKeys>
-__global__ void __launch_bounds__(kMaxThreads, sizeof(Key) * kMaxKeys <= 128 ? 3 : 512 / (sizeof(Key) * kMaxKeys))
+template <Kind kKind, class Key, int kMaxKeys>
+__global__ void __launch_bounds__(kMaxThreads, sizeof(Key) * kMaxKeys <= 128 ? (kKind == Kind::any ? 3 : 4)
+                                                                             : 512 / (sizeof(Key) * kMaxKeys))
     split_small_nodes(const __grid_constant__ Round round) {
-  split_subtree<1>(round, [&](const NodeRows& node, const Survey& survey, ColumnDraws& draws, char* shared) {
-    return search_exactly<Key, kMaxKeys>(round, node, survey, draws, shared);
-  });
+  split_subtree<kKind, 1>(round,
+                          [&](auto&&... arguments) { return search_exactly<Key, kMaxKeys>(round, arguments...); });
 }
 
-template <class Key, int kMaxKeys>
+template <Kind kKind, class Key, int kMaxKeys>
 void launch_tier(Round round, uint32_t count) {
   constexpr size_t kStaticBytes = 4096;
   const uint32_t rows = tier_rows(round.tier);
   const forest::Training& training = round.batch.training;
   const auto shared_bytes = [&](uint32_t threads) {
-    return ClassSet::shared_bytes(training.classes) + rows * sizeof(Item) +
+    return scratch_bytes(threads) + ClassSet::shared_bytes(training.classes) + rows * sizeof(Item) +
            size_t{threads} / kWarpSize * keys_per_warp(kMaxKeys) * sizeof(Key);
   };
   // Room for eight columns at a time, if the node tries so many and the card has the memory.
@@ -163,16 +163,24 @@ void launch_tier(Round round, uint32_t count) {
                                  shared_bytes(threads) + kStaticBytes > device_limits().shared_bytes_per_block)) {
     threads /= 2;
   }
-  launch(split_small_nodes<Key, kMaxKeys>, {count, threads, shared_bytes(threads)}, round);
+  launch(split_small_nodes<kKind, Key, kMaxKeys>, {count, threads, shared_bytes(threads)}, round);
+}
+
+template <Kind kKind>
+void launch_kind(const Round& round, uint32_t count) {
+  if (tier_rows(round.tier) > 32 * kWarpSize) return launch_tier<kKind, uint32_t, 64>(round, count);
+  launch_tier<kKind, uint32_t, 32>(round, count);
 }
 
 }  // namespace
 
 void split_exactly(Round round, uint32_t count, uint32_t highest_rank) {
-  const uint32_t rows = tier_rows(round.tier);
-  if (bit_width(highest_rank) + bit_width(rows - 1) > 32) return launch_tier<uint64_t, 64>(round, count);
-  if (rows > 32 * kWarpSize) return launch_tier<uint32_t, 64>(round, count);
-  launch_tier<uint32_t, 32>(round, count);
+  const bool long_keys = bit_width(highest_rank) + bit_width(tier_rows(round.tier) - 1) > 32;
+  if (long_keys) return launch_tier<Kind::any, uint64_t, 64>(round, count);
+  const Kind kind = kind_of(round.batch.training);
+  if (kind == Kind::few_classes) return launch_kind<Kind::few_classes>(round, count);
+  if (kind == Kind::means) return launch_kind<Kind::means>(round, count);
+  launch_kind<Kind::any>(round, count);
 }
 
 }  // namespace zf::cuda

@@ -25,13 +25,17 @@ __device__ __forceinline__ double warp_highest(double value) {
   return from_ordered_bits(warp_highest(ordered_bits(value)));
 }
 
+// over_block() has the start of the block's dynamic shared memory.
+constexpr uint32_t kScratchPerWarp = 64;
+ZF_HD uint32_t scratch_bytes(uint32_t threads) { return threads / kWarpSize * kScratchPerWarp; }
+
 // Reduces over the block, given the reduction over a warp. `nothing` leaves a result as it is.
 template <class T, class OverWarp>
 __device__ __forceinline__ T over_block(T value, const T& nothing, OverWarp over_warp) {
   value = over_warp(value);
   if (blockDim.x == kWarpSize) return value;
-  __shared__ uint64_t memory[kWarpSize * divide_up(sizeof(T), 8)];
-  T* by_warp = reinterpret_cast<T*>(memory);
+  static_assert(sizeof(T) <= kScratchPerWarp);
+  T* by_warp = dynamic_shared<T>();
   __syncthreads();
   if (lane_index() == 0) by_warp[warp_in_block()] = value;
   __syncthreads();
@@ -53,7 +57,7 @@ class ClassSet {
   }
 
   __device__ void add(uint32_t label) {
-    if (label < 32) {
+    if (is_early(label)) {
       first |= 1U << label;
     } else {
       atomicOr(&later_[label / 32].x, 1U << (label % 32));
@@ -79,12 +83,15 @@ class ClassSet {
 
   __device__ uint32_t channel(uint32_t label) const {
     const uint32_t below = (1U << (label % 32)) - 1;
-    return label < 32 ? count_bits(first & below) : later_[label / 32].y + count_bits(later_[label / 32].x & below);
+    return is_early(label) ? count_bits(first & below)
+                           : later_[label / 32].y + count_bits(later_[label / 32].x & below);
   }
 
   uint32_t first = 0;
 
  private:
+  __device__ bool is_early(uint32_t label) const { return words_ <= 1 || label < 32; }
+
   uint32_t words_;
   uint32_t count_ = 0;
   uint2* later_;
@@ -122,7 +129,7 @@ struct Survey {
       changed = make_uint4(changed.x | (words.x ^ first.x), changed.y | (words.y ^ first.y),
                            changed.z | (words.z ^ first.z), changed.w | (words.w ^ first.w));
       training.extend(extent, entry);
-      classes.add(entry.label);
+      if (training.classes != 0) classes.add(entry.label);
     }
     struct Found {
       forest::Extent extent;
@@ -139,7 +146,7 @@ struct Survey {
                                    });
     extent = found.extent;
     changed = make_uint4(found.x, found.y, found.z, found.w);
-    classes.first = found.classes;
+    classes.first = training.classes == 0 ? 1 : found.classes;
     classes.finish();
   }
 };
