@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "base/host_array.h"
 
@@ -29,6 +30,7 @@ struct Pool {
 
 std::mutex pools_mutex;
 std::map<int, Pool> pools;
+std::set<const void*> allocations;
 std::atomic<int64_t> allocations_before_failure{-1};
 
 Pool& pool_of(int device) {
@@ -48,6 +50,8 @@ void* try_allocate(Pool& pool, size_t bytes) {
   }
   check(status);
   pool.meter.add(bytes);
+  const std::lock_guard lock(pools_mutex);
+  allocations.insert(data);
   return data;
 }
 
@@ -97,12 +101,21 @@ void* allocate(size_t bytes) {
 
 void release(void* data, size_t bytes, int device) noexcept {
   if (data == nullptr || !runtime_is_usable()) return;
+  {
+    const std::lock_guard lock(pools_mutex);
+    allocations.erase(data);
+  }
   int current = device;
   cudaGetDevice(&current);
   if (current != device) cudaSetDevice(device);
   cudaFreeAsync(data, nullptr);
   if (current != device) cudaSetDevice(current);
   pool_of(device).meter.remove(bytes);
+}
+
+bool starts_allocation(const void* address) {
+  const std::lock_guard lock(pools_mutex);
+  return allocations.count(address) > 0;
 }
 
 size_t available_bytes() {

@@ -15,6 +15,7 @@ size_t peak_bytes(int device);
 // Evicts cached objects if need be, and throws MemoryError if that is not enough.
 void* allocate(size_t bytes);
 void release(void* data, size_t bytes, int device) noexcept;
+bool starts_allocation(const void* address);
 
 size_t cache_limit();
 

@@ -9,6 +9,7 @@
 // cudaMemcpy moves pageable memory through one buffer on one thread, which also takes every page fault. Here each
 // thread has a stream and two pinned buffers, and fills or empties one while the link moves the other.
 namespace zf::cuda {
+
 namespace {
 
 constexpr size_t kBufferBytes = size_t{2} << 20;
@@ -81,9 +82,9 @@ class Pieces {
     for (size_t done = 0; done < host.size();) {
       // Pieces end where huge pages do, so that no two threads wait on one page fault.
       const size_t bytes = smaller(host.size() - done, size - reinterpret_cast<uintptr_t>(&host[done]) % size);
-      // Short columns that lie side by side on the device travel together.
+      // Short columns that lie side by side in one device array travel together. CUDA refuses a copy that spans two.
       const bool joins = !pieces_.empty() && pieces_.back().device + pieces_.back().bytes == device + done &&
-                         pieces_.back().bytes + bytes <= size;
+                         pieces_.back().bytes + bytes <= size && !starts_allocation(device + done);
       if (!joins) pieces_.push_back({device + done, 0, {}});
       pieces_.back().bytes += bytes;
       pieces_.back().host.push_back(host.slice(done, bytes));
@@ -168,17 +169,23 @@ void prepare_download(const std::vector<Copy>& copies) {
   Context& context = Session::current().context();
   Pieces pieces(copies, false);
   std::atomic<bool> device_is_busy{true};
+  Stopwatch since_device_ended;
   run_team(context, smaller(context.threads, kMaxChannels), [&](int member) {
+    if (member == 0) {
+      synchronize();
+      device_is_busy = false;
+      since_device_ended = {};
+      return;
+    }
     for (const Piece* piece = pieces.take(); piece != nullptr && device_is_busy; piece = pieces.take()) {
-      if (member == 0) {
-        context.poll();
-        if (cudaStreamQuery(nullptr) != cudaErrorNotReady) device_is_busy = false;
-      }
+      context.poll();
       for (const Span<char> part : piece->host) {
         for (size_t at = 0; at < part.size(); at += kPageBytes) part[at] = 0;
       }
     }
   });
+  // Faults that outlast the kernels are the download's own, only taken early.
+  context.record.download_seconds += since_device_ended.seconds();
 }
 
 }  // namespace zf::cuda
