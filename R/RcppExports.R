@@ -153,6 +153,10 @@ cpp_host_memory <- function() {
     .Call(`_zforest_cpp_host_memory`)
 }
 
+cpp_require_memory <- function(bytes, ways_out) {
+    invisible(.Call(`_zforest_cpp_require_memory`, bytes, ways_out))
+}
+
 cpp_release <- function() {
     invisible(.Call(`_zforest_cpp_release`))
 }

@@ -12,6 +12,7 @@ as_column_table <- function(x, arg) {
       class(x)[1L], "."
     )
   }
+  if (NROW(x) > .Machine$integer.max) abort_input("`", arg, "` has over 2,147,483,647 points, which is the limit.")
   if (is.matrix(x)) x else list(x)
 }
 

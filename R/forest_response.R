@@ -12,6 +12,7 @@ read_response <- function(y, rows, label) {
   if (length(y) != rows) {
     abort_input("`", label, "` has ", count_of(length(y), "value"), " for ", count_of(rows, "row"), " of predictors.")
   }
+  check_table_size(rows, 1L, label)
   if (kind == "numeric") {
     y <- own_doubles(y)
     infinite <- if (!is.finite(sum(y, na.rm = TRUE))) which(is.infinite(y))

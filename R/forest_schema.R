@@ -35,6 +35,7 @@ source_kinds <- function(source, index, names) {
 
 # What a forest knows of its predictors. `scores` places an ordered factor's levels on a line.
 learn_schema <- function(source, arg) {
+  check_table_size(source$rows, source_width(source), arg)
   index <- seq_len(source_width(source))
   if (length(index) == 0L) abort_input("`", arg, "` has no predictors.")
   names <- predictor_names(source)

@@ -145,6 +145,7 @@ training_predictors <- function(design, data, omitted, arg) {
 grow_forest <- function(fit, trees, quantiles, settings) {
   table <- fit$table
   fit$table <- NULL
+  if (quantiles) check_quantile_memory(table$rows, trees)
   response <- training_response(fit)
   grown <- grow_trees(table, response, fit$options, 0L, trees, settings)
   fit <- with_out_of_bag(with_trees(fit, grown, trees), grown, settings)

@@ -48,13 +48,21 @@ pad_omitted <- function(values, points) {
     return(values)
   }
   position <- rep(NA_integer_, points$n)
-  position[points$rows] <- seq_along(points$rows)
+  position[kept_rows(points)] <- seq_along(points$rows)
   if (is.matrix(values)) values[position, , drop = FALSE] else values[position]
 }
 
 # The reverse: of one value per input row, those of the points.
 without_omitted <- function(values, points) {
-  if (is.null(points$rows)) values else values[points$rows]
+  if (is.null(points$rows)) values else values[kept_rows(points)]
+}
+
+# Checked here rather than with the rest of a stored tree, so that a small query never reads them all.
+kept_rows <- function(points) {
+  if (!isFALSE(is.unsorted(c(0, points$rows, points$n + 1), strictly = TRUE))) {
+    abort_input("The stored row numbers are damaged: make the object again from its points.")
+  }
+  points$rows
 }
 
 count_omitted <- function(points) points$n - count_rows(points$columns)

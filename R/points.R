@@ -5,6 +5,7 @@
 #   handle   the key to a ztree's built tree, or NULL
 #   n        the number of rows of the input
 #   rows     the input row of each row of `columns`, or NULL if none was omitted
+#   omitted  with `rows`, how many were; it shows up a damaged `n`, which sizes results
 #   crs      the reference system of sf input, as text, or NULL
 #   from_sf  whether the column names are sf's X, Y and Z rather than the user's
 
@@ -87,6 +88,7 @@ subset_points <- function(points, rows) {
   points$columns <-
     if (is.list(columns)) lapply(columns, `[`, rows) else columns[rows, , drop = FALSE]
   points$rows <- input_rows(rows, points)
+  points$omitted <- points$n - length(rows)
   points["handle"] <- list(NULL)
   points
 }

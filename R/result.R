@@ -19,7 +19,7 @@ new_result <- function(columns, class, ...) {
 # Some tools copy attributes without asking, and data.table::setorder() sorts a data frame in place;
 # both leave a trace in the row names or the column names.
 is_intact <- function(result) {
-  own <- attr(result, "zforest")$own
+  own <- if (is.list(attr(result, "zforest"))) attr(result, "zforest")$own
   !is.null(own) && all(own %in% names(result)) && .row_names_info(result) <= 0L
 }
 

@@ -1,5 +1,12 @@
-#' @section Arguments that all functions share:
-#' See [zforest_devices()] for `device`, `threads`, `progress`, the options and the classes of errors.
+#' @section Where to start:
+#' * Neighbours: [zknn()], [zradius()], [ztree()].
+#' * Groups: [zfof()], [fof_groups()], [zdbscan()], [zmst()].
+#' * Forests: [gpu_forest()], [predict()][predict.gpu_forest], [forest_importance()], [forest_arguments].
+#'
+#' @section Reference:
+#' * [zforest_devices()]: `device`, `threads`, `progress`, the options and the classes of errors.
+#' * [points_algorithm] and [forest_algorithm]: exactly what is computed.
+#' * [zforest_limits]: the largest inputs and results.
 #' @useDynLib zforest, .registration = TRUE
 #' @importFrom Rcpp evalCpp
 #' @keywords internal

@@ -55,7 +55,7 @@ fof_sweep <- function(x, link_lengths, ..., coords = NULL, period = NULL, lonlat
       device = device, threads = threads, progress = progress
     )
   }
-  points <- result_points(edges, "zmst", "x")
+  points <- spanned_points(edges)
   check_same_geometry(points, period, lonlat)
   n <- count_rows(points$columns)
   largest <- native(cpp_largest_groups(edges$from, edges$to, points$n))
@@ -71,7 +71,7 @@ fof_sweep <- function(x, link_lengths, ..., coords = NULL, period = NULL, lonlat
 #' @importFrom stats as.hclust
 #' @export
 as.hclust.zmst <- function(x, ...) {
-  points <- result_points(x, "zmst", "x")
+  points <- spanned_points(x)
   n <- count_rows(points$columns)
   if (n < 2L) {
     abort_input("A dendrogram needs at least 2 points, but `x` has ", n, ".")
@@ -88,4 +88,16 @@ as.hclust.zmst <- function(x, ...) {
     ),
     class = "hclust"
   )
+}
+
+# The points of a spanning tree that may have come from a file. The library finds cycles.
+spanned_points <- function(edges) {
+  points <- result_points(edges, "zmst", "x")
+  count <- max(count_rows(points$columns) - 1L, 0L)
+  is_rows <- function(rows) is.integer(rows) && length(rows) == count && isTRUE(min(rows, 1L) == 1L)
+  is_lengths <- is.double(edges$dist) && length(edges$dist) == count && isFALSE(is.unsorted(edges$dist))
+  if (!is_rows(edges$from) || !is_rows(edges$to) || !is_lengths) {
+    abort_input("`x` is damaged: its edges are not those of a spanning tree.")
+  }
+  points
 }

@@ -69,7 +69,8 @@ has_sound_rows <- function(points) {
   if (is.null(rows)) {
     identical(n, stored)
   } else {
-    is.integer(rows) && length(rows) == stored && is.integer(n) && isTRUE(n >= stored)
+    is.integer(rows) && length(rows) == stored && is.integer(n) && isTRUE(n >= stored) &&
+      identical(points[["omitted"]] %||% (n - stored), n - stored)
   }
 }
 

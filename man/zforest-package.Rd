@@ -8,9 +8,22 @@
 \description{
 Exact nearest neighbours, friends-of-friends groups and related spatial searches on a z-order plane tree, and random forests grown to full depth. Everything runs on a 'CUDA' device or on a multi-threaded CPU backend, with identical results.
 }
-\section{Arguments that all functions share}{
+\section{Where to start}{
 
-See \code{\link[=zforest_devices]{zforest_devices()}} for \code{device}, \code{threads}, \code{progress}, the options and the classes of errors.
+\itemize{
+\item Neighbours: \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=ztree]{ztree()}}.
+\item Groups: \code{\link[=zfof]{zfof()}}, \code{\link[=fof_groups]{fof_groups()}}, \code{\link[=zdbscan]{zdbscan()}}, \code{\link[=zmst]{zmst()}}.
+\item Forests: \code{\link[=gpu_forest]{gpu_forest()}}, \link[=predict.gpu_forest]{predict()}, \code{\link[=forest_importance]{forest_importance()}}, \link{forest_arguments}.
+}
+}
+
+\section{Reference}{
+
+\itemize{
+\item \code{\link[=zforest_devices]{zforest_devices()}}: \code{device}, \code{threads}, \code{progress}, the options and the classes of errors.
+\item \link{points_algorithm} and \link{forest_algorithm}: exactly what is computed.
+\item \link{zforest_limits}: the largest inputs and results.
+}
 }
 
 \author{

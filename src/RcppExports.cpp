@@ -473,6 +473,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_require_memory
+void cpp_require_memory(double bytes, const std::string& ways_out);
+RcppExport SEXP _zforest_cpp_require_memory(SEXP bytesSEXP, SEXP ways_outSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< double >::type bytes(bytesSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type ways_out(ways_outSEXP);
+    cpp_require_memory(bytes, ways_out);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_release
 void cpp_release();
 RcppExport SEXP _zforest_cpp_release() {
@@ -547,6 +557,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_gpus", (DL_FUNC) &_zforest_cpp_gpus, 0},
     {"_zforest_cpp_usable_cores", (DL_FUNC) &_zforest_cpp_usable_cores, 0},
     {"_zforest_cpp_host_memory", (DL_FUNC) &_zforest_cpp_host_memory, 0},
+    {"_zforest_cpp_require_memory", (DL_FUNC) &_zforest_cpp_require_memory, 2},
     {"_zforest_cpp_release", (DL_FUNC) &_zforest_cpp_release, 0},
     {"_zforest_cpp_stop_workers", (DL_FUNC) &_zforest_cpp_stop_workers, 0},
     {"_zforest_cpp_fail_gpu_allocation_after", (DL_FUNC) &_zforest_cpp_fail_gpu_allocation_after, 1},

@@ -115,6 +115,9 @@ int cpp_usable_cores() { return zf::usable_cores(); }
 double cpp_host_memory() { return static_cast<double>(zf::total_host_memory()); }
 
 // [[Rcpp::export(rng = false)]]
+void cpp_require_memory(double bytes, const std::string& ways_out) { zf::glue::require_host_memory(bytes, ways_out); }
+
+// [[Rcpp::export(rng = false)]]
 void cpp_release() { zf::api::release_memory(); }
 
 // [[Rcpp::export(rng = false)]]

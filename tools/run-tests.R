@@ -2,6 +2,9 @@
 # own, so a crash is one failure. The last line is "N passed, N failed".
 #
 #   Rscript tools/run-tests.R [PATTERN]
+#
+# ZFOREST_TEST_JOBS sets how many at a time. With ZFOREST_TEST_SHARDS each file runs that many times, and the property
+# tests share their cases among the runs.
 
 Sys.setenv(NOT_CRAN = "true")
 folder <- file.path("tests", "testthat")
@@ -9,8 +12,11 @@ files <- list.files(folder, "^test-.*[.]R$")
 files <- files[grepl(c(commandArgs(TRUE), "")[1], files)]
 if (length(files) == 0) stop("No test file matches.", call. = FALSE)
 invisible(lapply(c("testthat", "zforest"), loadNamespace))
+shards <- rep(seq_len(as.integer(Sys.getenv("ZFOREST_TEST_SHARDS", "1"))), length(files))
+files <- rep(files, each = max(shards))
 
-run_file <- function(file) {
+run_file <- function(file, shard) {
+  Sys.setenv(ZFOREST_TEST_SHARD = shard)
   log <- tempfile()
   results <- as.data.frame(testthat::test_file(
     file.path(folder, file), testthat::CheckReporter$new(file = log),
@@ -29,7 +35,9 @@ run_file <- function(file) {
 }
 
 jobs <- as.integer(Sys.getenv("ZFOREST_TEST_JOBS", min(8, zforest:::default_threads())))
-outcomes <- suppressWarnings(parallel::mclapply(files, run_file, mc.cores = jobs, mc.preschedule = FALSE))
+outcomes <- suppressWarnings(
+  parallel::mcmapply(run_file, files, shards, SIMPLIFY = FALSE, mc.cores = jobs, mc.preschedule = FALSE)
+)
 died <- !vapply(outcomes, is.list, NA)
 writeLines(sprintf("%-36s did not finish: %s", files[died], vapply(outcomes[died], toString, "")))
 

@@ -85,7 +85,10 @@ brute_mst <- function(x, period = NULL) {
   for (e in seq_len(nrow(pairs))) {
     ends <- label[pairs[e, ]]
     taken[e] <- ends[1L] != ends[2L]
-    if (taken[e]) label[label == ends[1L]] <- ends[2L]
+    if (taken[e]) {
+      label[label == ends[1L]] <- ends[2L]
+      if (all(label == ends[2L])) break
+    }
   }
   pairs <- unname(pairs[taken, , drop = FALSE])
   data.frame(from = pairs[, 1L], to = pairs[, 2L], dist = sqrt(squares[pairs]))

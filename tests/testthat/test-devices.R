@@ -22,3 +22,62 @@ test_that("an unknown argument is refused, with a suggestion where there is one"
   expect_error(fit(1, colour = stop("never evaluated")), "no argument `colour`.$", class = "zforest_input_error")
   expect_error(fit(1, 2), "unnamed", class = "zforest_input_error")
 })
+
+# In a process whose GPU cannot be used, work that "auto" would give to one runs on the CPU, and the rest says why.
+expect_runs_without_gpu <- function(env, reason) {
+  found <- in_new_process(env = env, {
+    set.seed(1)
+    zknn(matrix(runif(6e5), ncol = 3), 8, threads = 1)
+    refusal <- function(call) tryCatch(call, zforest_device_error = conditionMessage)
+    list(device = zforest_last_run()$device, reasons = c(
+      zforest_devices()$reason[2], refusal(zfof(1:3, 1, device = "gpu")),
+      refusal(gpu_forest(1:3, 1:3, device = "gpu")), refusal(gpu_forest(1:3, 1:3, device = c("gpu", "cpu")))
+    ))
+  })
+  expect_identical(found$device, "cpu")
+  expect_identical(grepl(reason, found$reasons), rep(TRUE, 4), info = toString(found$reasons))
+}
+
+test_that("without a toolkit, a driver or a visible card, the reason is given", {
+  expect_runs_without_gpu(
+    c(CUDA_VISIBLE_DEVICES = "-1", ZFOREST_EMULATOR_FAULT = "no_card"),
+    "without its CUDA backend|No NVIDIA driver|CUDA_VISIBLE_DEVICES"
+  )
+})
+
+test_that("a missing or old driver, and a card that was not built for, are told apart", {
+  skip_if_not(gpu_is_emulated(), "needs the emulator's faults")
+  reasons <- c(
+    no_driver = "No NVIDIA driver", old_driver = "supports CUDA 11, but", stub_driver = "stub",
+    other_card = "ZFOREST_CUDA_ARCH=90"
+  )
+  for (fault in names(reasons)) expect_runs_without_gpu(c(ZFOREST_EMULATOR_FAULT = fault), reasons[[fault]])
+})
+
+test_that("the toolkit's stub of the driver is named", {
+  skip_if(gpu_is_emulated() || grepl("without its CUDA backend", gpu_row$reason), "needs a build with nvcc")
+  stub <- file.path(dirname(normalizePath(Sys.which("nvcc"), mustWork = FALSE)), "..", "lib64", "stubs", "libcuda.so")
+  skip_if_not(file.exists(stub), "needs the toolkit's stub")
+  folder <- withr::local_tempdir()
+  file.symlink(stub, file.path(folder, "libcuda.so.1"))
+  expect_runs_without_gpu(c(LD_LIBRARY_PATH = paste0(folder, ":", Sys.getenv("LD_LIBRARY_PATH"))), "stub")
+})
+
+test_that("what a GPU made works where there is none", {
+  skip_without_gpu()
+  table <- messy_table(60)
+  kept <- gpu_data(table[messy_predictors], device = "gpu")
+  saved <- list(
+    kept = kept, tree = ztree(clumped_points(60), device = "gpu"),
+    fit = gpu_forest(kept, table$amount, trees = 2, quantiles = TRUE, device = "gpu")
+  )
+  uses <- quote(list(predict(fit, kept), predict(fit, kept, "quantile"), zknn(tree, 3)))
+  # ZFOREST_CPU_LIBRARY may name a library with a CPU-only build.
+  libraries <- paste(c(Sys.getenv("ZFOREST_CPU_LIBRARY"), .libPaths()), collapse = ":")
+  found <- in_new_process(
+    list(zforest_devices()$usable[2], eval(uses)), c(saved, uses = uses),
+    c(R_LIBS = libraries, CUDA_VISIBLE_DEVICES = "-1", ZFOREST_EMULATOR_FAULT = "no_card")
+  )
+  withr::local_options(zforest.device = "gpu")
+  expect_identical(found, list(FALSE, eval(uses, saved)))
+})

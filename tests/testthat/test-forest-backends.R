@@ -40,39 +40,6 @@ test_that("the number of threads does not change a forest", {
   }
 })
 
-# A seeded table and arguments, of sizes on either side of those at which the GPU changes its ways.
-random_growth_case <- function(seed, sizes) {
-  withr::local_seed(seed)
-  pick <- function(...) sample(list(...), 1)[[1]]
-  n <- sample(sizes, 1) + sample(-1:1, 1)
-  x <- list2DF(replicate(pick(1, 3, 9, 40), simplify = FALSE, {
-    values <- pick(stats::runif(n), sample(2, n, TRUE), sample(300, n, TRUE), stats::runif(n) < 0.02, rep(1, n))
-    values[stats::runif(n) < pick(0, 0, 0.1, 0.9)] <- NA
-    if (!is.double(values) && pick(TRUE, FALSE, FALSE)) factor(values) else values
-  }))
-  names(x) <- paste0("x", seq_along(x))
-  amount <- rank(x[[1]]) / n + stats::runif(n)^pick(1, 20)
-  classes <- pick(0, 0, 2, 2, 3, 7, 40)
-  whole <- pick(TRUE, FALSE)
-  list(
-    x, if (classes == 0) amount else factor(floor(amount * classes / 2)),
-    mtry = sample(length(x), 1), weights = pick(NULL, NULL, c(1, stats::rexp(n - 1)^3 * (stats::runif(n - 1) < 0.9))),
-    criterion = if (classes == 0) pick("mse", "mse", "poisson") else pick("gini", "gini", "entropy", "balanced_gini"),
-    min_leaf_size = pick(1, 1, 4), min_node_size = pick(1, 5, 30), max_depth = pick(Inf, Inf, 3),
-    max_leaves = pick(Inf, Inf, 12), replace = !whole, sample_fraction = 1, trees = 2, seed = seed
-  )
-}
-
-test_that("the GPU grows the CPU's forest on random tables", {
-  skip_without_gpu()
-  sizes <- c(3, 8, 16, 32, 64, 128, 256, if (!gpu_is_emulated()) c(512, 1024, 2048, 4096, 16384, 40000))
-  for (seed in seq_len(if (gpu_is_emulated()) 25 else 150)) {
-    case <- random_growth_case(seed, sizes)
-    grow <- function(device) do.call(grown_parts, c(case, device = device))
-    expect_identical(grow("gpu"), grow("cpu"), label = paste("the GPU's forest for seed", seed))
-  }
-})
-
 test_that("the GPU grows the CPU's forest from nodes of many rows", {
   skip_without_gpu()
   # Over 2^21 distinct values need keys of 64 bits.
@@ -106,20 +73,4 @@ test_that("a table that does not fit the GPU is an error with the sizes, or goes
   expect_error(grow("gpu"), "kB is needed, and 100.0 kB is allowed", class = "zforest_memory_error")
   grow("auto")
   expect_identical(zforest_last_run()$device, "cpu")
-})
-
-test_that("after any failed allocation a fit recovers or reports it, and leaks nothing", {
-  skip_without_gpu()
-  data <- growth_table(40)
-  x <- cbind(data$x, group = data$group)
-  grow <- function(device) grown_parts(x, data$five, trees = 2, max_leaves = 3, seed = 1, device = device)
-  expected <- grow("cpu")
-  zforest_release()
-  withr::defer(cpp_fail_gpu_allocation_after(-1L))
-  outcomes <- vapply(0:90, function(count) {
-    cpp_fail_gpu_allocation_after(count)
-    found <- tryCatch(grow("gpu"), zforest_memory_error = function(error) NULL)
-    if (cpp_gpu_bytes_in_use() > 0) "leak" else if (is.null(found)) "error" else toString(identical(found, expected))
-  }, "")
-  expect_setequal(outcomes, c("TRUE", "error"))
 })

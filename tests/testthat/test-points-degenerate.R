@@ -7,7 +7,12 @@ expect_all_exact <- function(x, radius, k = 6, period = NULL) {
   pairs <- brute_pairs(x, period = period)
   near <- renumber_rows(pairs[pairs$dist <= radius, -3L])
   expect_rows(zknn(x, k, period = period), renumber_rows(pairs[pairs$rank <= k, ]))
-  expect_rows(zfof(x, radius, period = period), brute_fof(x, radius, period))
+  expect_identical(kth_distance(ztree(x, period = period), k), pairs$dist[pairs$rank == k])
+  groups <- zfof(x, radius, period = period)
+  expect_rows(groups, brute_fof(x, radius, period))
+  expect_identical(predict(groups, x), groups$group)
+  expect_identical(fof_groups(groups)$size, tabulate(groups$group))
+  expect_identical(fof_sweep(x, radius, period = period)$groups, max(groups$group))
   expect_rows(zradius(x, radius, period = period), near)
   expect_identical(zcount(x, radius, period = period), tabulate(near$from, NROW(x)))
   expect_identical(pair_counts(x, c(-1, radius), period = period)$pairs, nrow(near) / 2)
@@ -32,6 +37,9 @@ test_on_devices("rounded values are exact", {
   x <- round(random_points(test_size(3e5, 5000), 1), 3)
   expect_sampled_knn(x, 16)
   expect_rows(zfof(x, 0.0005), canonical_groups(x))
+  expect_identical(zcount(x, 0, self = TRUE), canonical_groups(x)$size)
+  expect_identical(zdbscan(x, 0, 1)$group, canonical_groups(x)$group)
+  expect_identical(sum(zmst(x)$dist > 0), length(unique(c(x))) - 1L)
   expect_all_exact(round(random_points(300, 2), 1), 0.1)
 })
 
@@ -56,7 +64,7 @@ test_on_devices("a distance equal to the length links", {
   chain <- matrix(1:500, 500, 3)
   expect_identical(zfof(chain, sqrt(3))$size, rep(500L, 500))
   expect_identical(zfof(chain, sqrt(3) * (1 - 2^-52))$size, rep(1L, 500))
-  expect_identical(zcount(chain, sqrt(3)), c(1L, rep(2L, 498), 1L))
+  expect_all_exact(chain[1:200, ], sqrt(3))
 })
 
 test_on_devices("small differences on large coordinates are exact", {
@@ -70,6 +78,10 @@ test_on_devices("far outliers and spacings that keep halving are exact", {
   expect_sampled_knn(rbind(random_points(test_size(5e4, 2000)), 1e30), 8)
   expect_all_exact(2^-(0:500), 2^-250)
   expect_all_exact(cbind(2^-(0:250), -2^-(250:0)), 2^-100)
+})
+
+test_on_devices("sizes around powers of two are exact", {
+  for (n in c(outer(-1:1, 2^(5:test_size(8, 6)), "+"))) expect_all_exact(random_points(n, seed = n), 0.2, k = n - 1)
 })
 
 test_on_devices("lines and planes are exact", {
@@ -87,9 +99,11 @@ test_on_devices("scaling by a power of two changes only the unit", {
     expect_rows(zradius(x * scale, 0.05 * scale), scaled_dist(zradius(x, 0.05), scale))
     expect_rows(zmst(x * scale), scaled_dist(zmst(x), scale))
     expect_rows(zfof(x * scale, 0.05 * scale), brute_fof(x, 0.05))
+    expect_rows(zdbscan(x * scale, 0.05 * scale), brute_dbscan(x, 0.05, 5))
+    expect_identical(zcount(x * scale, 0.05 * scale), zcount(x, 0.05))
     expect_identical(pair_counts(x * scale, 0:3 / 8 * scale)$pairs, pair_counts(x, 0:3 / 8)$pairs)
   }
-  expect_input_error(zknn(c(0, 2^-1000, 2^-999, 2^1000)), "")
+  expect_input_error(zknn(c(0, 2^-1000, 2^-999, 2^1000)), "spread too widely")
 })
 
 test_on_devices("negative zero is zero", {

@@ -1,10 +1,9 @@
-# Seeded random cases. ZFOREST_PROPERTY_CASES sets how many; a failure names its seed.
+# Seeded random cases. ZFOREST_PROPERTY_CASES sets how many; a failure lists its seeds.
 
 random_case <- function(seed) {
   set.seed(seed)
-  pick <- function(...) list(...)[[sample.int(...length(), 1L)]]
-  n <- sample(2:pick(10, 70, 260), 1L)
-  dims <- pick(1, 2, 2, 3, 3, 3, sample(4:8, 1L))
+  n <- sample(2:pick(10, 70, 70, 260, pick(260, 600)), 1L)
+  dims <- pick(1, 2, 2, 3, 3, 3, sample(4:8, 1L), pick(3, sample(9:40, 1L)))
   grid <- pick(NA, NA, 2, 8, 64)
   draw <- function(rows) {
     x <- matrix(pick(runif, rnorm, function(n) rexp(n)^4)(rows * dims), rows, dims)
@@ -24,54 +23,67 @@ random_case <- function(seed) {
   )
 }
 
-property_seeds <- function() seq_len(as.integer(Sys.getenv("ZFOREST_PROPERTY_CASES", test_size(60, 25))))
+# Each gives what a function finds in a case, and what brute force does.
+neighbour_checks <- alist(
+  list(zknn(x, k, query, self = self, period = period), brute_knn(x, k, query, period, self)),
+  list(
+    zknn(x, k, query, self = self, period = period, max_dist = radius),
+    brute_knn(x, k, query, period, self, max_dist = radius)
+  ),
+  list(
+    kth_distance(x, k, query, self = self, period = period),
+    with(brute_pairs(x, query, period, self), dist[rank == k])
+  )
+)
+
+tree_checks <- alist(
+  list(zradius(x, radius, query, self = self, period = period), brute_radius(x, radius, query, period, self)),
+  list(
+    zcount(x, radius, query, self = self, period = period),
+    tabulate(brute_radius(x, radius, query, period, self)$from, nrow(query %||% x))
+  ),
+  list(
+    cumsum(pair_counts(x, c(-1, radius, Inf), query, period = period)$pairs),
+    with(brute_pairs(x, query, period), c(sum(dist <= radius), length(dist)) / if (is.null(query)) 2 else 1)
+  ),
+  list(zfof(x, radius, period = period), brute_fof(x, radius, period)),
+  list(zdbscan(x, radius, min_points, period = period), brute_dbscan(x, radius, min_points, period)),
+  list(zmst(x, period = period), brute_mst(x, period))
+)
 
 test_on_devices("every function equals brute force on random cases", {
-  for (seed in property_seeds()) {
-    with(random_case(seed), {
-      withr::local_options(zforest.threads = threads)
-      pairs <- brute_pairs(x, query, period, self)
-      near <- renumber_rows(pairs[pairs$dist <= radius, -3L])
-      found <- list(
-        knn = zknn(x, k, query, self = self, period = period),
-        radius = zradius(x, radius, query, self = self, period = period),
-        fof = zfof(x, radius, period = period),
-        dbscan = zdbscan(x, radius, min_points, period = period),
-        mst = zmst(x, period = period),
-        count = zcount(x, radius, query, self = self, period = period)
-      )
-      expected <- list(
-        knn = renumber_rows(pairs[pairs$rank <= k, ]), radius = near, fof = brute_fof(x, radius, period),
-        dbscan = brute_dbscan(x, radius, min_points, period), mst = brute_mst(x, period),
-        count = tabulate(near$from, nrow(query %||% x))
-      )
-      expect_identical(lapply(found, plain_frame), expected, info = paste("seed", seed))
-    })
+  agrees <- function(seed) {
+    case <- random_case(seed)
+    withr::local_options(zforest.threads = case$threads)
+    checks <- c(sample(neighbour_checks, 1L), if (ncol(case$x) <= 8) sample(tree_checks, 1L))
+    outcomes <- lapply(checks, eval, case, environment())
+    all(vapply(outcomes, function(both) identical(plain_frame(both[[1]]), both[[2]]), NA))
   }
+  expect_identical(Filter(Negate(agrees), property_seeds(property_cases(test_size(300, 100)))), integer())
 })
 
 test_on_devices("the order of the rows matters only to ties", {
-  for (seed in utils::head(property_seeds(), 20)) {
+  agrees <- function(seed) {
     with(random_case(seed), {
       shuffle <- sample(nrow(x))
       order_free <- function(x, rows) {
-        list(
-          kth_distance(x, k, period = period)[rows], zcount(x, radius, period = period)[rows],
-          canonical_groups(zfof(x, radius, period = period)$group[rows]), zmst(x, period = period)$dist,
-          zdbscan(x, radius, min_points, period = period)$core[rows]
-        )
+        c(list(kth_distance(x, k, period = period)[rows]), if (ncol(x) <= 8) {
+          list(
+            zcount(x, radius, period = period)[rows], canonical_groups(zfof(x, radius, period = period)$group[rows]),
+            zmst(x, period = period)$dist, zdbscan(x, radius, min_points, period = period)$core[rows]
+          )
+        })
       }
-      expect_identical(
-        order_free(x[shuffle, , drop = FALSE], seq_along(shuffle)), order_free(x, shuffle),
-        info = paste("seed", seed)
-      )
+      identical(order_free(x[shuffle, , drop = FALSE], seq_along(shuffle)), order_free(x, shuffle))
     })
   }
+  expect_identical(Filter(Negate(agrees), property_seeds(property_cases(test_size(1500, 500)) / 50)), integer())
 })
 
 test_on_devices("larger results are the CPU's on one thread, whatever the device and threads", {
-  x <- round(clumped_points(test_size(60000, 2500)), 3)
-  radius <- 0.25 * nrow(x)^(-1 / 3)
+  seed <- property_seeds(1000)[1]
+  x <- round(clumped_points(test_size(60000, 2500), 2 + seed %% 3, seed), 3)
+  radius <- 0.25 * nrow(x)^(-1 / ncol(x))
   results <- function(...) {
     groups <- zfof(x, radius, period = 1, ...)
     list(

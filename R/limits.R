@@ -1,0 +1,54 @@
+#' Limits
+#'
+#' The largest inputs and results that zforest takes. Past a limit a call fails at once, before any large allocation,
+#' with a `zforest_input_error` or a `zforest_memory_error` that names it.
+#'
+#' @section Points:
+#' | What | Limit |
+#' |---|---|
+#' | Rows of `x` or `query`, in one process | 2,147,483,647 |
+#' | Columns in [zknn()] and [kth_distance()] | 4,096; above 8, every pair is compared |
+#' | Columns in the other spatial functions | 8 |
+#' | `k` | The number of points to choose from |
+#' | Rows of a long result, from [zknn()] or [zradius()] | 2,147,483,647 |
+#' | Cells of a wide result | Memory |
+#' | The largest coordinate over the smallest difference | About 1e304 |
+#'
+#' A neighbour takes 12 bytes in [zknn()], and 16 in [zradius()], which counts them first. [kth_distance()], [zcount()]
+#' and [pair_counts()] store none.
+#'
+#' @section Forests:
+#' | What | Limit |
+#' |---|---|
+#' | Training rows | 1,073,741,823 |
+#' | Predictors | 16,777,216 |
+#' | Classes | 4,096 |
+#' | Trees | 4,194,304 |
+#' | Levels of all factors together | 2,147,483,648 |
+#'
+#' A fit's out-of-bag votes take 8 bytes for each row and class, and `quantiles = TRUE` 4 bytes for each row and tree.
+#' The size of the trees themselves is known only once they have grown.
+#'
+#' @section Memory:
+#' A result is refused if it is larger than the memory that is available. On Linux that is the least of the free memory
+#' with swap, what the process's cgroup leaves, and what `ulimit -v` leaves. Elsewhere it is the machine's whole memory.
+#'
+#' CUDA reserves far more addresses than it uses, and may not start under `ulimit -v`. `"auto"` then runs on the CPU.
+#' [zforest_devices()] describes the limits on GPU memory.
+#'
+#' @examples
+#' # Five billion neighbours
+#' try(zknn(1:1e6, k = 5000))
+#' @name zforest_limits
+NULL
+
+# The library has the same limits on a forest's table, but R would copy it before asking.
+check_table_size <- function(rows, columns, arg) {
+  if (rows >= 2^30) abort_input("`", arg, "` has over 1,073,741,823 rows, which is the limit.")
+  if (columns > 2^24) abort_input("`", arg, "` has over 16,777,216 predictors, which is the limit.")
+}
+
+# Before the trees grow, which may take minutes.
+check_quantile_memory <- function(rows, trees) {
+  native(cpp_require_memory(4 * rows * trees, "With `quantiles = TRUE`, grow fewer trees or on fewer rows."))
+}

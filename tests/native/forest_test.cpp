@@ -1,0 +1,246 @@
+// Growing forests and using them, also when their stored form is damaged.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <random>
+
+#include "api/forest_fit.h"
+#include "api/forest_host.h"
+#include "api/forest_use.h"
+
+namespace zf::forest {
+namespace {
+
+// A smooth column, one with gaps, an indicator and a factor, and a response of `classes` classes or of numbers.
+struct Data {
+  std::vector<double> smooth, gappy, values, weights;
+  std::vector<int32_t> flag, level, labels, order;
+  std::vector<int32_t> levels{0, 0, 0, 40};
+  std::vector<Column> columns;
+  Response response;
+
+  Data(size_t rows, int classes, bool weighted) : order(rows) {
+    std::mt19937 random(rows);
+    const auto uniform = [&] { return std::ldexp(random(), -32); };
+    for (size_t row = 0; row < rows; ++row) {
+      smooth.push_back(uniform());
+      gappy.push_back(uniform() < 0.2 ? kMissing : std::floor(300 * uniform()));
+      flag.push_back(uniform() < 0.1 ? 1 : 0);
+      level.push_back(uniform() < 0.05 ? kMissingInteger : 1 + static_cast<int32_t>(40 * uniform()));
+      values.push_back(0.8 * smooth.back() + 0.1 * flag.back() + 0.1 * uniform());
+      labels.push_back(1 + static_cast<int32_t>(classes * values.back()));
+      if (weighted) weights.push_back(row % 5 == 4 ? 0 : 0.1 + uniform());
+    }
+    std::iota(order.begin(), order.end(), 1);
+    std::sort(order.begin(), order.end(), [&](int32_t a, int32_t b) { return values[a - 1] < values[b - 1]; });
+    columns = {{smooth.data()}, {gappy.data()}, {flag.data(), Storage::integer}, {level.data(), Storage::integer, 40}};
+    response = classes == 0 ? Response{0, {}, values, weights} : Response{classes, labels, {}, weights};
+  }
+
+  size_t rows() const { return smooth.size(); }
+  Table table() const { return {columns, static_cast<int64_t>(rows())}; }
+};
+
+struct Fit {
+  std::vector<uint8_t> bytes;
+  std::vector<double> votes, importance;
+  std::vector<int32_t> voters, trace;
+  GrowthOptions options;
+  Shape shape;
+  bool quantized = false;
+
+  StoredForest open() const { return {bytes, quantized, shape, 0}; }
+};
+
+class Forest : public testing::Test {
+ protected:
+  Forest() {
+    context_.device = kCpuDevice;
+    context_.threads = 3;
+  }
+
+  Fit grow(const Data& data, Criterion criterion, int trees, GrowthOptions options = {}) {
+    static const std::vector<double> impurity{0, 0.2, 0.25, 0.2, 0};
+    options.criterion = criterion;
+    options.impurity = impurity;
+    options.trees = trees;
+    options.mtry = 2;
+    Fit fit;
+    fit.options = options;
+    fit.shape = {static_cast<uint32_t>(trees), 4, data.response.classes};
+    fit.votes.resize(data.rows() * vote_width(fit.shape.classes));
+    fit.importance.resize(4);
+    fit.voters.resize(data.rows());
+    fit.trace.resize(traced_rows(data.table().rows) * trees);
+    const auto allocate = [&](size_t bytes) {
+      fit.bytes.resize(bytes);
+      return fit.bytes.data();
+    };
+    api::fit_forest(context_, data.table(), 0, data.response, options,
+                    {allocate, fit.votes, fit.voters, fit.importance, fit.trace});
+    return fit;
+  }
+
+  Fit quantize(Fit fit) {
+    const std::vector<uint8_t> bytes = api::quantize(context_, fit.open());
+    fit.bytes = std::vector<uint8_t>(bytes.begin(), bytes.end());
+    fit.quantized = true;
+    return fit;
+  }
+
+  // As bits, which compare equal for missing values too.
+  std::vector<uint64_t> predict(const Fit& fit, const Data& data, Wanted wanted) {
+    Predictions out{wanted, nullptr, data.rows()};
+    const size_t cells = data.rows() * out.columns(fit.shape);
+    std::vector<uint64_t> bits(out.holds_reals(fit.shape) ? cells : divide_up(cells, 2));
+    out.cells = bits.data();
+    api::predict_forest(context_, fit.open(), data.table(), 0, out);
+    return bits;
+  }
+
+  // The medians of all rows, by all trees and then out of bag. `damage` may change the leaves' lists first.
+  std::vector<double> medians(
+      const Fit& fit, const Data& data,
+      const std::function<void(std::vector<uint32_t>&)>& damage = [](auto& /*words*/) {}) {
+    const StoredForest stored = fit.open();
+    size_t leaves = 0;
+    for (uint32_t tree = 0; tree < fit.shape.trees; ++tree) leaves += stored.splits(tree) + size_t{1};
+    std::vector<uint32_t> ends(leaves), members(data.rows() * fit.shape.trees);
+    api::predict_forest(context_, stored, data.table(), 0, {Wanted::leaves, members.data(), data.rows()});
+    api::build_leaf_lists(context_, stored, data.order, members, ends);
+    damage(ends);
+    damage(members);
+    std::vector<double> responses, weights, found(2 * data.rows());
+    for (const int32_t row : data.order) {
+      responses.push_back(data.values[row - 1]);
+      if (!data.weights.empty()) weights.push_back(data.weights[row - 1]);
+    }
+    const std::vector<double> half{0.5};
+    const QuantileSource source{responses, weights, ends, members};
+    api::predict_quantiles(context_, stored, data.table(), 0, {source, half, found.data()});
+    api::out_of_bag_quantiles(context_, stored, data.response, fit.options.sampling, data.order,
+                              {source, half, &found[data.rows()]});
+    return found;
+  }
+
+  // Each reads the stored bytes in its own way.
+  std::vector<std::function<void()>> uses(const Fit& fit, const Data& data) {
+    static const std::vector<double> grid{0.2, 0.7};
+    return {
+        [&] { predict(fit, data, Wanted::response); },
+        [&] { predict(fit, data, Wanted::trees); },
+        [&] { predict(fit, data, Wanted::nodes); },
+        [&] { node_table(fit.open(), fit.shape.trees - 1, data.levels); },
+        [&] { api::partial_dependence(context_, fit.open(), data.table(), 0, grid); },
+        [&] {
+          api::permutation_importance(context_, fit.open(), data.table(), 0, data.response, fit.options.sampling);
+        },
+        [&] { api::error_curve(context_, fit.open(), data.response, fit.trace.data()); },
+        [&] { predict(quantize(fit), data, Wanted::response); },
+        [&] { fit.shape.classes == 0 ? medians(fit, data) : std::vector<double>(); },
+    };
+  }
+
+  void expect_same_on_one_thread(const Data& data, Criterion criterion, const GrowthOptions& options = {}) {
+    context_.threads = 3;
+    const Fit fit = grow(data, criterion, 4, options);
+    const std::vector<uint64_t> predictions = predict(fit, data, Wanted::response);
+    for (const auto& use : uses(fit, data)) use();
+    context_.threads = 1;
+    const Fit alone = grow(data, criterion, 4, options);
+    EXPECT_EQ(fit.bytes, alone.bytes);
+    EXPECT_EQ(fit.votes, alone.votes);
+    EXPECT_EQ(fit.importance, alone.importance);
+    EXPECT_EQ(predictions, predict(alone, data, Wanted::response));
+  }
+
+  Context context_;
+};
+
+bool is_refused(const std::function<void()>& use) {
+  try {
+    use();
+  } catch (const InputError&) {
+    return true;
+  }
+  return false;
+}
+
+TEST_F(Forest, ThreadsAgreeForEachCriterionAndSizeOfNode) {
+  for (const size_t rows : {1, 5, 300, 5000}) {
+    for (const bool weighted : {false, true}) {
+      SCOPED_TRACE(testing::Message() << rows << " rows, weighted " << weighted);
+      for (const int classes : {2, 5, 70}) expect_same_on_one_thread(Data(rows, classes, weighted), Criterion::gini);
+      for (const Criterion criterion : {Criterion::entropy, Criterion::tabulated, Criterion::balanced_gini}) {
+        expect_same_on_one_thread(Data(rows, 3, weighted), criterion);
+      }
+      expect_same_on_one_thread(Data(rows, 0, weighted), Criterion::mse);
+      expect_same_on_one_thread(Data(rows, 0, weighted), Criterion::poisson);
+    }
+  }
+}
+
+TEST_F(Forest, ThreadsAgreeOnManyRowsAndLimitedTrees) {
+  GrowthOptions options;
+  options.sampling = {7, false, 0.5, true};
+  options.max_leaves = 20;
+  options.min_leaf_size = 3;
+  expect_same_on_one_thread(Data(140000, 2, false), Criterion::gini, options);
+}
+
+TEST_F(Forest, ItLearns) {
+  const Data data(3000, 2, false);
+  const Fit fit = grow(data, Criterion::gini, 20);
+  EXPECT_LT(api::out_of_bag_error(context_, fit.open().shape(), data.response, fit.votes.data(), fit.voters.data()),
+            0.07);
+  EXPECT_EQ(std::max_element(fit.importance.begin(), fit.importance.end()), fit.importance.begin());
+}
+
+// Damage may go unnoticed, as a changed threshold must. It may never lead outside the bytes, or round in a circle.
+TEST_F(Forest, DamagedBytesGiveAResultOrAnInputError) {
+  constexpr std::array<uint8_t, 6> kTelling{0, 1, 3, 127, 128, 255};
+  context_.threads = 1;
+  std::mt19937 random(1);
+  for (const int classes : {0, 3}) {
+    const Data data(40, classes, classes != 0);
+    GrowthOptions options;
+    options.min_leaf_size = 3;
+    const Fit full = grow(data, classes == 0 ? Criterion::mse : Criterion::gini, 2, options);
+    for (const Fit& sound : {full, quantize(full)}) {
+      size_t refusals = 0;
+      // Every byte takes its turn, with up to two others.
+      for (size_t round = 0; round < kTelling.size() * sound.bytes.size(); ++round) {
+        Fit fit = sound;
+        fit.bytes[round / kTelling.size()] = kTelling[round % kTelling.size()];
+        for (size_t more = random() % 3; more > 0; --more) fit.bytes[random() % fit.bytes.size()] = random();
+        for (const auto& use : uses(fit, data)) refusals += is_refused(use) ? 1 : 0;
+      }
+      EXPECT_GT(refusals, sound.bytes.size());
+      for (size_t length = 0; length < sound.bytes.size(); ++length) {
+        Fit fit = sound;
+        fit.bytes = std::vector<uint8_t>(sound.bytes.data(), sound.bytes.data() + length);
+        EXPECT_TRUE(is_refused([&] { fit.open(); })) << "cut to " << length << " bytes";
+      }
+    }
+  }
+}
+
+TEST_F(Forest, DamagedListsGiveAResultOrAnInputError) {
+  context_.threads = 1;
+  std::mt19937 random(1);
+  const auto damage = [&](std::vector<uint32_t>& words) {
+    if (random() % 2 == 0) words[random() % words.size()] = random() % 4 == 0 ? random() : random() % 64;
+  };
+  for (const bool weighted : {false, true}) {
+    const Data data(60, 0, weighted);
+    const Fit fit = grow(data, Criterion::mse, 3);
+    int refusals = 0;
+    for (int round = 0; round < 1000; ++round) refusals += is_refused([&] { medians(fit, data, damage); }) ? 1 : 0;
+    EXPECT_GT(refusals, 100);
+  }
+}
+
+}  // namespace
+}  // namespace zf::forest

@@ -1,0 +1,110 @@
+# For what must hold of every function: one call of each, and ways to run them under strain.
+
+# Each takes `device` and `threads`. The inputs are small enough for the emulator to run a call many times.
+every_call <- function() {
+  x <- clumped_points(50)
+  groups <- zfof(x, 0.1, device = "cpu")
+  table <- messy_table(40)
+  predictors <- table[messy_predictors]
+  numbers <- messy_forest("amount", table, trees = 2, quantiles = TRUE)
+  classes <- messy_forest("kind", table, trees = 2)
+  grow <- function(x, y, ...) gpu_forest(x, y, trees = 2, max_leaves = 3, seed = 1, ...)[c("forest", "oob")]
+  list(
+    zknn = function(...) zknn(x, 3, ...),
+    zknn_query = function(...) zknn(x, 40, x[1:9, ], shape = "wide", ...),
+    zknn_limited = function(...) zknn(x, 3, max_dist = 0.1, ...),
+    zknn_scan = function(...) zknn(cbind(x, x, x), 2, ...),
+    ztree = function(...) zknn(ztree(x, ...), 2, ...),
+    kth_distance = function(...) kth_distance(x, 2, ...),
+    zradius = function(...) zradius(x, 0.1, ...),
+    zcount = function(...) zcount(x, 0.1, ...),
+    pair_counts = function(...) pair_counts(x, 0:1, ...),
+    zfof = function(...) zfof(x, 0.1, ...),
+    predict_groups = function(...) predict(groups, x[1:9, ], ...),
+    zdbscan = function(...) zdbscan(x, 0.1, ...),
+    zmst = function(...) zmst(x[1:12, ], ...),
+    fof_groups = function(...) fof_groups(groups, x[, 1], x[, 2], ...),
+    gpu_forest = function(...) grow(predictors, table$kind, ...),
+    gpu_data = function(...) grow(gpu_data(predictors[1:2], ...), table$amount, weights = 1:40, ...),
+    add_trees = function(...) add_trees(numbers, 1, table[1:9, ], new_batch = TRUE, ...)[c("forest", "leaf_lists")],
+    predict = function(...) predict(classes, table, "prob", ...),
+    predict_quantized = function(...) predict(quantize_forest(numbers), table, ...),
+    predict_quantiles = function(...) predict(numbers, table[1:3, ], "quantile", ...),
+    forest_importance = function(...) forest_importance(classes, "permutation", table, ...),
+    partial_dependence = function(...) partial_dependence(numbers, "smooth", table, points = 2, ...),
+    gpu_scale = function(...) predict(gpu_scale(x, ...), x)
+  )
+}
+
+every_result <- function(calls, ...) lapply(calls, function(call) call(...))
+
+# The value of `code` in a new R process that has the package and the variables `given`, after the shell command
+# `prelude`. The process must print nothing.
+in_new_process <- function(code, given = list(), env = character(), prelude = "true") {
+  skip_on_os("windows")
+  job <- withr::local_tempfile()
+  saveRDS(list(substitute(code), given), job)
+  script <- "library(zforest); path <- commandArgs(TRUE); saveRDS(do.call(eval, readRDS(path), TRUE), path)"
+  command <- paste(shQuote(c(file.path(R.home("bin"), "Rscript"), "-e", script, job)), collapse = " ")
+  withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = ":"), R_TESTS = "")
+  withr::local_envvar(env)
+  expect_identical(system(paste(prelude, "&&", command, "2>&1"), intern = TRUE), character())
+  readRDS(job)
+}
+
+# Calls that take many seconds each, on a CPU for `scale` 1 and on a large GPU for `scale` 20.
+long_calls <- function(scale) {
+  x <- random_points(3e5 * scale, 8)
+  radius <- 0.3 * scale^(-1 / 16)
+  broad <- random_points(5e4 * scale, 24)
+  table <- x[seq_len(1e5 * scale), ]
+  y <- rowSums(table)
+  rows <- seq_len(300 * scale)
+  fit <- gpu_forest(table[rows, ], y[rows], trees = 1000, quantiles = TRUE, seed = 1)
+  list(
+    zknn_scan = function(...) zknn(broad, 15, ...),
+    kth_distance = function(...) kth_distance(x, 500, ...),
+    zcount = function(...) zcount(x, 2 * radius, ...),
+    zradius = function(...) zradius(x, 2 * radius, ...),
+    pair_counts = function(...) pair_counts(x, 0:1000 / 500, ...),
+    zdbscan = function(...) zdbscan(x, 2 * radius, 2e4, ...),
+    zmst = function(...) zmst(x, ...),
+    zfof = function(...) zfof(x, 0.6 * nrow(x)^(-1 / 8), ...),
+    gpu_forest = function(...) gpu_forest(table, y, trees = 1000, mtry = 8, min_node_size = 200, ...),
+    predict_quantiles = function(...) predict(fit, table, "quantile", 1:19 / 20, ...),
+    partial_dependence = function(...) partial_dependence(fit, "V1", table, points = 200, ...)
+  )
+}
+
+# Presses Ctrl-C a little way into a call. Returns its times, or NULL if it ended first.
+time_to_interrupt <- function(call, after) {
+  system(sprintf("(sleep %f; kill -INT %d)", after, Sys.getpid()), wait = FALSE)
+  started <- proc.time()
+  ended <- FALSE
+  tryCatch(interrupt = function(signal) if (!ended) proc.time() - started, {
+    call()
+    ended <- TRUE
+    Sys.sleep(60)
+  })
+}
+
+# The GPU's memory that no cached object accounts for.
+leaked_gpu_bytes <- function() {
+  zforest_release()
+  cpp_gpu_bytes_in_use()
+}
+
+# The test-large files need a GPU of 40 GB and 100 GB of host memory.
+skip_unless_large <- function() {
+  skip_if_not(nzchar(Sys.getenv("ZFOREST_TEST_LARGE")), "needs a large GPU host: run tools/test-gpu large")
+}
+
+# Of the seeds up to `count`, those of this process. tools/run-tests.R can share them out.
+property_seeds <- function(count) {
+  shard <- as.integer(Sys.getenv(c("ZFOREST_TEST_SHARD", "ZFOREST_TEST_SHARDS"), "1"))
+  which((seq_len(count) - shard[1]) %% shard[2] == 0)
+}
+
+property_cases <- function(usual) as.integer(Sys.getenv("ZFOREST_PROPERTY_CASES", usual))
+
+pick <- function(...) ...elt(sample.int(...length(), 1L))

@@ -1,0 +1,52 @@
+# Seeded random forests: a tenth of ZFOREST_PROPERTY_CASES. A failure lists its seeds.
+
+# A seeded table and arguments, of sizes on either side of those at which the GPU changes its ways.
+random_growth_case <- function(seed, sizes) {
+  withr::local_seed(seed)
+  n <- sample(sizes, 1) + sample(-1:1, 1)
+  x <- list2DF(replicate(pick(1, 3, 9, 40), simplify = FALSE, {
+    values <- pick(stats::runif(n), sample(2, n, TRUE), sample(300, n, TRUE), stats::runif(n) < 0.02, rep(1, n))
+    values[stats::runif(n) < pick(0, 0, 0.1, 0.9)] <- NA
+    if (!is.double(values) && pick(TRUE, FALSE, FALSE)) factor(values) else values
+  }))
+  names(x) <- paste0("x", seq_along(x))
+  amount <- rank(x[[1]]) / n + stats::runif(n)^pick(1, 20)
+  classes <- pick(0, 0, 2, 2, 3, 7, 40)
+  whole <- pick(TRUE, FALSE)
+  list(
+    x, if (classes == 0) amount else factor(floor(amount * classes / 2)),
+    mtry = sample(length(x), 1), weights = pick(NULL, NULL, c(1, stats::rexp(n - 1)^3 * (stats::runif(n - 1) < 0.9))),
+    criterion = if (classes == 0) pick("mse", "mse", "poisson") else pick("gini", "gini", "entropy", "balanced_gini"),
+    min_leaf_size = pick(1, 1, 4), min_node_size = pick(1, 5, 30), max_depth = pick(Inf, Inf, 3),
+    max_leaves = pick(Inf, Inf, 12), replace = !whole, sample_fraction = 1, trees = 2, seed = seed
+  )
+}
+
+forest_seeds <- function(usual) property_seeds(property_cases(10 * usual) / 10)
+
+test_on_devices("a random forest and its predictions are the CPU's on one thread", {
+  sizes <- c(3, 8, 16, 32, 64, 128, 256, test_size(c(512, 1024, 2048, 4096, 16384, 40000), NULL))
+  agrees <- function(seed) {
+    case <- random_growth_case(seed, sizes)
+    outcome <- function(...) {
+      fit <- do.call(gpu_forest, c(case, ...))
+      c(fit[c("forest", "oob", "oob_error", "importance")], list(predict(fit, case[[1]], ...)))
+    }
+    identical(outcome(threads = 3), outcome(device = "cpu", threads = 1))
+  }
+  expect_identical(Filter(Negate(agrees), forest_seeds(test_size(100, 25))), integer())
+})
+
+test_on_devices("without sampling, the order of the rows does not change the trees", {
+  agrees <- function(seed) {
+    case <- random_growth_case(seed, c(8, 32, 128, test_size(4096, NULL)))
+    # A factor's levels are ordered with the help of chance.
+    case[[1]][] <- lapply(case[[1]], as.numeric)
+    case$replace <- FALSE
+    shuffle <- withr::with_seed(seed, sample(nrow(case[[1]])))
+    shuffled <- replace(case, 1:2, list(case[[1]][shuffle, , drop = FALSE], case[[2]][shuffle]))
+    shuffled$weights <- case$weights[shuffle]
+    identical(do.call(gpu_forest, shuffled)$forest, do.call(gpu_forest, case)$forest)
+  }
+  expect_identical(Filter(Negate(agrees), utils::head(forest_seeds(test_size(30, 8)), 30)), integer())
+})

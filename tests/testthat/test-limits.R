@@ -1,0 +1,71 @@
+# The limits of ?zforest_limits. R holds a sequence such as 1:2^30 in a few bytes, so a refusal can be seen to come
+# before the allocation.
+
+past_limits <- list(
+  "2,147,483,647" = alist(
+    zknn(1:2^31), zfof(1:2^31, 1), ztree(1:2^31), zmst(1:2^31), zcount(1:3, 1, 1:2^31), pair_counts(1:3, 0:1, 1:2^31)
+  ),
+  "limit is 8" = alist(zfof(diag(9), 1), zradius(diag(9), 1), zmst(diag(9)), ztree(diag(9))),
+  "limit is 4096" = alist(zknn(matrix(0, 2, 4097)), kth_distance(matrix(0, 2, 4097), 1)),
+  "`k`" = alist(zknn(1:9, 9), zknn(1:9, 2^31), kth_distance(1:9, 1e9)),
+  "kth_distance" = alist(
+    zknn(1:1e6, 5000), zknn(1:1e6, 9e5, shape = "wide"), zknn(1:1e6, 9e5, max_dist = 1)
+  ),
+  "zcount" = alist(zradius(1:1e6, Inf)),
+  "1,073,741,823" = alist(
+    gpu_forest(1:2^30, 1:2^30), gpu_forest(y ~ x, data.frame(x = 1:2^30, y = 1:2^30)), gpu_data(1:2^30),
+    select_features(1:2^30, 1:2^30, 1)
+  ),
+  "16,777,216" = alist(gpu_forest(matrix(TRUE, 1, 2^24 + 1), 1), gpu_data(matrix(TRUE, 1, 2^24 + 1))),
+  "4,096" = alist(gpu_forest(1:4097, factor(1:4097))),
+  "4194304|4194303" = alist(gpu_forest(1:9, 1:9, trees = 2^22 + 1), add_trees(gpu_forest(1, 1, trees = 1), 2^22, 1)),
+  "of memory" = alist(
+    predict(gpu_forest(1, 1, trees = 1e5), 1:2e6, "trees"), gpu_forest(1:1e6, 1:1e6, trees = 1e6, quantiles = TRUE)
+  )
+)
+
+# Each call's message, and the most memory that the process had by its end.
+refusals <- function(calls, prelude) {
+  skip_if_not(file.exists("/proc/self/status"), "needs Linux")
+  skip_on_cran()
+  in_new_process(given = list(calls = calls), prelude = prelude, env = c(OPENBLAS_NUM_THREADS = "1"), {
+    options(zforest.device = "cpu", zforest.threads = 2)
+    lapply(calls, function(call) {
+      setTimeLimit(cpu = 20)
+      error <- tryCatch(eval(call), error = identity)
+      peak <- grep("^VmHWM", readLines("/proc/self/status"), value = TRUE)
+      list(message = if (inherits(error, "zforest_error")) error$message, kb = as.numeric(gsub("\\D", "", peak)))
+    })
+  })
+}
+
+test_that("past a limit the refusal comes before any large allocation, also under ulimit -v", {
+  calls <- unlist(past_limits, use.names = FALSE)
+  patterns <- rep(names(past_limits), lengths(past_limits))
+  for (prelude in c("ulimit -v 1500000", "true")) {
+    found <- refusals(calls, prelude)
+    for (i in seq_along(calls)) {
+      expect_match(toString(found[[i]]$message), patterns[i], label = deparse1(calls[[i]]))
+      expect_lt(found[[i]]$kb, 4e5, label = deparse1(calls[[i]]))
+    }
+  }
+})
+
+test_that("under ulimit -v, what does not fit is a memory error and the next call works", {
+  calls <- alist(
+    zknn(1:1e6, 200), zknn(1:1e6, 200, shape = "wide"), zradius(1:1e4, Inf), zfof(1:3e7, 1), zmst(1:2e7),
+    gpu_forest(1:1e6, gl(4000, 250)), gpu_forest(1:1e4, 1:1e4, trees = 1e6),
+    if (identical(zknn(c(0, 1, 3))$to, c(2L, 1L, 2L))) zknn(1:2, 0)
+  )
+  messages <- vapply(refusals(calls, "ulimit -v 1000000"), function(found) toString(found$message), "")
+  for (i in seq_along(calls)) {
+    expect_match(messages[i], if (i < length(calls)) "memory" else "`k`", label = deparse1(calls[[i]]))
+  }
+})
+
+test_on_devices("at a limit the call works", {
+  x <- diag(4096)[1:3, ] * c(1, 2, 4)
+  expect_identical(kth_distance(x, 2), sqrt(c(17, 20, 20)))
+  fit <- gpu_forest(1:4096, factor(1:4096), trees = 1, replace = FALSE, sample_fraction = 1, max_depth = 1)
+  expect_equal(rowSums(predict(fit, c(1, 4096), "prob")), c(1, 1))
+})

@@ -1,0 +1,89 @@
+# Interrupts, forks, long sessions and the collector, for every function.
+
+test_that("Ctrl-C stops each long call within a second, and the next call works", {
+  skip_on_os("windows")
+  skip_on_cran()
+  withr::local_options(zforest.device = "cpu", zforest.threads = 2)
+  calls <- long_calls(1)
+  for (name in names(calls)) {
+    times <- time_to_interrupt(calls[[name]], after = 0.3)
+    expect_false(is.null(times), label = paste(name, "ended before the interrupt"))
+    # The time of the two threads, which a busy machine does not lengthen.
+    expect_lt(times[["user.self"]], 2 * 1.3, label = name)
+  }
+  expect_identical(zknn(c(0, 1, 3))$to, c(2L, 1L, 2L))
+})
+
+test_on_devices("forked children give the parent's results on the CPU", {
+  skip_on_os("windows")
+  tree <- ztree(clumped_points(test_size(5000, 300)))
+  calls <- c(every_call(), cached_tree = function(...) zknn(tree, 3, ...))
+  expected <- every_result(calls, threads = 2)
+  found <- parallel::mclapply(1:2, function(i) every_result(calls, device = "auto", threads = 2), mc.cores = 2)
+  expect_identical(found, list(expected, expected))
+  expect_identical(calls$cached_tree(), expected$cached_tree)
+})
+
+test_that("a forked child that asks for the GPU is told why it cannot have it", {
+  skip_on_os("windows")
+  skip_without_gpu()
+  refusal <- function(call) tryCatch(call(device = "gpu"), zforest_device_error = conditionMessage)
+  for (message in parallel::mclapply(every_call(), refusal, mc.cores = 2)) expect_match(message, "fork")
+})
+
+test_on_devices("many calls leave no memory behind", {
+  calls <- every_call()
+  peak_after <- function(call, times) {
+    for (i in seq_len(times)) call(threads = 1)
+    zforest_release()
+    call(threads = 1)
+    # The peak counts all that is held, so a leak would raise it.
+    zforest_last_run()$peak_bytes
+  }
+  first <- lapply(calls, peak_after, 0)
+  expect_identical(lapply(calls, peak_after, test_size(50, 1)), first)
+  expect_identical(leaked_gpu_bytes(), 0)
+})
+
+test_on_devices("objects that are never collected do not fill the device", {
+  x <- random_points(40)
+  fit <- gpu_forest(x, x[, 1], trees = 1, device = "cpu")
+  keep <- function(i) {
+    copy <- through_rds(fit)
+    predict(copy, x)
+    list(copy, gpu_data(x), ztree(x))
+  }
+  zforest_release()
+  kept <- lapply(1:20, keep)
+  held <- zforest_last_run()$peak_bytes
+  kept <- c(kept, lapply(seq_len(test_size(330, 10)), keep))
+  expect_lte(zforest_last_run()$peak_bytes, held)
+  expect_identical(zknn(kept[[1]][[3]], 2), zknn(x, 2, device = "cpu"))
+})
+
+test_on_devices("R quits in silence with live objects", {
+  expect_true(in_new_process(env = c(DEVICE = device), {
+    options(zforest.device = Sys.getenv("DEVICE"), zforest.threads = 2)
+    tree <<- ztree(1:99)
+    kept <<- gpu_data(iris[1:4])
+    fit <<- gpu_forest(kept, iris$Species, trees = 2)
+    length(predict(fit, kept)) == 150 && nrow(zknn(tree)) == 99
+  }))
+})
+
+test_on_devices("results are the same when R collects garbage at every chance", {
+  skip_on_cran()
+  calls <- every_call()
+  fit <- messy_forest("kind", trees = 2)
+  calls$views <- function() list(forest_tree(fit), summary(fit), as.hclust(zmst(1:9))[1:3], fof_sweep(1:9, 1))
+  expected <- every_result(calls)
+  # Only compiled code can forget to protect an object, and the rest would take minutes.
+  plain <- native
+  withr::defer(utils::assignInNamespace("native", plain, "zforest"))
+  utils::assignInNamespace(ns = "zforest", x = "native", value = compiler::cmpfun(function(call) {
+    gctorture(TRUE)
+    on.exit(gctorture(FALSE))
+    call
+  }))
+  expect_identical(every_result(calls), expected)
+})
