@@ -84,7 +84,10 @@ predict.zfof <- function(object, newdata = NULL, ..., coords = NULL, na = c("fai
     return(object$group)
   }
   refuse_across(info, "`predict()`")
-  points <- info$points
+  points <- check_stored_points(info$points, "object")
+  if (!is_number(info$link_length) || (inherits(object, "zdbscan") && !is.logical(object$core))) {
+    abort_input("`object` is damaged: make it again from its points.")
+  }
   if (inherits(object, "zdbscan")) {
     points <- subset_points(points, which(without_omitted(object$core, points)))
   }
@@ -94,7 +97,7 @@ predict.zfof <- function(object, newdata = NULL, ..., coords = NULL, na = c("fai
     return(rep(NA_integer_, sets$query$n))
   }
   nearest <- search_nearest(sets, 1L, FALSE, info$link_length, "wide", run)$to
-  pad_omitted(object$group[input_rows(c(nearest), points)], sets$query)
+  pad_omitted(without_omitted(object$group, points)[c(nearest)], sets$query)
 }
 
 #' @rdname zfof
