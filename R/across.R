@@ -130,8 +130,8 @@ catalogue_across <- function(result, points, weights, values, run, threads) {
 # "mpi" if the other ranks will be making this call too. One whose result is no longer a result must fail with them, and
 # can tell only by how its last groups were found.
 across_of <- function(result) {
-  info <- tryCatch(attr(result, "zforest"), error = identity)
-  is_groups <- !inherits(info, "error") && inherits(result, c("zfof", "zdbscan")) && is.list(info)
+  info <- attr(result, "zforest")
+  is_groups <- inherits(result, c("zfof", "zdbscan")) && is.list(info)
   if (!is_groups) mpi_state$last_groups else if (!is.null(info[["across"]])) "mpi"
 }
 

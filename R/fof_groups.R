@@ -46,8 +46,11 @@
 fof_groups <- function(result, weights = NULL, values = NULL, ...,
                        device = getOption("zforest.device", "auto"),
                        threads = getOption("zforest.threads"), progress = interactive()) {
+  # A rank on which the argument itself fails must still meet the others.
+  result <- tryCatch(result, error = identity)
   across <- across_of(result)
   run_across(across, {
+    if (inherits(result, "error")) stop(result)
     check_dots(...)
     points <- result_points(result, c("zfof", "zdbscan"))
     run <- run_settings(device, threads, progress)
