@@ -6,6 +6,9 @@ as_column_table <- function(x, arg) {
   if (is.data.frame(x)) {
     return(as.list(x))
   }
+  if (inherits(x, "dist")) {
+    abort_input("`", arg, "` holds distances, but zforest works from coordinates: pass the points themselves.")
+  }
   if (!is.atomic(x) || is.null(x) || length(dim(x)) > 2L) {
     abort_input(
       "`", arg, "` must be a numeric vector, matrix, data frame, sf points or a ztree, not ",

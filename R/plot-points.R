@@ -11,12 +11,14 @@
 #' * [pair_counts()]: the pairs in each bin.
 #'
 #' A map of many points is drawn as one image at the resolution of the graphics device, so it is
-#' quick to draw and small in a file. Colours repeat when there are many groups.
+#' quick to draw and small in a file. That of a tree is darker where it is denser. Colours repeat
+#' when there are many groups.
 #'
 #' @param x A result of one of the functions above.
 #' @param type `"map"` or `"sizes"`.
 #' @param dims The two coordinates to show, by name or position.
 #' @param min_size Groups smaller than this are grey. By default 10, or 2 if no group is that large.
+#' @param col The colours of the groups, largest first, or of the points, curves or bars.
 #' @param ... Arguments of [plot.default()], such as `main`, `xlim` or `log`.
 #' @return `x`, invisibly.
 #' @examples
@@ -25,10 +27,10 @@
 #' plot(swarms, type = "sizes")
 #' plot(zknn(quakes, k = 4, coords = c("long", "lat"), lonlat = TRUE))
 #' @export
-plot.zfof <- function(x, type = c("map", "sizes"), dims = c(1, 2), min_size = NULL, ...) {
+plot.zfof <- function(x, type = c("map", "sizes"), dims = c(1, 2), min_size = NULL, col = NULL, ...) {
   points <- result_points(x, c("zfof", "zdbscan"), "x")
   if (check_choice(type, c("map", "sizes"), "type") == "sizes") {
-    plot_sizes(group_sizes(x), ...)
+    plot_sizes(group_sizes(x), col, ...)
     return(invisible(x))
   }
   group <- without_omitted(x$group, points)
@@ -38,9 +40,10 @@ plot.zfof <- function(x, type = c("map", "sizes"), dims = c(1, 2), min_size = NU
   map <- open_map(points, dims, list(...))
   # Small groups are drawn first, so that they never hide large ones.
   layered <- order(group, decreasing = TRUE, na.last = FALSE, method = "radix")
-  shade <- (group[layered] - 1L) %% length(group_colours) + 2L
+  colours <- colours_of(col)
+  shade <- (group[layered] - 1L) %% length(colours) + 2L
   shade[is.na(shade)] <- 1L
-  draw_points(map$x[layered], map$y[layered], shade, c(quiet_colour, group_colours), ...)
+  draw_points(map$x[layered], map$y[layered], shade, c(quiet_colour, colours), ...)
   add_caption(paste(
     count_of(sum(sizes >= min_size), "group"), "of", format_count(min_size), "or more in colour"
   ))
@@ -53,15 +56,15 @@ plot.zdbscan <- plot.zfof
 
 #' @rdname plot.zfof
 #' @export
-plot.ztree <- function(x, dims = c(1, 2), ...) {
+plot.ztree <- function(x, dims = c(1, 2), col = NULL, ...) {
   map <- open_map(tree_points(x, "x"), dims, list(...))
-  draw_points(map$x, map$y, rep(1L, length(map$x)), group_colours[1L], ...)
+  draw_points(map$x, map$y, NULL, colours_of(col)[1L], ...)
   invisible(x)
 }
 
 #' @rdname plot.zfof
 #' @export
-plot.zmst <- function(x, dims = c(1, 2), ...) {
+plot.zmst <- function(x, dims = c(1, 2), col = NULL, ...) {
   points <- result_points(x, "zmst", "x")
   map <- open_map(points, dims, list(...))
   position <- pad_omitted(seq_along(map$x), points)
@@ -71,15 +74,12 @@ plot.zmst <- function(x, dims = c(1, 2), ...) {
   dy <- map$y[to] - map$y[from]
   # An edge that leaves by one side and returns by the other would be drawn across the whole map.
   inside <- which(abs(dx) <= map$period[1L] / 2 & abs(dy) <= map$period[2L] / 2)
-  draw_edges(map$x[from[inside]], map$y[from[inside]], dx[inside], dy[inside])
+  draw_edges(map$x[from[inside]], map$y[from[inside]], dx[inside], dy[inside], colours_of(col)[1L])
   if (length(map$x) <= most_symbols / 10) {
     graphics::points(map$x, map$y, pch = 16L, cex = 0.35, col = "grey20")
   }
   invisible(x)
 }
-
-# Beyond this many points or edges, a map is drawn as an image.
-most_symbols <- 20000L
 
 quiet_colour <- "#CCCCCC"
 
@@ -88,8 +88,17 @@ group_colours <- c(
   "#C9A400", "#23307A", "#6B8E00"
 )
 
+colours_of <- function(col) {
+  if (is.null(col)) {
+    return(group_colours)
+  }
+  colours <- tryCatch(grDevices::adjustcolor(col), error = function(error) NULL)
+  if (length(colours) == 0L) abort_argument("col", "one or more colours", col)
+  colours
+}
+
 open_plot <- function(xlim, ylim, defaults, given) {
-  given[c("pch", "cex", "col")] <- NULL
+  given[c("pch", "cex")] <- NULL
   frame <- c(list(x = xlim, y = ylim, type = "n", las = 1L), defaults)
   do.call(graphics::plot.default, utils::modifyList(frame, given))
 }
@@ -137,44 +146,4 @@ map_axis <- function(points, j) {
     period <- 360
   }
   list(at = at, limits = finite_range(at), period = period)
-}
-
-draw_points <- function(x, y, shade, colours, ..., pch = 16L, cex = NULL) {
-  if (length(x) > most_symbols) {
-    return(draw_pixels(x, y, shade, colours))
-  }
-  cex <- cex %||% min(1, max(0.25, 3.5 / max(length(x), 1L)^0.25))
-  graphics::points(x, y, col = colours[shade], pch = pch, cex = cex)
-}
-
-draw_edges <- function(x, y, dx, dy) {
-  if (length(x) <= most_symbols) {
-    return(graphics::segments(x, y, x + dx, y + dy, col = group_colours[1L]))
-  }
-  per_unit <- plot_pixels() / abs(diff(graphics::par("usr"))[c(1L, 3L)])
-  steps <- pmin(ceiling(pmax(abs(dx) * per_unit[1L], abs(dy) * per_unit[2L], 1)), 2000)
-  edge <- rep.int(seq_along(x), steps)
-  along <- (sequence(steps) - 0.5) / steps[edge]
-  draw_pixels(x[edge] + along * dx[edge], y[edge] + along * dy[edge], 1L, group_colours[1L])
-}
-
-plot_pixels <- function() {
-  pmax(1, floor(graphics::par("pin") * grDevices::dev.size("px") / grDevices::dev.size("in")))
-}
-
-# Later points cover earlier ones, as symbols would.
-draw_pixels <- function(x, y, shade, colours) {
-  size <- plot_pixels()
-  column <- floor(graphics::grconvertX(x, to = "npc") * size[1L])
-  row <- floor((1 - graphics::grconvertY(y, to = "npc")) * size[2L])
-  visible <- which(column >= 0 & column < size[1L] & row >= 0 & row < size[2L])
-  image <- matrix(NA_integer_, size[2L], size[1L])
-  image[column[visible] * size[2L] + row[visible] + 1] <- rep_len(shade, length(x))[visible]
-  left_right <- graphics::grconvertX(0:1, from = "npc")
-  bottom_top <- graphics::grconvertY(0:1, from = "npc")
-  graphics::rasterImage(
-    matrix(colours[image], size[2L]), left_right[1L], bottom_top[1L], left_right[2L],
-    bottom_top[2L],
-    interpolate = FALSE
-  )
 }

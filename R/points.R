@@ -15,6 +15,7 @@ max_scan_columns <- 4096L
 # The point sets of a call: `x`, and `query` (called `query_arg` by the user) unless it is NULL.
 resolve_points <- function(x, query, coords, period, lonlat, na,
                            query_arg = "query", max_columns = max_tree_columns) {
+  if (missing(x)) abort_input("`x` is missing, and has no default.")
   check_coords(coords)
   na <- check_choice(na, c("fail", "omit"), "na")
   if (!is.null(lonlat)) {
@@ -79,7 +80,20 @@ new_points <- function(input, period, lonlat, na, arg) {
   if (na == "omit" && anyNA(columns, recursive = TRUE)) {
     points <- subset_points(points, which(stats::complete.cases(columns)))
   }
+  if (lonlat) refuse_latitude_first(points, arg)
   points
+}
+
+# Swapped columns are valid coordinates within 90 degrees of Greenwich, so only their names can give them away.
+refuse_latitude_first <- function(points, arg) {
+  labels <- column_labels(points$columns)
+  if (grepl("^lat(itude)? l(ng|on|ong|ongitude)$", paste(labels, collapse = " "), ignore.case = TRUE)) {
+    refuse_bad_coordinate(points, arg)
+    abort_input(
+      "`", arg, "` has `", labels[1L], "` before `", labels[2L], "`, but longitude must come before latitude. ",
+      "Swap the columns, or use `coords = c(\"", labels[2L], "\", \"", labels[1L], "\")`."
+    )
+  }
 }
 
 # The point set without all but the given rows of its `columns`.

@@ -22,7 +22,7 @@
 #' @name zforest_result
 #' @export
 print.zforest_result <- function(x, n = NULL, ...) {
-  n <- n %||% if (nrow(x) <= 20L) 20L else 10L
+  n <- check_number(n %||% if (nrow(x) <= 20L) 20L else 10L, "n", infinite = TRUE)
   shown <- x[seq_len(min(n, nrow(x))), , drop = FALSE]
   if (is_intact(x)) {
     writeLines(strwrap(headline(x), exdent = 2L))
@@ -67,6 +67,8 @@ headline <- function(x) {
 }
 
 describe_queries <- function(search, noun = "query point") {
-  queries <- if (!is.null(search$queries)) paste(count_of(search$queries, noun), "among ")
-  paste0(queries, count_of(search$points, "point"), " ", search$space)
+  queries <- if (!is.null(search$queries)) paste(count_of(search$queries - search$omitted, noun), "among ")
+  omitted <- if (search$omitted > 0L) paste0(" (", count_of(search$omitted, "row"), " omitted)")
+  points <- search$points - if (is.null(queries)) search$omitted else 0L
+  paste0(queries, count_of(points, "point"), " ", search$space, omitted)
 }

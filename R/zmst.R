@@ -83,7 +83,7 @@ as.hclust.zmst <- function(x, ...) {
     list(
       merge = dendrogram$merge, height = x$dist, order = dendrogram$order,
       labels = labels %||% if (!is.null(points$rows)) as.character(points$rows),
-      method = "single", call = match.call(),
+      method = "single", call = call("as.hclust", substitute(x)),
       dist.method = if (points$lonlat) "great circle" else "euclidean"
     ),
     class = "hclust"

@@ -12,7 +12,8 @@
 #' @return `zradius()` returns a data frame with the columns `from` (the query's row), `to` (the
 #'   neighbour's row in `x`) and `dist`, sorted by `from`, then by distance and row. Without `query`
 #'   each pair is there in both directions. A list that would not fit in memory, or in 2^31 - 1
-#'   rows, is refused before it is made.
+#'   rows, is refused before it is made; where samples of the points leave no doubt, before it is
+#'   even counted.
 #'
 #'   `zcount()` returns an integer vector: how many rows `zradius()` would give each query.
 #'

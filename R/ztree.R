@@ -11,7 +11,7 @@
 #'
 #' @inheritParams zknn
 #' @return `ztree()` returns an object of class `ztree`. `predict(tree, newdata, k)` is
-#'   `zknn(tree, k, newdata)`.
+#'   `zknn(tree, k, newdata)`, and `summary()` summarises its coordinates.
 #' @examples
 #' tree <- ztree(quakes, coords = c("long", "lat"), lonlat = TRUE)
 #' tree
@@ -91,4 +91,10 @@ print.ztree <- function(x, ...) {
     cat(sep = "", "Coordinates: ", toString(usable_names(points$columns)), "\n")
   }
   invisible(x)
+}
+
+#' @export
+summary.ztree <- function(object, ...) {
+  points <- tree_points(object, "object")
+  summary(stats::setNames(as.data.frame(points$columns), axis_names(points)), ...)
 }

@@ -12,26 +12,42 @@
 \alias{plot.zmst}
 \title{Plot spatial results}
 \usage{
-\method{plot}{fof_groups}(x, ...)
+\method{plot}{fof_groups}(x, col = NULL, ...)
 
-\method{plot}{zknn}(x, ...)
+\method{plot}{zknn}(x, col = NULL, ...)
 
-\method{plot}{fof_sweep}(x, ...)
+\method{plot}{fof_sweep}(x, col = NULL, ...)
 
-\method{plot}{zradius}(x, ...)
+\method{plot}{zradius}(x, col = NULL, ...)
 
-\method{plot}{pair_counts}(x, ...)
+\method{plot}{pair_counts}(x, col = NULL, ...)
 
-\method{plot}{zfof}(x, type = c("map", "sizes"), dims = c(1, 2), min_size = NULL, ...)
+\method{plot}{zfof}(
+  x,
+  type = c("map", "sizes"),
+  dims = c(1, 2),
+  min_size = NULL,
+  col = NULL,
+  ...
+)
 
-\method{plot}{zdbscan}(x, type = c("map", "sizes"), dims = c(1, 2), min_size = NULL, ...)
+\method{plot}{zdbscan}(
+  x,
+  type = c("map", "sizes"),
+  dims = c(1, 2),
+  min_size = NULL,
+  col = NULL,
+  ...
+)
 
-\method{plot}{ztree}(x, dims = c(1, 2), ...)
+\method{plot}{ztree}(x, dims = c(1, 2), col = NULL, ...)
 
-\method{plot}{zmst}(x, dims = c(1, 2), ...)
+\method{plot}{zmst}(x, dims = c(1, 2), col = NULL, ...)
 }
 \arguments{
 \item{x}{A result of one of the functions above.}
+
+\item{col}{The colours of the groups, largest first, or of the points, curves or bars.}
 
 \item{...}{Arguments of \code{\link[=plot.default]{plot.default()}}, such as \code{main}, \code{xlim} or \code{log}.}
 
@@ -59,7 +75,8 @@ distribution;
 }
 \details{
 A map of many points is drawn as one image at the resolution of the graphics device, so it is
-quick to draw and small in a file. Colours repeat when there are many groups.
+quick to draw and small in a file. That of a tree is darker where it is denser. Colours repeat
+when there are many groups.
 }
 \examples{
 swarms <- zfof(quakes, 50e3, coords = c("long", "lat"), lonlat = TRUE)

@@ -93,7 +93,8 @@ first edge is negative.}
 \code{zradius()} returns a data frame with the columns \code{from} (the query's row), \code{to} (the
 neighbour's row in \code{x}) and \code{dist}, sorted by \code{from}, then by distance and row. Without \code{query}
 each pair is there in both directions. A list that would not fit in memory, or in 2^31 - 1
-rows, is refused before it is made.
+rows, is refused before it is made; where samples of the points leave no doubt, before it is
+even counted.
 
 \code{zcount()} returns an integer vector: how many rows \code{zradius()} would give each query.
 

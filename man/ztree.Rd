@@ -52,7 +52,7 @@ search; results with one row per point have \code{NA} there. Row numbers always 
 }
 \value{
 \code{ztree()} returns an object of class \code{ztree}. \code{predict(tree, newdata, k)} is
-\code{zknn(tree, k, newdata)}.
+\code{zknn(tree, k, newdata)}, and \code{summary()} summarises its coordinates.
 }
 \description{
 Every spatial function builds a tree of its points. \code{ztree()} builds one that stays on its

@@ -3,9 +3,11 @@
 
 #include <optional>
 
+#include "api/pair_estimate.h"
 #include "api/points.h"
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/system.h"
 #include "glue_ranks.h"
 
 using Rcpp::Named;
@@ -63,13 +65,32 @@ struct Sets {
   zf::spatial::Subjects subjects(bool self = false) const { return {points, queries(), self}; }
 };
 
+std::string with_commas(double count) {
+  std::string text = std::to_string(static_cast<uint64_t>(count));
+  for (size_t at = text.size(); at > 3; at -= 3) text.insert(at - 3, ",");
+  return text;
+}
+
 void require_long_result(double rows, double bytes_per_row, const std::string& ways_out) {
   if (rows > INT_MAX) {
-    throw zf::ResultSizeError("The result would have " + std::to_string(static_cast<uint64_t>(rows)) + " rows (" +
+    throw zf::ResultSizeError("The result would have " + with_commas(rows) + " rows (" +
                               zf::format_bytes(rows * bytes_per_row) +
-                              "), and a data frame holds at most 2147483647. " + ways_out);
+                              "), and a data frame holds at most 2,147,483,647. " + ways_out);
   }
   zf::glue::require_host_memory(rows * bytes_per_row, ways_out);
+}
+
+constexpr double kBytesPerPair = 16;
+constexpr const char* kWaysRoundPairs =
+    "Use zcount(), pair_counts() or zknn(), a smaller radius, or fewer queries at a time.";
+
+// Refuses a list that is surely too long without counting it. The exact count of few queries is as quick.
+void refuse_far_too_many_pairs(zf::Context& context, const zf::spatial::Subjects& subjects, double radius) {
+  constexpr size_t kFewQueries = 4096;
+  if (subjects.query_count() <= kFewQueries) return;
+  const double most = std::min<double>(INT_MAX, static_cast<double>(zf::available_host_memory()) / kBytesPerPair);
+  require_long_result(zf::api::pairs_if_over(context, subjects, radius, most), kBytesPerPair,
+                      std::string("That size is a low estimate, from samples. ") + kWaysRoundPairs);
 }
 
 struct PairVectors {
@@ -163,12 +184,12 @@ SEXP cpp_count(const Rcpp::List& x, SEXP query, double radius, bool self, const 
 Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, double radius, bool self, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
   const Sets sets(x, query);
+  refuse_far_too_many_pairs(run, sets.subjects(self), radius);
   PairVectors pairs;
   run_spatial(run, {SpatialTask::kWithin, sets.points, sets.queries(), 1, radius}, [&](Engine& engine) {
     engine.within(sets.subjects(self), radius, [&](uint64_t count) {
       pairs = {};
-      require_long_result(static_cast<double>(count), 16,
-                          "Use zcount(), pair_counts() or zknn(), a smaller radius, or fewer queries at a time.");
+      require_long_result(static_cast<double>(count), kBytesPerPair, kWaysRoundPairs);
       return pairs.resize(count);
     });
   });

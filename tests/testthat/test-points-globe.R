@@ -47,6 +47,13 @@ test_on_devices("on the globe every function agrees about what is within a lengt
   }
 })
 
+test_that("columns named latitude and then longitude are refused, even if both could be either", {
+  europe <- data.frame(Lat = c(48.9, 52.5), Lng = c(2.4, 13.4))
+  expect_input_error(zknn(europe, lonlat = TRUE), "`x` has `Lat` before `Lng`")
+  expect_input_error(zknn(cbind(0, 0), query = europe, lonlat = TRUE), "`query` has `Lat` before `Lng`")
+  expect_identical(zknn(europe[2:1], query = europe, lonlat = TRUE)$dist, c(0, 0))
+})
+
 test_on_devices("an impossible latitude is an error that suggests the cause", {
   swapped <- data.frame(lat = c(10, 20, 30), lon = c(80, 95, 120))
   expect_input_error(zknn(swapped, lonlat = TRUE), "95 in row 2, column `lon`.*swapped")

@@ -157,3 +157,8 @@ test_that("results outlive changes that data.table makes in place", {
   data.table::setorder(x, "V2")
   expect_identical(list(fof_groups(groups), zknn(unserialize(serialize(tree, NULL)), 2)), expected)
 })
+
+test_that("distances are not taken for coordinates, and missing points are named", {
+  expect_input_error(zfof(dist(faithful), 1), "`x` holds distances")
+  expect_input_error(zknn(), "`x` is missing")
+})

@@ -83,6 +83,9 @@ test_that("print() says what was computed", {
     "40 nearest neighbours of 30 query points among 1,500 points in 2-D,.*20 more rows, and 37 more columns"
   )
   expect_output(print(zfof(rbind(x, NA), 0.01, na = "omit"), n = 2), "1 row.*omitted.*within 0.01.*1,499 more rows")
+  expect_output(print(zknn(c(1, NA, 3), na = "omit")), "of 2 points in 1-D (1 row omitted)", fixed = TRUE)
+  expect_input_error(print(zknn(x), n = "all"), "`n` must be")
+  expect_identical(summary(ztree(faithful)), summary(faithful))
 })
 
 test_that("summary() counts groups, and points out one that has swallowed the rest", {
@@ -110,4 +113,24 @@ test_that("a map of many points is small in a file", {
     expect_input_error(plot(ztree(x), dims = 3:4), "`dims`")
   })
   expect_lt(file.size(path), 3e5)
+})
+
+# The arguments of the last call of a graphics routine, such as "C_raster", that `code` makes.
+drawn <- function(code, routine) {
+  withr::local_pdf(NULL)
+  grDevices::dev.control("enable")
+  force(code)
+  calls <- lapply(grDevices::recordPlot()[[1]], function(entry) as.list(entry[[2]]))
+  calls <- Filter(function(call) identical(call[[1]]$name, routine), calls)
+  if (length(calls) > 0) calls[[length(calls)]][-1]
+}
+
+test_that("a crowded map shows density, a close-up has symbols, and colours can be chosen", {
+  x <- clumped_points(5e4)
+  expect_gt(length(unique(c(drawn(plot(ztree(x)), "C_raster")[[1]]))), 10)
+  groups <- zfof(x, 0.002)
+  expect_null(drawn(plot(groups, xlim = c(0, 0.05), ylim = c(0, 0.05)), "C_raster"))
+  expect_setequal(c(drawn(plot(groups, col = "red"), "C_raster")[[1]]), c(NA, quiet_colour, "#FF0000FF"))
+  expect_input_error(drawn(plot(groups, col = "rouge")), "`col` must be")
+  expect_silent(drawn(plot(fof_sweep(x[1:99, ], c(0, 0.1, 0.2)), log = "xy"), "C_raster"))
 })

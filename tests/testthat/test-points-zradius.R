@@ -54,3 +54,17 @@ test_on_devices("neighbour lists equal those of the dbscan package", {
   expect_identical(found$to, unlist(peer$id))
   expect_equal(found$dist, unlist(peer$dist), tolerance = 1e-14)
 })
+
+test_that("a list that is far too long is refused from samples, with nearly its size", {
+  x <- random_points(4e5)
+  error <- expect_error(zradius(x, 0.3, period = 1), "from samples.*zcount", class = "zforest_memory_error")
+  rows <- as.numeric(gsub("^[^0-9]*| rows.*|,", "", conditionMessage(error)))
+  expect_equal(rows, 4e5^2 * 4 / 3 * pi * 0.3^3, tolerance = 0.15)
+  expect_input_error(zradius(replace(x, 1:4e5 > 6, NA), 0.3), "NA in row 7")
+})
+
+test_that("a few queries that see every point do not get a short list refused", {
+  x <- matrix(0, 1e5, 1)
+  query <- matrix(rep(c(0, rep(5, 4999)), 10))
+  expect_identical(nrow(zradius(x, 1, query)), 1000000L)
+})

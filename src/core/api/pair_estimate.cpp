@@ -1,0 +1,68 @@
+// Each trial counts the pairs between a random sample of the points and one of the queries, which is an unbiased
+// estimate. One lucky query can inflate it many times, so every one of many trials must be over the limit.
+#include "api/pair_estimate.h"
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "cpu/spatial/engine.h"
+
+namespace zf::api {
+namespace {
+
+constexpr int kTrials = 24;
+constexpr double kMargin = 1.05;
+// A trial with this many pairs is good to about 2% on even points.
+constexpr double kTellingPairs = 4096;
+
+struct Sample {
+  std::vector<double> values;
+  spatial::Points points;
+
+  Sample(const spatial::Points& from, size_t count, std::mt19937_64& random)
+      : values(count * from.columns.size()), points{count, {}, from.period, from.lonlat} {
+    for (size_t column = 0; column < from.columns.size(); ++column) points.columns.push_back(&values[column * count]);
+    for (size_t at = 0; at < count; ++at) {
+      const size_t row = random() % from.count;
+      for (size_t column = 0; column < from.columns.size(); ++column) {
+        values[column * count + at] = from.columns[column][row];
+      }
+    }
+  }
+};
+
+}  // namespace
+
+double pairs_if_over(Context& context, const spatial::Subjects& subjects, double radius, double most) {
+  const spatial::Points& queries = subjects.queries != nullptr ? *subjects.queries : subjects.points;
+  const double possible = static_cast<double>(subjects.points.count) * static_cast<double>(queries.count);
+  if (possible <= most) return 0;
+  const auto engine = cpu::spatial_engine(context);
+  std::mt19937_64 random(queries.count);
+  const auto sampled_pairs = [&](size_t size) {
+    const Sample to(subjects.points, size, random);
+    const Sample from(queries, size, random);
+    std::vector<int32_t> counts(size);
+    engine->count({to.points, &from.points, false}, radius, counts.data());
+    return std::accumulate(counts.begin(), counts.end(), 0.0);
+  };
+
+  // The samples need not grow beyond the size at which `most` pairs would tell.
+  const auto largest = static_cast<size_t>(
+      smaller(std::sqrt(kTellingPairs * possible / most), static_cast<double>(queries.count) / 8) + 1);
+  size_t size = smaller<size_t>(256, largest);
+  while (size < largest && (4 * size >= largest || sampled_pairs(size) < kTellingPairs)) {
+    size = smaller(4 * size, largest);
+  }
+
+  const auto own_rows = static_cast<double>(subjects.queries == nullptr && !subjects.self ? queries.count : 0);
+  double least = possible;
+  for (int trial = 0; trial < kTrials && least > most; ++trial) {
+    const double share = sampled_pairs(size) / static_cast<double>(size * size);
+    least = smaller(least, (share * possible - own_rows) / kMargin);
+  }
+  return least > most ? least : 0;
+}
+
+}  // namespace zf::api
