@@ -173,3 +173,7 @@ cpp_gpu_bytes_in_use <- function() {
     .Call(`_zforest_cpp_gpu_bytes_in_use`)
 }
 
+cpp_bytes_outside_heap <- function() {
+    .Call(`_zforest_cpp_bytes_outside_heap`)
+}
+

@@ -517,6 +517,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_bytes_outside_heap
+double cpp_bytes_outside_heap();
+RcppExport SEXP _zforest_cpp_bytes_outside_heap() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_bytes_outside_heap());
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_catalogue", (DL_FUNC) &_zforest_cpp_catalogue, 5},
@@ -562,14 +571,17 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_stop_workers", (DL_FUNC) &_zforest_cpp_stop_workers, 0},
     {"_zforest_cpp_fail_gpu_allocation_after", (DL_FUNC) &_zforest_cpp_fail_gpu_allocation_after, 1},
     {"_zforest_cpp_gpu_bytes_in_use", (DL_FUNC) &_zforest_cpp_gpu_bytes_in_use, 0},
+    {"_zforest_cpp_bytes_outside_heap", (DL_FUNC) &_zforest_cpp_bytes_outside_heap, 0},
     {NULL, NULL, 0}
 };
 
 void register_window_class(DllInfo* library);
 void register_counter_class(DllInfo* library);
+void register_result_classes(DllInfo* library);
 RcppExport void R_init_zforest(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
     register_window_class(dll);
     register_counter_class(dll);
+    register_result_classes(dll);
 }

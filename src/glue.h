@@ -22,6 +22,9 @@ class Run : public Context {
 // Throws ResultSizeError, naming the size and `ways_out`, unless `bytes` more fit in this process.
 void require_host_memory(double bytes, const std::string& ways_out = "");
 
+// Marks the start of a call: the results made before it may be garbage by now.
+void start_results();
+
 // An R vector that is not initialised, on huge pages where it is large.
 Rcpp::RObject allocate(SEXPTYPE type, size_t length);
 

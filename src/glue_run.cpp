@@ -1,4 +1,4 @@
-// Contexts, memory, cache handles and devices, for R.
+// Contexts, cache handles and devices, for R.
 #include "glue.h"
 
 #include "api/dispatch.h"
@@ -26,6 +26,7 @@ SEXP handle_tag() { return Rf_install("zforest_handle"); }
 }  // namespace
 
 Run::Run(const Rcpp::List& settings) {
+  start_results();
   device = settings["device"];
   threads = settings["threads"];
   const double cap = settings["gpu_memory"];
@@ -41,27 +42,6 @@ Run::Run(const Rcpp::List& settings) {
 
 Run::~Run() {
   if (record.device != kAutoDevice) last_run = record;
-}
-
-void require_host_memory(double bytes, const std::string& ways_out) {
-  // Asking the system takes longer than a small call does.
-  constexpr double kAlwaysFits = 64e6;
-  const auto fits = [&] { return bytes <= kAlwaysFits || bytes <= static_cast<double>(available_host_memory()); };
-  if (fits()) return;
-  // Earlier results may be garbage that R has not collected yet.
-  if (bytes < static_cast<double>(total_host_memory())) Rcpp::Function("gc", R_BaseEnv)();
-  if (fits()) return;
-  throw ResultSizeError("The result needs " + format_bytes(bytes) + " of memory, and " +
-                        format_bytes(static_cast<double>(available_host_memory())) + " is available." +
-                        (ways_out.empty() ? "" : " " + ways_out));
-}
-
-Rcpp::RObject allocate(SEXPTYPE type, size_t length) {
-  const size_t bytes = length * (type == REALSXP ? sizeof(double) : type == RAWSXP ? 1 : sizeof(int));
-  require_host_memory(static_cast<double>(bytes));
-  Rcpp::RObject vector = Rcpp::unwindProtect([&] { return Rf_allocVector(type, static_cast<R_xlen_t>(length)); });
-  advise_huge_pages(const_cast<void*>(DATAPTR_RO(vector)), bytes);
-  return vector;
 }
 
 CacheKey cache_key(SEXP handle, const std::vector<SEXP>& sources) {
