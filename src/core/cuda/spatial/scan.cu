@@ -6,23 +6,45 @@
 namespace zf::cuda {
 namespace {
 
-// A mask of the 32 points from `first` on that lie within `limit` of this lane's query.
+constexpr int kChunkAxes = 8;
+
+// A few axes of a warp's tile and queries. Loading them together hides the wait that each alone would cost.
+struct alignas(16) Chunk {
+  double points[kChunkAxes][kWarpSize];
+  double queries[kChunkAxes][kWarpSize];
+};
+
+// A mask of the 32 points from `first` on that lie within `limit` of this lane's query. All lanes call this.
 template <bool Periodic>
 __device__ __forceinline__ uint32_t near_in_tile(const TreeView& tree, uint32_t first, const double* query,
-                                                 size_t query_stride, double limit) {
+                                                 size_t query_stride, double limit, Chunk& chunk) {
   double sums[kWarpSize] = {};
-  const double* tile = tree.coordinates + first;
-  for (int axis = 0; axis < tree.metric.axes; ++axis, tile += tree.stride, query += query_stride) {
-    const double own = *query;
-    const auto add = [&](double& sum, double other) {
-      const double length = Periodic ? spatial::nearest_image(own - other, tree.metric.period[axis]) : own - other;
-      sum += length * length;
-    };
+  const double* point = tree.coordinates + first + lane_index();
+  for (int first_axis = 0; first_axis < tree.metric.axes; first_axis += kChunkAxes) {
+    const int axes = smaller(kChunkAxes, tree.metric.axes - first_axis);
+    double points[kChunkAxes];
+    double queries[kChunkAxes];
+    for (int at = 0; at < kChunkAxes; ++at) {
+      const int axis = first_axis + smaller(at, axes - 1);
+      points[at] = point[axis * tree.stride];
+      queries[at] = query[axis * query_stride];
+    }
+    __syncwarp();
+    for (int at = 0; at < kChunkAxes; ++at) {
+      chunk.points[at][lane_index()] = points[at];
+      chunk.queries[at][lane_index()] = queries[at];
+    }
+    __syncwarp();
+#pragma unroll 1
+    for (int at = 0; at < axes; ++at) {
+      const double own = chunk.queries[at][lane_index()];
+      const double period = Periodic ? tree.metric.period[first_axis + at] : 0;
 #pragma unroll
-    for (int pair = 0; pair < kWarpSize / 2; ++pair) {
-      const double2 others = __ldg(reinterpret_cast<const double2*>(tile) + pair);
-      add(sums[2 * pair], others.x);
-      add(sums[2 * pair + 1], others.y);
+      for (int other = 0; other < kWarpSize; ++other) {
+        const double difference = own - chunk.points[at][other];
+        const double length = Periodic ? spatial::nearest_image(difference, period) : difference;
+        sums[other] += length * length;
+      }
     }
   }
   uint32_t near = 0;
@@ -32,20 +54,22 @@ __device__ __forceinline__ uint32_t near_in_tile(const TreeView& tree, uint32_t 
 }
 
 template <uint32_t Slots>
-__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
+__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, 3)
     scan_tiles(TreeView tree, TreeView queries, spatial::NearestSearch search, const int* cancel) {
   const uint32_t first_query = warp_index() * kWarpSize;
   if (first_query >= queries.count) return;
   const uint32_t position = smaller(first_query + lane_index(), queries.count - 1);
   const double* query = queries.coordinates + position;
-  LaneList<Slots> best(search, queries.rows[position], warp_memory(lane_list_bytes(search.k)));
+  char* memory = warp_memory(sizeof(Chunk) + lane_list_bytes(search.k));
+  auto& chunk = *reinterpret_cast<Chunk*>(memory);
+  LaneList<Slots> best(search, queries.rows[position], memory + sizeof(Chunk));
   for (uint32_t first = 0; first < tree.count; first += kWarpSize) {
     if (first % 8192 == 0 && is_cancelled(cancel)) return;
     // Rows ascend, so a point that ties with the worst of a full list loses to it: duplicates are not measured twice.
     const Neighbour worst = best.worst();
     const double limit = worst.row == kNoRow ? worst.square : nextafter(worst.square, -1.0);
-    uint32_t near = tree.metric.periodic ? near_in_tile<true>(tree, first, query, queries.stride, limit)
-                                         : near_in_tile<false>(tree, first, query, queries.stride, limit);
+    uint32_t near = tree.metric.periodic ? near_in_tile<true>(tree, first, query, queries.stride, limit, chunk)
+                                         : near_in_tile<false>(tree, first, query, queries.stride, limit, chunk);
     for (; near != 0; near &= near - 1) {
       const uint32_t point = first + lowest_bit(near);
       best.offer(
@@ -60,8 +84,8 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
 void nearest_by_scan(const TreeView& tree, const TreeView& queries, const spatial::NearestSearch& search) {
   with_slots(search.k, [&](auto slots) {
     launch(scan_tiles<decltype(slots)::value>,
-           warp_grid(divide_up(queries.count, kWarpSize), lane_list_bytes(search.k)), tree, queries, search,
-           cancel_flag());
+           warp_grid(divide_up(queries.count, kWarpSize), sizeof(Chunk) + lane_list_bytes(search.k)), tree, queries,
+           search, cancel_flag());
   });
 }
 
