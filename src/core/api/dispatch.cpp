@@ -5,7 +5,7 @@
 namespace zf::api {
 namespace {
 
-constexpr double kCudaStartSeconds = 0.35;
+constexpr double kCudaStartSeconds = 0.4;
 
 std::string driver_problem() {
   if constexpr (kWithCuda) return cuda::driver_problem();

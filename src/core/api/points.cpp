@@ -43,9 +43,9 @@ double query_nanoseconds(const SpatialJob& job) {
     case SpatialTask::kBuild:
       return 0;
     case SpatialTask::kNearest:
-      return 25.0 * job.k + (axes > spatial::kMaxTreeAxes ? scan : walk(350 + 15.0 * job.k));
+      return 25.0 * job.k + (axes > spatial::kMaxTreeAxes ? scan : walk(200 + 12.0 * job.k));
     case SpatialTask::kFriends:
-      return walk(100);
+      return walk(200);
     case SpatialTask::kDbscan:
       return walk(500);
     case SpatialTask::kSpanningTree:
@@ -82,7 +82,11 @@ Cost estimate(Context& context, const SpatialJob& job) {
   const double result_bytes = queries * (job.task == SpatialTask::kNearest ? 12.0 * job.k : 8);
   const double copying = (gpu_unbuilt * 8 * job.points.axes() + result_bytes) / std::min(25.0, 4 * threads);
   const double launches = job.task == SpatialTask::kSpanningTree ? 3e6 : 6e5;
-  return {1e-9 * (80 * cpu_unbuilt + search) / threads, 1e-9 * (launches + copying + 0.3 * gpu_unbuilt + search / 600)};
+  // However few the queries, one warp reads all the points of a scan.
+  const bool scans = job.task == SpatialTask::kNearest && job.points.axes() > spatial::kMaxTreeAxes;
+  const double gpu_search =
+      std::max(search / 500, scans ? static_cast<double>(job.points.count) * job.points.axes() : 0);
+  return {1e-9 * (200 * cpu_unbuilt + search) / threads, 1e-9 * (launches + copying + 0.3 * gpu_unbuilt + gpu_search)};
 }
 
 // A GPU's bytes for each point while its tree is built, and for each query beyond that.

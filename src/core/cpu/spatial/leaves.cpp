@@ -20,6 +20,8 @@ class CellSplitter {
   CellSplitter(const TreeView& tree, const spatial::Source& source, const Node& cell) : axes_(tree.metric.axes) {
     for (uint32_t item = 0; item < cell.size(); ++item) {
       const uint32_t point = tree.rows[cell.begin + item];
+      const uint32_t soon = tree.rows[cell.begin + smaller(item + 24, cell.size() - 1)];
+      __builtin_prefetch(source.coordinates + soon * source.point_stride);
       for (int axis = 0; axis < axes_; ++axis) values_[axis][item] = source.at(point, axis);
       rows_[item] = source.row(point);
       order_[item] = item;

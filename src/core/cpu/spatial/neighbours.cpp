@@ -1,7 +1,9 @@
 // Neighbour lists on the CPU: the k nearest, and all within a radius.
+#include <memory>
+
 #include "cpu/spatial/backend.h"
+#include "cpu/spatial/collector.h"
 #include "cpu/spatial/prefetch.h"
-#include "cpu/spatial/walk.h"
 
 namespace zf::cpu {
 
@@ -14,113 +16,164 @@ using spatial::TreeView;
 
 namespace {
 
-// Gathers one query's candidates unsorted, and cuts them back to the best k only now and then.
-class alignas(64) Collector {
- public:
-  explicit Collector(const Walker& walker) : walker_(walker) {}
-
-  // A bound that is `tight` is trusted to admit few candidates.
-  void start(const double* point, uint32_t query_row, OwnRow own_row, uint32_t k, Neighbour bound, bool tight) {
-    point_ = point;
-    skipped_row_ = own_row == OwnRow::kNotAmongPoints ? kNoRow : query_row;
-    k_ = k;
-    bound_ = bound;
-    tight_ = tight;
-    crowd_ = tight ? roomy_crowd() : k;
-    if (found_.size() < roomy_crowd() + kLeafSize) found_.resize(roomy_crowd() + kLeafSize);
-    count_ = 0;
-    if (own_row == OwnRow::kFirst) found_[count_++] = spatial::itself(query_row);
-  }
-
-  Neighbour bound() const { return bound_; }
-  bool nearest_first() const { return !tight_; }
-  static bool enter(uint32_t /*node*/, double /*least*/) { return true; }
-  void visit(uint32_t leaf) { scan(walker_.tree().nodes[leaf]); }
-
-  void scan(const spatial::Node& tile) {
-    Squares squares;
-    const uint32_t* rows = walker_.tree().rows + tile.begin;
-    const Neighbour bound = bound_;
-    size_t count = count_;
-    for (uint32_t near = walker_.scan(tile, point_, bound.square, squares); near != 0; near &= near - 1) {
-      const Neighbour candidate{squares[lowest_bit(near)], rows[lowest_bit(near)]};
-      found_[count] = candidate;
-      count += candidate.row != skipped_row_ && candidate < bound ? 1 : 0;
-    }
-    count_ = count;
-    if (count_ < crowd_) return;
-    keep_best();
-    bound_ = found_[k_ - 1];
-    tight_ = false;
-    crowd_ = roomy_crowd();
-  }
-
-  size_t count() const { return count_; }
-
-  // The best k or fewer, in order.
-  Span<const Neighbour> finish() {
-    if (count_ > kMaxRankSort && count_ > k_) keep_best();
-    if (count_ <= kMaxRankSort) {
-      walker_.kernels().sort(found_.data(), count_);
-    } else {
-      std::sort(found_.data(), found_.data() + count_);
-    }
-    return {found_.data(), smaller<size_t>(count_, k_)};
-  }
-
- private:
-  size_t roomy_crowd() const { return size_t{2} * k_ + 8; }
-
-  // Leaves the k-th best last.
-  void keep_best() {
-    if (count_ <= kMaxRankSort) {
-      walker_.kernels().sort(found_.data(), count_);
-    } else {
-      std::nth_element(found_.data(), found_.data() + k_ - 1, found_.data() + count_);
-    }
-    count_ = k_;
-  }
-
-  const Walker& walker_;
-  const double* point_ = nullptr;
-  uint32_t skipped_row_ = kNoRow;
-  uint32_t k_ = 0;
-  Neighbour bound_{};
-  bool tight_ = false;
-  size_t crowd_ = 0;
-  size_t count_ = 0;
-  std::vector<Neighbour> found_;
-};
-
 void write_ranks(const NearestSearch& search, uint32_t query_row, Span<const Neighbour> best) {
   for (uint32_t rank = search.first_rank; rank < search.k; ++rank) {
     search.write(query_row, rank, rank < best.size() ? best[rank] : search.none());
   }
 }
 
-// Queries in z-order have much the same k-th distance as those before them. A search within a little more than that
-// needs no order and finds few spare candidates; if it finds too few, it is done again.
-void search_tree(Context& context, const Walker& walker, const TreeView& queries, const NearestSearch& search) {
-  const double spare = std::pow(1.1 + 2.2 / std::sqrt(search.k), 2.0 / queries.metric.axes);
-  struct Worker {
-    Collector collector;
-    double usual_square;
-  };
-  std::vector<Worker> workers(context.threads, {Collector(walker), kInfinity});
-  for_points(context, queries, [&](uint32_t position, const double* point, int index) {
-    auto& [collector, usual_square] = workers[index];
-    const uint32_t row = queries.rows[position];
-    prefetch_ranks(search, row);
-    for (const double guess : {usual_square * spare, usual_square * spare * spare, kInfinity}) {
-      const double limit = smaller(guess, search.limit);
-      collector.start(point, row, search.own_row, search.k, {limit, kNoRow}, limit < kInfinity);
-      walker.walk({point, point}, collector);
-      if (collector.count() >= search.k || limit == search.limit) break;
+// Above this, a guess often admits more candidates than TileKernels::list_within takes.
+constexpr uint32_t kMaxListedRank = 56;
+
+// Fills a neighbourhood, and stops one leaf past its capacity.
+struct LeafLister : WithinLimit {
+  const TreeView& tree;
+  Neighbourhood& around;
+
+  bool enter(uint32_t /*node*/, double /*least*/) const { return around.count <= Neighbourhood::kCapacity; }
+
+  void visit(uint32_t leaf) const {
+    const uint32_t at = around.count++;
+    if (at == Neighbourhood::kCapacity) return;
+    around.begins[at] = tree.nodes[leaf].begin;
+    around.lanes[at] = low_bits(tree.nodes[leaf].size());
+    for (int axis = 0; axis < tree.metric.axes; ++axis) {
+      around.low[axis * Neighbourhood::kStride + at] = tree.low[axis * tree.box_stride + leaf];
+      around.high[axis * Neighbourhood::kStride + at] = tree.high[axis * tree.box_stride + leaf];
     }
-    const Span<const Neighbour> best = collector.finish();
-    write_ranks(search, row, best);
-    const double last = best.size() == search.k ? larger(best[search.k - 1].square, 0.0) : search.limit;
-    usual_square = usual_square > 4 * last || last > 4 * usual_square ? last : 0.7 * usual_square + 0.3 * last;
+  }
+};
+
+// Queries in z-order have much the same k-th distance as those before them. A search within a little more than that
+// needs no order and finds few spare candidates; if it finds too few, it is done again. A leaf of queries shares one
+// walk for such searches.
+class LeafSearcher {
+ public:
+  LeafSearcher(Context& context, const Walker& walker, const TreeView& queries, const NearestSearch& search)
+      : context_(context),
+        walker_(walker),
+        queries_(queries),
+        search_(search),
+        spare_(std::pow(1.1 + 2.2 / std::sqrt(search.k), 2.0 / queries.metric.axes)),
+        collector_(walker) {}
+
+  void search(uint32_t leaf) {
+    list_leaves(leaf);
+    guesses_ = true;
+    for (uint32_t position = queries_.nodes[leaf].begin; position < queries_.nodes[leaf].end; ++position) {
+      double point[spatial::kMaxTreeAxes];
+      queries_.read_point(position, point);
+      const uint32_t row = queries_.rows[position];
+      prefetch_ranks(search_, queries_.rows[smaller(position + 1, queries_.count - 1)]);
+      Span<const Neighbour> best;
+      if (repeats(point)) {
+        best = search_repeated(point, row);
+      } else if (!search_listed(point, row, best)) {
+        best = search_tree(point, row);
+      }
+      write_ranks(search_, row, best);
+      const double last = best.size() == search_.k ? larger(best[search_.k - 1].square, 0.0) : search_.limit;
+      usual_ = is_usual(last) ? 0.7 * usual_ + 0.3 * last : last;
+    }
+  }
+
+ private:
+  static constexpr size_t kShortestRun = 4;
+
+  bool is_usual(double square) const { return usual_ <= 4 * square && square <= 4 * usual_; }
+
+  // True from the fourth of a run of equal queries on: a search for them all costs about as much as three.
+  bool repeats(const double* point) {
+    const int axes = queries_.metric.axes;
+    if (run_length_ == 0 || !std::equal(point, point + axes, last_point_)) run_length_ = 0;
+    std::copy_n(point, axes, last_point_);
+    return ++run_length_ >= kShortestRun;
+  }
+
+  // Equal queries differ only in their own row, so one list with a neighbour to spare serves them all.
+  Span<const Neighbour> search_repeated(const double* point, uint32_t row) {
+    if (run_length_ == kShortestRun) {
+      collector_.start(point, row, OwnRow::kNotAmongPoints, search_.k + 1, search_.none(), false);
+      walker_.walk({point, point}, collector_);
+      const Span<const Neighbour> found = collector_.finish();
+      shared_.assign(found.begin(), found.end());
+    }
+    if (search_.k > kMaxListedRank) context_.poll();
+    own_.clear();
+    if (search_.own_row == OwnRow::kFirst) own_.push_back(spatial::itself(row));
+    for (const Neighbour& neighbour : shared_) {
+      if (neighbour.row != search_.skipped_row(row)) own_.push_back(neighbour);
+    }
+    return {own_.data(), smaller<size_t>(own_.size(), search_.k)};
+  }
+
+  void list_leaves(uint32_t leaf) {
+    listed_limit_ = smaller(usual_ * spare_ * spare_, search_.limit);
+    around_.count = 0;
+    LeafLister lister{{listed_limit_}, walker_.tree(), around_};
+    const bool may_fit = search_.k <= kMaxListedRank && listed_limit_ < kInfinity;
+    if (may_fit) walker_.walk(queries_.box(leaf), lister);
+    is_listed_ = may_fit && around_.count <= Neighbourhood::kCapacity;
+  }
+
+  bool search_listed(const double* point, uint32_t row, Span<const Neighbour>& best) {
+    if (!is_listed_ || !guesses_) return false;
+    const uint32_t skipped = search_.own_row == OwnRow::kLeftOut ? 1 : 0;
+    for (double limit = smaller(usual_ * spare_, listed_limit_);; limit = listed_limit_) {
+      const uint32_t least = limit == search_.limit ? 0 : search_.k + skipped;
+      const uint32_t count = walker_.kernels().list_within(walker_.tree(), around_, point, search_.skipped_row(row),
+                                                           limit, least, sorted_);
+      if (count > kMaxRankSort || (count < least && limit == listed_limit_)) return false;
+      if (count < least) continue;
+      if (search_.own_row != OwnRow::kNotAmongPoints && (count == 0 || sorted_[0].row != row)) return false;
+      best = {sorted_ + skipped, smaller(count - skipped, search_.k)};
+      return true;
+    }
+  }
+
+  Span<const Neighbour> search_tree(const double* point, uint32_t row) {
+    context_.poll();
+    bool was_crowded = false;
+    for (const double guess : {usual_ * spare_, usual_ * spare_ * spare_, kInfinity}) {
+      const bool has_failed = is_listed_ && guess < listed_limit_;
+      if (guess < kInfinity && (!guesses_ || has_failed)) continue;
+      const double limit = smaller(guess, search_.limit);
+      const bool tight = guesses_ && limit < kInfinity;
+      collector_.start(point, row, search_.own_row, search_.k, {limit, kNoRow}, tight);
+      walker_.walk({point, point}, collector_);
+      was_crowded = tight && collector_.nearest_first();
+      if (collector_.count() >= search_.k || limit == search_.limit) break;
+    }
+    const Span<const Neighbour> best = collector_.finish();
+    // A good guess that admits a crowd shows a query far from all points. Those do better nearest first.
+    if (was_crowded && best[search_.k - 1].square > 0.9 * usual_) guesses_ = false;
+    return best;
+  }
+
+  Context& context_;
+  const Walker& walker_;
+  const TreeView& queries_;
+  const NearestSearch& search_;
+  double spare_;
+  double usual_ = kInfinity;  // The k-th square of the last few queries.
+  double listed_limit_ = 0;
+  bool is_listed_ = false;
+  bool guesses_ = true;
+  double last_point_[spatial::kMaxTreeAxes] = {};
+  size_t run_length_ = 0;
+  std::vector<Neighbour> shared_;
+  std::vector<Neighbour> own_;
+  Collector collector_;
+  Neighbourhood around_{};
+  Neighbour sorted_[kMaxRankSort] = {};
+};
+
+void search_leaves(Context& context, const Walker& walker, const TreeView& queries, const NearestSearch& search) {
+  std::vector<std::unique_ptr<LeafSearcher>> searchers(context.threads);
+  const size_t stretch = std::clamp<size_t>(queries.leaf_count() / (size_t{8} * context.threads), 1, 64);
+  for_stretches(context, queries.leaf_count(), stretch, [&](uint32_t begin, uint32_t end, int worker) {
+    if (!searchers[worker]) searchers[worker] = std::make_unique<LeafSearcher>(context, walker, queries, search);
+    for (uint32_t leaf = begin; leaf < end; ++leaf) searchers[worker]->search(queries.first_leaf + leaf);
   });
 }
 
@@ -150,7 +203,7 @@ void scan_all(Context& context, const Walker& walker, const TreeView& queries, c
 }  // namespace
 
 void SpatialBackend::nearest(const TreeView& tree, const TreeView& queries, const NearestSearch& search) const {
-  (tree.metric.axes > spatial::kMaxTreeAxes ? scan_all : search_tree)(context_, Walker(tree), queries, search);
+  (tree.metric.axes > spatial::kMaxTreeAxes ? scan_all : search_leaves)(context_, Walker(tree), queries, search);
 }
 
 void SpatialBackend::within(const TreeView& tree, const TreeView& queries, const spatial::RadiusSearch& search) const {

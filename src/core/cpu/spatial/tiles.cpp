@@ -1,5 +1,8 @@
 #include "cpu/spatial/tiles.h"
 
+#include <algorithm>
+#include <array>
+
 #include "cpu/simd.h"
 
 #ifdef ZF_X86_SIMD
@@ -12,6 +15,8 @@ namespace {
 namespace baseline {
 using Vector = double __attribute__((vector_size(16)));
 inline uint32_t mask_within(Vector a, Vector b) { return (a[0] <= b[0] ? 1U : 0U) | (a[1] <= b[1] ? 2U : 0U); }
+// Moves the values that the mask selects to the front.
+inline Vector compress(Vector values, uint32_t mask) { return Vector{values[~mask & 1], values[1]}; }
 #define ZF_TARGET
 #include "cpu/spatial/tiles_body.h"
 #undef ZF_TARGET
@@ -24,6 +29,20 @@ using Vector = double __attribute__((vector_size(32)));
 ZF_TARGET inline uint32_t mask_within(Vector a, Vector b) {
   return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ));
 }
+// For each mask, the 32-bit halves of the values that it selects.
+constexpr auto kSelections = [] {
+  std::array<std::array<int32_t, 8>, 16> selections{};
+  for (int mask = 0; mask < 16; ++mask) {
+    for (int half = 0, count = 0; half < 8; ++half) {
+      if ((mask >> half / 2 & 1) != 0) selections[mask][count++] = half;
+    }
+  }
+  return selections;
+}();
+ZF_TARGET inline Vector compress(Vector values, uint32_t mask) {
+  const __m256i selection = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(kSelections[mask].data()));
+  return _mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(values), selection));
+}
 #include "cpu/spatial/tiles_body.h"
 #undef ZF_TARGET
 }  // namespace avx2
@@ -32,6 +51,7 @@ namespace avx512 {
 using Vector = double __attribute__((vector_size(64)));
 #define ZF_TARGET ZF_TARGET_AVX512
 ZF_TARGET inline uint32_t mask_within(Vector a, Vector b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
+ZF_TARGET inline Vector compress(Vector values, uint32_t mask) { return _mm512_mask_compress_pd(values, mask, values); }
 #include "cpu/spatial/tiles_body.h"
 #undef ZF_TARGET
 }  // namespace avx512

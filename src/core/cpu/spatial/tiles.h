@@ -10,6 +10,19 @@ using Squares = double[spatial::kLeafSize];
 // The most neighbours that TileKernels::sort takes.
 constexpr uint32_t kMaxRankSort = 96;
 
+// The leaves within some limit of a leaf of queries, with their boxes side by side.
+struct Neighbourhood {
+  static constexpr uint32_t kCapacity = 8 * spatial::kLeafSize;
+  // Odd multiples of 32 keep the axes apart in a cache.
+  static constexpr uint32_t kStride = kCapacity + spatial::kLeafSize;
+
+  alignas(64) double low[spatial::kMaxTreeAxes * kStride];
+  alignas(64) double high[spatial::kMaxTreeAxes * kStride];
+  uint32_t begins[kCapacity];
+  uint32_t lanes[kCapacity];
+  uint32_t count;
+};
+
 struct TileKernels {
   // Squared distances from `point` to the 32 points at `tile`. Returns a mask of those within `limit`.
   uint32_t (*to_points)(const spatial::Metric& metric, const double* point, const double* tile, size_t stride,
@@ -19,6 +32,10 @@ struct TileKernels {
                        double limit, double* squares);
   // Sorts distinct neighbours by counting, for each, those before it: no branch depends on the data.
   void (*sort)(spatial::Neighbour* neighbours, uint32_t count);
+  // Lists the neighbourhood's points within `limit` in order, `own_row` first if it is one. Returns their number; if
+  // that is below `least` or above kMaxRankSort, nothing is listed.
+  uint32_t (*list_within)(const spatial::TreeView& tree, const Neighbourhood& around, const double* point,
+                          uint32_t own_row, double limit, uint32_t least, spatial::Neighbour* sorted);
 };
 
 const TileKernels& tile_kernels();

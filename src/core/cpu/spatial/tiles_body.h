@@ -1,5 +1,5 @@
 // The kernels of tiles.h for one instruction set. tiles.cpp includes this once for each, in a namespace that defines
-// Vector and mask_within(), with ZF_TARGET set: a template cannot take its target from a parameter.
+// Vector, mask_within() and compress(), with ZF_TARGET set: a template cannot take its target from a parameter.
 
 constexpr int kWidth = sizeof(Vector) / sizeof(double);
 constexpr int kVectors = spatial::kLeafSize / kWidth;
@@ -23,9 +23,8 @@ ZF_TARGET inline uint32_t finish(const Vector* sums, double limit, double* squar
   return mask;
 }
 
-ZF_TARGET inline uint32_t to_points(const spatial::Metric& metric, const double* point, const double* tile,
-                                    size_t stride, double limit, double* squares) {
-  Vector sums[kVectors] = {};
+ZF_TARGET inline void add_squares(const spatial::Metric& metric, const double* point, const double* tile, size_t stride,
+                                  Vector* sums) {
   for (int axis = 0; axis < metric.axes; ++axis, tile += stride) {
 #pragma GCC unroll 16
     for (int part = 0; part < kVectors; ++part) {
@@ -37,6 +36,12 @@ ZF_TARGET inline uint32_t to_points(const spatial::Metric& metric, const double*
       sums[part] += length * length;
     }
   }
+}
+
+ZF_TARGET inline uint32_t to_points(const spatial::Metric& metric, const double* point, const double* tile,
+                                    size_t stride, double limit, double* squares) {
+  Vector sums[kVectors] = {};
+  add_squares(metric, point, tile, stride, sums);
   return finish(sums, limit, squares);
 }
 
@@ -57,28 +62,104 @@ ZF_TARGET inline uint32_t to_boxes(const spatial::Metric& metric, spatial::BoxVi
   return finish(sums, limit, squares);
 }
 
-ZF_TARGET inline void sort(spatial::Neighbour* neighbours, uint32_t count) {
-  double squares[kMaxRankSort + kWidth];
-  double rows[kMaxRankSort + kWidth];
-  for (uint32_t at = 0; at < count; ++at) {
-    squares[at] = neighbours[at].square;
-    rows[at] = neighbours[at].row;
-  }
-  for (uint32_t at = count; at < count + kWidth; ++at) squares[at] = rows[at] = 0;
-  for (uint32_t first = 0; first < count; first += kWidth) {
-    const Vector square = load(squares + first);
-    const Vector row = load(rows + first);
-    Vector ranks{};
-    for (uint32_t other = 0; other < count; ++other) {
-      const Vector if_tied = rows[other] < row ? Vector{} + 1 : Vector{};
-      ranks += squares[other] == square ? if_tied : squares[other] < square ? Vector{} + 1 : Vector{};
+// Neighbours with their rows as doubles too, and room for a tile to spill over.
+struct Candidates {
+  double squares[kMaxRankSort + spatial::kLeafSize];
+  double rows[kMaxRankSort + spatial::kLeafSize];
+  uint32_t count;
+};
+
+// For each candidate, the number of those before it. Each one read is compared with several vectors.
+template <bool MayTie>
+ZF_TARGET inline void count_places(const Candidates& found, double* places) {
+  constexpr int kBlock = 4;
+  for (uint32_t first = 0; first < found.count; first += kBlock * kWidth) {
+    Vector ranks[kBlock] = {};
+    for (uint32_t other = 0; other < found.count; ++other) {
+#pragma GCC unroll 4
+      for (int part = 0; part < kBlock; ++part) {
+        const Vector square = load(found.squares + first + part * kWidth);
+        ranks[part] = found.squares[other] < square ? ranks[part] + 1 : ranks[part];
+        if constexpr (MayTie) {
+          const Vector row = found.squares[other] == square ? load(found.rows + first + part * kWidth) : Vector{};
+          ranks[part] = found.rows[other] < row ? ranks[part] + 1 : ranks[part];
+        }
+      }
     }
-    double places[kWidth];
-    memcpy(places, &ranks, sizeof(ranks));
-    for (uint32_t at = first; at < smaller<uint32_t>(count, first + kWidth); ++at) {
-      neighbours[static_cast<int>(places[at - first])] = {squares[at], static_cast<uint32_t>(rows[at])};
-    }
+    memcpy(places + first, ranks, sizeof(ranks));
   }
 }
 
-constexpr TileKernels kKernels = {to_points, to_boxes, sort};
+ZF_TARGET inline void sort_into(Candidates& found, spatial::Neighbour* sorted) {
+  const uint32_t count = found.count;
+  memset(found.squares + count, 0, sizeof(Squares));
+  memset(found.rows + count, 0, sizeof(Squares));
+  double places[kMaxRankSort];
+  const auto scatter = [&] {
+    uint32_t sum = 0;
+    for (uint32_t at = 0; at < count; ++at) {
+      const auto place = static_cast<int32_t>(places[at]);
+      sorted[place] = {found.squares[at], static_cast<uint32_t>(static_cast<int32_t>(found.rows[at]))};
+      sum += place;
+    }
+    return sum;
+  };
+  // Equal squares share a place, which leaves the sum short.
+  count_places<false>(found, places);
+  if (2 * scatter() == count * (count - 1)) return;
+  count_places<true>(found, places);
+  scatter();
+}
+
+ZF_TARGET inline void sort(spatial::Neighbour* neighbours, uint32_t count) {
+  Candidates found;
+  for (found.count = 0; found.count < count; ++found.count) {
+    found.squares[found.count] = neighbours[found.count].square;
+    found.rows[found.count] = neighbours[found.count].row;
+  }
+  sort_into(found, neighbours);
+}
+
+ZF_TARGET inline uint32_t list_within(const spatial::TreeView& tree, const Neighbourhood& around, const double* point,
+                                      uint32_t own_row, double limit, uint32_t least, spatial::Neighbour* sorted) {
+  using Rows = int32_t __attribute__((vector_size(sizeof(Vector) / 2)));
+  const spatial::Metric metric = tree.metric;
+  const double own = own_row;
+  Candidates found;
+  uint32_t count = 0;
+  for (uint32_t first = 0; first < around.count; first += spatial::kLeafSize) {
+    Squares bounds;
+    const spatial::BoxView boxes{around.low + first, around.high + first};
+    uint32_t near = to_boxes(metric, {point, point}, boxes, Neighbourhood::kStride, limit, bounds);
+    for (near &= low_bits(around.count - first); near != 0; near &= near - 1) {
+      const uint32_t begin = around.begins[first + lowest_bit(near)];
+      const uint32_t lanes = around.lanes[first + lowest_bit(near)];
+      Vector sums[kVectors] = {};
+      add_squares(metric, point, tree.coordinates + begin, tree.stride, sums);
+      // The rows have no padding for the last leaf to read.
+      uint32_t last_rows[spatial::kLeafSize];
+      const uint32_t* rows = tree.rows + begin;
+      if (tree.count - begin < spatial::kLeafSize) {
+        std::fill(std::copy(rows, rows + (tree.count - begin), last_rows), std::end(last_rows), 0);
+        rows = last_rows;
+      }
+#pragma GCC unroll 16
+      for (int part = 0; part < kVectors; ++part) {
+        const uint32_t mask = mask_within(sums[part], Vector{} + limit) & lanes >> (part * kWidth);
+        Rows narrow;
+        memcpy(&narrow, rows + part * kWidth, sizeof(narrow));
+        const Vector row = compress(__builtin_convertvector(narrow, Vector), mask);
+        const Vector square = row == own ? Vector{} + spatial::itself(0).square : compress(sums[part], mask);
+        memcpy(found.squares + count, &square, sizeof(square));
+        memcpy(found.rows + count, &row, sizeof(row));
+        count += count_bits(mask);
+      }
+      if (count > kMaxRankSort) return count;
+    }
+  }
+  found.count = count;
+  if (count >= least) sort_into(found, sorted);
+  return count;
+}
+
+constexpr TileKernels kKernels = {to_points, to_boxes, sort, list_within};
