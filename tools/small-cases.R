@@ -1,4 +1,4 @@
-# Small calls that between them reach every engine, each compared with the CPU on one thread. They are what the
+# Small calls that between them reach every kernel, each compared with the CPU on one thread. They are what the
 # sanitizers run, for which the test suite would take too long.
 #
 #   Rscript tools/small-cases.R [DEVICE]
@@ -10,13 +10,23 @@ x[1:200, ] <- 0.5
 x[201:700, ] <- 0.3 + x[201:700, ] / 50
 query <- matrix(runif(3 * 100), ncol = 3) * 3
 globe <- cbind(360 * x[, 1], 180 * x[, 2] - 90)
+line <- runif(8000)
+in_pieces <- function(call) {
+  before <- options(zforest.gpu_memory = 3e5)
+  on.exit(options(before))
+  call
+}
 wide <- matrix(runif(20 * 200), ncol = 20)
 
-table <- data.frame(a = runif(3000), b = sample(0:1, 3000, TRUE), c = factor(sample(letters, 3000, TRUE)))
-table$d <- replace(rnorm(3000), 1:200, NA)
-amount <- 5 * table$a + table$b + rnorm(3000)
+tall <- data.frame(a = runif(5000), b = sample(0:1, 5000, TRUE), c = factor(sample(letters, 5000, TRUE)))
+tall$d <- ifelse(runif(5000) < 0.1, NA, rnorm(5000))
+signal <- 5 * tall$a + tall$b + rnorm(5000)
+table <- tall[1:600, ]
+amount <- signal[1:600]
 kind <- cut(amount, 3)
 grow <- function(y, ...) gpu_forest(table, y, trees = 2, seed = 1, ...)
+# Nodes of over 2,048 rows have kernels of their own.
+grow_top <- function(y, ...) gpu_forest(tall, y, trees = 1, max_depth = 3, seed = 1, ...)$forest
 numbers <- grow(amount, quantiles = TRUE, weights = table$a, device = "cpu")
 classes <- grow(kind, min_leaf_size = 5, device = "cpu")
 broad <- gpu_forest(t(x[1:500, ]), 1:3, trees = 9, min_node_size = 1, seed = 1, device = "cpu")
@@ -28,7 +38,9 @@ cases <- alist(
   zradius(x, 0.002), zradius(x, 0.3, query, period = 1), zcount(x, 0.2), pair_counts(x, 0:5 / 10),
   fof_groups(zfof(x, 0.05, period = 1), x[, 1], x), fof_groups(zfof(globe, 3e5, lonlat = TRUE)),
   grow(kind)$forest, grow(amount)$forest, grow(kind, weights = table$a, criterion = "entropy")$forest,
-  predict(grow(kind), table, type = "prob"), predict(grow(amount), table), predict(classes, table, type = "trees"),
+  grow(kind == kind[1], max_leaves = 9)$forest, grow_top(signal), grow_top(signal > 3), grow_top(cut(signal, 70)),
+  grow_top(cut(signal, 5), weights = tall$a), in_pieces(zknn(line, 2)), in_pieces(zfof(line, 1e-4)),
+  predict(classes, table, type = "prob"), predict(numbers, table), predict(classes, table, type = "trees"),
   predict(numbers, table[1:40, ], type = "quantile"), predict(quantize_forest(numbers), gpu_data(table)),
   predict(quantize_forest(classes), table), predict(broad, t(x[1:500, ]), type = "leaf"),
   forest_importance(numbers, "permutation", table), forest_importance(classes, "permutation", table),

@@ -105,6 +105,10 @@ property_seeds <- function(count) {
   which((seq_len(count) - shard[1]) %% shard[2] == 0)
 }
 
-property_cases <- function(usual) as.integer(Sys.getenv("ZFOREST_PROPERTY_CASES", usual))
+# Where there is a card, the further cases are for it alone.
+property_cases <- function(usual) {
+  beside_card <- gpu_row$usable && !gpu_is_emulated() && getOption("zforest.device") == "cpu"
+  if (beside_card) usual else as.integer(Sys.getenv("ZFOREST_PROPERTY_CASES", usual))
+}
 
 pick <- function(...) ...elt(sample.int(...length(), 1L))
