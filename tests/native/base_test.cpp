@@ -52,7 +52,8 @@ TEST(Parallel, AnInterruptStopsWorkersThatOutlastTheCaller) {
   Context context;
   context.on_poll = [](double /*share*/) { throw Interrupt{}; };
   const auto wait = [&](int worker) {
-    while (worker > 0) context.poll();
+    if (worker == 0) return;
+    while (true) context.poll();
   };
   EXPECT_THROW(run_team(context, 3, wait), Interrupt);
 }

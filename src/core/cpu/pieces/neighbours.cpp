@@ -4,7 +4,6 @@
 
 namespace zf::cpu {
 
-using spatial::kNoRow;
 using spatial::NearestSearch;
 using spatial::Neighbour;
 using spatial::OwnRow;
