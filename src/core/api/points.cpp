@@ -89,25 +89,20 @@ Cost estimate(Context& context, const SpatialJob& job) {
   return {1e-9 * (200 * cpu_unbuilt + search) / threads, 1e-9 * (launches + copying + 0.3 * gpu_unbuilt + gpu_search)};
 }
 
-// A GPU's bytes for each point while its tree is built, and for each query beyond that.
+// A GPU's bytes for each point of a tree, for the work of building or linking it, and for each query's result.
 struct Footprint {
-  size_t per_point;
-  size_t per_query;
+  size_t tree;
+  size_t work;
+  size_t result;
 };
 
 Footprint footprint_of(const SpatialJob& job) {
   const size_t coordinates = sizeof(double) * spatial::padded_axes(job.points.axes());
-  const size_t build = larger(2 * coordinates + 16, coordinates + 40);
-  switch (job.task) {
-    case SpatialTask::kNearest:
-      return {build, size_t{12} * job.k};
-    case SpatialTask::kWithin:
-      return {build, 12};
-    case SpatialTask::kDbscan:
-      return {build, coordinates + 16};
-    default:
-      return {build, 0};
-  }
+  Footprint footprint{coordinates + coordinates / 8 + 8, larger<size_t>(coordinates + 8, 32), 0};
+  if (job.task == SpatialTask::kNearest) footprint.result = size_t{12} * job.k + 4;
+  if (job.task == SpatialTask::kWithin) footprint.result = 12;
+  if (job.task == SpatialTask::kDbscan) footprint.work += coordinates + 16;
+  return footprint;
 }
 
 // Under "auto", pieces smaller than this are slower than the CPU.
@@ -119,8 +114,10 @@ constexpr size_t kSmallestUsefulPiece = 100000;
     const auto engine = cuda::spatial_engine(context);
     const Footprint footprint = footprint_of(job);
     const bool has_pieces = job.task != SpatialTask::kSpanningTree;
-    const size_t whole = footprint.per_point * unbuilt_count(job, *engine, cuda::Session::current().device()) +
-                         footprint.per_query * query_count(job);
+    const size_t unbuilt = unbuilt_count(job, *engine, cuda::Session::current().device());
+    const size_t worked = job.task == SpatialTask::kFriends ? job.points.count : unbuilt;
+    const size_t whole =
+        footprint.tree * unbuilt + larger(footprint.work * worked, footprint.result * query_count(job));
     try {
       if (cuda::can_allocate(whole) || !has_pieces) return work(*engine);
     } catch (const MemoryError&) {
@@ -130,7 +127,7 @@ constexpr size_t kSmallestUsefulPiece = 100000;
     const size_t bytes = cuda::available_bytes() / (job.task == SpatialTask::kWithin ? 2 : 1);
     const size_t trees = job.task == SpatialTask::kFriends ? 1 : 2;
     constexpr size_t kPadding = 128;
-    const size_t fitting = bytes / (trees * footprint.per_point + footprint.per_query);
+    const size_t fitting = bytes / (trees * footprint.tree + larger(footprint.work, footprint.result));
     const size_t capacity = fitting - smaller(fitting, kPadding);
     if (capacity < (context.device == kAutoDevice ? kSmallestUsefulPiece : kPadding / 4)) {
       throw MemoryError("The GPU has too little memory, even for pieces of this job: " +

@@ -4,6 +4,10 @@
 #include <map>
 #include <mutex>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "base/parallel.h"
 
 // cudaMemcpy moves pageable memory through one buffer on one thread, which also takes every page fault. Here each
@@ -50,6 +54,26 @@ size_t total_bytes(const std::vector<Copy>& copies) {
   return bytes;
 }
 
+// Writes past the cache, which spares reading what is overwritten. memcpy() does so only for far larger copies.
+void stream_bytes(char* to, const char* from, size_t bytes) {
+  size_t done = 0;
+#ifdef __SSE2__
+  constexpr size_t kLine = 64;
+  if (bytes >= kSmallestPiece) {
+    done = -reinterpret_cast<uintptr_t>(to) % kLine;
+    memcpy(to, from, done);
+    for (; done + kLine <= bytes; done += kLine) {
+      for (size_t at = done; at < done + kLine; at += sizeof(__m128i)) {
+        _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
+                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+      }
+    }
+    _mm_sfence();
+  }
+#endif
+  memcpy(to + done, from + done, bytes - done);
+}
+
 // A run of device memory that fits one buffer, and the stretches of host memory that make it up.
 struct Piece {
   char* device;
@@ -62,7 +86,9 @@ class Pieces {
  public:
   Pieces(const std::vector<Copy>& copies, bool to_device) {
     size_t size = kBufferBytes;
-    while (size > kSmallestPiece && size * 2 * kMaxChannels > total_bytes(copies)) size /= 2;
+    // Smaller pieces keep more threads busy, but a download's threads then fault on the same huge pages.
+    const size_t least_pieces = to_device ? 2 * kMaxChannels : kMaxChannels / 2;
+    while (size > kSmallestPiece && size * least_pieces > total_bytes(copies)) size /= 2;
     for (const Copy& copy : copies) {
       char* to = static_cast<char*>(copy.to);
       char* from = const_cast<char*>(static_cast<const char*>(copy.from));
@@ -101,7 +127,10 @@ void send(Context& context, const Channel& channel, Pieces& pieces) {
     context.poll();
     channel.wait(side);
     char* at = channel.buffers[side];
-    for (const Span<char> part : piece->host) at = std::copy(part.begin(), part.end(), at);
+    for (const Span<char> part : piece->host) {
+      stream_bytes(at, part.data(), part.size());
+      at += part.size();
+    }
     channel.start(side, {piece->device, channel.buffers[side], piece->bytes}, cudaMemcpyHostToDevice);
   }
   check(cudaStreamSynchronize(channel.stream));
@@ -121,7 +150,7 @@ void receive(Context& context, const Channel& channel, Pieces& pieces) {
     channel.wait(side);
     const char* at = channel.buffers[side];
     for (const Span<char> part : piece->host) {
-      memcpy(part.data(), at, part.size());
+      stream_bytes(part.data(), at, part.size());
       at += part.size();
     }
     piece = following;

@@ -169,7 +169,7 @@ Shapes make_catalogue(Backend& backend, const CatalogueInput& input, const Catal
   };
   const auto compute_and_deliver = [&] {
     find_moments(backend, order, members, run);
-    for (const auto& column : outputs) backend.deliver(column);
+    backend.deliver(outputs);
     outputs.clear();
   };
 

@@ -59,8 +59,9 @@ class Engine {
   virtual void within(const Subjects& subjects, double radius, const AllocatePairs& allocate) = 0;
   virtual std::vector<uint64_t> count_pairs(const Subjects& subjects, const std::vector<double>& breaks) = 0;
   virtual void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) = 0;
-  // For each row, the one row that stands for its friends-of-friends group, counted from 0.
-  virtual void representatives(const Points& points, double length, uint32_t* rows) = 0;
+  // For each row, the first row of its friends-of-friends group, counted from 0. Unless `sizes` is null, it gets each
+  // group's size at that first row, and 0 at the others.
+  virtual void leaders(const Points& points, double length, uint32_t* first_rows, uint32_t* sizes) = 0;
   virtual void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) = 0;
   virtual void spanning_tree(const Points& points, PairColumns result) = 0;
 };

@@ -30,6 +30,16 @@ auto pair_starts(Backend& backend, const Trees<Backend>& trees, double limit, Ow
 }
 
 template <class Backend>
+void rename_rows(Backend& backend, const Points& points, int32_t* to, size_t count) {
+  backend.wait();
+  const auto row_array = backend.input(points.rows, points.count);
+  const uint32_t* rows = row_array.data();
+  backend.for_each(count, [=] ZF_LAMBDA(size_t at) {
+    if (to[at] != kMissingInteger) to[at] = static_cast<int32_t>(rows[to[at] - 1] + 1);
+  });
+}
+
+template <class Backend>
 class EngineOn final : public Engine {
  public:
   explicit EngineOn(Context& context) : backend_(context) {}
@@ -55,6 +65,7 @@ class EngineOn final : public Engine {
                       in_place ? 1 : ranks,
                       in_place ? queries : 1});
     trees = {};
+    if (subjects.points.rows != nullptr) rename_rows(backend_, subjects.points, to.data(), queries * ranks);
     if (wide) {
       backend_.deliver_by_rank(to, ranks);
       backend_.deliver_by_rank(dist, ranks);
@@ -105,11 +116,12 @@ class EngineOn final : public Engine {
     backend_.deliver(group, size);
   }
 
-  void representatives(const Points& points, double length, uint32_t* rows) override {
+  void leaders(const Points& points, double length, uint32_t* first_rows, uint32_t* sizes) override {
     const Trees<Backend> trees = build_trees(backend_, points);
-    const auto output = backend_.output(rows, points.count);
-    link_points(backend_, trees.points->view, trees.ruler.square_within(length), output.data());
-    backend_.deliver(output);
+    const auto first = backend_.output(first_rows, points.count);
+    const auto size = backend_.output(sizes, sizes == nullptr ? 0 : points.count);
+    find_leaders(backend_, trees.points->view, trees.ruler.square_within(length), first.data(), size.data());
+    backend_.deliver(first, size);
   }
 
   void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) override {

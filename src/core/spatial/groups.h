@@ -96,6 +96,19 @@ void friends_of_friends(Backend& backend, const TreeView& tree, double limit, ui
 }
 
 template <class Backend>
+void find_leaders(Backend& backend, const TreeView& tree, double limit, uint32_t* first_rows, uint32_t* sizes) {
+  link_points(backend, tree, limit, first_rows);
+  const auto tally_array = backend.template filled<Tally>(tree.count, 0xFF);
+  Tally* tallies = tally_array.data();
+  backend.tally(first_rows, tree.count, tallies);
+  backend.for_each(tree.count, [=] ZF_LAMBDA(size_t row) {
+    const Tally tally = tallies[first_rows[row]];
+    first_rows[row] = tally.first_row;
+    if (sizes != nullptr) sizes[row] = tally.first_row == row ? ~tally.inverted_size : 0;
+  });
+}
+
+template <class Backend>
 void join_nearest_cores(Backend& backend, uint32_t rows, const int32_t* core, const int32_t* nearest_core,
                         uint32_t* root_of_row) {
   backend.for_each(rows, [=] ZF_LAMBDA(size_t row) {

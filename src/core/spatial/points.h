@@ -17,6 +17,8 @@ struct Points {
   CacheKey key = 0;
   // For a piece of a larger job, which has embedded and scaled it: lengths, given and found, are then squares.
   bool in_squares = false;
+  // For such a piece: the rows of the whole job, ascending, which Engine::nearest() reports in place of its own.
+  const uint32_t* rows = nullptr;
 
   int axes() const { return lonlat ? 3 : static_cast<int>(columns.size()); }
 };

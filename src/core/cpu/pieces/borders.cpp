@@ -11,17 +11,20 @@ Borders::Borders(Context& context, const Partition& partition, const std::vector
   }
 }
 
+Selection Borders::outer(size_t piece, double limit) const {
+  return select(context_, points_[piece], [&](size_t, const double* point) { return !is_deep(piece, point, limit); });
+}
+
 const Patch& Borders::shell(size_t piece, double limit) {
   Shell& shell = shells_[piece];
   if (shell.limit < limit) {
     // The next piece to ask may reach a little further.
     shell = {1.5 * limit, {}};
-    const Selection outer = select(context_, points_[piece],
-                                   [&](size_t, const double* point) { return !is_deep(piece, point, shell.limit); });
-    if (outer.places.size() > points_[piece].size() / 2) {
+    const Selection near = outer(piece, shell.limit);
+    if (near.places.size() > points_[piece].size() / 2) {
       shell.limit = kInfinity;
     } else {
-      shell.points = copy_selected(context_, outer);
+      shell.points = copy_selected(context_, near);
     }
   }
   return shell.limit == kInfinity ? points_[piece] : shell.points;
@@ -42,9 +45,7 @@ void Borders::each(size_t piece, size_t first_source, const Neighbour& reach,
   std::vector<size_t> sources;
   size_t count = 0;
   const auto flush = [&] {
-    std::vector<const Patch*> addresses(parts.size());
-    std::iota(addresses.begin(), addresses.end(), parts.data());
-    if (count > 0) visit({join_patches(context_, addresses), sources});
+    if (count > 0) visit({join_patches(context_, addresses_of(parts)), sources});
     parts.clear();
     sources.clear();
     count = 0;

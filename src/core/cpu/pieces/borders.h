@@ -25,7 +25,7 @@ class Borders {
             const std::function<void(const Border&)>& visit);
 
   // The piece's own points that another piece may lie within `limit` of.
-  const Patch& shell(size_t piece, double limit);
+  Selection outer(size_t piece, double limit) const;
 
   // Those of a piece's `queries` whose limit_of(place) reaches a source of the border.
   template <class LimitOf>
@@ -40,6 +40,9 @@ class Borders {
   }
 
  private:
+  // Those points and perhaps more, kept for the next piece that asks.
+  const Patch& shell(size_t piece, double limit);
+
   // Whether no other piece is within the limit, since every way out of the piece's box is longer.
   bool is_deep(size_t piece, const double* point, double limit) const {
     const Region& region = partition_.regions[piece];

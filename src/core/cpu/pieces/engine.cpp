@@ -1,5 +1,6 @@
 #include "cpu/pieces/engine.h"
 
+#include "cpu/pieces/groups.h"
 #include "cpu/pieces/searches.h"
 #include "cpu/spatial/backend.h"
 
@@ -16,7 +17,7 @@ namespace {
 class EngineInPieces final : public spatial::Engine {
  public:
   EngineInPieces(Context& context, spatial::Engine& engine, PieceLimits limits)
-      : context_(context), host_(context), searches_(context, engine, partition_), limits_(limits) {}
+      : context_(context), host_(context), engine_(engine), searches_(context, engine, partition_), limits_(limits) {}
 
   bool has_tree(CacheKey /*key*/, int /*device*/) const override { return false; }
 
@@ -66,15 +67,13 @@ class EngineInPieces final : public spatial::Engine {
   }
 
   void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) override {
-    representatives(points, length, reinterpret_cast<uint32_t*>(result.group));
-    partition_ = {};
-    spatial::number_groups(host_, points.count, min_size, result.group, result.size);
+    cut(points);
+    link(partition_.points, length).number(min_size, result);
   }
 
-  void representatives(const Points& points, double length, uint32_t* rows) override {
+  void leaders(const Points& points, double length, uint32_t* first_rows, uint32_t* sizes) override {
     cut(points);
-    searches_.link(partition_.points, square_within(length), rows);
-    settle_roots(points.count, rows, [](size_t) { return true; });
+    link(partition_.points, length).write_leaders(first_rows, sizes);
   }
 
   void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) override {
@@ -91,8 +90,7 @@ class EngineInPieces final : public spatial::Engine {
       patch = {};
     }
     auto* root_of_row = reinterpret_cast<uint32_t*>(result.group);
-    searches_.link(cores, square_within(length), root_of_row);
-    settle_roots(points.count, root_of_row, [&](size_t row) { return core[row] != 0; });
+    link(cores, length).write_leaders(root_of_row, nullptr);
     // `size` is free until the groups are numbered.
     searches_.nearest(cores, others,
                       {1, 0, OwnRow::kNotAmongPoints, square_within(length), {{}, result.size, nullptr}, 1, 1});
@@ -111,19 +109,13 @@ class EngineInPieces final : public spatial::Engine {
 
   double square_within(double length) const { return partition_.ruler.square_within(length); }
 
-  // Points each linked row straight at its root. Only a row's own thread writes it, so none is set back.
-  template <class IsLinked>
-  void settle_roots(size_t rows, uint32_t* parents, IsLinked is_linked) const {
-    host_.for_each(rows, [&](size_t row) {
-      if (!is_linked(row)) return;
-      auto root = static_cast<uint32_t>(row);
-      while (atomic_read(&parents[root]) != root) root = atomic_read(&parents[root]);
-      atomic_write(&parents[row], root);
-    });
+  PieceGroups link(const std::vector<Patch>& points, double length) const {
+    return {context_, engine_, partition_, points, square_within(length)};
   }
 
   Context& context_;
   SpatialBackend host_;
+  spatial::Engine& engine_;
   Partition partition_;
   PieceSearches searches_;
   PieceLimits limits_;

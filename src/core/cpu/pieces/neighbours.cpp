@@ -10,79 +10,83 @@ using spatial::OwnRow;
 
 namespace {
 
-// The k nearest of one patch to each query of another, as an engine gives them: squares, and places from 1.
+// The k nearest of one patch to each query of another, as an engine gives them: squares, and rows from 1.
 struct Lists {
   uint32_t k;
+  Neighbour none;
   HostArray<int32_t> to;
   HostArray<double> squares;
 
-  Lists(size_t queries, uint32_t ranks) : k(ranks), to(queries * k), squares(queries * k) {}
+  Lists(size_t queries, const NearestSearch& search)
+      : k(search.k), none(search.none()), to(queries * k), squares(queries * k) {}
 
   void fill(spatial::Engine& engine, const spatial::Subjects& subjects, double limit) const {
     engine.nearest(subjects, {k, limit, spatial::NeighbourLayout::kLong, to.data(), squares.data()});
   }
 
-  Neighbour get(size_t query, uint32_t rank, const Patch& points, Neighbour none) const {
-    const size_t at = query * k + rank;
-    return to[at] == kMissingInteger ? none : Neighbour{squares[at], points.rows[to[at] - 1]};
-  }
-};
-
-// The best neighbours so far of one piece's queries. Those that have met no border keep the engine's own lists.
-class BestLists {
- public:
-  BestLists(const NearestSearch& search, size_t capacity)
-      : search_(search), lists_(capacity, search.k), merged_(capacity) {}
-
-  void start(spatial::Engine& engine, const spatial::Subjects& subjects, const Patch& home) {
-    home_ = &home;
-    std::fill_n(merged_.begin(), subjects.query_count(), 0);
-    lists_.fill(engine, subjects, search_.limit);
-  }
-
   Neighbour get(size_t query, uint32_t rank) const {
-    const size_t at = query * search_.k + rank;
-    Neighbour found = merged_[query] != 0 ? Neighbour{lists_.squares[at], static_cast<uint32_t>(lists_.to[at])}
-                                          : lists_.get(query, rank, *home_, search_.none());
-    if (rank == 0 && search_.own_row == OwnRow::kFirst) found = spatial::itself(found.row);
-    return found;
+    const size_t at = query * k + rank;
+    return to[at] == kMissingInteger ? none : Neighbour{squares[at], static_cast<uint32_t>(to[at] - 1)};
   }
 
-  Neighbour worst(size_t query) const { return get(query, search_.k - 1); }
+  Neighbour worst(size_t query) const { return get(query, k - 1); }
 
-  // other(rank) gives a second list. `spare` has room for k.
-  template <class Other>
-  void merge(size_t query, Other other, std::vector<Neighbour>& spare) {
-    for (uint32_t rank = 0, own = 0; rank < search_.k; ++rank) {
-      const Neighbour kept = get(query, own);
-      spare[rank] = smaller(kept, other(rank - own));
-      own += spare[rank].row == kept.row ? 1 : 0;
+  // Merges in one of the other lists, from the back. The first `fixed` ranks stay as they are.
+  void merge(size_t query, uint32_t fixed, const Lists& other, size_t other_query) const {
+    uint32_t taken = 0;
+    while (taken < k - fixed && other.get(other_query, taken) < get(query, k - 1 - taken)) ++taken;
+    for (uint32_t own = k - taken; taken > 0;) {
+      const size_t at = query * k + own + taken - 1;
+      const bool own_is_later = own > fixed && other.get(other_query, taken - 1) < get(query, own - 1);
+      const Lists& source = own_is_later ? *this : other;
+      const size_t from = own_is_later ? query * k + --own : other_query * k + --taken;
+      to[at] = source.to[from];
+      squares[at] = source.squares[from];
     }
-    for (uint32_t rank = 0; rank < search_.k; ++rank) {
-      lists_.squares[query * search_.k + rank] = spare[rank].square;
-      lists_.to[query * search_.k + rank] = static_cast<int32_t>(spare[rank].row);
-    }
-    merged_[query] = 1;
   }
-
- private:
-  const NearestSearch& search_;
-  Lists lists_;
-  HostArray<uint8_t> merged_;  // Then its list holds rows of the whole job.
-  const Patch* home_ = nullptr;
 };
 
 size_t queries_per_task(uint32_t k) { return divide_up(size_t{1} << 16, k); }
 
-Neighbour worst_of_all(Context& context, const BestLists& best, size_t queries) {
-  std::vector<Neighbour> worst(context.threads, spatial::itself(0));
-  parallel_for(context, queries, size_t{1} << 14, [&](size_t begin, size_t end, int worker) {
-    Neighbour own = worst[worker];
-    for (size_t query = begin; query < end; ++query) own = larger(own, best.worst(query));
-    worst[worker] = own;
-  });
-  return *std::max_element(worst.begin(), worst.end());
-}
+// One piece's queries at a time. Their lists are read as seldom as may be, as they are most of the job's bytes.
+class PieceQueries {
+ public:
+  PieceQueries(Context& context, const NearestSearch& search, size_t capacity)
+      : context_(context), search_(search), lists_(capacity, search), worst_(capacity) {}
+
+  const Lists& lists() const { return lists_; }
+  double reach_of(size_t query) const { return worst_[query].square; }
+
+  // Copies the lists of the queries query_of(0), ..., query_of(count - 1) to the result.
+  template <class QueryOf>
+  void write(const Patch& queries, size_t count, QueryOf query_of) const {
+    parallel_for(context_, count, queries_per_task(search_.k), [&](size_t begin, size_t end, int) {
+      const NearestSearch search = search_;
+      for (size_t at = begin; at < end; ++at) {
+        const size_t query = query_of(at);
+        prefetch_ranks(search, queries.rows[query_of(smaller(at + 4, end - 1))]);
+        const uint32_t row = queries.rows[query];
+        for (uint32_t rank = search.first_rank; rank < search.k; ++rank)
+          search.write(row, rank, lists_.get(query, rank));
+        worst_[query] = lists_.worst(query);
+      }
+    });
+  }
+
+  Neighbour worst_of_all(size_t queries) const {
+    std::vector<Neighbour> worst(context_.threads, spatial::itself(0));
+    parallel_for(context_, queries, size_t{1} << 15, [&](size_t begin, size_t end, int worker) {
+      worst[worker] = larger(worst[worker], *std::max_element(&worst_[begin], &worst_[begin] + (end - begin)));
+    });
+    return *std::max_element(worst.begin(), worst.end());
+  }
+
+ private:
+  Context& context_;
+  const NearestSearch& search_;
+  Lists lists_;
+  HostArray<Neighbour> worst_;
+};
 
 // Appends an engine's pairs to the result, unsorted and with squares. `found` counts each query's pairs so far.
 void append_pairs(Context& context, const spatial::RadiusSearch& search, const Patch& points,
@@ -123,39 +127,28 @@ void finish_pairs(Context& context, const spatial::RadiusSearch& search, size_t 
 void PieceSearches::nearest(const std::vector<Patch>& points, const std::vector<Patch>& queries,
                             const NearestSearch& search) const {
   Borders borders(context_, partition_, points);
-  BestLists best(search, largest_size(queries));
+  const PieceQueries best(context_, search, largest_size(queries));
+  // Only the part that a border fills takes any memory.
+  const Lists more(largest_size(queries), search);
+  const uint32_t own_ranks = search.own_row == OwnRow::kFirst ? 1 : 0;
   each_piece(queries, [&](size_t piece) {
     const Patch& asking = queries[piece];
     const spatial::Points others = partition_.view(asking);
-    best.start(
-        engine_,
-        {partition_.view(points[piece]), &points == &queries ? nullptr : &others, search.own_row == OwnRow::kFirst},
-        points[piece]);
-    Neighbour reach = worst_of_all(context_, best, asking.size());
+    best.lists().fill(engine_, {partition_.view(points[piece]), &points == &queries ? nullptr : &others, own_ranks > 0},
+                      search.limit);
+    best.write(asking, asking.size(), [](size_t query) { return query; });
+    if (search.k == own_ranks) return;
+    Neighbour reach = best.worst_of_all(asking.size());
     borders.each(piece, 0, reach, [&](const Border& border) {
-      const Selection open =
-          borders.facing(piece, asking, border, [&](size_t query) { return best.worst(query).square; });
+      const Selection open = borders.facing(piece, asking, border, [&](size_t query) { return best.reach_of(query); });
       const Patch open_patch = copy_selected(context_, open);
       const spatial::Points open_points = partition_.view(open_patch);
-      const Lists more(open_patch.size(), search.k);
       more.fill(engine_, {partition_.view(border.points), &open_points, false}, reach.square);
       parallel_for(context_, open_patch.size(), queries_per_task(search.k), [&](size_t begin, size_t end, int) {
-        std::vector<Neighbour> spare(search.k);
-        for (size_t query = begin; query < end; ++query) {
-          best.merge(
-              open.places[query], [&](uint32_t rank) { return more.get(query, rank, border.points, search.none()); },
-              spare);
-        }
+        for (size_t query = begin; query < end; ++query) best.lists().merge(open.places[query], own_ranks, more, query);
       });
-      reach = worst_of_all(context_, best, asking.size());
-    });
-    parallel_for(context_, asking.size(), queries_per_task(search.k), [&](size_t begin, size_t end, int) {
-      for (size_t query = begin; query < end; ++query) {
-        if (query + 4 < end) prefetch_ranks(search, asking.rows[query + 4]);
-        for (uint32_t rank = search.first_rank; rank < search.k; ++rank) {
-          search.write(asking.rows[query], rank, best.get(query, rank));
-        }
-      }
+      best.write(asking, open_patch.size(), [&](size_t query) { return open.places[query]; });
+      reach = best.worst_of_all(asking.size());
     });
   });
 }

@@ -12,12 +12,50 @@ using spatial::Points;
 namespace {
 
 constexpr int kMaxDepth = 14;
-constexpr size_t kSamplePerPiece = 512;
+constexpr size_t kSamplePerPiece = 2048;
 
 Embedding embedding_of(const Points& points) {
   return {points.columns.data(), points.period.data(), static_cast<int>(points.columns.size()), points.axes(),
           points.lonlat};
 }
+
+// Some consecutive rows, embedded, axis by axis. Loops over a block are short and independent, and so run fast.
+class Block {
+ public:
+  static constexpr size_t kRows = 256;
+
+  explicit Block(const Points& set) : set_(set), values_(set.axes() * kRows), point_(set.axes()) {}
+
+  const double* axis(size_t index) const { return &values_[index * kRows]; }
+
+  void read(size_t first, size_t count) {
+    if (!set_.lonlat && copy_plain(first, count)) return;
+    for (size_t at = 0; at < count; ++at) {
+      embedding_of(set_).embed(first + at, point_.data());
+      for (size_t index = 0; index < point_.size(); ++index) values_[index * kRows + at] = point_[index];
+    }
+  }
+
+ private:
+  // True if the values need no wrapping and are finite.
+  bool copy_plain(size_t first, size_t count) {
+    size_t plain = 0;
+    for (size_t index = 0; index < point_.size(); ++index) {
+      const double* column = set_.columns[index] + first;
+      const double period = set_.period[index];
+      const double lowest = period == kInfinity ? std::numeric_limits<double>::lowest() : 0;
+      for (size_t at = 0; at < count; ++at) {
+        values_[index * kRows + at] = column[at] + 0.0;
+        plain += (column[at] >= lowest) & (column[at] < period);
+      }
+    }
+    return plain == count * point_.size();
+  }
+
+  const Points& set_;
+  std::vector<double> values_;
+  std::vector<double> point_;
+};
 
 // A complete binary tree of cuts, from a sample. Rows settle ties, so that duplicates are shared out too.
 class Cuts {
@@ -40,14 +78,34 @@ class Cuts {
     halve(1, sample);
   }
 
-  size_t piece_of(const double* point, size_t row) const {
-    size_t node = 1;
+  size_t pieces() const { return cuts_.size(); }
+
+  void find_pieces(const Block& block, size_t first, size_t count, uint16_t* pieces) const {
+    std::fill_n(pieces, count, 1);
     for (int level = 0; level < depth_; ++level) {
-      const Cut& cut = cuts_[node];
-      const double value = point[cut.axis];
-      node = 2 * node + (value == cut.value ? row >= cut.row : value > cut.value);
+      for (size_t at = 0; at < count; ++at) {
+        const Cut& cut = cuts_[pieces[at]];
+        const double value = block.axis(cut.axis)[at];
+        pieces[at] = 2 * pieces[at] + (value == cut.value ? first + at >= cut.row : value > cut.value);
+      }
     }
-    return node - cuts_.size();
+    for (size_t at = 0; at < count; ++at) pieces[at] -= cuts_.size();
+  }
+
+  // The box of each piece, from that of all points.
+  std::vector<Region> regions(const std::vector<Extent>& extents, double scale) const {
+    std::vector<Region> boxes(2 * cuts_.size());
+    for (const Extent& extent : extents) {
+      boxes[1].low.push_back(extent.low * scale);
+      boxes[1].high.push_back(extent.high * scale);
+    }
+    for (size_t node = 1; node < cuts_.size(); ++node) {
+      const Cut& cut = cuts_[node];
+      const double value = std::clamp(cut.value * scale, boxes[node].low[cut.axis], boxes[node].high[cut.axis]);
+      boxes[2 * node] = boxes[2 * node + 1] = boxes[node];
+      boxes[2 * node].high[cut.axis] = boxes[2 * node + 1].low[cut.axis] = value;
+    }
+    return {boxes.data() + cuts_.size(), boxes.data() + boxes.size()};
   }
 
  private:
@@ -86,51 +144,77 @@ class Cuts {
   std::vector<Cut> cuts_;
 };
 
+// Two halves at a time, since each minimum waits for the one before.
+Extent extent_of(const double* values, size_t count) {
+  Extent front;
+  Extent back;
+  for (size_t at = 0; 2 * at < count; ++at) {
+    front.add(values[at]);
+    back.add(values[count - 1 - at]);
+  }
+  front.add(back);
+  return front;
+}
+
+// Threads that first write one huge page together would each clear a copy of it.
+void take_pages(Context& context, const Patch& patch) {
+  constexpr size_t kPageValues = 4096 / sizeof(double);
+  parallel_for(context, patch.coordinates.size(), 512 * kPageValues, [&](size_t begin, size_t end, int) {
+    for (size_t at = begin; at < end; at += kPageValues) patch.coordinates[at] = 0;
+  });
+}
+
 // The piece of each row of one set, found before any point is copied.
 class Census {
  public:
-  // Adds to `extents`, which has one per piece and axis.
+  // Adds to `extents`, which has one per axis.
   Census(Context& context, const Points& set, const Cuts& cuts, std::vector<Extent>& extents)
       : set_(set),
         axes_(set.axes()),
-        pieces_(extents.size() / axes_),
-        chunk_(chunk_size(context, set.count)),
-        piece_of_row_(set.count),
-        starts_(divide_up(set.count, chunk_)),
-        sizes_(pieces_) {
-    std::vector<std::vector<Extent>> seen(context.threads);
-    parallel_for(context, set.count, chunk_, [&](size_t begin, size_t end, int worker) {
-      seen[worker].resize(extents.size());
-      std::vector<size_t>& counts = starts_[begin / chunk_];
-      counts.resize(pieces_);
-      each_embedded(begin, end, [&](size_t row, const double* point) {
-        const size_t piece = cuts.piece_of(point, row);
-        piece_of_row_[row] = static_cast<uint16_t>(piece);
-        ++counts[piece];
-        for (size_t axis = 0; axis < axes_; ++axis) seen[worker][piece * axes_ + axis].add(point[axis]);
+        order_{chunk_size(context, set.count), HostArray<uint16_t>(set.count), {}},
+        sizes_(cuts.pieces()) {
+    order_.starts.assign(divide_up(set.count, order_.chunk), sizes_);
+    std::vector<Extent> seen(order_.chunks() * axes_);
+    parallel_for(context, set.count, order_.chunk, [&](size_t begin, size_t end, int) {
+      std::vector<uint32_t> counts(cuts.pieces());
+      std::vector<Extent> own(axes_);
+      each_block(begin, end, [&](const Block& block, size_t first, size_t count) {
+        uint16_t* pieces = &order_.piece_of_row[first];
+        cuts.find_pieces(block, first, count, pieces);
+        for (size_t at = 0; at < count; ++at) ++counts[pieces[at]];
+        for (size_t axis = 0; axis < axes_; ++axis) own[axis].add(extent_of(block.axis(axis), count));
       });
+      order_.starts[begin / order_.chunk] = std::move(counts);
+      std::copy(own.begin(), own.end(), &seen[begin / order_.chunk * axes_]);
     });
-    for (const std::vector<Extent>& own : seen) {
-      for (size_t at = 0; at < own.size(); ++at) extents[at].add(own[at]);
-    }
-    for (std::vector<size_t>& counts : starts_) {
-      for (size_t piece = 0; piece < pieces_; ++piece) sizes_[piece] += std::exchange(counts[piece], sizes_[piece]);
+    for (size_t at = 0; at < seen.size(); ++at) extents[at % axes_].add(seen[at]);
+    for (std::vector<uint32_t>& counts : order_.starts) {
+      for (size_t piece = 0; piece < counts.size(); ++piece)
+        sizes_[piece] += std::exchange(counts[piece], sizes_[piece]);
     }
   }
 
   size_t largest() const { return *std::max_element(sizes_.begin(), sizes_.end()); }
+  RowOrder take_order() { return std::move(order_); }
 
   std::vector<Patch> copy_out(Context& context, double scale) const {
     std::vector<Patch> patches;
-    patches.reserve(pieces_);
-    for (const size_t size : sizes_) patches.emplace_back(size, axes_);
-    parallel_for(context, set_.count, chunk_, [&](size_t begin, size_t end, int) {
-      std::vector<size_t> next = starts_[begin / chunk_];
-      each_embedded(begin, end, [&](size_t row, const double* point) {
-        const Patch& patch = patches[piece_of_row_[row]];
-        const size_t place = next[piece_of_row_[row]]++;
-        patch.rows[place] = static_cast<uint32_t>(row);
-        for (size_t axis = 0; axis < axes_; ++axis) patch.at(place, axis) = point[axis] * scale;
+    patches.reserve(sizes_.size());
+    for (const size_t size : sizes_) take_pages(context, patches.emplace_back(size, axes_));
+    parallel_for(context, set_.count, order_.chunk, [&](size_t begin, size_t end, int) {
+      std::vector<uint32_t> next = order_.starts[begin / order_.chunk];
+      each_block(begin, end, [&](const Block& block, size_t first, size_t count) {
+        for (size_t at = 0; at < count; ++at) {
+          const Patch& patch = patches[order_.piece_of_row[first + at]];
+          const size_t place = next[order_.piece_of_row[first + at]]++;
+          const size_t ahead = smaller(place + 16, patch.size() - 1);
+          patch.rows[place] = static_cast<uint32_t>(first + at);
+          for (size_t axis = 0; axis < axes_; ++axis) {
+            // There are more streams here than the processor follows by itself.
+            __builtin_prefetch(&patch.at(ahead, axis), 1);
+            patch.at(place, axis) = block.axis(axis)[at] * scale;
+          }
+        }
       });
     });
     return patches;
@@ -138,32 +222,19 @@ class Census {
 
  private:
   template <class Body>
-  void each_embedded(size_t begin, size_t end, Body body) const {
-    const Embedding embedding = embedding_of(set_);
-    std::vector<double> point(axes_);
-    for (size_t row = begin; row < end; ++row) {
-      embedding.embed(row, point.data());
-      body(row, point.data());
+  void each_block(size_t begin, size_t end, Body body) const {
+    Block block(set_);
+    for (size_t first = begin; first < end; first += Block::kRows) {
+      block.read(first, smaller(Block::kRows, end - first));
+      body(block, first, smaller(Block::kRows, end - first));
     }
   }
 
   const Points& set_;
   size_t axes_;
-  size_t pieces_;
-  size_t chunk_;
-  HostArray<uint16_t> piece_of_row_;
-  std::vector<std::vector<size_t>> starts_;  // By chunk of rows and piece.
-  std::vector<size_t> sizes_;
+  RowOrder order_;
+  std::vector<uint32_t> sizes_;
 };
-
-std::vector<Region> scaled_regions(const std::vector<Extent>& extents, size_t axes, double scale) {
-  std::vector<Region> regions(extents.size() / axes);
-  for (size_t at = 0; at < extents.size(); ++at) {
-    regions[at / axes].low.push_back(extents[at].low * scale);
-    regions[at / axes].high.push_back(extents[at].high * scale);
-  }
-  return regions;
-}
 
 }  // namespace
 
@@ -176,6 +247,7 @@ Points Partition::view(const Patch& patch, size_t begin, size_t end) const {
   part.count = end - begin;
   part.period = period;
   part.in_squares = true;
+  part.rows = patch.rows.data() + begin;
   for (size_t axis = 0; axis < period.size(); ++axis) {
     part.columns.push_back(patch.coordinates.data() + axis * patch.size() + begin);
   }
@@ -187,10 +259,10 @@ Partition make_partition(Context& context, const Points& points, const Points* q
   if (queries != nullptr) sets.push_back(queries);
   const size_t most = larger(points.count, sets.back()->count);
   // A sample makes the pieces a little uneven.
-  int depth = most <= capacity ? 0 : bit_width((most + most / 8) / larger<size_t>(capacity, 1));
+  int depth = most <= capacity ? 0 : bit_width((most + most / 16) / larger<size_t>(capacity, 1));
   for (; depth <= kMaxDepth; ++depth) {
     const Cuts cuts(sets, depth);
-    std::vector<Extent> extents(static_cast<size_t>(points.axes()) << depth);
+    std::vector<Extent> extents(points.axes());
     std::vector<Census> censuses;
     censuses.reserve(sets.size());
     for (const Points* set : sets) censuses.emplace_back(context, *set, cuts, extents);
@@ -203,9 +275,10 @@ Partition make_partition(Context& context, const Points& points, const Points* q
     partition.period.resize(points.axes(), kInfinity);
     for (double& length : partition.period) length *= scale;
     partition.ruler = {1 / scale, points.lonlat};
-    partition.regions = scaled_regions(extents, points.axes(), scale);
+    partition.regions = cuts.regions(extents, scale);
     partition.points = censuses.front().copy_out(context, scale);
     if (queries != nullptr) partition.queries = censuses.back().copy_out(context, scale);
+    partition.order = censuses.front().take_order();
     return partition;
   }
   throw MemoryError("The GPU has room for only " + std::to_string(capacity) + " of " + std::to_string(most) +

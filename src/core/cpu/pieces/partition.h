@@ -14,12 +14,33 @@ struct Region {
   operator spatial::BoxView() const { return {low.data(), high.data()}; }
 };
 
+// Where the rows of one set have gone. Each piece has its rows in order, so counting them gives their places.
+struct RowOrder {
+  size_t chunk = 1;
+  HostArray<uint16_t> piece_of_row;
+  std::vector<std::vector<uint32_t>> starts;  // By chunk of rows and piece.
+
+  size_t chunks() const { return starts.size(); }
+
+  // Calls make_body(chunk)(row, slot) for each chunk's rows in order. A piece's slots start at first_slots[piece].
+  template <class MakeBody>
+  void each_row(Context& context, const std::vector<uint32_t>& first_slots, MakeBody make_body) const {
+    parallel_for(context, piece_of_row.size(), chunk, [&](size_t begin, size_t end, int) {
+      std::vector<uint32_t> next = starts[begin / chunk];
+      std::transform(next.begin(), next.end(), first_slots.begin(), next.begin(), std::plus<>());
+      const auto body = make_body(begin / chunk);
+      for (size_t row = begin; row < end; ++row) body(row, next[piece_of_row[row]]++);
+    });
+  }
+};
+
 struct Partition {
   size_t capacity = 0;         // No piece has more points, or more queries.
   std::vector<double> period;  // Scaled.
   spatial::Ruler ruler{};
   std::vector<Region> regions;
   std::vector<Patch> points;
+  RowOrder order;              // Of the points.
   std::vector<Patch> queries;  // None if the points are their own queries.
 
   const std::vector<Patch>& asking() const { return queries.empty() ? points : queries; }

@@ -38,7 +38,7 @@ Patch join_patches(Context& context, const std::vector<const Patch*>& patches) {
     std::copy(patches[part]->rows.begin(), patches[part]->rows.end(), rows.begin() + starts[part]);
   }
   std::iota(order.begin(), order.end(), 0);
-  sort_pairs(context, rows, order);
+  if (!std::is_sorted(rows.begin(), rows.end())) sort_pairs(context, rows, order);
   Patch joined(order.size(), axes);
   for_each_copied(context, joined.size(), [&](size_t at) {
     const size_t part = std::upper_bound(starts.begin(), starts.end(), order[at]) - starts.begin() - 1;

@@ -44,6 +44,12 @@ Patch copy_selected(Context& context, const Selection& selection);
 // All the points of patches that share no row.
 Patch join_patches(Context& context, const std::vector<const Patch*>& patches);
 
+inline std::vector<const Patch*> addresses_of(const std::vector<Patch>& patches) {
+  std::vector<const Patch*> addresses(patches.size());
+  std::iota(addresses.begin(), addresses.end(), patches.data());
+  return addresses;
+}
+
 inline size_t largest_size(const std::vector<Patch>& patches) {
   size_t most = 0;
   for (const Patch& patch : patches) most = larger(most, patch.size());

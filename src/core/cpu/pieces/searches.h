@@ -17,8 +17,6 @@ class PieceSearches {
   void within(const spatial::RadiusSearch& search, size_t most_pairs) const;
   void count(double limit, int32_t offset, int32_t* counts) const;
   std::vector<uint64_t> count_pairs(const std::vector<double>& limits) const;
-  // Makes these points' rows a union-find forest of their groups.
-  void link(const std::vector<Patch>& points, double limit, uint32_t* root_of_row) const;
 
  private:
   // Calls body(piece) for each piece that has queries, and reports progress.
@@ -33,8 +31,6 @@ class PieceSearches {
   // Calls body(points, queries) for the piece's own points, and then for each border and the queries that face it.
   void each_meeting(Borders& borders, size_t piece, double limit,
                     const std::function<void(const Patch&, const Patch&)>& body) const;
-
-  void link_between(const Patch& a, const Patch& b, double limit, uint32_t* parents) const;
 
   Context& context_;
   spatial::Engine& engine_;

@@ -52,6 +52,10 @@ class SpatialBackend {
   static Columns read_columns(const spatial::Points& points) { return {points.columns}; }
 
   template <class T>
+  Span<const T> input(const T* values, size_t count) const {
+    return {values, count};
+  }
+  template <class T>
   Span<T> output(T* destination, size_t count) const {
     return {destination, count};
   }

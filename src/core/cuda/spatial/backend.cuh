@@ -60,6 +60,13 @@ class SpatialBackend {
   };
   static Columns read_columns(const spatial::Points& points);
 
+  template <class T>
+  Array<T> input(const T* values, size_t count) const {
+    Array<T> array(count);
+    upload({copy_of(array.data(), values, count)});
+    return array;
+  }
+
   // A query's ranks lie side by side on the device, where scattered writes would cost more than the search.
   static constexpr bool kWritesByRank = false;
 
@@ -70,9 +77,14 @@ class SpatialBackend {
 
   template <class... Outputs>
   void deliver(const Outputs&... outputs) const {
-    const std::vector<Copy> copies = {outputs.copy()...};
-    prepare_download(copies);
-    download(copies);
+    deliver_copies({outputs.copy()...});
+  }
+
+  template <class T>
+  void deliver(const std::vector<Output<T>>& outputs) const {
+    std::vector<Copy> copies(outputs.size());
+    std::transform(outputs.begin(), outputs.end(), copies.begin(), [](const auto& output) { return output.copy(); });
+    deliver_copies(copies);
   }
 
   template <class T>
@@ -113,6 +125,12 @@ class SpatialBackend {
   static void link_across_leaves(const spatial::TreeView& tree, const spatial::LinkSearch& search);
   static void find_bridges(const spatial::TreeView& tree, const spatial::BridgeSearch& search);
   static void tally(const uint32_t* root_of_row, uint32_t rows, spatial::Tally* tallies);
+
+ private:
+  static void deliver_copies(const std::vector<Copy>& copies) {
+    prepare_download(copies);
+    download(copies);
+  }
 };
 
 }  // namespace zf::cuda
