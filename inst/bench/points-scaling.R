@@ -116,3 +116,23 @@ bench_part("points-memory", "peak memory beyond the input and the result, for 10
     }
   }
 })
+
+bench_part("points-pieces", "5 x 10^7 points under a cap of 512 MB; the target is 4 times the uncapped call", function() {
+  if (!has_gpu()) {
+    return(message("This part needs a GPU: left out."))
+  }
+  x <- uniform_points(scaled(5e7))
+  jobs <- list("FoF, uniform, b = 0.7" = fof_job(x, 0.7 * spacing(x), 1), "kNN, uniform, k = 16" = knn_job(x, 16))
+  for (workload in names(jobs)) {
+    call <- function() jobs[[workload]]$call(device = "gpu")
+    whole <- time_zforest(call, repeats = 2)
+    zforest_release()
+    before <- options(zforest.gpu_memory = 512e6 * nrow(x) / 5e7)
+    capped <- tryCatch(time_zforest(call, repeats = 2), finally = options(before))
+    record(
+      workload = workload, n = nrow(x), figures(capped), uncapped_ms = whole$ms, times_uncapped = capped$ms / whole$ms,
+      correct = same_bits(whole$value, capped$value)
+    )
+    rm(whole, capped)
+  }
+})
