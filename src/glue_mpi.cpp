@@ -84,7 +84,7 @@ Rcpp::List cpp_fof_across(const Rcpp::List& x, double link_length, int min_size,
   const zf::across::RankPoints own = glue::view_rank_points(x);
   const Rcpp::RObject group = glue::allocate_numbers(own, own.points.count);
   const Rcpp::RObject size = glue::allocate_numbers(own, own.points.count);
-  zf::across::friends(team, own, link_length, min_size, glue::view_numbers(group), glue::view_numbers(size));
+  zf::across::friends(team, own.points, link_length, min_size, glue::view_numbers(group), glue::view_numbers(size));
   return Rcpp::List::create(Named("group") = group, Named("size") = size);
 }
 

@@ -40,7 +40,8 @@ mpi_cases <- function() {
     "8 columns" = mpi_case(clumped_points(1500, 8), fof = list(link_length = 0.4)),
     "12 columns" = mpi_case(random_points(2500, 12), fof = NULL),
     "no rows" = mpi_case(x[0, ]),
-    "many rows" = mpi_case(clumped_points(6e5), list(k = 1), list(b = 0.5), period = 1)
+    # Enough on one rank to travel in several slabs.
+    "many rows" = mpi_case(clumped_points(9e5), list(k = 1), list(b = 0.5), c(12, 0.01, 1), period = 1)
   )
 }
 
@@ -69,16 +70,17 @@ stack_parts <- function(parts) {
   })
 }
 
-expect_one_process_results <- function(cases, expected, ranks, device = "cpu") {
+expect_one_process_results <- function(cases, expected, ranks, settings = list()) {
   job <- function(rank) {
-    options(zforest.device = device)
+    options(settings)
     lapply(cases, function(case) {
       holds <- function(x) rank_of_rows(NROW(x), case$shares, ranks) == rank
       run_case(case, holds(case$x), holds(case$query), across = "mpi")
     })
   }
   helpers <- lapply(list(run_case = run_case, rank_of_rows = rank_of_rows), `environment<-`, asNamespace("zforest"))
-  by_rank <- on_ranks(ranks, list(all = job), c(helpers, list(cases = cases, ranks = ranks, device = device)))$all
+  data <- c(helpers, list(cases = cases, ranks = ranks, settings = settings))
+  by_rank <- on_ranks(ranks, list(all = job), data)$all
   if (inherits(by_rank[[1]], "error")) stop(by_rank[[1]])
   for (name in names(cases)) {
     wanted <- expected[[name]]
@@ -103,7 +105,7 @@ delayedAssign("expected", withr::with_options(list(zforest.device = "cpu"), lapp
 for (ranks in c(1, 2, 3, 5)) {
   test_that(paste(ranks, "ranks give the results of one process"), {
     skip_without_mpi()
-    expect_one_process_results(cases[ranks == 2 | names(cases) != "many rows"], expected, ranks)
+    expect_one_process_results(cases[ranks == 3 | names(cases) != "many rows"], expected, ranks)
   })
 }
 
@@ -111,12 +113,37 @@ test_that("so do ranks that share a GPU", {
   skip_without_mpi()
   skip_without_gpu()
   chosen <- if (gpu_is_emulated()) c("an empty rank", "shares of fewer than k points", "the globe") else names(cases)
-  expect_one_process_results(cases[chosen], expected, 3, "gpu")
+  expect_one_process_results(cases[chosen], expected, 3, list(zforest.device = "gpu"))
+})
+
+test_that("and ranks whose shares run in pieces", {
+  skip_without_mpi()
+  skip_without_gpu()
+  settings <- list(zforest.device = "gpu", zforest.gpu_memory = 6e4)
+  expect_one_process_results(cases["even ranks"], expected, 2, settings)
+})
+
+test_that("so do seeded random cases", {
+  skip_without_mpi()
+  random_case <- function(seed) {
+    dims <- seed %% 3 + 1
+    scale <- 10^(seed %% 7 - 3)
+    x <- clumped_points(1500, dims, seed = seed)
+    if (seed %% 4 == 0) x <- round(x * 32) / 32
+    spacing <- scale * sample(c(1 / 32, runif(2) * 1500^(-1 / dims)), 1)
+    mpi_case(
+      (x + sample(c(0, -0.5, 1e6), 1)) * scale, list(k = sample(9, 1)), list(link_length = spacing),
+      shares = rexp(4)^3, period = sample(c(NA, scale), dims, replace = TRUE)
+    )
+  }
+  seeds <- 1:24
+  cases <- lapply(stats::setNames(seeds, paste("seed", seeds)), random_case)
+  expect_one_process_results(cases, withr::with_options(list(zforest.device = "cpu"), lapply(cases, run_case)), 4)
 })
 
 test_that("the cases are as hard as their names say", {
   skip_without_mpi()
   expect_identical(expected[["a chain that winds through every rank"]]$catalogue$size, 9000L)
   expect_gt(expected[["a periodic box"]]$catalogue$size[1], 500)
-  expect_gt(expected[["many rows"]]$catalogue$size[1], 6e5 / 8)
+  expect_gt(expected[["many rows"]]$catalogue$size[1], 9e5 / 8)
 })

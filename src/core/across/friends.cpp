@@ -3,6 +3,7 @@
 #include "across/friends.h"
 
 #include "across/numbering.h"
+#include "across/share.h"
 #include "api/points.h"
 
 namespace zf::across {
@@ -12,7 +13,7 @@ OwnGroups find_groups(Context& context, const spatial::Points& points, double le
   OwnGroups found{HostArray<int32_t>(points.count), HostArray<int32_t>(points.count)};
   if (points.count == 0) return found;
   api::run_spatial(context, {api::SpatialTask::kFriends, points}, [&](spatial::Engine& engine) {
-    engine.friends(points, length, 1, {found.group.data(), found.size.data()});
+    engine.friends(points, length, 1, {found.group.data(), found.marked_size.data(), true});
   });
   return found;
 }
@@ -36,7 +37,7 @@ std::vector<Link> links_within(const OwnGroups& groups, const std::vector<Label>
 
 std::vector<Link> find_links(Team& team, TopTree& top, const Share& share, const OwnGroups& own, double length) {
   Context& context = team.context();
-  const HostArray<uint32_t> border = share.border();
+  const HostArray<uint32_t> border = share.route().flagged_arrivals();
   const PointTable edge(context, share.points(), border.span());
   top.exchange_boxes(edge.points());
   const Crossings crossings = top.crossings(edge.points(), [=](size_t) { return length; });
@@ -64,18 +65,18 @@ std::vector<Link> find_links(Team& team, TopTree& top, const Share& share, const
 
 }  // namespace
 
-void friends(Team& team, const RankPoints& input, double length, int64_t min_size, Numbers group, Numbers size) {
-  TopTree top(team, input.points);
+void friends(Team& team, const spatial::Points& input, double length, int64_t min_size, Numbers group, Numbers size) {
+  TopTree top(team, input);
   Share share(team, top, input, length);
   team.lap("sort");
-  const OwnGroups own = find_groups(team.context(), share.points(), length);
+  OwnGroups own = find_groups(team.context(), share.points(), length);
   team.keep_device();
   team.lap("search");
   const std::vector<Link> links = find_links(team, top, share, own, length);
   share.free_coordinates();
   const Fragments fragments(team, links, own.group.size());
   team.lap("border");
-  number_groups(team, share, own, fragments, min_size, group, size);
+  number_groups(team, share.route(), std::move(own), fragments, min_size, group, size);
   team.lap("results");
 }
 

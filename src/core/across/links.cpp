@@ -6,21 +6,59 @@
 #include "across/links.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace zf::across {
 namespace {
 
+// Each label's parent, in one array with open addressing: a map of nodes spends five times as long on cache misses.
+class Parents {
+ public:
+  struct Entry {
+    Label label = 0;  // No group has the number 0.
+    Label parent = 0;
+  };
+
+  explicit Parents(size_t expected) : entries_(size_t{4} << bit_width(expected / 2)) {}
+
+  // A new label is its own parent. The reference lasts until the next new label.
+  Label& operator[](Label label) {
+    Entry* entry = find(label);
+    if (entry->label == 0) {
+      if (2 * ++used_ > entries_.size()) {
+        for (const Entry old : std::exchange(entries_, std::vector<Entry>(2 * entries_.size()))) {
+          if (old.label != 0) *find(old.label) = old;
+        }
+        entry = find(label);
+      }
+      *entry = {label, label};
+    }
+    return entry->parent;
+  }
+
+  const std::vector<Entry>& entries() const { return entries_; }
+
+ private:
+  Entry* find(Label label) {
+    const size_t mask = entries_.size() - 1;
+    size_t at = label * 0x9E3779B97F4A7C15ULL >> 32 & mask;
+    while (entries_[at].label != label && entries_[at].label != 0) at = (at + 1) & mask;
+    return &entries_[at];
+  }
+
+  std::vector<Entry> entries_;
+  size_t used_ = 0;
+};
+
 class Forest {
  public:
-  Forest(int rank, size_t links) : rank_(rank) { parents_.reserve(2 * links); }
+  Forest(int rank, size_t links) : rank_(rank), parents_(2 * links) {}
 
   bool is_own(Label label) const { return label >> 32 == static_cast<Label>(rank_); }
 
   // Adds the label if it is new.
   Label root_of(Label label) {
     Label root = label;
-    for (Label parent = 0; (parent = parents_.try_emplace(root, root).first->second) != root;) root = parent;
+    for (Label parent = 0; (parent = parents_[root]) != root;) root = parent;
     while (label != root) label = std::exchange(parents_[label], root);
     return root;
   }
@@ -40,8 +78,8 @@ class Forest {
 
   std::vector<Label> own_labels() const {
     std::vector<Label> labels;
-    for (const auto& entry : parents_) {
-      if (is_own(entry.first)) labels.push_back(entry.first);
+    for (const Parents::Entry entry : parents_.entries()) {
+      if (entry.label != 0 && is_own(entry.label)) labels.push_back(entry.label);
     }
     return labels;
   }
@@ -66,7 +104,7 @@ class Forest {
 
  private:
   int rank_;
-  std::unordered_map<Label, Label> parents_;
+  Parents parents_;
 };
 
 }  // namespace
@@ -87,7 +125,12 @@ Fragments::Fragments(Team& team, const std::vector<Link>& links, size_t own_grou
   for (const Label label : labels) words_[static_cast<uint32_t>(label) / 32] |= 1U << label % 32;
   for (size_t word = 1; word < words_.size(); ++word) before_[word] = before_[word - 1] + count_bits(words_[word - 1]);
   roots_.resize(labels.size());
-  for (const Label label : labels) roots_[index_of(static_cast<uint32_t>(label))] = forest.root_of(label);
+  groups_.resize(labels.size());
+  for (const Label label : labels) {
+    const size_t fragment = index_of(static_cast<uint32_t>(label));
+    groups_[fragment] = static_cast<uint32_t>(label);
+    roots_[fragment] = forest.root_of(label);
+  }
 }
 
 }  // namespace zf::across

@@ -21,6 +21,7 @@ class Fragments {
   Fragments(Team& team, const std::vector<Link>& links, size_t own_groups);
 
   size_t size() const { return roots_.size(); }
+  const std::vector<uint32_t>& groups() const { return groups_; }
   bool has(uint32_t group) const { return (words_[group / 32] >> group % 32 & 1) != 0; }
   size_t index_of(uint32_t group) const {
     return before_[group / 32] + count_bits(words_[group / 32] & low_bits(group % 32));
@@ -43,6 +44,7 @@ class Fragments {
 
  private:
   Team& team_;
+  std::vector<uint32_t> groups_;
   std::vector<Label> roots_;      // The lowest label in each fragment's group.
   std::vector<uint32_t> words_;   // A bit for each of this rank's groups, set for a fragment.
   std::vector<uint32_t> before_;  // The set bits before each word.

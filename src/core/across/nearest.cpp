@@ -59,15 +59,16 @@ struct Candidates {
 template <class Number>
 class Search {
  public:
-  Search(Team& team, const Share& points, const Share& queries, const NearestRequest& request)
+  Search(Team& team, const RankPoints& input, const Share& points, const Share& queries, const NearestRequest& request)
       : team_(team), points_(points), queries_(queries), request_(request), k_(request.k), tree_(points.points()) {
     const Points* others = &points != &queries ? &queries.points() : nullptr;
     own_ = search(team.context(), {tree_, others, request.self}, k_, request.max_length);
-    const HostArray<Number> row_of(tree_.count);
-    parallel_each(team.context(), tree_.count, [&](size_t point) { row_of[point] = points.row_of(point); });
+    row_of_ = points.route().send([rows = input.rows, before = input.offsets[team.rank()]](size_t point) {
+      return static_cast<Number>(before + (rows != nullptr ? rows[point] : point + 1));
+    });
     rows_ = HostArray<Number>(own_.to.size());
     parallel_each(team.context(), rows_.size(),
-                  [&](size_t cell) { rows_[cell] = own_.to[cell] > 0 ? row_of[own_.to[cell] - 1] : 0; });
+                  [&](size_t cell) { rows_[cell] = own_.to[cell] > 0 ? row_of_[own_.to[cell] - 1] : 0; });
   }
 
   // In rounds, so that no rank gets many more queries at once than it has of its own.
@@ -89,8 +90,8 @@ class Search {
 
   void deliver() {
     own_.to = {};
-    send_home(std::move(rows_), [&](size_t cell, Number row) { request_.to.set(cell, row); });
-    send_home(std::move(own_.dist), [&](size_t cell, double dist) { request_.dist[cell] = dist; });
+    send_home(std::move(rows_), [to = request_.to](size_t cell, Number row) { to.set(cell, row); });
+    send_home(std::move(own_.dist), [into = request_.dist](size_t cell, double dist) { into[cell] = dist; });
   }
 
  private:
@@ -130,7 +131,7 @@ class Search {
     const Route route(team_, offered.points.size(), [&](size_t at) { return offered.ranks[at]; });
     const PointTable arrived(tree_, route.received());
     route.send_columns(tree_.columns, offered.points.data(), arrived.columns_from(0));
-    auto rows = route.send([&](size_t at) { return static_cast<uint64_t>(points_.row_of(offered.points[at])); });
+    auto rows = route.send([&](size_t at) { return static_cast<uint64_t>(row_of_[offered.points[at]]); });
     HostArray<uint32_t> order(rows.size());
     std::iota(order.begin(), order.end(), 0);
     cpu::sort_pairs(team_.context(), rows, order, 8 * sizeof(Number));
@@ -145,7 +146,7 @@ class Search {
     const Neighbours found =
         search(team_.context(), {candidates.table.points(), &table.points(), false}, ranks, request_.max_length);
     parallel_each(team_.context(), asked.size(), [&](size_t at) {
-      const int64_t own_row = among_points ? queries_.row_of(asked[at]) : -1;
+      const int64_t own_row = among_points ? row_of_[asked[at]] : -1;
       const size_t first = asked[at] * k_;
       for (size_t cell = first + (request_.self ? 1 : 0), from = at * ranks; cell < first + k_; ++from) {
         const auto row = static_cast<Number>(found.to[from] > 0 ? candidates.rows[found.to[from] - 1] : 0);
@@ -159,15 +160,10 @@ class Search {
   template <class T, class Write>
   void send_home(HostArray<T> values, Write write) const {
     const Route& route = queries_.route();
-    const HostArray<T> packed = array_to_receive<T>(team_.context(), route.sent() * k_);
-    route.backward(values.data(), packed.data(), k_);
-    values = {};
     const size_t query_stride = request_.wide ? 1 : k_;
     const size_t rank_stride = request_.wide ? route.sent() : 1;
-    route.each([&](size_t query, size_t place, size_t) {
-      for (size_t rank = 0; rank < k_; ++rank) {
-        write(query * query_stride + rank * rank_stride, packed[place * k_ + rank]);
-      }
+    route.backward(values.data(), k_, [=, k = k_](size_t query, const T* own) {
+      for (size_t rank = 0; rank < k; ++rank) write(query * query_stride + rank * rank_stride, own[rank]);
     });
   }
 
@@ -177,14 +173,15 @@ class Search {
   const NearestRequest& request_;
   size_t k_;
   KeptPoints tree_;
-  Neighbours own_;          // `to` stays as this rank alone found it.
-  HostArray<Number> rows_;  // Of the neighbours, or 0.
+  Neighbours own_;            // `to` stays as this rank alone found it.
+  HostArray<Number> row_of_;  // Each point's, among the rows of all ranks, from 1.
+  HostArray<Number> rows_;    // Of the neighbours, or 0.
 };
 
 template <class Number>
-void search_shares(Team& team, const TopTree& top, const Share& points, const Share& queries,
+void search_shares(Team& team, const TopTree& top, const RankPoints& input, const Share& points, const Share& queries,
                    const NearestRequest& request) {
-  Search<Number> search(team, points, queries, request);
+  Search<Number> search(team, input, points, queries, request);
   team.keep_device();
   team.lap("search");
   search.cross_borders(top);
@@ -197,13 +194,13 @@ void search_shares(Team& team, const TopTree& top, const Share& points, const Sh
 
 void nearest(Team& team, const RankPoints& input, const RankPoints* queries, const NearestRequest& request) {
   TopTree top(team, input.points);
-  const Share points(team, top, input);
+  const Share points(team, top, input.points);
   std::optional<Share> others;
-  if (queries != nullptr) others.emplace(team, top, *queries);
+  if (queries != nullptr) others.emplace(team, top, queries->points);
   top.exchange_boxes(points.points());
   team.lap("sort");
   const auto run = request.to.is_wide() ? search_shares<int64_t> : search_shares<int32_t>;
-  run(team, top, points, others ? *others : points, request);
+  run(team, top, input, points, others ? *others : points, request);
 }
 
 }  // namespace zf::across

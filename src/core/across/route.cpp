@@ -1,43 +1,169 @@
 #include "across/route.h"
 
 #include <algorithm>
+#include <array>
 
 namespace zf::across {
+namespace {
 
-void touch_pages(Context& context, void* data, size_t bytes) {
+// The first slab has nothing to overlap with, and each costs a round of waiting for the slowest rank.
+constexpr size_t kMostSlabs = 16;
+constexpr size_t kLeastChunksPerSlab = 4;
+
+// Takes the page faults of fresh memory, which MPI would take on its one thread.
+void touch_pages(Span<char> bytes) {
   constexpr size_t kPageBytes = 4096;
-  parallel_for(context, bytes, size_t{1} << 23, [&](size_t begin, size_t end, int) {
-    for (size_t at = begin; at < end; at += kPageBytes) static_cast<char*>(data)[at] = 0;
-  });
+  for (size_t at = 0; at < bytes.size(); at += kPageBytes) bytes[at] = 0;
 }
 
-Route::Route(Team& team, HostArray<Destination> destinations)
-    : team_(team), destinations_(std::move(destinations)), places_(chunks() * team.size()), sent_{0} {
-  const size_t ranks = team.size();
-  parallel_for(team.context(), destinations_.size(), kChunk, [&](size_t begin, size_t end, int) {
-    std::vector<size_t> counts(ranks + 1);
-    for (const size_t destination : destinations_.span().slice(begin, end - begin)) {
-      ++counts[smaller(destination, ranks)];
+}  // namespace
+
+// One passage of values along a route. Slabs take turns in two buffers, and a rank's items for itself skip them.
+class Route::Stream {
+ public:
+  Stream(const Route& route, Way way, char* arrivals, size_t item_bytes)
+      : route_(route), team_(route.team_), way_(way), arrivals_(arrivals), item_bytes_(item_bytes) {
+    size_t most = 0;
+    for (size_t slab = 0; slab < route.slabs_; ++slab) {
+      Starts& starts = packed_starts_.emplace_back(1, 0);
+      for (int rank = 0; rank < team_.size(); ++rank) {
+        const size_t items =
+            route.items_before(route.first_chunk(slab + 1), rank) - route.items_before(route.first_chunk(slab), rank);
+        starts.push_back(starts.back() + (rank == team_.rank() ? 0 : items * item_bytes));
+      }
+      most = larger(most, starts.back());
     }
-    std::copy_n(counts.begin(), ranks, &places_[begin / kChunk * ranks]);
-  });
-  size_t place = 0;
-  for (size_t rank = 0; rank < ranks; ++rank) {
-    for (size_t at = rank; at < places_.size(); at += ranks) place += std::exchange(places_[at], place);
-    sent_.push_back(place);
+    for (HostArray<char>& buffer : buffers_) buffer = HostArray<char>(most);
   }
-  received_ = team.announce(sent_);
+
+  void exchange(size_t slab) const {
+    const auto packed = [&](int rank) { return packed_part(slab, rank); };
+    const auto arrived = [&](int rank) { return arrived_part(slab, rank); };
+    if (way_ == Way::kOut) {
+      team_.exchange(packed, arrived);
+    } else {
+      team_.exchange(arrived, packed);
+    }
+  }
+
+  // A slab's tasks: on the way out the pages of each sender's part, and then its chunks.
+  size_t tasks(size_t slab) const { return page_tasks() + route_.first_chunk(slab + 1) - route_.first_chunk(slab); }
+
+  void run(size_t slab, size_t task, const Visit& visit) const {
+    if (task < page_tasks()) {
+      if (static_cast<int>(task) != team_.rank()) touch_pages(arrived_part(slab, static_cast<int>(task)));
+      return;
+    }
+    const size_t first = route_.first_chunk(slab);
+    const size_t chunk = first + task - page_tasks();
+    std::vector<char*> starts(team_.size());
+    for (int rank = 0; rank < team_.size(); ++rank) {
+      const Span<char> part = rank == team_.rank() ? arrived_part(slab, rank) : packed_part(slab, rank);
+      starts[rank] = part.data() + (route_.items_before(chunk, rank) - route_.items_before(first, rank)) * item_bytes_;
+    }
+    visit(chunk, starts);
+  }
+
+ private:
+  size_t page_tasks() const { return way_ == Way::kOut ? team_.size() : 0; }
+
+  Span<char> packed_part(size_t slab, int rank) const {
+    const Starts& starts = packed_starts_[slab];
+    return buffers_[slab % 2].span().slice(starts[rank], starts[rank + 1] - starts[rank]);
+  }
+
+  Span<char> arrived_part(size_t slab, int rank) const {
+    const size_t* starts = &route_.arrivals_[rank * route_.slabs_ + slab];
+    return {arrivals_ + starts[0] * item_bytes_, (starts[1] - starts[0]) * item_bytes_};
+  }
+
+  const Route& route_;
+  Team& team_;
+  Way way_;
+  char* arrivals_;
+  size_t item_bytes_;
+  std::vector<Starts> packed_starts_;  // In bytes, for each slab.
+  std::array<HostArray<char>, 2> buffers_;
+};
+
+Route::Route(Team& team, HostArray<Destination> destinations)
+    : team_(team), destinations_(std::move(destinations)), before_((chunks() + 1) * team.size()) {
+  count_items();
+  slabs_ = std::clamp<size_t>(team.highest(chunks()) / kLeastChunksPerSlab, 1, kMostSlabs);
+  std::vector<size_t> counts;
+  for (int rank = 0; rank < team.size(); ++rank) {
+    for (size_t slab = 0; slab < slabs_; ++slab) {
+      counts.push_back(items_before(first_chunk(slab + 1), rank) - items_before(first_chunk(slab), rank));
+    }
+    sent_ += items_before(chunks(), rank);
+  }
+  arrivals_ = team.announce(counts);
+  for (size_t at = 0; at < arrivals_.size(); at += slabs_) senders_.push_back(arrivals_[at]);
+}
+
+// Also moves the flags from the destinations to their list.
+void Route::count_items() {
+  const size_t ranks = team_.size();
+  std::vector<std::vector<Flagged>> flagged(chunks());
+  parallel_for(team_.context(), destinations_.size(), kChunk, [&](size_t begin, size_t end, int) {
+    std::vector<uint32_t> counts(ranks);
+    for (Destination& destination : destinations_.span().slice(begin, end - begin)) {
+      if (destination < kNowhere) {
+        ++counts[destination];
+      } else if (destination != kNowhere) {
+        destination -= kFlag;
+        flagged[chunk_of(begin)].push_back({destination, counts[destination]++});
+      }
+    }
+    std::copy(counts.begin(), counts.end(), &before_[(chunk_of(begin) + 1) * ranks]);
+  });
+  for (size_t at = ranks; at < before_.size(); ++at) before_[at] += before_[at - ranks];
+  for (size_t chunk = 0; chunk < chunks(); ++chunk) {
+    for (const Flagged item : flagged[chunk]) {
+      const size_t place = items_before(chunk, static_cast<int>(item.destination)) + item.place;
+      flagged_.push_back({item.destination, static_cast<uint32_t>(place)});
+    }
+  }
+}
+
+HostArray<uint32_t> Route::flagged_arrivals() const {
+  const Route route(team_, flagged_.size(), [&](size_t at) { return flagged_[at].destination; });
+  HostArray<uint32_t> arrivals = route.send([&](size_t at) { return flagged_[at].place; });
+  for (int sender = 0; sender < team_.size(); ++sender) {
+    for (size_t at = route.senders_[sender]; at < route.senders_[sender + 1]; ++at) arrivals[at] += senders_[sender];
+  }
+  return arrivals;
+}
+
+void Route::stream(Way way, void* arrivals, size_t item_bytes, const Visit& visit) const {
+  Context& context = team_.context();
+  const Stream stream(*this, way, static_cast<char*>(arrivals), item_bytes);
+  for (size_t step = 0; step <= slabs_; ++step) {
+    // At either end one of these is past the last slab, or wraps round to be.
+    const size_t sent = way == Way::kOut ? step - 1 : step;
+    const size_t visited = way == Way::kOut ? step : step - 1;
+    const size_t tasks = visited < slabs_ ? stream.tasks(visited) : 0;
+    std::atomic<size_t> next{0};
+    // Member 0 is the calling thread, which alone may use the transport.
+    run_team(context, static_cast<int>(smaller<size_t>(context.threads, tasks + 1)), [&](int member) {
+      if (member == 0 && sent < slabs_) stream.exchange(sent);
+      for (size_t task = next++; task < tasks; task = next++) {
+        context.poll();
+        stream.run(visited, task, visit);
+      }
+    });
+  }
 }
 
 void Route::send_columns(const std::vector<const double*>& columns, const uint32_t* rows,
                          const std::vector<double*>& arrived) const {
-  const HostArray<double> packed(sent());
   for (size_t column = 0; column < columns.size(); ++column) {
-    each([rows, from = columns[column], into = packed.data()](size_t item, size_t place, size_t) {
-      into[place] = from[rows != nullptr ? rows[item] : item];
-    });
-    touch_pages(team_.context(), arrived[column], received() * sizeof(double));
-    forward(packed.data(), arrived[column]);
+    const double* from = columns[column];
+    if (rows == nullptr) {
+      forward(arrived[column], [from](size_t item) { return from[item]; });
+    } else {
+      forward(arrived[column], [from, rows](size_t item) { return from[rows[item]]; });
+    }
   }
 }
 

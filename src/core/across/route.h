@@ -1,7 +1,10 @@
 // The way of some items to the ranks that they are meant for, and of answers back.
 //
-// Items are packed by destination and otherwise keep their order, and arrive in the order of their senders. What the
-// ranks send in the order of their rows therefore arrives in the order of all rows.
+// Items keep their order, and arrive in the order of their senders. What the ranks send in the order of their rows
+// therefore arrives in the order of all rows.
+//
+// MPI copies on one thread, so items travel in slabs: the other threads pack or unpack one while the next is on its
+// way.
 #pragma once
 
 #include "across/team.h"
@@ -11,17 +14,9 @@
 namespace zf::across {
 
 using Destination = uint16_t;
-constexpr Destination kNowhere = 0xFFFF;
-
-// Takes the page faults of fresh memory on all threads. MPI would take them on one.
-void touch_pages(Context& context, void* data, size_t bytes);
-
-template <class T>
-HostArray<T> array_to_receive(Context& context, size_t count) {
-  HostArray<T> array(count);
-  touch_pages(context, array.data(), array.bytes());
-  return array;
-}
+constexpr Destination kNowhere = kMostRanks;
+// Added to a rank, for Route::flagged_arrivals().
+constexpr Destination kFlag = 0x8000;
 
 class Route {
  public:
@@ -31,43 +26,35 @@ class Route {
   Route(Team& team, size_t count, DestinationOf destination_of)
       : Route(team, listed(team.context(), count, destination_of)) {}
 
-  size_t sent() const { return sent_.back(); }
-  size_t received() const { return received_.back(); }
-  const Starts& senders() const { return received_; }
-  size_t chunks() const { return divide_up(destinations_.size(), kChunk); }
+  size_t sent() const { return sent_; }
+  size_t received() const { return senders_.back(); }
+  const Starts& senders() const { return senders_; }
+  Destination destination(size_t item) const { return destinations_[item]; }
 
-  // Calls body(item, place, chunk) with each item's place among the packed. One thread takes a chunk's items in order.
-  template <class Body>
-  void each(Body body) const {
-    const size_t ranks = team_.size();
-    parallel_for(team_.context(), destinations_.size(), kChunk, [&](size_t begin, size_t end, int) {
-      const size_t chunk = begin / kChunk;
-      const Destination* destinations = destinations_.data();
-      std::vector<size_t> places(places_.data() + chunk * ranks, places_.data() + (chunk + 1) * ranks);
-      for (size_t item = begin; item < end; ++item) {
-        if (destinations[item] != kNowhere) body(item, places[destinations[item]]++, chunk);
-      }
+  // One thread takes a chunk's items, in order.
+  size_t chunks() const { return divide_up(destinations_.size(), kChunk); }
+  static size_t chunk_of(size_t item) { return item / kChunk; }
+
+  // Sends value_of(item) for each item.
+  template <class T, class ValueOf>
+  void forward(T* arrived, ValueOf value_of) const {
+    stream(Way::kOut, arrived, sizeof(T), [&](size_t chunk, const std::vector<char*>& starts) {
+      walk<T>(chunk, starts, 1, [value_of](size_t item, T* place) { *place = value_of(item); });
     });
   }
 
-  // Move `width` values for each item: packed ones out to their destinations, or answers back to their packed places.
-  template <class T>
-  void forward(const T* packed, T* arrived, size_t width = 1) const {
-    team_.exchange(packed, sent_, arrived, received_, width * sizeof(T));
-  }
-  template <class T>
-  void backward(const T* answers, T* packed, size_t width = 1) const {
-    team_.exchange(answers, received_, packed, sent_, width * sizeof(T));
+  // Answers each arrival with `width` values, and calls take(item, values) with the answer to each item.
+  template <class T, class Take>
+  void backward(const T* answers, size_t width, Take take) const {
+    stream(Way::kBack, const_cast<T*>(answers), width * sizeof(T),
+           [&](size_t chunk, const std::vector<char*>& starts) { walk<const T>(chunk, starts, width, take); });
   }
 
-  // Sends value_of(item) for each item, and returns what arrives.
+  // As forward(), into an array of its own.
   template <class ValueOf>
   auto send(ValueOf value_of) const {
-    using T = decltype(value_of(size_t{}));
-    const HostArray<T> packed(sent());
-    each([value_of, into = packed.data()](size_t item, size_t place, size_t) { into[place] = value_of(item); });
-    HostArray<T> arrived = array_to_receive<T>(team_.context(), received());
-    forward(packed.data(), arrived.data());
+    HostArray<decltype(value_of(size_t{}))> arrived(received());
+    forward(arrived.data(), value_of);
     return arrived;
   }
 
@@ -81,15 +68,25 @@ class Route {
     using T = decltype(answer_to(size_t{}));
     const HostArray<T> answers(received());
     for (size_t arrival = 0; arrival < received(); ++arrival) answers[arrival] = answer_to(arrival);
-    const HostArray<T> packed(sent());
-    backward(answers.data(), packed.data());
     HostArray<T> by_item(destinations_.size());
-    each([&](size_t item, size_t place, size_t) { by_item[item] = packed[place]; });
+    backward(answers.data(), 1, [&](size_t item, const T* value) { by_item[item] = *value; });
     return by_item;
   }
 
+  // Where the items whose destination had kFlag arrive, ascending.
+  HostArray<uint32_t> flagged_arrivals() const;
+
  private:
-  static constexpr size_t kChunk = size_t{1} << 18;
+  static constexpr size_t kChunk = size_t{1} << 16;
+
+  enum class Way : uint8_t { kOut, kBack };
+  // Gets where each rank's values of a chunk start.
+  using Visit = std::function<void(size_t chunk, const std::vector<char*>& starts)>;
+  struct Flagged {
+    uint32_t destination;
+    uint32_t place;  // Among this rank's items for that destination.
+  };
+  class Stream;
 
   template <class DestinationOf>
   static HostArray<Destination> listed(Context& context, size_t count, DestinationOf destination_of) {
@@ -99,11 +96,31 @@ class Route {
     return destinations;
   }
 
+  template <class T, class Body>
+  void walk(size_t chunk, const std::vector<char*>& starts, size_t width, Body body) const {
+    std::vector<T*> cursors(starts.size());
+    for (size_t rank = 0; rank < starts.size(); ++rank) cursors[rank] = reinterpret_cast<T*>(starts[rank]);
+    T** next = cursors.data();
+    const Destination* destinations = destinations_.data();
+    for (size_t item = chunk * kChunk, end = smaller(item + kChunk, destinations_.size()); item < end; ++item) {
+      const size_t rank = destinations[item];
+      if (rank != kNowhere) body(item, std::exchange(next[rank], next[rank] + width));
+    }
+  }
+
+  void count_items();
+  void stream(Way way, void* arrivals, size_t item_bytes, const Visit& visit) const;
+  size_t first_chunk(size_t slab) const { return chunks() * slab / slabs_; }
+  size_t items_before(size_t chunk, int rank) const { return before_[chunk * team_.size() + rank]; }
+
   Team& team_;
   HostArray<Destination> destinations_;
-  std::vector<size_t> places_;  // By chunk and destination: where the first such item is packed.
-  Starts sent_;
-  Starts received_;
+  std::vector<size_t> before_;  // By chunk and destination: the items in earlier chunks.
+  std::vector<Flagged> flagged_;
+  size_t sent_ = 0;
+  size_t slabs_ = 1;  // The same on all ranks.
+  Starts arrivals_;   // By sender and slab.
+  Starts senders_;
 };
 
 }  // namespace zf::across

@@ -1,5 +1,7 @@
 #include "across/share.h"
 
+#include <climits>
+
 namespace zf::across {
 
 PointTable::PointTable(const spatial::Points& like, size_t count) : points_{count, {}, like.period, like.lonlat} {
@@ -27,26 +29,10 @@ std::vector<double*> PointTable::columns_from(size_t row) const {
   return columns;
 }
 
-Share::Share(Team& team, const TopTree& top, const RankPoints& input, double border_length)
-    : Share(team, top, input, border_length, HostArray<uint8_t>(border_length >= 0 ? input.points.count : 0)) {}
-
-Share::Share(Team& team, const TopTree& top, const RankPoints& input, double border_length,
-             const HostArray<uint8_t>& near_edge)
-    : context_(team.context()),
-      offsets_(input.offsets),
-      route_(team, top.assign(input.points, border_length, border_length >= 0 ? near_edge.data() : nullptr)),
-      table_(input.points, route_.received()) {
-  route_.send_columns(input.points.columns, nullptr, table_.columns_from(0));
-  rows_ = route_.send([rows = input.rows, flags = near_edge.span()](size_t point) {
-    const auto row = static_cast<uint32_t>(rows != nullptr ? rows[point] : point + 1);
-    return flags.empty() ? row : row | flags[point] * kBorderBit;
-  });
+Share::Share(Team& team, const TopTree& top, const spatial::Points& input, double border_length)
+    : route_(team, top.assign(input, border_length)), table_(input, route_.received()) {
+  route_.send_columns(input.columns, nullptr, table_.columns_from(0));
   team.count("points_held", static_cast<double>(route_.received()));
-}
-
-HostArray<uint32_t> Share::border() const {
-  return indices_where(context_, rows_.size(),
-                       [rows = rows_.data()](size_t point) { return rows[point] >= kBorderBit; });
 }
 
 }  // namespace zf::across

@@ -1,7 +1,6 @@
 // The points that a rank works on, once all are sorted in z-order.
 #pragma once
 
-#include "across/inputs.h"
 #include "across/top_tree.h"
 
 namespace zf::across {
@@ -24,31 +23,17 @@ class PointTable {
 // A rank's share, in the order of the rows of all ranks, so that the search breaks ties as one process would.
 class Share {
  public:
-  // With a `border_length` of 0 or more, notes the points within it of another cell.
-  Share(Team& team, const TopTree& top, const RankPoints& input, double border_length = -1);
+  // The route flags the points within `border_length` of another cell, unless that is negative.
+  Share(Team& team, const TopTree& top, const spatial::Points& input, double border_length = -1);
 
-  // From the input's rows to the share's points.
+  // From the input's points to the share's.
   const Route& route() const { return route_; }
   const spatial::Points& points() const { return table_.points(); }
-  HostArray<uint32_t> border() const;
   void free_coordinates() { table_ = PointTable(points(), 0); }
 
-  // Among the rows of all ranks, from 1.
-  int64_t row_of(size_t point) const {
-    return static_cast<int64_t>(offsets_[rank_at(route_.senders(), point)] + (rows_[point] & ~kBorderBit));
-  }
-
  private:
-  static constexpr uint32_t kBorderBit = 1U << 31;
-
-  Share(Team& team, const TopTree& top, const RankPoints& input, double border_length,
-        const HostArray<uint8_t>& near_edge);
-
-  Context& context_;
-  Starts offsets_;
   Route route_;
   PointTable table_;
-  HostArray<uint32_t> rows_;
 };
 
 // The indices below `count` that pass a test, ascending.

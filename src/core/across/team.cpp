@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/parallel.h"
+#include "base/error.h"
 
 namespace zf::across {
 namespace {
@@ -27,7 +27,9 @@ int rank_at(const Starts& starts, size_t index) {
 }
 
 Team::Team(Context& context, int rank, int size, Transport transport)
-    : context_(context), rank_(rank), size_(size), transport_(std::move(transport)) {}
+    : context_(context), rank_(rank), size_(size), transport_(std::move(transport)) {
+  if (size > kMostRanks) throw InputError("There may be at most 32,767 ranks.");
+}
 
 Team::~Team() {
   if (device_ != kAutoDevice) context_.record.device = device_;
@@ -36,20 +38,15 @@ Team::~Team() {
   context_.record.across = std::move(figures_);
 }
 
-void Team::swap_with_each(const std::function<Span<const char>(int)>& part_for, void* incoming, const Starts& received,
-                          size_t item_bytes) {
-  const Span<const char> own = part_for(rank_);
-  char* own_place = static_cast<char*>(incoming) + received[rank_] * item_bytes;
-  parallel_for(context_, own.size(), size_t{1} << 22,
-               [&](size_t begin, size_t end, int) { memcpy(own_place + begin, &own[begin], end - begin); });
-
+void Team::exchange(const std::function<Span<const char>(int)>& part_for,
+                    const std::function<Span<char>(int)>& place_for) {
   // At each step all ranks send the same way round a ring, so every send meets its receive.
   std::vector<Swap> swaps;
   for (int step = 1; step < size_; ++step) {
     const int to = (rank_ + step) % size_;
     const int from = (rank_ + size_ - step) % size_;
     const Span<const char> out = part_for(to);
-    const Span<char> in = part_of(static_cast<char*>(incoming), received, from, item_bytes);
+    const Span<char> in = place_for(from);
     for (size_t first = 0; first < larger(out.size(), in.size()); first += kMessageBytes) {
       swaps.push_back({to, message_at(out, first), from, message_at(in, first)});
     }
@@ -60,15 +57,11 @@ void Team::swap_with_each(const std::function<Span<const char>(int)>& part_for, 
   count("seconds_in_mpi", stopwatch.seconds());
 }
 
-void Team::exchange(const void* outgoing, const Starts& sent, void* incoming, const Starts& received,
-                    size_t item_bytes) {
-  swap_with_each([&](int to) { return part_of(static_cast<const char*>(outgoing), sent, to, item_bytes); }, incoming,
-                 received, item_bytes);
-}
-
 void Team::gather_bytes(const void* own, void* all, const Starts& starts, size_t item_bytes) {
-  const Span<const char> bytes(static_cast<const char*>(own), (starts[rank_ + 1] - starts[rank_]) * item_bytes);
-  swap_with_each([&](int) { return bytes; }, all, starts, item_bytes);
+  const auto place_for = [&](int rank) { return part_of(static_cast<char*>(all), starts, rank, item_bytes); };
+  const Span<char> part = place_for(rank_);
+  std::copy_n(static_cast<const char*>(own), part.size(), part.data());
+  exchange([&](int) { return part; }, place_for);
 }
 
 Starts Team::one_each() const {
@@ -77,13 +70,16 @@ Starts Team::one_each() const {
   return starts;
 }
 
-Starts Team::announce(const Starts& sent) {
-  std::vector<size_t> counts(size_ + 1);
-  std::adjacent_difference(sent.begin(), sent.end(), counts.begin());
-  Starts received(size_ + 1);
-  exchange(&counts[1], one_each(), &received[1], one_each(), sizeof(size_t));
-  std::partial_sum(received.begin(), received.end(), received.begin());
-  return received;
+Starts Team::announce(const std::vector<size_t>& counts) {
+  const size_t each = counts.size() / size_;
+  Starts starts(counts.size() + 1);
+  std::copy_n(&counts[rank_ * each], each, &starts[1 + rank_ * each]);
+  const Starts ranks = one_each();
+  const size_t bytes = each * sizeof(size_t);
+  exchange([&](int to) { return part_of(reinterpret_cast<const char*>(counts.data()), ranks, to, bytes); },
+           [&](int from) { return part_of(reinterpret_cast<char*>(&starts[1]), ranks, from, bytes); });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  return starts;
 }
 
 Starts Team::stack(size_t count) {

@@ -1,6 +1,7 @@
 // The ranks that share one call. Every rank must make the same calls here, in the same order.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <numeric>
 #include <string>
@@ -10,6 +11,8 @@
 #include "base/span.h"
 
 namespace zf::across {
+
+constexpr int kMostRanks = 0x7FFF;
 
 // One send and one receive, made at once. Either may be empty.
 struct Swap {
@@ -40,11 +43,11 @@ class Team {
   int rank() const { return rank_; }
   int size() const { return size_; }
 
-  // Sends each rank its part of `outgoing`, and receives theirs, in items of `item_bytes`.
-  void exchange(const void* outgoing, const Starts& sent, void* incoming, const Starts& received, size_t item_bytes);
+  // Sends each other rank its part, and receives theirs in their places.
+  void exchange(const std::function<Span<const char>(int)>& part_for, const std::function<Span<char>(int)>& place_for);
 
-  // The parts that the others will send, given those that this rank will.
-  Starts announce(const Starts& sent);
+  // Tells each rank the sizes of the parts that it will get, equally many for each, and stacks those told to this one.
+  Starts announce(const std::vector<size_t>& counts);
 
   // The counts of all ranks, as the parts of one array.
   Starts stack(size_t count);
@@ -72,8 +75,6 @@ class Team {
  private:
   Starts one_each() const;
   void gather_bytes(const void* own, void* all, const Starts& starts, size_t item_bytes);
-  void swap_with_each(const std::function<Span<const char>(int)>& part_for, void* incoming, const Starts& received,
-                      size_t item_bytes);
 
   Context& context_;
   int rank_;

@@ -1,6 +1,7 @@
 #include "across/top_tree.h"
 
 #include <algorithm>
+#include <set>
 
 namespace zf::across {
 namespace {
@@ -65,14 +66,13 @@ struct TopTree::Block {
   std::array<uint16_t, kSize> members{};
   std::array<uint16_t, kSize> spare{};
 
-  void load(const Points& points, size_t first_row, size_t count) {
-    first = first_row;
+  // Makes the coordinates of the `wanted` among `count` rows ready.
+  void load(const Points& points, size_t count, Members wanted) {
     axes.resize(points.axes());
-    std::iota(members.begin(), members.end(), 0);
-    if (!points.lonlat && read_in_place(points, count)) return;
+    if (!points.lonlat && wanted.size() > count / 8 && read_in_place(points, count)) return;
     embedded.resize((kSize + 1) * axes.size());
     double* point = &embedded[kSize * axes.size()];
-    for (size_t member = 0; member < count; ++member) {
+    for (const size_t member : wanted) {
       embed(points, first + member, point);
       for (size_t axis = 0; axis < axes.size(); ++axis) embedded[axis * kSize + member] = point[axis];
     }
@@ -105,6 +105,33 @@ TopTree::TopTree(Team& team, const Points& points)
   std::vector<const double*> samples;
   for (size_t at = 0; at < sample.size(); at += axes_) samples.push_back(&sample[at]);
   split(0, samples, 0, samples.size(), region);
+  if (!lonlat_ && axes_ <= spatial::kMaxTreeAxes && !samples.empty()) describe_axes(samples);
+}
+
+void TopTree::describe_axes(Span<const double*> samples) {
+  for (int axis = 0; axis < axes_; ++axis) {
+    const auto sample_at = [&](size_t place) {
+      std::nth_element(samples.begin(), &samples[place], samples.end(),
+                       [=](const double* a, const double* b) { return a[axis] < b[axis]; });
+      return samples[place][axis];
+    };
+    // The range leaves out the outermost samples, lest an outlier put all the rest in one bin.
+    const size_t outer = samples.size() / 1000;
+    RankTable::Axis described{0, period_[axis], period_[axis] < kInfinity, {}};
+    if (!described.is_periodic) described = {sample_at(outer), sample_at(samples.size() - 1 - outer), false, {}};
+    std::set<double> planes;
+    for (const Node& node : nodes_) {
+      if (node.first_child != 0 && node.axis == axis) planes.insert(node.plane);
+    }
+    described.planes.assign(planes.begin(), planes.end());
+    table_axes_.push_back(described);
+  }
+}
+
+int TopTree::rank_of(const double* point) const {
+  const Node* node = nodes_.data();
+  while (node->first_child != 0) node = &nodes_[node->first_child + (point[node->axis] < node->plane ? 0 : 1)];
+  return cells_[node->cell].rank;
 }
 
 std::vector<double> TopTree::gather_sample(const Points& points) const {
@@ -151,6 +178,7 @@ void TopTree::split(size_t node, Span<const double*> samples, size_t before, siz
   }
 
   const auto is_below = [&](const double* sample) { return sample[axis] < best.plane; };
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): the test reads the values, not the addresses.
   const size_t below = std::partition(samples.begin(), samples.end(), is_below) - samples.begin();
   const size_t child = nodes_.size();
   nodes_.resize(child + 2);
@@ -163,14 +191,20 @@ void TopTree::split(size_t node, Span<const double*> samples, size_t before, siz
   region[2 * axis] = low;
 }
 
-void TopTree::locate(const Points& points, const Visit& visit) const {
+void TopTree::locate(const Points& points, const Visit& visit, const Sieve& sieve) const {
   parallel_for(team_.context(), points.count, 64 * Block::kSize, [&](size_t begin, size_t end, int worker) {
     Block block;
     block.worker = worker;
-    for (size_t first = begin; first < end; first += Block::kSize) {
-      const size_t count = smaller(Block::kSize, end - first);
-      block.load(points, first, count);
-      descend(0, block, {block.members.data(), count}, visit);
+    for (block.first = begin; block.first < end; block.first += Block::kSize) {
+      const size_t count = smaller(Block::kSize, end - block.first);
+      Members members(block.members.data(), count);
+      if (sieve) {
+        members = sieve(block.first, members);
+      } else {
+        std::iota(members.begin(), members.end(), 0);
+      }
+      block.load(points, count, members);
+      descend(0, block, members, visit);
     }
   });
 }
@@ -203,23 +237,29 @@ double TopTree::reach_of(double length) const {
   return straight * (1 + 1e-9) + slack_ + std::numeric_limits<double>::min();
 }
 
-HostArray<Destination> TopTree::assign(const Points& points, double length, uint8_t* near_edge) const {
+HostArray<Destination> TopTree::assign(const Points& points, double length) const {
   HostArray<Destination> ranks(points.count);
-  const double reach = reach_of(length);
-  locate(points, [&](size_t index, const Block& block, Members members) {
+  const double reach = reach_of(larger(length, 0.0));
+  Sieve sieve;
+  if (RankTable::suits(table_axes_)) {
+    const RankTable table(table_axes_, reach, [&](const double* point) { return rank_of(point); });
+    sieve = [&, table](size_t first, Members members) {
+      return members.slice(0, table.look_up(points, first, members, &ranks[first]));
+    };
+  }
+  const auto visit = [&](size_t index, const Block& block, Members members) {
     const Cell& cell = cells_[index];
     Destination* own = &ranks[block.first];
     for (const uint16_t member : members) own[member] = static_cast<Destination>(cell.rank);
-    if (near_edge == nullptr) return;
-    uint8_t* flags = near_edge + block.first;
-    for (const uint16_t member : members) flags[member] = 0;
+    if (length < 0) return;
     for (const Wall wall : cell.walls) {
       const double* values = block.axes[wall.axis];
       for (const uint16_t member : members) {
-        if (fabs(values[member] - wall.place) <= reach) flags[member] = 1;
+        if (fabs(values[member] - wall.place) <= reach) own[member] |= kFlag;
       }
     }
-  });
+  };
+  locate(points, visit, sieve);
   return ranks;
 }
 

@@ -5,7 +5,7 @@
 // outlier does no harm. Identical points always share a cell.
 #pragma once
 
-#include "across/route.h"
+#include "across/rank_table.h"
 #include "spatial/points.h"
 
 namespace zf::across {
@@ -20,8 +20,8 @@ class TopTree {
  public:
   TopTree(Team& team, const spatial::Points& points);
 
-  // Each point's rank. Unless it is null, `near_edge` gets whether the point is within `length` of its cell's edge.
-  HostArray<Destination> assign(const spatial::Points& points, double length, uint8_t* near_edge) const;
+  // Each point's rank, with kFlag if it is within `length` of its cell's edge and that is not negative.
+  HostArray<Destination> assign(const spatial::Points& points, double length) const;
 
   // Exchanges the boxes round some points of this rank's cells.
   void exchange_boxes(const spatial::Points& own);
@@ -49,11 +49,15 @@ class TopTree {
   struct Block;
   using Members = Span<uint16_t>;
   using Visit = std::function<void(size_t cell, const Block&, Members)>;
+  // Gets a block's first row and a place for each row, and returns the members that are still to be located.
+  using Sieve = std::function<Members(size_t first, Members)>;
 
   std::vector<double> gather_sample(const spatial::Points& points) const;
   void split(size_t node, Span<const double*> samples, size_t before, size_t total, std::vector<double>& region);
-  void locate(const spatial::Points& points, const Visit& visit) const;
+  void locate(const spatial::Points& points, const Visit& visit, const Sieve& sieve = {}) const;
   void descend(size_t node, Block& block, Members members, const Visit& visit) const;
+  void describe_axes(Span<const double*> samples);
+  int rank_of(const double* point) const;
   double reach_of(double length) const;
   bool box_is_near(size_t node, const Block& block, size_t member, double reach) const;
 
@@ -63,6 +67,7 @@ class TopTree {
   std::vector<double> period_;
   double slack_ = 0;  // More than the rounding of a difference across a periodic edge.
   std::vector<Node> nodes_;
+  std::vector<RankTable::Axis> table_axes_;
   std::vector<Cell> cells_;    // In z-order, and so in the order of the ranks.
   std::vector<double> boxes_;  // By node and axis, the low and high ends of the other ranks' points.
 };
