@@ -2,7 +2,8 @@
 #'
 #' Gives one row per group of a [zfof()] or [zdbscan()] result: its size, mass, centre, extent and
 #' shape, and the mean and spread of any other measurements. The sums run on the device in a fixed
-#' order, so the catalogue is `identical()` on every device.
+#' order, so the catalogue is `identical()` on every device. A GPU with too little memory takes the
+#' groups in batches, and leaves to the CPU any group that alone does not fit.
 #'
 #' In a periodic box, each axis is cut in the widest gap that the group leaves, so the centre is
 #' right for a group across an edge, even one longer than half the box. A group that leaves no gap

@@ -52,7 +52,8 @@ largest first.}
 \description{
 Gives one row per group of a \code{\link[=zfof]{zfof()}} or \code{\link[=zdbscan]{zdbscan()}} result: its size, mass, centre, extent and
 shape, and the mean and spread of any other measurements. The sums run on the device in a fixed
-order, so the catalogue is \code{identical()} on every device.
+order, so the catalogue is \code{identical()} on every device. A GPU with too little memory takes the
+groups in batches, and leaves to the CPU any group that alone does not fit.
 }
 \details{
 In a periodic box, each axis is cut in the widest gap that the group leaves, so the centre is

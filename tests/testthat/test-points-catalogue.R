@@ -126,3 +126,18 @@ test_on_devices("damaged groups are an error", {
     expect_input_error(fof_groups(damaged), "damaged")
   }
 })
+
+test_that("the catalogue is the same in batches, also where one group alone is too large for the GPU", {
+  skip_without_gpu()
+  n <- test_size(40000, 1500)
+  x <- clumped_points(n)
+  weights <- runif(n)
+  withr::local_options(zforest.gpu_memory = 40 * n)
+  for (b in c(0, 0.4, 0.9)) {
+    groups <- zfof(x, b = b, period = 1, min_size = 1 + (b > 0.5), device = "cpu")
+    expected <- fof_groups(groups, weights, x[, 1:2], device = "cpu")
+    found <- fof_groups(groups, weights, x[, 1:2], device = "gpu")
+    expect_identical(found, expected)
+    expect_lte(zforest_last_run()$peak_bytes, 40 * n)
+  }
+})

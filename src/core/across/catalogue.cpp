@@ -20,21 +20,6 @@ void require_sound(bool holds) {
   if (!holds) throw InputError("The groups are damaged, or the ranks' results do not come from one call.");
 }
 
-// Calls body(column) for every column of doubles.
-template <class Body>
-void each_column(CatalogueColumns& columns, Body body) {
-  for (double** column : {&columns.mass, &columns.r_rms, &columns.r_max}) body(*column);
-  for (std::vector<double*>* list : {&columns.centre, &columns.means, &columns.deviations}) {
-    for (double*& column : *list) body(column);
-  }
-}
-
-CatalogueColumns from_row(CatalogueColumns columns, size_t row) {
-  columns.size += row;
-  each_column(columns, [&](double*& column) { column += row; });
-  return columns;
-}
-
 std::vector<double*> listed(CatalogueColumns columns) {
   std::vector<double*> list;
   each_column(columns, [&](double* column) { list.push_back(column); });

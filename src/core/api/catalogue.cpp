@@ -1,10 +1,33 @@
 #include "api/catalogue.h"
 
 #include "api/dispatch.h"
+#include "cpu/pieces/catalogue.h"
 #include "cpu/spatial/catalogue.h"
 #include "cuda/spatial/catalogue.h"
 
 namespace zf::api {
+namespace {
+
+[[maybe_unused]] spatial::Shapes catalogue_on_gpu([[maybe_unused]] Context& context,
+                                                  [[maybe_unused]] const spatial::CatalogueInput& input,
+                                                  [[maybe_unused]] const spatial::CatalogueColumns& result) {
+  if constexpr (kWithCuda) {
+    const auto on_gpu = [&](const spatial::CatalogueInput& part, const spatial::CatalogueColumns& rows) {
+      return cuda::catalogue(context, part, rows);
+    };
+    constexpr size_t kLeastBytes = 16384;
+    try {
+      return on_gpu(input, result);
+    } catch (const MemoryError&) {
+      // Making the batches is most of what the CPU would take for the whole.
+      if (context.device == kAutoDevice || cuda::available_bytes() < kLeastBytes) throw;
+    }
+    return cpu::catalogue_in_batches(context, input, result, cuda::available_bytes() - kLeastBytes / 2, on_gpu);
+  }
+  return {};
+}
+
+}  // namespace
 
 spatial::Shapes catalogue(Context& context, const spatial::CatalogueInput& input,
                           const spatial::CatalogueColumns& result) {
@@ -14,7 +37,7 @@ spatial::Shapes catalogue(Context& context, const spatial::CatalogueInput& input
   const Cost cost{20e-9 * values / threads, 1.5e-3 + 12e-9 * values / smaller(25.0, 4 * threads)};
   return dispatch(
       context, cost, [&] { return cpu::catalogue(context, input, result); },
-      [&] { return cuda::catalogue(context, input, result); });
+      [&] { return catalogue_on_gpu(context, input, result); });
 }
 
 }  // namespace zf::api

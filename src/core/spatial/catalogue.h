@@ -28,6 +28,21 @@ struct CatalogueColumns {
   std::vector<double*> deviations;
 };
 
+// Calls body(column) for every column of doubles.
+template <class Body>
+void each_column(CatalogueColumns& columns, Body body) {
+  for (double** column : {&columns.mass, &columns.r_rms, &columns.r_max}) body(*column);
+  for (std::vector<double*>* list : {&columns.centre, &columns.means, &columns.deviations}) {
+    for (double*& column : *list) body(column);
+  }
+}
+
+inline CatalogueColumns from_row(CatalogueColumns columns, size_t row) {
+  columns.size += row;
+  each_column(columns, [&](double*& column) { column += row; });
+  return columns;
+}
+
 // For each group of two or more points, the lower triangle of its covariance by rows, divided by its trace.
 using Shapes = HostArray<double>;
 
