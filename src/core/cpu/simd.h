@@ -11,6 +11,8 @@
 #define ZF_X86_SIMD 1
 #define ZF_TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define ZF_TARGET_AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi,bmi2,popcnt")))
+#else
+#define ZF_TARGET_AVX2
 #endif
 
 namespace zf::cpu {

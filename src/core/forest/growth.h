@@ -43,6 +43,8 @@ class Binning {
             static_cast<uint32_t>(smaller<uint64_t>(((uint64_t{kBins} << 32) - 1) / (highest_ - below_), UINT32_MAX))) {
   }
 
+  ZF_HD uint32_t below() const { return below_; }
+  ZF_HD uint32_t scale() const { return scale_; }
   ZF_HD uint32_t bin(uint32_t rank) const { return high_product(rank - below_, scale_); }
   ZF_HD uint32_t last_rank_in(uint32_t bin) const {
     return below_ +

@@ -110,24 +110,35 @@ inline Probe probe_rows(const forest::RankView& table, Span<const forest::Entry>
   return bit_cast<Probe>(changed);
 }
 
-// The columns that may vary in a node, in the order in which it tries them.
+// The columns that vary in a node, in the order in which it tries them.
 class ColumnDraws {
  public:
-  ColumnDraws(const forest::RankView& table, const forest::Shuffle& order, const Probe& changed)
-      : table_(table), order_(order), changed_(changed) {}
+  ColumnDraws(const forest::RankView& table, const forest::Shuffle& order, Span<const forest::Entry> entries)
+      : table_(table), order_(order), entries_(entries), changed_(probe_rows(table, entries)) {}
 
   // False once there are no more.
   bool next(uint32_t& column) {
-    while (taken_ == ready_) {
-      if (slot_ == order_.slots()) return false;
-      refill();
-    }
-    column = columns_[taken_++];
+    do {
+      while (taken_ == ready_) {
+        if (slot_ == order_.slots()) return false;
+        refill();
+      }
+      column = columns_[taken_++];
+    } while (!varies(table_.fields[column]));
     return true;
   }
 
  private:
   static constexpr uint32_t kSlots = 32;
+
+  // Past the probe, rows are compared with the first. Most columns differ at once.
+  bool varies(const forest::Field& field) const {
+    if (field.word < forest::kProbeWords) return true;
+    const uint32_t first = field.cell(table_.row(entries_[0].row));
+    return field.mask != 0 && std::any_of(entries_.begin() + 1, entries_.end(), [&](forest::Entry entry) {
+             return field.cell(table_.row(entry.row)) != first;
+           });
+  }
 
   void refill() {
     std::array<uint32_t, kSlots> drawn;
@@ -144,6 +155,7 @@ class ColumnDraws {
 
   const forest::RankView& table_;
   forest::Shuffle order_;
+  Span<const forest::Entry> entries_;
   Probe changed_;
   std::array<uint32_t, kSlots> columns_{};
   uint32_t slot_ = 0;

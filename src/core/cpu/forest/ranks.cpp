@@ -133,8 +133,8 @@ RankTable::RankTable(Context& context, const forest::Table& table)
 
   layout_ = forest::lay_out_row(fields_);
   const size_t stride = layout_.stride;
-  // Room to start the rows on a cache line.
-  words_ = HostArray<uint32_t>(stride * rows_ + 16);
+  // Room to start the rows on a cache line, and to read a whole vector at the last.
+  words_ = HostArray<uint32_t>(stride * rows_ + 24);
   auto* words = const_cast<uint32_t*>(view().words);
   parallel_for(context, rows_, larger<size_t>(64, 32768 / stride), [&](size_t begin, size_t end, int) {
     std::fill(words + begin * stride, words + end * stride, 0);

@@ -37,6 +37,11 @@ class Histogram {
     by_channel_.assign(bins * channels_, 0);
   }
 
+  void add(const Tally<Sum>& row, uint32_t bin) {
+    bins_[bin] += row;
+    if (channels_ != 0) by_channel_[bin * channels_ + row.channel] += row.mass;
+  }
+
   // Adds rows 0 to count - 1.
   template <class BinOf>
   void add(const Tally<Sum>* rows, uint32_t count, BinOf bin_of) {

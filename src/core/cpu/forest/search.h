@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/context.h"
+#include "cpu/forest/lanes.h"
 #include "cpu/forest/scan.h"
 
 namespace zf::cpu {
@@ -14,27 +15,72 @@ struct BestCut {
   float gain = 0;
 };
 
+template <class T>
+using PerRow = std::array<T, forest::kExactRows + 8>;
+
+// The exact search of the commonest fits, on eight columns at once.
+class LaneSearch {
+ public:
+  explicit LaneSearch(const forest::Training& training)
+      : training_(training),
+        usable_(simd_level() != Simd::kBaseline && training.weights == nullptr && training.scoring.uses_squares()) {}
+
+  // Each is false where this search cannot be used, or does not pay.
+  bool prepare(const NodeSurvey& node, const forest::Scale<int32_t>& scale);
+  bool search(const NodeSurvey& node, const ColumnLanes& lanes, const uint32_t* orders);
+
+  // A lane's cut is void if the node has missing values in its column.
+  bool met_missing(const ColumnLanes& lanes, uint32_t lane) const {
+    return keys_[count_ - 1][lane] >> tag_bits_ == lanes.missing[lane];
+  }
+  forest::Cut cut(const NodeSurvey& node, const ColumnLanes& lanes, uint32_t lane) const {
+    return {scores_[lane], lanes.column[lane], last_ranks_[lane], 2 * left_masses_[lane] >= node.extent.draws};
+  }
+
+ private:
+  static constexpr uint32_t kMostChannels = 32;
+  static constexpr int kDrawBits = 8;
+
+  ZF_TARGET_AVX2 void sort(const NodeSurvey& node, const ColumnLanes& lanes, const uint32_t* orders);
+  template <class Terms>
+  ZF_TARGET_AVX2 void sweep(uint32_t draws, Terms terms);
+  ZF_TARGET_AVX2 void score_means(uint32_t draws);
+  ZF_TARGET_AVX2 void score_classes(uint32_t draws, uint32_t channels);
+
+  const forest::Training& training_;
+  bool usable_;
+  uint32_t count_ = 0;
+  int tag_bits_ = 0;  // a key is a rank above a tag, which tells what the row adds to the sums
+  std::array<int32_t, kMostChannels> wholes_{};
+  std::array<float, kColumnLanes> scores_{};
+  ByLane last_ranks_{}, left_masses_{};
+  PerRow<uint32_t> tags_{};
+  PerRow<int32_t> draws_{}, values_{};
+  PerRow<ByLane> keys_{}, terms_{};
+};
+
 // For nodes of up to kExactRows rows: sorts each column, or counts it if it has few ranks.
 class ExactSearch {
  public:
   ExactSearch(Context& context, const forest::Training& training)
-      : context_(context), training_(training), scanner_(training) {}
+      : context_(context), training_(training), scanner_(training), lanes_(training) {}
 
   BestCut search(const NodeSurvey& node, ColumnDraws& draws, const uint32_t* orders);
 
  private:
+  forest::Cut search_in_lanes(const NodeSurvey& node, ColumnDraws& draws, const uint32_t* orders);
+  void try_column(const NodeSurvey& node, uint32_t column, const uint32_t* orders, forest::Cut& best);
+  void load(const NodeSurvey& node);
   // Fills offsets_ with the ranks less the lowest, and missing values one above the highest.
   forest::RankRange gather(const forest::Field& field, const uint32_t* orders);
   const uint64_t* sort(uint32_t highest_offset);
-
-  template <class T>
-  using PerRow = std::array<T, forest::kExactRows + 8>;
 
   Context& context_;
   const forest::Training& training_;
   Scanner<int32_t> scanner_;
   Histogram<int32_t> histogram_;
-  uint32_t count_ = 0;
+  LaneSearch lanes_;
+  uint32_t count_ = 0;  // 0 until the node is loaded
   PerRow<const uint32_t*> rows_{};
   PerRow<Tally<int32_t>> tallies_{};
   PerRow<uint32_t> offsets_{};
@@ -50,8 +96,7 @@ class BinnedSearch {
   BestCut search(const NodeSurvey& node, ColumnDraws& draws, const uint32_t* orders);
 
  private:
-  static constexpr uint32_t kGroup = 16;
-  static constexpr uint32_t kTile = 128;
+  static constexpr uint32_t kTile = 64;
 
   struct Candidate {
     uint32_t column;
@@ -59,23 +104,25 @@ class BinnedSearch {
     forest::Binning binning;
   };
 
-  template <class Visit>
-  void for_each_tile(const NodeSurvey& node, Visit visit);
-  void find_ranges(const NodeSurvey& node, size_t first, const uint32_t* orders);
+  void point_to_rows(Span<const forest::Entry> tile);
+  void find_ranges(const NodeSurvey& node, const uint32_t* orders);
+  void find_bins(const ColumnLanes& lanes, const LaneBinning& binning, Span<const forest::Entry> tile,
+                 const uint32_t* orders);
   template <class Add>
-  void with_bins(const Candidate& candidate, const uint32_t* orders, Add add) const;
+  void for_each_row(const NodeSurvey& node, const uint32_t* orders, uint32_t member_stride, uint32_t stride, Add add);
   void sum_tallies(const NodeSurvey& node, const forest::Scale<int64_t>& scale, const uint32_t* orders);
   void count_classes(const NodeSurvey& node, const uint32_t* orders);
 
   Context& context_;
   const forest::Training& training_;
   Scanner<int64_t> scanner_;
+  bool has_lanes_ = simd_level() != Simd::kBaseline;
   std::vector<Candidate> group_;
-  std::array<Histogram<int64_t>, kGroup> histograms_;
+  std::array<Histogram<int64_t>, kColumnLanes> histograms_;
   std::vector<uint32_t> counts_;
   std::array<const uint32_t*, kTile> rows_{};
   std::array<uint32_t, kTile> ranks_{};
-  std::array<Tally<int64_t>, kTile> tallies_{};
+  std::array<ByLane, kTile> places_{};
 };
 
 // Reads one column of some rows, and widens `range` to cover them.

@@ -51,7 +51,6 @@ forest::RankRange ExactSearch::gather(const forest::Field& field, const uint32_t
   uint32_t* offsets = offsets_.data();
   std::fill_n(&offsets[count], 4, 0);
   read_ranks(field, orders, rows_.data(), count, offsets, range);
-  if (!range.varies()) return range;
   const auto missing = static_cast<int32_t>(range.highest + 1);
   for (uint32_t index = 0; index < count; index += 4) {
     Lanes ranks;
@@ -84,7 +83,7 @@ const uint64_t* ExactSearch::sort(uint32_t highest_offset) {
   return keys;
 }
 
-BestCut ExactSearch::search(const NodeSurvey& node, ColumnDraws& draws, const uint32_t* orders) {
+void ExactSearch::load(const NodeSurvey& node) {
   const auto scale = training_.scale<int32_t>(node.extent);
   count_ = static_cast<uint32_t>(node.entries.size());
   scanner_.totals.reset(node);
@@ -93,25 +92,59 @@ BestCut ExactSearch::search(const NodeSurvey& node, ColumnDraws& draws, const ui
     tallies_[index] = node.tally(scale, node.entries[index]);
     scanner_.totals.add(tallies_[index]);
   }
+}
 
+void ExactSearch::try_column(const NodeSurvey& node, uint32_t column, const uint32_t* orders, forest::Cut& best) {
+  if (count_ == 0) load(node);
+  const forest::RankRange range = gather(training_.table.fields[column], orders);
+  const uint32_t missing = range.highest + 1 - range.lowest;
+  if (size_t{missing} * (4 + scanner_.totals.by_channel.size()) <= size_t{count_} * 8) {
+    histogram_.reset(missing + 1, node);
+    histogram_.add(tallies_.data(), count_, [offsets = offsets_.data()](uint32_t index) { return offsets[index]; });
+    scanner_.improve(histogram_, column, [&](uint32_t bin) { return range.lowest + bin; }, best);
+    return;
+  }
+  const SortedRows sorted{sort(range.has_missing ? missing : missing - 1), tallies_.data()};
+  uint32_t present = count_;
+  while (sorted.offset(present - 1) == missing) --present;
+  scanner_.improve(
+      sorted, present, count_, column, [&](uint32_t step) { return range.lowest + sorted.offset(step); }, best);
+}
+
+forest::Cut ExactSearch::search_in_lanes(const NodeSurvey& node, ColumnDraws& draws, const uint32_t* orders) {
+  forest::Cut best;
+  for (uint32_t tried = 0; tried < training_.mtry; tried += kColumnLanes) {
+    if (tried % 1024 == 1024 - kColumnLanes) context_.poll();
+    const uint32_t wanted = smaller(training_.mtry - tried, kColumnLanes);
+    ColumnLanes columns;
+    for (uint32_t column = 0; columns.count < wanted && draws.next(column);) {
+      columns.add(column, training_.table.fields[column]);
+    }
+    if (columns.count == 0) break;
+    const bool searched = lanes_.search(node, columns, orders);
+    for (uint32_t lane = 0; lane < columns.count; ++lane) {
+      if (!searched || lanes_.met_missing(columns, lane)) {
+        try_column(node, columns.column[lane], orders, best);
+      } else if (const forest::Cut cut = lanes_.cut(node, columns, lane); cut.score > best.score) {
+        best = cut;
+      }
+    }
+  }
+  return best;
+}
+
+BestCut ExactSearch::search(const NodeSurvey& node, ColumnDraws& draws, const uint32_t* orders) {
+  const auto scale = training_.scale<int32_t>(node.extent);
+  count_ = 0;
+  if (lanes_.prepare(node, scale)) {
+    const forest::Cut best = search_in_lanes(node, draws, orders);
+    return {best, training_.gain(best.score, scale, static_cast<int32_t>(node.extent.draws))};
+  }
   forest::Cut best;
   uint32_t column = 0;
-  for (uint32_t tried = 0; tried < training_.mtry && draws.next(column);) {
-    const forest::RankRange range = gather(training_.table.fields[column], orders);
-    if (!range.varies()) continue;
-    if (++tried % 256 == 0) context_.poll();
-    const uint32_t missing = range.highest + 1 - range.lowest;
-    if (size_t{missing} * (4 + scanner_.totals.by_channel.size()) <= size_t{count_} * 8) {
-      histogram_.reset(missing + 1, node);
-      histogram_.add(tallies_.data(), count_, [offsets = offsets_.data()](uint32_t index) { return offsets[index]; });
-      scanner_.improve(histogram_, column, [&](uint32_t bin) { return range.lowest + bin; }, best);
-      continue;
-    }
-    const SortedRows sorted{sort(range.has_missing ? missing : missing - 1), tallies_.data()};
-    uint32_t present = count_;
-    while (sorted.offset(present - 1) == missing) --present;
-    scanner_.improve(
-        sorted, present, count_, column, [&](uint32_t step) { return range.lowest + sorted.offset(step); }, best);
+  for (uint32_t tried = 1; tried <= training_.mtry && draws.next(column); ++tried) {
+    try_column(node, column, orders, best);
+    if (tried % 256 == 0) context_.poll();
   }
   return {best, training_.gain(best.score, scale, scanner_.totals.all.mass)};
 }

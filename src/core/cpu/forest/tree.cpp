@@ -16,7 +16,9 @@ TreeGrower::TreeGrower(Context& context, const forest::Training& training, const
       factors_(factors),
       survey_(training),
       exact_(context, training),
-      binned_(context, training) {
+      binned_(context, training),
+      parts_in_lanes_(simd_level() != Simd::kBaseline &&
+                      size_t{training.table.rows} * training.table.stride <= INT32_MAX) {
   tree_.counts = HostArray<uint8_t>(training.table.rows);
 }
 
@@ -56,7 +58,7 @@ bool TreeGrower::split(const Node& node, Parted& parted) {
   if (entries.size() > 64 || training_.table.columns > 1000) context_.poll();
   survey_.survey(entries);
   if (!training_.may_split(survey_.extent, survey_.classes.size(), node.depth)) return false;
-  ColumnDraws draws(training_.table, training_.column_order(number_, node.path), probe_rows(training_.table, entries));
+  ColumnDraws draws(training_.table, training_.column_order(number_, node.path), entries);
   const BestCut best = entries.size() <= forest::kExactRows ? exact_.search(survey_, draws, tree_.orders.data())
                                                             : binned_.search(survey_, draws, tree_.orders.data());
   if (!best.cut.found()) return false;
@@ -71,25 +73,30 @@ PlacedSplit TreeGrower::part(const Node& node, const BestCut& best) {
   const forest::Cut cut = best.cut;
   const uint32_t* orders = tree_.orders.data();
   Entry* entries = tree_.entries.data();
-  Entry* right = right_.data();
-  uint32_t middle = node.begin;
-  uint32_t highest_left = 0;
-  uint32_t lowest_right = UINT32_MAX;
-  for (uint32_t index = node.begin; index < node.end; ++index) {
-    __builtin_prefetch(table.row(entries[smaller<size_t>(index + kPrefetchDistance, node.end - 1)].row) + field.word);
-    const Entry entry = entries[index];
+  Parting rows{entries + node.begin, entries + node.end, entries + node.begin, right_.data()};
+  if constexpr (kWithLanes) {
+    if (parts_in_lanes_ && node.end - node.begin >= 2 * kColumnLanes) {
+      Parting begun = rows;
+      part_in_lanes({training_.table, orders}, cut, begun);
+      rows = begun;
+    }
+  }
+  for (; rows.next < rows.end; ++rows.next) {
+    const Entry entry = *rows.next;
     const uint32_t rank = field.rank(table.row(entry.row), orders);
     // Masks in place of branches, which would be guessed wrong half the time.
     const uint32_t if_low = -static_cast<uint32_t>(rank <= cut.last_left_rank);
     const uint32_t if_missing = -static_cast<uint32_t>(rank == field.distinct);
-    highest_left = larger(highest_left, rank & if_low);
-    lowest_right = smaller(lowest_right, rank | if_low | if_missing);
-    entries[middle] = entry;
-    right[index - middle] = entry;
-    middle += (if_low & 1) | (if_missing & static_cast<uint32_t>(cut.missing_left));
+    rows.highest_left = larger(rows.highest_left, rank & if_low);
+    rows.lowest_right = smaller(rows.lowest_right, rank | if_low | if_missing);
+    const uint32_t goes_left = (if_low & 1) | (if_missing & static_cast<uint32_t>(cut.missing_left));
+    *rows.left = *rows.right = entry;
+    rows.left += goes_left;
+    rows.right += 1 - goes_left;
   }
-  std::copy_n(right, node.end - middle, entries + middle);
-  return {{node.begin, node.left_turns, column_and_flags(cut, field), highest_left, lowest_right, best.gain}, middle};
+  std::copy(right_.data(), rows.right, rows.left);
+  return {{node.begin, node.left_turns, column_and_flags(cut, field), rows.highest_left, rows.lowest_right, best.gain},
+          static_cast<uint32_t>(rows.left - entries)};
 }
 
 void TreeGrower::grow_depth_first(const Node& root) {

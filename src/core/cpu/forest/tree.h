@@ -61,6 +61,7 @@ class TreeGrower {
   NodeSurvey survey_;
   ExactSearch exact_;
   BinnedSearch binned_;
+  bool parts_in_lanes_;
   std::vector<forest::Entry> right_;
 };
 

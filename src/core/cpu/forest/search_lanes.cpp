@@ -1,0 +1,164 @@
+// Gini and squared error without weights: the products in their scores are exact in 32-bit integers and in doubles.
+// So eight columns can be scored side by side, to the same bits as forest/criterion.h gives.
+#include "cpu/forest/lane_sort.h"
+#include "cpu/forest/search.h"
+
+namespace zf::cpu {
+
+#ifdef ZF_X86_SIMD
+namespace {
+
+using Floats = float __attribute__((vector_size(32), may_alias));
+
+// The square of this many draws fits 31 bits.
+constexpr uint32_t kMostDraws = 46340;
+
+ZF_TARGET_AVX2 Floats to_floats(Words words) {
+  return __builtin_convertvector(reinterpret_cast<Integers>(words), Floats);
+}
+
+// left * whole_mass - whole * left_mass, for four lanes.
+ZF_TARGET_AVX2 __m128 wide_imbalance(__m128i left, double whole_mass, double whole, __m128i left_mass) {
+  return _mm256_cvtpd_ps(_mm256_cvtepi32_pd(left) * whole_mass - whole * _mm256_cvtepi32_pd(left_mass));
+}
+
+}  // namespace
+
+ZF_TARGET_AVX2 void LaneSearch::sort(const NodeSurvey& node, const ColumnLanes& lanes, const uint32_t* orders) {
+  const forest::RankView table = training_.table;
+  const LaneReader reader(lanes, orders);
+  const forest::Entry* entries = node.entries.data();
+  const uint32_t count = count_;
+  const int tag_bits = tag_bits_;
+  Words* keys = &as_words(keys_[0]);
+  for (uint32_t index = 0; index < count; ++index) {
+    keys[index] = reader.ranks(table.row(entries[index].row)) << tag_bits | tags_[index];
+  }
+  for (uint32_t index = 0; index < lane_sort::kBlock; ++index) keys[count + index] = ~Words{};
+  lane_sort::sort(keys, divide_up(count, lane_sort::kBlock) * lane_sort::kBlock);
+}
+
+// terms(step, key, left mass) adds the step's draws to that mass, and returns the sum of the squared imbalances.
+template <class Terms>
+ZF_TARGET_AVX2 inline void LaneSearch::sweep(uint32_t draws, Terms terms) {
+  const Words* keys = &as_words(keys_[0]);
+  const auto highest_tag = static_cast<int32_t>(low_bits(tag_bits_));
+  const auto too_few = static_cast<int32_t>(training_.min_leaf_size - 1);
+  Words left{};
+  Floats best = Floats{} + forest::kNoScore;
+  Words best_key{};
+  Words best_left{};
+  for (uint32_t step = 0, last = count_ - 1; step < last; ++step) {
+    const Words key = keys[step];
+    const Floats sum = terms(step, key, left);
+    const Words right = draws - left;
+    const Floats score = sum / (to_floats(left) * to_floats(right));
+    const Integers ends_run = (key | highest_tag) != (keys[step + 1] | highest_tag);
+    const Integers allowed = ends_run & (reinterpret_cast<Integers>(lower(left, right)) > too_few);
+    const auto candidate = allowed != 0 ? score : Floats{} + forest::kNoScore;
+    const Integers better = candidate > best;
+    best = _mm256_max_ps(candidate, best);
+    best_key = better != 0 ? key : best_key;
+    best_left = better != 0 ? left : best_left;
+  }
+  memcpy(scores_.data(), &best, sizeof best);
+  as_words(last_ranks_) = best_key >> tag_bits_;
+  as_words(left_masses_) = best_left;
+}
+
+// A tag is a row's place in the node.
+ZF_TARGET_AVX2 void LaneSearch::score_means(uint32_t draws) {
+  const uint32_t place_mask = low_bits(tag_bits_);
+  const auto whole = static_cast<double>(wholes_[0]);
+  Words values{};
+  sweep(draws, [&](uint32_t /*step*/, Words key, Words& left) ZF_TARGET_AVX2 {
+    left += gather_words(draws_.data(), key & place_mask);
+    values += gather_words(values_.data(), key & place_mask);
+    const Floats imbalance = _mm256_set_m128(
+        wide_imbalance(_mm256_extracti128_si256(raw(values), 1), draws, whole, _mm256_extracti128_si256(raw(left), 1)),
+        wide_imbalance(_mm256_castsi256_si128(raw(values)), draws, whole, _mm256_castsi256_si128(raw(left))));
+    return imbalance * imbalance;
+  });
+}
+
+// A tag is a row's channel above its draws. A row adds draws * (whole mass - the class's) to its own class's
+// imbalance, and takes draws * the class's mass from each of the others.
+ZF_TARGET_AVX2 void LaneSearch::score_classes(uint32_t draws, uint32_t channels) {
+  const uint32_t draw_mask = low_bits(kDrawBits);
+  const uint32_t channel_mask = low_bits(tag_bits_) & ~draw_mask;
+  const auto squared_imbalance = [=](Words key, uint32_t channel_tag, uint32_t whole, Words& imbalance) ZF_TARGET_AVX2 {
+    imbalance += (key & draw_mask) * ((reinterpret_cast<Words>((key & channel_mask) == channel_tag) & draws) - whole);
+    return to_floats(imbalance) * to_floats(imbalance);
+  };
+  const Words* keys = &as_words(keys_[0]);
+  auto* earlier = reinterpret_cast<Floats*>(terms_.data());
+  const uint32_t count = count_;
+  for (uint32_t channel = 0; channels > 2 && channel + 1 < channels; ++channel) {
+    const uint32_t channel_tag = channel << kDrawBits;
+    const uint32_t whole = wholes_[channel];
+    Words imbalance{};
+    for (uint32_t step = 0; step < count; ++step) {
+      const Floats term = squared_imbalance(keys[step], channel_tag, whole, imbalance);
+      earlier[step] = channel == 0 ? term : earlier[step] + term;
+    }
+  }
+  const uint32_t channel_tag = (channels - 1) << kDrawBits;
+  const uint32_t whole = wholes_[channels - 1];
+  Words imbalance{};
+  sweep(draws, [&](uint32_t step, Words key, Words& left) ZF_TARGET_AVX2 {
+    left += key & draw_mask;
+    const Floats term = squared_imbalance(key, channel_tag, whole, imbalance);
+    return (channels == 2 ? term : earlier[step]) + term;
+  });
+}
+
+bool LaneSearch::prepare(const NodeSurvey& node, const forest::Scale<int32_t>& scale) {
+  count_ = static_cast<uint32_t>(node.entries.size());
+  const auto channels = static_cast<uint32_t>(node.classes.size());
+  // The work grows with the classes and the logarithm of the rows, but not with the lanes in use.
+  const uint32_t lanes = smaller(training_.mtry, kColumnLanes);
+  const bool pays = channels <= kMostChannels && (count_ <= 32 || channels + bit_width(count_) <= 4 * lanes);
+  if (!usable_ || !pays || node.extent.draws > kMostDraws) return false;
+
+  const forest::Entry* entries = node.entries.data();
+  if (channels == 0) {
+    wholes_[0] = 0;
+    for (uint32_t index = 0; index < count_; ++index) {
+      training_.weigh(scale, entries[index], draws_[index], values_[index]);
+      wholes_[0] += values_[index];
+      tags_[index] = index;
+    }
+    tag_bits_ = bit_width(count_ - 1);
+    return true;
+  }
+  std::fill_n(wholes_.begin(), channels, 0);
+  for (uint32_t index = 0, count = count_; index < count; ++index) {
+    const uint32_t channel = node.channel(entries[index]);
+    wholes_[channel] += entries[index].count;
+    tags_[index] = channel << kDrawBits | entries[index].count;
+  }
+  tag_bits_ = kDrawBits + bit_width(channels - 1);
+  return true;
+}
+
+bool LaneSearch::search(const NodeSurvey& node, const ColumnLanes& lanes, const uint32_t* orders) {
+  if (bit_width(lanes.all_ranks) + tag_bits_ > 32) return false;
+  sort(node, lanes, orders);
+  if (node.classes.empty()) {
+    score_means(node.extent.draws);
+  } else {
+    score_classes(node.extent.draws, static_cast<uint32_t>(node.classes.size()));
+  }
+  return true;
+}
+
+#else
+
+bool LaneSearch::prepare(const NodeSurvey& /*node*/, const forest::Scale<int32_t>& /*scale*/) { return false; }
+bool LaneSearch::search(const NodeSurvey& /*node*/, const ColumnLanes& /*lanes*/, const uint32_t* /*orders*/) {
+  return false;
+}
+
+#endif
+
+}  // namespace zf::cpu
