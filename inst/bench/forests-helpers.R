@@ -16,7 +16,9 @@ forest_task <- function(name, data, response, ...) {
 # NULL if the data folder lacks the table.
 real_task <- function(name, ...) {
   data <- real_table(name)
-  if (!is.null(data)) forest_task(name, data, forest_responses[[name]], ...)
+  if (!is.null(data)) {
+    replace(remember(paste(name, "task"), forest_task(name, data, forest_responses[[name]])), "options", list(list(...)))
+  }
 }
 
 friedman_task <- function(n, p = 28, name = "Friedman", ...) {
@@ -40,9 +42,10 @@ task_columns <- function(task) {
 }
 
 fit_columns <- function(task, fit) {
-  leaves <- vapply(seq_len(min(fit$trees, 2)), function(tree) (nrow(forest_tree(fit, tree)) + 1) / 2, 0)
+  predicted <- suppressWarnings(predict(fit, task$test), classes = "zforest_unseen_level")
+  leaves <- zforest:::cpp_leaf_counts(zforest:::native_model(fit))
   list(
-    score = held_out_score(task, predict(fit, task$test)), leaves = mean(leaves),
+    score = held_out_score(task, predicted), leaves = mean(leaves),
     model_mb = as.numeric(utils::object.size(fit)) / 1e6
   )
 }

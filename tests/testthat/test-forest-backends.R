@@ -33,6 +33,13 @@ test_on_devices("a seed gives the stored forests", {
   expect_identical(digests, stats::setNames(stored$md5, stored$case))
 })
 
+test_that("the processor's vector instructions do not change a forest", {
+  for (case in backend_cases()) {
+    grow <- function() do.call(grown_parts, c(case, trees = 2, seed = 1, device = "cpu"))
+    expect_identical(withr::with_envvar(c(ZFOREST_SIMD = "baseline"), grow()), grow())
+  }
+})
+
 test_that("the number of threads does not change a forest", {
   for (case in backend_cases()[c("classes", "weighted_regression")]) {
     grow <- function(threads) do.call(grown_parts, c(case, trees = 5, seed = 1, device = "cpu", threads = threads))

@@ -15,7 +15,7 @@ bool gpu_has_table([[maybe_unused]] CacheKey key) {
 
 }  // namespace
 
-// The constants are fitted to the part "forest-auto" of inst/bench, on an H100 and its host.
+// The constants are fitted to the part "forests-auto" of inst/bench, on an H100 and its host.
 GrowthCost growth_cost(const forest::Plan& plan, CacheKey table_key, int threads) {
   const forest::Training& training = plan.training;
   const auto columns = static_cast<double>(plan.table.columns.size());
@@ -23,10 +23,12 @@ GrowthCost growth_cost(const forest::Plan& plan, CacheKey table_key, int threads
   const double entries = plan.bags.expected_entries();
   const double leaves = smaller<double>(training.max_leaves, entries / training.min_leaf_size);
   const double levels = smaller<double>(training.max_depth, larger(1.0, std::log2(leaves)));
-  const double visits = entries * levels * (training.mtry + 3.0);
+  // Counting classes is the quickest work, and Gini's trees are the smallest.
+  const double effort = training.counts_classes() && training.scoring.uses_squares() ? 1 : 2.5;
+  const double visits = entries * levels * (training.mtry + 3.0) * effort;
   const bool on_host = is_cached<cpu::RankTable>(table_key, kCpuDevice);
-  return {on_host ? 0 : cells * 2e-8 / smaller<double>(threads, columns), 5e-6 + visits * 8e-9,
-          1.5e-3 + (gpu_has_table(table_key) ? 0 : cells * 5e-10), visits * 1e-11};
+  return {on_host ? 0 : cells * 2e-8 / smaller<double>(threads, columns), 5e-6 + visits * 5e-9,
+          1.5e-3 + (gpu_has_table(table_key) ? 0 : cells * 5e-10), visits * 8e-12};
 }
 
 }  // namespace zf::api

@@ -14,9 +14,10 @@ uint32_t bits_of(const Field& field) {
 
 }  // namespace
 
-RowLayout lay_out_row(std::vector<Field>& fields) {
+RowLayout lay_out_row(std::vector<Field>& fields, uint32_t rows) {
   RowLayout layout;
   for (uint32_t column = 0; column < fields.size(); ++column) {
+    if (fields[column].distinct < rows / 2) layout.probe_words = kProbeWords;
     if (!fields[column].is_factor()) continue;
     if (fields[column].distinct >= INT32_MAX - layout.order_words) {
       throw InputError("The factors have more than 2^31 levels in all.");

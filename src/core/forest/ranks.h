@@ -32,9 +32,6 @@ struct alignas(16) Field {
   ZF_HD uint32_t rank(const uint32_t* row, const uint32_t* orders) const {
     return is_factor() ? orders[order_at + cell(row)] : cell(row);
   }
-
-  // `changed` has the bits of the probe words in which a node's rows differ.
-  ZF_HD bool may_vary(const uint32_t* changed) const { return word >= kProbeWords || cell(changed) != 0; }
 };
 
 struct RankView {
@@ -44,6 +41,7 @@ struct RankView {
   uint32_t columns;
   uint32_t stride;       // words in a row, a multiple of kProbeWords
   uint32_t order_words;  // the length of a tree's orders
+  uint32_t probe_words;  // kProbeWords, or 0 where ties are too rare for the probe to pay
 
   ZF_HD const uint32_t* row(uint32_t index) const { return words + size_t{index} * stride; }
 };
@@ -51,13 +49,14 @@ struct RankView {
 struct RowLayout {
   uint32_t stride = 0;
   uint32_t order_words = 0;
+  uint32_t probe_words = 0;
   std::vector<uint32_t> columns_by_word;  // the columns, in the order in which they lie in a row
   std::vector<uint32_t> word_starts;      // stride + 1 offsets into that
   std::vector<uint32_t> factors;
 };
 
 // Places fields whose `distinct` and `has_missing` are set, and whose `order_at` is 0 for factors.
-RowLayout lay_out_row(std::vector<Field>& fields);
+RowLayout lay_out_row(std::vector<Field>& fields, uint32_t rows);
 
 // The cell of a factor with `levels` levels.
 ZF_HD uint32_t factor_cell(double code, uint32_t levels) {

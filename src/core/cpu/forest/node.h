@@ -104,6 +104,7 @@ inline Probe probe_rows(const forest::RankView& table, Span<const forest::Entry>
     memcpy(&words, table.row(entry.row), sizeof words);
     return words;
   };
+  if (table.probe_words == 0) return {};
   const Words first = words_of(entries[0]);
   Words changed{};
   for (const forest::Entry entry : entries) changed |= words_of(entry) ^ first;
@@ -133,7 +134,7 @@ class ColumnDraws {
 
   // Past the probe, rows are compared with the first. Most columns differ at once.
   bool varies(const forest::Field& field) const {
-    if (field.word < forest::kProbeWords) return true;
+    if (field.word < table_.probe_words) return true;
     const uint32_t first = field.cell(table_.row(entries_[0].row));
     return field.mask != 0 && std::any_of(entries_.begin() + 1, entries_.end(), [&](forest::Entry entry) {
              return field.cell(table_.row(entry.row)) != first;
@@ -144,13 +145,22 @@ class ColumnDraws {
     std::array<uint32_t, kSlots> drawn;
     for (uint32_t index = 0; index < kSlots; ++index) drawn[index] = order_.in_slot(slot_ + index);
     slot_ += kSlots;
-    taken_ = ready_ = 0;
-    for (const uint32_t column : drawn) {
-      const bool exists = column < table_.columns;
-      columns_[ready_] = column;
-      ready_ += static_cast<uint32_t>(exists) &
-                static_cast<uint32_t>(table_.fields[exists ? column : 0].may_vary(changed_.data()));
+    // Without branches: first the blanks are dropped, then the columns that the probe found constant.
+    uint32_t columns = 0;
+    for (uint32_t index = 0; index < kSlots; ++index) {
+      columns_[columns] = drawn[index];
+      columns += drawn[index] < table_.columns ? 1 : 0;
     }
+    uint32_t ready = 0;
+    const forest::Field* fields = table_.fields;
+    const uint32_t probe_words = table_.probe_words;
+    for (uint32_t index = 0; index < columns; ++index) {
+      const forest::Field& field = fields[columns_[ready] = columns_[index]];
+      const uint32_t changed = changed_[field.word % forest::kProbeWords] >> field.shift & field.mask;
+      ready += static_cast<uint32_t>(field.word >= probe_words) | static_cast<uint32_t>(changed != 0);
+    }
+    taken_ = 0;
+    ready_ = ready;
   }
 
   const forest::RankView& table_;

@@ -131,7 +131,7 @@ RankTable::RankTable(Context& context, const forest::Table& table)
     }
   });
 
-  layout_ = forest::lay_out_row(fields_);
+  layout_ = forest::lay_out_row(fields_, rows_);
   const size_t stride = layout_.stride;
   // Room to start the rows on a cache line, and to read a whole vector at the last.
   words_ = HostArray<uint32_t>(stride * rows_ + 24);
@@ -149,7 +149,13 @@ RankTable::RankTable(Context& context, const forest::Table& table)
 
 forest::RankView RankTable::view() const {
   const uint32_t* words = words_.data() + (64 - reinterpret_cast<uintptr_t>(words_.data()) % 64) / 4;
-  return {words, fields_.data(), rows_, static_cast<uint32_t>(fields_.size()), layout_.stride, layout_.order_words};
+  return {words,
+          fields_.data(),
+          rows_,
+          static_cast<uint32_t>(fields_.size()),
+          layout_.stride,
+          layout_.order_words,
+          layout_.probe_words};
 }
 
 size_t RankTable::bytes() const {

@@ -17,6 +17,10 @@ struct Task {
   uint32_t depth;
   uint32_t left_turns;
   uint64_t path;
+
+  __device__ Task child(uint32_t middle, bool left) const {
+    return {left ? middle : end, tree, depth + 1, left_turns + (left ? 1 : 0), forest::child_path(path, left)};
+  }
 };
 
 // One for each entry. A split is kept at the first entry of its right child, and a waiting node at its

@@ -48,16 +48,9 @@ class ColumnDraws {
     const forest::RankView& table = training_.table;
     column_ = order_.in_slot(slot_ + lane_index());
     slot_ += kWarpSize;
-    uint32_t word = 0;
-    uint32_t bits = 0;
-    if (column_ < table.columns) {
-      const forest::Field& field = table.fields[column_];
-      word = field.word;
-      bits = field.mask << field.shift;
-    }
-    const uint32_t probed = word < 2 ? (word == 0 ? changed_.x : changed_.y) : (word == 2 ? changed_.z : changed_.w);
-    bool varies = word < forest::kProbeWords && (probed & bits) != 0;
-    const bool unknown = word >= forest::kProbeWords;
+    const Candidate candidate(table, column_, changed_);
+    const bool unknown = candidate.unknown;
+    bool varies = candidate.varies;
     ready_ = lanes_where(varies);
     // Only so many of the lanes that may vary can be needed, unless some turn out constant.
     const uint32_t possible = lanes_where(varies || unknown);
@@ -65,11 +58,11 @@ class ColumnDraws {
     if (lanes_where(matters && unknown) == 0) return;
 
     // Past the probe, warps compare rows with the first. Most columns differ at once.
-    const auto cell = [&](uint32_t index) { return unknown ? table.row(node_.entries[index].row)[word] : 0; };
+    const auto cell = [&](uint32_t index) { return unknown ? table.row(node_.entries[index].row)[candidate.word] : 0; };
     const uint32_t first = cell(0);
     const uint32_t last = node_.size() - 1;
     for (uint32_t index = 1 + 2 * warp_in_block(); index <= last; index += 2 * (blockDim.x / kWarpSize)) {
-      varies |= (((cell(index) ^ first) | (cell(smaller(index + 1, last)) ^ first)) & bits) != 0;
+      varies |= (((cell(index) ^ first) | (cell(smaller(index + 1, last)) ^ first)) & candidate.bits) != 0;
       if (lanes_where(matters && !varies) == 0) break;
     }
     ready_ = over_block(varies ? 1U << lane_index() : 0U, 0U, [](uint32_t lanes) { return warp_or(lanes); });

@@ -44,8 +44,8 @@ class Grower {
     const double rows = training_.table.rows;
     const double draws = bagger.draws();
     const double entries = plan_.bags.expected_entries();
-    // Growth takes 43 bytes an entry. Storing takes more only if a tree has nearly as many leaves as entries.
-    const double bytes = 46 * entries + 1.1 * rows + 52.0 * training_.table.order_words + 16384;
+    // Growth takes 45 bytes an entry. Storing takes more only if a tree has nearly as many leaves as entries.
+    const double bytes = 48 * entries + 1.1 * rows + 52.0 * training_.table.order_words + 16384;
     const double places = larger<double>(draws, training_.table.order_words) + rows / 32;
     auto most = static_cast<uint32_t>(
         std::clamp<double>(smaller(0x1p31 / places - 1, static_cast<double>(cache_limit()) / bytes), 1, trees));

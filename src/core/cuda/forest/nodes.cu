@@ -17,9 +17,11 @@ __global__ void enqueue_roots(const __grid_constant__ Round round) {
 }
 
 // The nodes in a queue do not overlap, so their smallest size bounds their number.
-uint32_t fewest_rows(int tier) {
-  if (tier == 0) return 2;
-  return (tier == kHugeTier ? kLargeRows : kSmallestTierRows << (tier - 1)) + 1;
+size_t queue_capacity(const Round& round, int tier, size_t entries) {
+  for (uint32_t rows = 1; rows <= kLargeRows; rows *= 2) {
+    if (round.tier_of(rows + 1) == tier) return entries / (rows + 1);
+  }
+  return 0;
 }
 
 }  // namespace
@@ -33,9 +35,10 @@ void split_nodes(const Batch& batch, const RankTable& table) {
   round.batch = batch.view();
   round.other_entries = other_entries.data();
   round.queue_sizes = queue_sizes.data();
+  round.team_rows = bit_width(table.highest_rank() + 1) + kTeamTier <= 32 ? tier_rows(kTeamTier) : 0;
   round.cancelled = cancel_flag();
   for (int tier = 0; tier < kTiers; ++tier) {
-    queues[tier] = DeviceArray<uint32_t>(batch.entries.size() / fewest_rows(tier));
+    queues[tier] = DeviceArray<uint32_t>(queue_capacity(round, tier, batch.entries.size()));
     round.queues[tier] = queues[tier].data();
   }
   launch(enqueue_roots, grid_for(batch.range.count), round);
@@ -53,7 +56,9 @@ void split_nodes(const Batch& batch, const RankTable& table) {
       std::swap(level, queues[tier]);
       round.queues[tier] = queues[tier].data();
     }
-    if (tier < kExactTiers) {
+    if (tier <= kTeamTier) {
+      split_in_teams(round, sizes[tier]);
+    } else if (tier <= kExactTier) {
       split_exactly(round, sizes[tier], table.highest_rank());
     } else {
       split_by_bins(round, sizes[tier]);

@@ -7,19 +7,18 @@
 
 namespace zf::cuda {
 
-// Nodes wait in tiers by size, so that each gets threads and shared memory to suit it. Tiers 0 to 4 hold
-// up to 128, 256, 512, 1,024 and 2,048 rows. They affect the speed alone, never the trees.
-constexpr int kExactTiers = 5;
-constexpr int kLargeTier = 5;
-constexpr int kHugeTier = 6;
-constexpr int kTiers = 7;
-constexpr uint32_t kSmallestTierRows = forest::kExactRows >> (kExactTiers - 1);
+// Nodes wait in tiers by size, so that each gets threads and shared memory to suit it. The tiers affect the speed
+// alone, never the trees. Those up to kExactTier hold up to 2^tier rows, and the one of 64 rows is not used.
+constexpr int kTeamTier = 5;
+constexpr int kWarpTier = 7;
+constexpr int kExactTier = 11;
+constexpr int kLargeTier = 12;
+constexpr int kHugeTier = 13;
+constexpr int kTiers = 14;
 constexpr uint32_t kLargeRows = 16384;
 
-ZF_HD int tier_of(uint32_t rows) {
-  if (rows > forest::kExactRows) return rows > kLargeRows ? kHugeTier : kLargeTier;
-  return bit_width((rows - 1) / kSmallestTierRows);
-}
+ZF_HD constexpr uint32_t tier_rows(int tier) { return 1U << tier; }
+static_assert(tier_rows(kExactTier) == forest::kExactRows);
 
 // One launch. Parting moves a node's rows between two arrays, so those at odd depths are in `other_entries`.
 struct Round {
@@ -29,16 +28,36 @@ struct Round {
   uint32_t* queue_sizes;
   const uint32_t* nodes;  // one for each block
   int tier;
+  uint32_t team_rows;  // the most that a team takes: none, if its keys cannot hold the ranks
   uint32_t search_bytes;  // of shared memory, after the ClassSet's
   uint32_t* spill;        // histograms too large for shared memory
   const int* cancelled;
 
   __device__ forest::Entry* entries_at(uint32_t depth) const { return depth % 2 == 0 ? batch.entries : other_entries; }
 
+  ZF_HD int tier_of(uint32_t rows) const {
+    if (rows > forest::kExactRows) return rows > kLargeRows ? kHugeTier : kLargeTier;
+    const int tier = bit_width(rows - 1);
+    return rows <= team_rows ? tier : larger(tier, kWarpTier);
+  }
+
   __device__ void enqueue(uint32_t begin, const Task& task) const {
     const int to = tier_of(task.end - begin);
     batch.slots[begin + 1].task = task;
     queues[to][atomicAdd(&queue_sizes[to], 1U)] = begin;
+  }
+
+  // For a whole warp, with one addition to each queue's size.
+  __device__ __forceinline__ void enqueue_together(bool has_node, uint32_t begin, const Task& task) const {
+    const int to = has_node ? tier_of(task.end - begin) : 0;
+    const uint32_t lanes = __match_any_sync(kAllLanes, to);
+    const uint32_t place = count_bits(lanes & lanes_below());
+    const uint32_t added = count_bits(lanes);
+    const uint32_t first =
+        from_lane(has_node && place == 0 ? atomicAdd(&queue_sizes[to], added) : 0, lowest_bit(lanes));
+    if (!has_node) return;
+    batch.slots[begin + 1].task = task;
+    queues[to][first + place] = begin;
   }
 };
 
@@ -71,23 +90,24 @@ struct Found {
 
 // Moves the left rows to the front of `to` and the right ones to its back. Sums are integers, so their
 // order does not matter. Returns the number on the left.
-template <int kAtOnce>
 __device__ __forceinline__ uint32_t part_rows(const forest::RankView& table, const NodeRows& node,
                                               const forest::Cut& cut, forest::Entry* to, forest::GrownSplit& split) {
+  constexpr int kAtOnce = 4;
   __shared__ uint32_t placed[2];
   if (threadIdx.x < 2) placed[threadIdx.x] = 0;
   __syncthreads();
   const forest::Field field = table.fields[cut.column];
   const uint32_t count = node.size();
   uint2 neighbours = make_uint2(0, UINT32_MAX);
-  for (uint32_t base = warp_in_block() * kWarpSize * kAtOnce; base < count; base += blockDim.x * kAtOnce) {
-    forest::Entry entries[kAtOnce];
+  const uint32_t first = warp_in_block() * kWarpSize * kAtOnce;
+  Handful<kAtOnce> next;
+  next.load(node.entries, first + lane_index(), kWarpSize);
+  for (uint32_t base = first; base < count; base += blockDim.x * kAtOnce) {
+    const Handful<kAtOnce> entries = next;
+    const uint32_t following = base + blockDim.x * kAtOnce;
+    if (following < count) next.load(node.entries, following + lane_index(), kWarpSize);
     uint32_t ranks[kAtOnce];
-#pragma unroll
-    for (int part = 0; part < kAtOnce; ++part) {
-      entries[part] = node.entries[smaller(base + part * kWarpSize + lane_index(), count - 1)];
-      ranks[part] = field.rank(table.row(entries[part].row), node.orders);
-    }
+    read_ranks(table, field, node.orders, entries, ranks);
     uint32_t left_lanes[kAtOnce];
     uint32_t lefts = 0;
 #pragma unroll
@@ -108,7 +128,7 @@ __device__ __forceinline__ uint32_t part_rows(const forest::RankView& table, con
       const uint32_t lefts_below = count_bits(left_lanes[part] & lanes_below());
       const uint32_t place =
           has_lane(left_lanes[part]) ? next_left + lefts_below : next_right + lane_index() - lefts_below;
-      if (base + part * kWarpSize + lane_index() < count) to[place] = entries[part];
+      if (base + part * kWarpSize + lane_index() < count) entries.store(part, to + place);
       next_left += count_bits(left_lanes[part]);
       next_right += count_bits(~left_lanes[part]);
     }
@@ -124,7 +144,7 @@ __device__ __forceinline__ uint32_t part_rows(const forest::RankView& table, con
 
 // Splits the block's node, and goes on with those of its descendants that are in the same tier.
 // search(training, node, survey, draws, shared memory) returns a Found.
-template <Kind kKind, int kAtOnce, class Search>
+template <Kind kKind, class Search>
 __device__ __forceinline__ void split_subtree(const Round& round, Search search) {
   // The smaller child goes first, so the stack is no deeper than the number of times that a tier's size halves.
   constexpr int kStackDepth = 8;
@@ -160,7 +180,7 @@ __device__ __forceinline__ void split_subtree(const Round& round, Search search)
     const Task parent = task;
     forest::Entry* parted = round.entries_at(parent.depth + 1);
     forest::GrownSplit split{begin, parent.left_turns, 0, 0, 0, found.gain};
-    const uint32_t middle = begin + part_rows<kAtOnce>(training.table, node, found.cut, parted + begin, split);
+    const uint32_t middle = begin + part_rows(training.table, node, found.cut, parted + begin, split);
     if (threadIdx.x == 0) {
       batch.slots[middle].split = split;
       batch.start_leaf(middle);
@@ -168,10 +188,9 @@ __device__ __forceinline__ void split_subtree(const Round& round, Search search)
     // Thread 0 takes the larger child and thread 1 the smaller.
     const bool left = (middle - begin > parent.end - middle) == (lane_index() == 0);
     const uint32_t child_begin = left ? begin : middle;
-    const Task child{left ? middle : parent.end, parent.tree, parent.depth + 1, parent.left_turns + (left ? 1 : 0),
-                     forest::child_path(parent.path, left)};
+    const Task child = parent.child(middle, left);
     const uint32_t size = child.end - child_begin;
-    const bool stays = size > 1 && tier_of(size) == round.tier && round.tier != kHugeTier;
+    const bool stays = size > 1 && round.tier_of(size) == round.tier && round.tier != kHugeTier;
     const uint32_t staying = lanes_where(stays) & 3;
     if (threadIdx.x < 2) {
       if (stays) {
@@ -189,6 +208,7 @@ __device__ __forceinline__ void split_subtree(const Round& round, Search search)
 }
 
 // Each splits `count` nodes of round.tier.
+void split_in_teams(Round round, uint32_t count);
 void split_exactly(Round round, uint32_t count, uint32_t highest_rank);
 void split_by_bins(Round round, uint32_t count);
 

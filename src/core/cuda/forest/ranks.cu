@@ -146,10 +146,11 @@ RankTable::RankTable(const forest::Table& table) : rows_(static_cast<uint32_t>(t
   }
 
   std::vector<Field> fields = to_host(fields_.data(), columns);
-  const forest::RowLayout layout = forest::lay_out_row(fields);
+  const forest::RowLayout layout = forest::lay_out_row(fields, rows_);
   for (const Field& field : fields) highest_rank_ = larger(highest_rank_, field.distinct);
   stride_ = layout.stride;
   order_words_ = layout.order_words;
+  probe_words_ = layout.probe_words;
   fields_ = to_device(fields);
   factors_ = to_device(layout.factors);
   words_ = DeviceArray<uint32_t>(size_t{stride_} * rows_);
@@ -159,7 +160,8 @@ RankTable::RankTable(const forest::Table& table) : rows_(static_cast<uint32_t>(t
 }
 
 forest::RankView RankTable::view() const {
-  return {words_.data(), fields_.data(), rows_, static_cast<uint32_t>(fields_.size()), stride_, order_words_};
+  return {words_.data(), fields_.data(), rows_,       static_cast<uint32_t>(fields_.size()),
+          stride_,       order_words_,   probe_words_};
 }
 
 size_t RankTable::bytes() const {

@@ -11,6 +11,10 @@ struct Leader {
   forest::Cut cut;
   uint32_t precedence = 0;  // the lowest wins a tie
 
+  __device__ static uint32_t precedence_of(uint32_t draw, int side) {
+    return (2 * draw + side) * kWarpSize + lane_index();
+  }
+
   // The block's best, in every thread.
   __device__ __forceinline__ forest::Cut elect() const {
     __shared__ uint32_t winner[4];
@@ -63,7 +67,24 @@ struct Trial {
   uint32_t draw;  // how many columns the node drew before it
   int lanes;
   uint32_t channels;
+  uint32_t most_channels = channels;  // in any group of the warp
 };
+
+// forest::squared_imbalance() for counts of draws in a node that is searched exactly, whose products fit 32 bits.
+// They would not if its rows were drawn 22 times each, which is far less likely than a byte's overflow in a Bagger.
+__device__ __forceinline__ float squared_count_imbalance(forest::Part<int32_t> channel, forest::Part<int32_t> mass) {
+  const auto imbalance = static_cast<float>(channel.left * mass.whole - channel.whole * mass.left);
+  return imbalance * imbalance;
+}
+
+template <class Sum>
+__device__ __forceinline__ forest::Real<Sum> squares_term(const forest::Training& training, forest::Part<Sum> channel,
+                                                          forest::Part<Sum> mass) {
+  if constexpr (sizeof(Sum) == 4) {
+    if (training.counts_classes()) return squared_count_imbalance(channel, mass);
+  }
+  return forest::squared_imbalance(channel, mass);
+}
 
 template <class Sum>
 __device__ __attribute__((noinline)) forest::Real<Sum> other_term(forest::Scoring scoring, forest::Part<Sum> channel,
@@ -83,10 +104,11 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
   using Real = forest::Real<Sum>;
   constexpr bool kQuick = kChannels == 1;
   const int count = steps.count();
-  const uint32_t channels = kQuick ? 1 : trial.channels;
+  const uint32_t channels = kQuick ? 1 : trial.most_channels;
   const forest::Scoring scoring = training.scoring;
   const Real twice = training.classes == 0 ? 1 : 2;
   Real earlier_terms[kQuick ? 1 : kMaxSteps];
+  earlier_terms[0] = 0;
 
   int present = count;
   bool has_missing = false;
@@ -127,14 +149,13 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
         if (!allowed) continue;
         Real terms = kQuick || first == 0 ? 0 : earlier_terms[step];
         if (kQuick) {
-          terms = twice * forest::squared_imbalance<Sum>({left.channels[0], all.channels[0]}, masses);
+          terms = twice * squares_term<Sum>(training, {left.channels[0], all.channels[0]}, masses);
         } else {
 #pragma unroll
           for (int channel = 0; channel < kChannels; ++channel) {
-            if (first + channel >= channels) break;
+            if (first + channel >= trial.channels) break;
             const forest::Part<Sum> part{left.channels[channel], all.channels[channel]};
-            terms +=
-                scoring.uses_squares() ? forest::squared_imbalance(part, masses) : other_term(scoring, part, masses);
+            terms += scoring.uses_squares() ? squares_term(training, part, masses) : other_term(scoring, part, masses);
           }
         }
         if (!last_channels) {
@@ -152,7 +173,7 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
     if (best_step < 0) continue;
     const bool missing_left = has_missing ? side == 1 : best_mass >= mass - best_mass;
     leader = {{best_score, trial.column, steps.last_rank(best_step), missing_left},
-              (2 * trial.draw + side) * kWarpSize + lane_index()};
+              Leader::precedence_of(trial.draw, side)};
   }
   return mass;
 }

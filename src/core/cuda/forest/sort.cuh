@@ -21,6 +21,19 @@ class LaneSort {
     for (int index = 0; index < kKeys; ++index) own[index * stride] = sorter.keys_[index];
   }
 
+  // With one key to a lane, and a group's size that the compiler knows.
+  template <int kLanes>
+  __device__ __forceinline__ static void sort_one(Key& key) {
+#pragma unroll
+    for (int width = 2; width <= kLanes; width *= 2) {
+#pragma unroll
+      for (int apart = width / 2; apart > 0; apart /= 2) {
+        const int partner = apart == width / 2 ? width - 1 : apart;
+        key = keep((lane_index() & apart) == 0, key, __shfl_xor_sync(kAllLanes, key, partner));
+      }
+    }
+  }
+
  private:
   // Orders each key with the one whose index differs in the bits of kPartner.
   template <int kPartner>

@@ -9,6 +9,7 @@ using forest::kBins;
 constexpr uint32_t kPlaneWords = kBins + 1;  // missing values have the last bin
 constexpr int kBinsPerLane = kBins / kWarpSize;
 constexpr int kManyChannels = 2;
+constexpr int kAtOnce = 4;
 
 // A column's histogram is planes of one word per bin: the draws, the mass if there are weights, and the
 // channels. Shared memory adds only 32 bits at a time, so a sum that needs more has a low and a high plane.
@@ -66,31 +67,18 @@ struct BinSteps {
   }
 };
 
-// Calls visit(entry, rank) for this thread's share of the rows in its column, with several loads in flight.
-// Adjacent threads read the columns of one row.
+// Calls visit(entries, ranks) on handfuls of this thread's share of the rows in its column. The last handful is filled
+// up with entries of no draws. Adjacent threads read the columns of one row.
 template <class Visit>
 __device__ __forceinline__ void for_each_rank(const forest::RankView& table, const NodeRows& node,
                                               const forest::Field& field, uint32_t columns, Visit visit) {
   const uint32_t stride = blockDim.x / columns;
-  const uint32_t count = node.size();
-  uint32_t index = threadIdx.x / columns;
-  if (index >= stride) return;
-  for (; index + (kInFlight - 1) * stride < count; index += kInFlight * stride) {
-    forest::Entry entries[kInFlight];
-    uint32_t ranks[kInFlight];
-#pragma unroll
-    for (int part = 0; part < kInFlight; ++part) entries[part] = node.entries[index + part * stride];
-#pragma unroll
-    for (int part = 0; part < kInFlight; ++part) ranks[part] = field.cell(table.row(entries[part].row));
-    if (field.is_factor()) {
-#pragma unroll
-      for (int part = 0; part < kInFlight; ++part) ranks[part] = node.orders[field.order_at + ranks[part]];
-    }
-#pragma unroll
-    for (int part = 0; part < kInFlight; ++part) visit(entries[part], ranks[part]);
-  }
-  for (; index < count; index += stride)
-    visit(node.entries[index], field.rank(table.row(node.entries[index].row), node.orders));
+  if (threadIdx.x / columns >= stride) return;
+  for_each_handful<kAtOnce>(node.entries, threadIdx.x / columns, stride, [&](const auto& handful, uint32_t /*first*/) {
+    uint32_t ranks[kAtOnce];
+    read_ranks(table, field, node.orders, handful, ranks);
+    visit(handful, ranks);
+  });
 }
 
 // The columns that a block has in hand.
@@ -120,9 +108,12 @@ __device__ __forceinline__ void find_ranges(const forest::RankView& table, const
   const forest::Field field = table.fields[group.columns[slot]];
   uint32_t lowest = UINT32_MAX;
   uint32_t highest = 0;
-  for_each_rank(table, node, field, count_bits(ranged), [&](forest::Entry /*entry*/, uint32_t rank) {
-    lowest = smaller(lowest, rank);
-    highest = larger(highest, rank == field.distinct ? 0 : rank);
+  for_each_rank(table, node, field, count_bits(ranged), [&](const auto& /*entries*/, const auto& ranks) {
+#pragma unroll
+    for (const uint32_t rank : ranks) {
+      lowest = smaller(lowest, rank);
+      highest = larger(highest, rank == field.distinct ? 0 : rank);
+    }
   });
   atomicMin(&group.lowest[slot], lowest);
   atomicMax(&group.highest[slot], highest);
@@ -138,8 +129,12 @@ __device__ __forceinline__ void fill_histograms(const forest::Training& training
   uint32_t* bins = histograms + slot * planes.words;
   const auto bin_of = [&](uint32_t rank) { return bins + (rank == field.distinct ? kBins : binning.bin(rank)); };
   if (!planes.wide) {
-    for_each_rank(training.table, node, field, taken, [&](forest::Entry entry, uint32_t rank) {
-      atomicAdd(bin_of(rank) + (1 + survey.classes.channel(entry.label)) * kPlaneWords, uint32_t{entry.count});
+    for_each_rank(training.table, node, field, taken, [&](const auto& entries, const auto& ranks) {
+#pragma unroll
+      for (int part = 0; part < kAtOnce; ++part) {
+        const uint32_t plane = 1 + survey.classes.channel(entries[part].label);
+        atomicAdd(bin_of(ranks[part]) + plane * kPlaneWords, uint32_t{entries[part].count});
+      }
     });
     // The draws are the classes' sum, which is quicker to take once per bin than once per row.
     __syncthreads();
@@ -152,14 +147,19 @@ __device__ __forceinline__ void fill_histograms(const forest::Training& training
     return;
   }
   const auto scale = training.scale<int64_t>(survey.extent);
-  for_each_rank(training.table, node, field, taken, [&](forest::Entry entry, uint32_t rank) {
-    int64_t mass = 0;
-    int64_t value = 0;
-    training.weigh(scale, entry, mass, value);
-    uint32_t* bin = bin_of(rank);
-    atomicAdd(bin, uint32_t{entry.count});
-    if (planes.weighted) Planes::add_wide(bin + Planes::kMassAt, mass);
-    Planes::add_wide(bin + planes.channel_at(survey.classes.channel(entry.label)), planes.has_classes ? mass : value);
+  for_each_rank(training.table, node, field, taken, [&](const auto& entries, const auto& ranks) {
+    int64_t masses[kAtOnce];
+    int64_t values[kAtOnce];
+#pragma unroll
+    for (int part = 0; part < kAtOnce; ++part) training.weigh(scale, entries[part], masses[part], values[part]);
+#pragma unroll
+    for (int part = 0; part < kAtOnce; ++part) {
+      uint32_t* bin = bin_of(ranks[part]);
+      atomicAdd(bin, uint32_t{entries[part].count});
+      if (planes.weighted) Planes::add_wide(bin + Planes::kMassAt, masses[part]);
+      Planes::add_wide(bin + planes.channel_at(survey.classes.channel(entries[part].label)),
+                       planes.has_classes ? masses[part] : values[part]);
+    }
   });
 }
 
@@ -197,8 +197,7 @@ constexpr uint32_t kMaxThreads = 1024;
 
 template <Kind kKind, bool kSpills = false>
 __global__ void __launch_bounds__(kMaxThreads, 1) split_large_nodes(const __grid_constant__ Round round) {
-  split_subtree<kKind, kInFlight>(round,
-                                  [&](auto&&... arguments) { return search_by_bins<kSpills>(round, arguments...); });
+  split_subtree<kKind>(round, [&](auto&&... arguments) { return search_by_bins<kSpills>(round, arguments...); });
 }
 
 using Kernel = void (*)(Round);

@@ -1,17 +1,10 @@
 // Nodes of up to kExactRows rows: several columns at a time are sorted in registers, and every cut is scored.
+#include "cuda/forest/items.cuh"
 #include "cuda/forest/nodes.cuh"
 #include "cuda/forest/sort.cuh"
 
 namespace zf::cuda {
 namespace {
-
-constexpr int kManyChannels = 4;
-
-// A row's mass, and its value or its class's channel. In the quick scan of two classes, the first's mass.
-struct alignas(8) Item {
-  int32_t mass;
-  int32_t value;
-};
 
 // A lane's stretch of a sorted column. A key is a rank above a row's place in the node.
 template <class Key>
@@ -38,20 +31,10 @@ struct SortedSteps {
   __device__ __forceinline__ void add(int step, uint32_t first, Sums<int32_t, kChannels>& sums) const {
     const uint32_t place = static_cast<uint32_t>(keys[step * stride]) & ((1U << place_bits) - 1);
     const Item item = items[place];
-    sums.mass += item.mass;
+    item.add_to(sums, first, has_classes);
     if (kChannels > 1) sums.draws += entries == nullptr ? item.mass : entries[place].count;
-    if (kChannels == 1 || !has_classes) {
-      sums.channels[0] += item.value;
-    } else {
-#pragma unroll
-      for (int channel = 0; channel < kChannels; ++channel) {
-        sums.channels[channel] += item.value == static_cast<int32_t>(first) + channel ? item.mass : 0;
-      }
-    }
   }
 };
-
-ZF_HD uint32_t tier_rows(int tier) { return kSmallestTierRows << tier; }
 
 // The keys of one warp's lanes, with room to shift each warp's to other banks.
 ZF_HD uint32_t keys_per_warp(int keys_per_lane) { return (keys_per_lane + 1) * kWarpSize; }
@@ -66,17 +49,11 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
   auto* all_keys = reinterpret_cast<Key*>(items + tier_rows(round.tier));
 
   const auto scale = training.scale<int32_t>(survey.extent);
-  const bool counts_draws = training.weights != nullptr && training.min_leaf_size > 1;
-  const bool quick = training.scoring.uses_squares() && survey.classes.count() <= 2 && !counts_draws;
+  const bool quick = Item::is_quick(training, survey.classes.count());
+#pragma unroll 4
   for (uint32_t place = threadIdx.x; place < count; place += blockDim.x) {
     const forest::Entry entry = node.entries[place];
-    Item item{};
-    training.weigh(scale, entry, item.mass, item.value);
-    if (training.classes != 0) {
-      const auto channel = static_cast<int32_t>(survey.classes.channel(entry.label));
-      item.value = quick ? (channel == 0 ? item.mass : 0) : channel;
-    }
-    items[place] = item;
+    items[place] = Item::of(training, scale, entry, survey.classes.channel(entry.label), quick);
   }
 
   // All sizes here are powers of two, held as their exponents.
@@ -105,10 +82,17 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
     if (const uint32_t slot = threadIdx.x & ((1U << slot_bits) - 1); slot < taken) {
       const forest::Field field = training.table.fields[columns[slot]];
       Key* key = keys_of((slot << lane_bits) + (threadIdx.x >> slot_bits));
-#pragma unroll 4
-      for (uint32_t place = threadIdx.x >> slot_bits; place < count; place += lanes, key += kWarpSize) {
-        *key = Key{field.rank(training.table.row(node.entries[place].row), node.orders)} << place_bits | place;
-      }
+      constexpr int kAtOnce = 8;
+      for_each_handful<kAtOnce>(node.entries, threadIdx.x >> slot_bits, lanes,
+                                [&](const auto& handful, uint32_t first) {
+                                  uint32_t ranks[kAtOnce];
+                                  read_ranks(training.table, field, node.orders, handful, ranks);
+#pragma unroll
+                                  for (int part = 0; part < kAtOnce; ++part, key += kWarpSize) {
+                                    if (const uint32_t place = first + part * lanes; place < count)
+                                      *key = Key{ranks[part]} << place_bits | place;
+                                  }
+                                });
     }
     __syncthreads();
 
@@ -132,7 +116,7 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
                                  training.weights == nullptr ? nullptr : node.entries.data()};
     const Trial trial{column, before + slot, lanes, survey.classes.count()};
     mass = quick ? scan_column<int32_t, 1, kMaxKeys>(training, steps, trial, leader)
-                 : scan_column<int32_t, kManyChannels, kMaxKeys>(training, steps, trial, leader);
+                 : scan_column<int32_t, Item::kManyChannels, kMaxKeys>(training, steps, trial, leader);
   }
   const forest::Cut cut = leader.elect();
   return {cut, threadIdx.x == 0 ? training.gain(cut.score, scale, mass) : 0};
@@ -144,8 +128,7 @@ template <Kind kKind, class Key, int kMaxKeys>
 __global__ void __launch_bounds__(kMaxThreads, sizeof(Key) * kMaxKeys <= 128 ? (kKind == Kind::any ? 3 : 4)
                                                                              : 512 / (sizeof(Key) * kMaxKeys))
     split_small_nodes(const __grid_constant__ Round round) {
-  split_subtree<kKind, 1>(round,
-                          [&](auto&&... arguments) { return search_exactly<Key, kMaxKeys>(round, arguments...); });
+  split_subtree<kKind>(round, [&](auto&&... arguments) { return search_exactly<Key, kMaxKeys>(round, arguments...); });
 }
 
 template <Kind kKind, class Key, int kMaxKeys>
@@ -166,21 +149,20 @@ void launch_tier(Round round, uint32_t count) {
   launch(split_small_nodes<kKind, Key, kMaxKeys>, {count, threads, shared_bytes(threads)}, round);
 }
 
-template <Kind kKind>
+template <Kind kKind, class Key>
 void launch_kind(const Round& round, uint32_t count) {
-  if (tier_rows(round.tier) > 32 * kWarpSize) return launch_tier<kKind, uint32_t, 64>(round, count);
-  launch_tier<kKind, uint32_t, 32>(round, count);
+  if (tier_rows(round.tier) > 32 * kWarpSize) return launch_tier<kKind, Key, 64>(round, count);
+  launch_tier<kKind, Key, 32>(round, count);
 }
 
 }  // namespace
 
 void split_exactly(Round round, uint32_t count, uint32_t highest_rank) {
-  const bool long_keys = bit_width(highest_rank) + bit_width(tier_rows(round.tier) - 1) > 32;
-  if (long_keys) return launch_tier<Kind::any, uint64_t, 64>(round, count);
+  if (bit_width(highest_rank) + round.tier > 32) return launch_kind<Kind::any, uint64_t>(round, count);
   const Kind kind = kind_of(round.batch.training);
-  if (kind == Kind::few_classes) return launch_kind<Kind::few_classes>(round, count);
-  if (kind == Kind::means) return launch_kind<Kind::means>(round, count);
-  launch_kind<Kind::any>(round, count);
+  if (kind == Kind::few_classes) return launch_kind<Kind::few_classes, uint32_t>(round, count);
+  if (kind == Kind::means) return launch_kind<Kind::means, uint32_t>(round, count);
+  launch_kind<Kind::any, uint32_t>(round, count);
 }
 
 }  // namespace zf::cuda

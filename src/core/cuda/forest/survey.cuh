@@ -1,8 +1,8 @@
 // What a block learns of a node in one pass over its rows. All threads of the block call these together.
 #pragma once
 
+#include "cuda/forest/rows.cuh"
 #include "cuda/warp.cuh"
-#include "forest/growth.h"
 
 namespace zf::cuda {
 
@@ -107,8 +107,23 @@ __device__ __forceinline__ forest::Extent warp_extent(const forest::Training& tr
   return extent;
 }
 
-// Entries with no load left outstanding between them: a thread's share of `count` goes by in fours.
-constexpr int kInFlight = 4;
+// A column that a node has drawn, as far as the probe tells of it. Numbers past the last column are blanks.
+struct Candidate {
+  __device__ __forceinline__ Candidate(const forest::RankView& table, uint32_t column, uint4 changed) {
+    if (column >= table.columns) return;
+    const forest::Field& field = table.fields[column];
+    word = field.word;
+    bits = field.mask << field.shift;
+    const uint32_t probed = word < 2 ? (word == 0 ? changed.x : changed.y) : (word == 2 ? changed.z : changed.w);
+    unknown = word >= table.probe_words && bits != 0;
+    varies = !unknown && (probed & bits) != 0;
+  }
+
+  uint32_t word = 0;
+  uint32_t bits = 0;
+  bool varies = false;
+  bool unknown = false;
+};
 
 struct Survey {
   forest::Extent extent;
@@ -118,19 +133,22 @@ struct Survey {
   __device__ __forceinline__ Survey(const forest::Training& training, Span<const forest::Entry> entries, void* shared)
       : changed{0, 0, 0, 0}, classes(training.classes, shared) {
     const auto probe = [&](forest::Entry entry) {
+      if (training.table.probe_words == 0) return make_uint4(0, 0, 0, 0);
       return __ldg(reinterpret_cast<const uint4*>(training.table.row(entry.row)));
     };
     const uint4 first = probe(entries[0]);
-    const auto count = static_cast<uint32_t>(entries.size());
-#pragma unroll 2
-    for (uint32_t index = threadIdx.x; index < count; index += blockDim.x) {
-      const forest::Entry entry = entries[index];
-      const uint4 words = probe(entry);
-      changed = make_uint4(changed.x | (words.x ^ first.x), changed.y | (words.y ^ first.y),
-                           changed.z | (words.z ^ first.z), changed.w | (words.w ^ first.w));
-      training.extend(extent, entry);
-      if (training.classes != 0) classes.add(entry.label);
-    }
+    constexpr int kAtOnce = 4;
+    for_each_handful<kAtOnce>(entries, threadIdx.x, blockDim.x, [&](const auto& handful, uint32_t /*first*/) {
+#pragma unroll
+      for (int part = 0; part < kAtOnce; ++part) {
+        const forest::Entry entry = handful[part];
+        const uint4 words = probe(entry);
+        changed = make_uint4(changed.x | (words.x ^ first.x), changed.y | (words.y ^ first.y),
+                             changed.z | (words.z ^ first.z), changed.w | (words.w ^ first.w));
+        training.extend(extent, entry);
+        if (training.classes != 0) classes.add(entry.label);
+      }
+    });
     struct Found {
       forest::Extent extent;
       uint32_t x, y, z, w, classes;
