@@ -107,7 +107,12 @@ inline Probe probe_rows(const forest::RankView& table, Span<const forest::Entry>
   if (table.probe_words == 0) return {};
   const Words first = words_of(entries[0]);
   Words changed{};
-  for (const forest::Entry entry : entries) changed |= words_of(entry) ^ first;
+  size_t index = 0;
+  for (constexpr size_t kAhead = 2 * kPrefetchDistance; index + kAhead < entries.size(); ++index) {
+    __builtin_prefetch(table.row(entries[index + kAhead].row));
+    changed |= words_of(entries[index]) ^ first;
+  }
+  for (; index < entries.size(); ++index) changed |= words_of(entries[index]) ^ first;
   return bit_cast<Probe>(changed);
 }
 

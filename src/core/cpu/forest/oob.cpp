@@ -1,6 +1,7 @@
 #include "cpu/forest/oob.h"
 
 #include <array>
+#include <vector>
 
 #include "base/parallel.h"
 #include "forest/votes.h"
@@ -10,27 +11,67 @@ namespace {
 
 constexpr uint32_t kBlockRows = 1024;
 
-struct Walker {
-  uint32_t row;
-  forest::Node node;
-};
-
-// Takes each row one step in turn, so that their cache misses overlap, and sets leaves[row - first].
-void walk(const forest::RankView& table, const forest::RankSplit* splits, const uint32_t* orders, Walker* walkers,
-          uint32_t count, uint32_t first, int32_t* leaves) {
-  while (count > 0) {
-    uint32_t going = 0;
-    for (uint32_t index = 0; index < count; ++index) {
-      Walker walker = walkers[index];
-      const forest::RankSplit split = splits[walker.node.split];
-      walker.node = walker.node.child(split.goes_left(table.row(walker.row), table.fields, orders), split.left_splits);
-      leaves[walker.row - first] = static_cast<int32_t>(walker.node.leaf);
-      walkers[going] = walker;
-      going += walker.node.is_leaf() ? 0 : 1;
+// A tree in the form that is quickest to walk: steps name their children, and leaves are steps that lead to themselves.
+class Walk {
+ public:
+  Walk(const forest::RankView& table, const forest::RankSplit* splits, const forest::Tree& tree, const uint32_t* orders)
+      : table_(table), orders_(orders), splits_(tree.header.splits), steps_(2 * size_t{splits_} + 1) {
+    for (uint32_t leaf = splits_; leaf < steps_.size(); ++leaf) steps_[leaf] = {0, 0, 0, {leaf, leaf}};
+    const auto step_of = [&](forest::Node node) { return node.is_leaf() ? splits_ + node.leaf : node.split; };
+    for (std::vector<forest::Node> waiting{tree.root()}; !waiting.empty();) {
+      const forest::Node node = waiting.back();
+      waiting.pop_back();
+      if (node.is_leaf()) continue;
+      const forest::RankSplit& split = splits[node.split];
+      waiting.push_back(node.child(false, split.left_splits));
+      waiting.push_back(node.child(true, split.left_splits));
+      steps_[node.split] = {split.word, split.mask, split.limit, {step_of(waiting.end()[-2]), step_of(waiting.back())}};
     }
-    count = going;
   }
-}
+
+  // Takes each row one step in turn, so that their cache misses overlap, and sets leaves[row - first].
+  void find_leaves(const uint32_t* rows, uint32_t count, uint32_t first, int32_t* leaves) const {
+    constexpr int kStepsBetweenChecks = 4;
+    const forest::RankView table = table_;
+    const Step* steps = steps_.data();
+    std::array<const uint32_t*, kBlockRows> words;
+    std::array<uint32_t, kBlockRows> places;
+    std::array<uint32_t, kBlockRows> offsets;
+    for (uint32_t index = 0; index < count; ++index) {
+      words[index] = table.row(rows[index]);
+      places[index] = 0;
+      offsets[index] = rows[index] - first;
+    }
+    while (count > 0) {
+      for (int turn = 0; turn < kStepsBetweenChecks; ++turn) {
+        for (uint32_t index = 0; index < count; ++index) {
+          const Step& step = steps[places[index]];
+          const forest::RankSplit split{step.word, step.mask, step.limit, 0};
+          places[index] = step.next[split.goes_left(words[index], table.fields, orders_) ? 1 : 0];
+        }
+      }
+      uint32_t going = 0;
+      for (uint32_t index = 0; index < count; ++index) {
+        const uint32_t place = places[going] = places[index];
+        words[going] = words[index];
+        leaves[offsets[going] = offsets[index]] = static_cast<int32_t>(place - splits_);
+        going += place < splits_ ? 1 : 0;
+      }
+      count = going;
+    }
+  }
+
+ private:
+  struct Step {
+    uint32_t word, mask, limit;
+    std::array<uint32_t, 2> next;  // right, then left
+  };
+
+  const forest::RankView& table_;
+  const uint32_t* orders_;
+  uint32_t splits_;
+  std::vector<Step> steps_;
+};
 
 }  // namespace
 
@@ -42,7 +83,7 @@ OutOfBag::OutOfBag(Context& context, const forest::Training& training, const for
 
 void OutOfBag::add(const GrownTree& grown, const forest::RankSplit* splits, const forest::Tree& tree, int32_t* trace) {
   const size_t rows = training_.table.rows;
-  std::array<Walker, kBlockRows> walkers;
+  const Walk walk(training_.table, splits, tree, grown.orders.data());
   std::array<uint32_t, kBlockRows> out_of_bag;
   std::array<int32_t, kBlockRows> leaves;
   int64_t traced = 0;
@@ -52,13 +93,11 @@ void OutOfBag::add(const GrownTree& grown, const forest::RankSplit* splits, cons
     uint32_t count = 0;
     for (uint32_t row = first; row < end; ++row) {
       const int32_t in_bag = grown.counts[row] != 0 ? 1 : 0;
-      walkers[count] = {row, tree.root()};
       out_of_bag[count] = row;
       leaves[row - first] = -in_bag;
       count += 1 - in_bag;
     }
-    if (!tree.root().is_leaf())
-      walk(training_.table, splits, grown.orders.data(), walkers.data(), count, first, leaves.data());
+    walk.find_leaves(out_of_bag.data(), count, first, leaves.data());
 
     for (; traced < forest::traced_rows(rows) && forest::traced_row(traced, rows) < end; ++traced) {
       trace[traced] = leaves[forest::traced_row(traced, rows) - first];
