@@ -59,31 +59,30 @@ time_task <- function(task, device, trees, timed_trees = trees, ...) {
 
 # Peers get numbers: a factor's codes, and for a missing value its column's median among the training rows.
 as_numbers <- function(task) {
-  for (name in setdiff(names(task$train), task$response)) {
-    middle <- if (anyNA(task$train[[name]]) || anyNA(task$test[[name]])) {
-      stats::median(as.numeric(task$train[[name]]), na.rm = TRUE)
-    }
-    if (is.null(middle) && is.numeric(task$train[[name]])) next
+  is_plain <- function(part) vapply(task[[part]], function(values) is.numeric(values) && !anyNA(values), NA)
+  for (name in setdiff(names(task$train)[!(is_plain("train") & is_plain("test"))], task$response)) {
+    middle <- stats::median(as.numeric(task$train[[name]]), na.rm = TRUE)
     for (part in c("train", "test")) {
       values <- as.numeric(task[[part]][[name]])
-      task[[part]][[name]] <- if (is.null(middle)) values else replace(values, is.na(values), middle)
+      task[[part]][[name]] <- replace(values, is.na(values), middle)
     }
   }
   task
 }
 
-predictors_of <- function(task, part) task[[part]][names(task[[part]]) != task$response]
+predictors_of <- function(task, part) do.call(cbind, as.list(task[[part]])[names(task[[part]]) != task$response])
 
-# `ms` for one fit, its `score` and its `leaves`. Further arguments go to ranger().
+# `ms` for one fit from a matrix, its `score` and its `leaves`. Further arguments go to ranger().
 run_ranger <- function(task, trees, seed = 1, ...) {
   task <- as_numbers(task)
+  x <- predictors_of(task, "train")
   timing <- time_call(repeats = 0, function() {
     ranger::ranger(
-      x = predictors_of(task, "train"), y = task$train[[task$response]], num.trees = trees, seed = seed,
+      x = x, y = task$train[[task$response]], num.trees = trees, seed = seed,
       num.threads = all_threads(), verbose = FALSE, ...
     )
   })
-  predicted <- predict(timing$value, task$test, num.threads = all_threads(), seed = seed)$predictions
+  predicted <- predict(timing$value, predictors_of(task, "test"), num.threads = all_threads(), seed = seed)$predictions
   leaves <- mean(lengths(timing$value$forest$split.varIDs) + 1) / 2
   list(ms = timing$ms, score = held_out_score(task, predicted), leaves = leaves)
 }

@@ -74,7 +74,7 @@ bench_part("forests-peers-friedman", "the same on the Friedman table, where one 
 })
 
 # ranger is timed on `rounds` trees for each thread and on `share` of the rows. Its time is scaled up in proportion to
-# both, which favours it.
+# both, set-up and all; scaling by the rows favours it.
 time_ranger <- function(task, trees, mtry, rounds = 1, share = 1) {
   if (!has_peer("ranger")) {
     return(list(ranger_ms = NA_real_))

@@ -129,8 +129,7 @@ expect_tree_follows_rules <- function(x, y, weights = NULL, criterion = NULL, mt
 fixed_uniform <- function(n, stream) plain_philox(list(seq_len(n), 0, stream, 9), c(1, 2))[[1]] / 2^32
 
 # Predictors with many, few and two values, gaps, and one value, beside responses of each sort.
-growth_table <- function(n) {
-  u <- function(stream) fixed_uniform(n, stream)
+growth_table <- function(n, u = function(stream) fixed_uniform(n, stream)) {
   x <- data.frame(
     smooth = u(1), coarse = floor(12 * u(2)), flag = u(3) < 0.2, gappy = ifelse(u(4) < 0.2, NA, floor(900 * u(5))),
     constant = 1

@@ -50,7 +50,8 @@ test_that("the number of threads does not change a forest", {
 test_that("the GPU grows the CPU's forest from nodes of many rows", {
   skip_without_gpu()
   # Over 2^21 distinct values need keys of 64 bits.
-  data <- growth_table(if (gpu_is_emulated()) 30000 else 2200000)
+  rows <- if (gpu_is_emulated()) 30000 else 2200000
+  data <- withr::with_seed(1, growth_table(rows, function(stream) runif(rows)))
   for (y in data[c("two", "amount")]) {
     grow <- function(device) {
       depth <- if (gpu_is_emulated()) 2 else 14

@@ -84,6 +84,7 @@ void BinnedSearch::for_each_row(const NodeSurvey& node, const uint32_t* orders, 
     lanes.add(candidate.column, training_.table.fields[candidate.column]);
   }
   const forest::RankView table = training_.table;
+  const double* responses = training_.responses;
   const forest::Entry* last = node.entries.end() - 1;
   in_parts(context_, node.entries, kTile, [&](Span<const forest::Entry> tile) {
     find_bins(lanes, binning, tile, orders);
@@ -91,6 +92,7 @@ void BinnedSearch::for_each_row(const NodeSurvey& node, const uint32_t* orders, 
     const forest::Entry* ahead = last - tile.end() >= kTile ? tile.end() : tile.begin();
     for (size_t index = 0; index < tile.size(); ++index) {
       lanes.prefetch(table.row(ahead[index].row));
+      if (responses != nullptr) __builtin_prefetch(responses + ahead[index].row);
       add(tile[index], places_[index]);
     }
   });

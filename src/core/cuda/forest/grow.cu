@@ -56,7 +56,7 @@ class Grower {
   }
 
   // False, with nothing changed, if the memory does not suffice for so many trees.
-  bool grow(forest::TreeRange range, forest::Harvest& harvest) {
+  bool grow(forest::TreeRange range, forest::Harvest& harvest, const forest::FitSums& sums) {
     std::optional<Batch> batch;
     std::optional<Leaves> leaves;
     std::optional<StoredTrees> stored;
@@ -78,7 +78,9 @@ class Grower {
     const size_t bytes = stored->bytes.size();
     const std::vector<Copy> copies{copy_of(harvest.reserve(range, bytes), stored->bytes.data(), bytes),
                                    copy_of(harvest.trace_of(range.first), trace.data(), trace.size())};
-    prepare_download(copies);
+    std::vector<Copy> expected = out_of_bag_->copies_to(sums);
+    expected.insert(expected.begin(), copies.begin(), copies.end());
+    prepare_download(expected);
     download(copies);
     return true;
   }
@@ -116,7 +118,7 @@ void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeSource
   for (forest::TreeRange rest = queue.take(most); rest.count > 0; rest = queue.take(most)) {
     while (rest.count > 0) {
       const uint32_t count = smaller(most, rest.count);
-      if (grower.grow({rest.first, count}, harvest)) {
+      if (grower.grow({rest.first, count}, harvest, sums)) {
         rest = {rest.first + count, rest.count - count};
       } else {
         most = count / 2;

@@ -17,7 +17,8 @@ std::vector<forest::Moments> column_moments(const forest::Table& table, CacheKey
   const size_t scratch = divide_up(sizeof(forest::Moments) * moments.size(), forest::kMomentRun);
   for_each_batch(table, table_key, scratch, forest::kMomentRun, [&](const DeviceRows& rows, size_t) {
     const size_t runs = divide_up(rows.count(), forest::kMomentRun);
-    const DeviceArray<forest::Moments> parts(runs * moments.size());
+    // The padding travels home too.
+    const auto parts = zeros<forest::Moments>(runs * moments.size());
     launch(sum_runs, grid_for(parts.size(), 64), rows.columns(), static_cast<int64_t>(rows.count()), runs,
            Span<forest::Moments>(parts.data(), parts.size()));
     const std::vector<forest::Moments> found = to_host(parts.data(), parts.size());

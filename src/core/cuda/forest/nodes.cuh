@@ -28,7 +28,7 @@ struct Round {
   uint32_t* queue_sizes;
   const uint32_t* nodes;  // one for each block
   int tier;
-  uint32_t team_rows;  // the most that a team takes: none, if its keys cannot hold the ranks
+  uint32_t team_rows;     // the most that a team takes: none, if its keys cannot hold the ranks
   uint32_t search_bytes;  // of shared memory, after the ClassSet's
   uint32_t* spill;        // histograms too large for shared memory
   const int* cancelled;

@@ -92,10 +92,14 @@ void OutOfBag::add(const Batch& batch, const Leaves& leaves, const StoredTrees& 
   launch(trace_rows, grid_for(size_t{traced} * batch.range.count), walk, traced, trace);
 }
 
+std::vector<Copy> OutOfBag::copies_to(const forest::FitSums& sums) const {
+  return {{sums.oob_votes.data(), votes_.data(), votes_.bytes()},
+          copy_of(sums.oob_trees.data(), trees_.data(), trees_.size())};
+}
+
 void OutOfBag::deliver(const forest::FitSums& sums) const {
   launch(turn_to_doubles, grid_for(votes_.size()), votes_.data(), votes_.size());
-  download({{sums.oob_votes.data(), votes_.data(), votes_.bytes()},
-            copy_of(sums.oob_trees.data(), trees_.data(), trees_.size())});
+  download(copies_to(sums));
 }
 
 }  // namespace zf::cuda

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/forest/layout.cuh"
+#include "cuda/transfer.cuh"
 
 namespace zf::cuda {
 
@@ -12,6 +13,7 @@ class OutOfBag {
   // Also fills `trace`, on the device, for the batch's trees.
   void add(const Batch& batch, const Leaves& leaves, const StoredTrees& stored, int32_t* trace) const;
 
+  std::vector<Copy> copies_to(const forest::FitSums& sums) const;
   void deliver(const forest::FitSums& sums) const;
 
  private:
