@@ -17,7 +17,8 @@ forest_task <- function(name, data, response, ...) {
 real_task <- function(name, ...) {
   data <- real_table(name)
   if (!is.null(data)) {
-    replace(remember(paste(name, "task"), forest_task(name, data, forest_responses[[name]])), "options", list(list(...)))
+    task <- remember(paste(name, "task"), forest_task(name, data, forest_responses[[name]]))
+    replace(task, "options", list(list(...)))
   }
 }
 
