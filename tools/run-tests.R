@@ -3,8 +3,7 @@
 #
 #   Rscript tools/run-tests.R [PATTERN]
 #
-# ZFOREST_TEST_JOBS sets how many at a time. With ZFOREST_TEST_SHARDS each file runs that many times, and the property
-# tests share their cases among the runs.
+# ZFOREST_TEST_JOBS sets how many at a time.
 
 Sys.setenv(NOT_CRAN = "true")
 folder <- file.path("tests", "testthat")
@@ -12,11 +11,8 @@ files <- list.files(folder, "^test-.*[.]R$")
 files <- files[grepl(c(commandArgs(TRUE), "")[1], files)]
 if (length(files) == 0) stop("No test file matches.", call. = FALSE)
 invisible(lapply(c("testthat", "zforest"), loadNamespace))
-shards <- rep(seq_len(as.integer(Sys.getenv("ZFOREST_TEST_SHARDS", "1"))), length(files))
-files <- rep(files, each = max(shards))
 
-run_file <- function(file, shard) {
-  Sys.setenv(ZFOREST_TEST_SHARD = shard)
+run_file <- function(file) {
   log <- tempfile()
   results <- as.data.frame(testthat::test_file(
     file.path(folder, file), testthat::CheckReporter$new(file = log),
@@ -35,9 +31,7 @@ run_file <- function(file, shard) {
 }
 
 jobs <- as.integer(Sys.getenv("ZFOREST_TEST_JOBS", min(8, zforest:::default_threads())))
-outcomes <- suppressWarnings(
-  parallel::mcmapply(run_file, files, shards, SIMPLIFY = FALSE, mc.cores = jobs, mc.preschedule = FALSE)
-)
+outcomes <- suppressWarnings(parallel::mclapply(files, run_file, mc.cores = jobs, mc.preschedule = FALSE))
 died <- !vapply(outcomes, is.list, NA)
 writeLines(sprintf("%-36s did not finish: %s", files[died], vapply(outcomes[died], toString, "")))
 

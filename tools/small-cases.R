@@ -1,7 +1,7 @@
 # Small calls that between them reach every kernel, each compared with the CPU on one thread. They are what the
 # sanitizers run, for which the test suite would take too long.
 #
-#   Rscript tools/small-cases.R [DEVICE]
+#   Rscript tools/small-cases.R [PART PARTS]     With those, only every PARTS-th case, from the PART-th.
 library(zforest)
 set.seed(1)
 
@@ -47,10 +47,12 @@ cases <- alist(
   partial_dependence(classes, "a", table[1:100, ], points = 3), gpu_scale(table)
 )
 
-device <- c(commandArgs(TRUE), "gpu")[1]
+part <- as.integer(c(commandArgs(TRUE), 1, 1))
+cases <- cases[seq(part[1], length(cases), by = part[2])]
 for (case in cases) {
-  options(zforest.device = device, zforest.threads = 3)
-  found <- eval(case)
+  options(zforest.device = "gpu", zforest.threads = 3)
+  seconds <- system.time(found <- eval(case), gcFirst = FALSE)[["elapsed"]]
+  message(sprintf("%5.1f s  %s", seconds, deparse1(case)))
   options(zforest.device = "cpu", zforest.threads = 1)
   if (!identical(found, eval(case))) stop("The results differ: ", deparse1(case), call. = FALSE)
 }

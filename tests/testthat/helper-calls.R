@@ -65,7 +65,7 @@ long_calls <- function(scale) {
     zknn_scan = function(...) zknn(broad, 15, ...),
     kth_distance = function(...) kth_distance(x, 500, ...),
     zcount = function(...) zcount(x, 2 * radius, ...),
-    zradius = function(...) zradius(x, 2 * radius, ...),
+    zradius = function(...) zradius(x, 1.2 * nrow(x)^(-1 / 8), ...),
     pair_counts = function(...) pair_counts(x, 0:1000 / 500, ...),
     zdbscan = function(...) zdbscan(x, 2 * radius, 2e4, ...),
     zmst = function(...) zmst(x, ...),
@@ -78,14 +78,16 @@ long_calls <- function(scale) {
 
 # Presses Ctrl-C a little way into a call. Returns its times, or NULL if it ended first.
 time_to_interrupt <- function(call, after) {
-  system(sprintf("(sleep %f; kill -INT %d)", after, Sys.getpid()), wait = FALSE)
   started <- proc.time()
-  ended <- FALSE
-  tryCatch(interrupt = function(signal) if (!ended) proc.time() - started, {
-    call()
-    ended <- TRUE
+  outcome <- NULL
+  times <- tryCatch(interrupt = function(signal) proc.time() - started, {
+    system(sprintf("(sleep %f; kill -INT %d)", after, Sys.getpid()), wait = FALSE)
+    # Even a call that fails must wait for the signal, which would otherwise stop the tests.
+    outcome <- tryCatch(list(call()), error = identity)
     Sys.sleep(60)
   })
+  if (inherits(outcome, "error")) stop(outcome)
+  if (is.null(outcome)) times
 }
 
 # The GPU's memory that no cached object accounts for.
@@ -99,10 +101,17 @@ skip_unless_large <- function() {
   skip_if_not(nzchar(Sys.getenv("ZFOREST_TEST_LARGE")), "needs a large GPU host: run tools/test-gpu large")
 }
 
-# Of the seeds up to `count`, those of this process. tools/run-tests.R can share them out.
-property_seeds <- function(count) {
-  shard <- as.integer(Sys.getenv(c("ZFOREST_TEST_SHARD", "ZFOREST_TEST_SHARDS"), "1"))
-  which((seq_len(count) - shard[1]) %% shard[2] == 0)
+# The seeds up to `count` for which found(seed) and expected(seed) differ. Processes that share a GPU wait for each other
+# at every step, so only the expected values are spread over the cores.
+failing_seeds <- function(count, found, expected) {
+  cores <- if (nzchar(Sys.getenv("ZFOREST_PROPERTY_CASES"))) default_threads() else 1
+  unlist(use.names = FALSE, lapply(split(seq_len(count), seq_len(count) %/% 2501), function(seeds) {
+    results <- lapply(seeds, found)
+    same <- parallel::mclapply(seq_along(seeds), mc.cores = cores, function(i) {
+      identical(results[[i]], expected(seeds[i]))
+    })
+    seeds[!vapply(same, isTRUE, NA)]
+  }))
 }
 
 # Where there is a card, the further cases are for it alone.

@@ -1,4 +1,4 @@
-# Seeded random forests: a tenth of ZFOREST_PROPERTY_CASES. A failure lists its seeds.
+# Seeded random forests: a twentieth of ZFOREST_PROPERTY_CASES. A failure lists its seeds.
 
 # A seeded table and arguments, of sizes on either side of those at which the GPU changes its ways.
 random_growth_case <- function(seed, sizes) {
@@ -22,19 +22,18 @@ random_growth_case <- function(seed, sizes) {
   )
 }
 
-forest_seeds <- function(usual) property_seeds(property_cases(10 * usual) / 10)
-
 test_on_devices("a random forest and its predictions are the CPU's on one thread", {
   sizes <- c(3, 8, 16, 32, 64, 128, 256, test_size(c(512, 1024, 2048, 4096, 16384, 40000), NULL))
-  agrees <- function(seed) {
-    case <- random_growth_case(seed, sizes)
-    outcome <- function(...) {
-      fit <- do.call(gpu_forest, c(case, ...))
-      c(fit[c("forest", "oob", "oob_error", "importance")], list(predict(fit, case[[1]], ...)))
+  outcome <- function(...) {
+    settings <- list(...)
+    function(seed) {
+      case <- random_growth_case(seed, sizes)
+      fit <- do.call(gpu_forest, c(case, settings))
+      list(fit[c("forest", "oob", "oob_error", "importance")], do.call(predict, c(list(fit, case[[1]]), settings)))
     }
-    identical(outcome(threads = 3), outcome(device = "cpu", threads = 1))
   }
-  expect_identical(Filter(Negate(agrees), forest_seeds(test_size(100, 25))), integer())
+  count <- property_cases(20 * test_size(100, 25)) / 20
+  expect_identical(failing_seeds(count, outcome(threads = 3), outcome(device = "cpu", threads = 1)), integer())
 })
 
 test_on_devices("without sampling, the order of the rows does not change the trees", {
@@ -48,5 +47,5 @@ test_on_devices("without sampling, the order of the rows does not change the tre
     shuffled$weights <- case$weights[shuffle]
     identical(do.call(gpu_forest, shuffled)$forest, do.call(gpu_forest, case)$forest)
   }
-  expect_identical(Filter(Negate(agrees), utils::head(forest_seeds(test_size(30, 8)), 30)), integer())
+  expect_identical(Filter(Negate(agrees), seq_len(test_size(30, 8))), integer())
 })

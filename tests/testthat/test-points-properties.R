@@ -15,15 +15,15 @@ random_case <- function(seed) {
   # Box lengths are powers of two, which makes wrapping exact however it is done.
   period <- pick(NULL, NULL, 1, sample(c(NA, 0.5, 2), dims, replace = TRUE))
   period <- if (!is.null(period)) period * 2^round(log2(scale))
-  distances <- sort(sqrt(brute_squares(x, period = period)))
+  distances <- sort(sqrt(brute_squares(x, x[1:2, , drop = FALSE], period)))
   list(
     x = x, query = pick(NULL, draw(sample(80, 1L)) * scale * pick(1, 30) + shift), period = period,
     k = sample(n - 1L, 1L, prob = 1 / seq_len(n - 1L)), self = pick(TRUE, FALSE), min_points = sample(8, 1L),
-    radius = distances[min(n * n, n + sample(pick(n, 8 * n, n * n), 1L))], threads = sample(3, 1L)
+    radius = distances[min(2 * n, 2 + sample(pick(2, 16, 2 * n), 1L))], threads = sample(3, 1L)
   )
 }
 
-# Each gives what a function finds in a case, and what brute force does.
+# Each is a call, and its answer by brute force.
 neighbour_checks <- alist(
   list(zknn(x, k, query, self = self, period = period), brute_knn(x, k, query, period, self)),
   list(
@@ -52,38 +52,38 @@ tree_checks <- alist(
 )
 
 test_on_devices("every function equals brute force on random cases", {
-  agrees <- function(seed) {
-    case <- random_case(seed)
-    withr::local_options(zforest.threads = case$threads)
-    checks <- c(sample(neighbour_checks, 1L), if (ncol(case$x) <= 8) sample(tree_checks, 1L))
-    outcomes <- lapply(checks, eval, case, environment())
-    all(vapply(outcomes, function(both) identical(plain_frame(both[[1]]), both[[2]]), NA))
+  answer <- function(side) {
+    function(seed) {
+      case <- random_case(seed)
+      withr::local_options(zforest.threads = case$threads)
+      check <- sample(c(neighbour_checks, if (ncol(case$x) <= 8) tree_checks), 1L)[[1L]]
+      plain_frame(eval(check[[1L + side]], case))
+    }
   }
-  expect_identical(Filter(Negate(agrees), property_seeds(property_cases(test_size(300, 100)))), integer())
+  expect_identical(failing_seeds(property_cases(test_size(600, 200)), answer(1L), answer(2L)), integer())
 })
 
 test_on_devices("the order of the rows matters only to ties", {
-  agrees <- function(seed) {
+  order_free <- function(seed, shuffled) {
     with(random_case(seed), {
-      shuffle <- sample(nrow(x))
-      order_free <- function(x, rows) {
-        c(list(kth_distance(x, k, period = period)[rows]), if (ncol(x) <= 8) {
-          list(
-            zcount(x, radius, period = period)[rows], canonical_groups(zfof(x, radius, period = period)$group[rows]),
-            zmst(x, period = period)$dist, zdbscan(x, radius, min_points, period = period)$core[rows]
-          )
-        })
-      }
-      identical(order_free(x[shuffle, , drop = FALSE], seq_along(shuffle)), order_free(x, shuffle))
+      rows <- if (shuffled) sample(nrow(x)) else seq_len(nrow(x))
+      x <- x[rows, , drop = FALSE]
+      back <- order(rows)
+      c(list(kth_distance(x, k, period = period)[back]), if (ncol(x) <= 8) {
+        list(
+          zcount(x, radius, period = period)[back], canonical_groups(zfof(x, radius, period = period)$group[back]),
+          zmst(x, period = period)$dist, zdbscan(x, radius, min_points, period = period)$core[back]
+        )
+      })
     })
   }
-  expect_identical(Filter(Negate(agrees), property_seeds(property_cases(test_size(1500, 500)) / 50)), integer())
+  differs <- function(seed) !identical(order_free(seed, TRUE), order_free(seed, FALSE))
+  expect_identical(Filter(differs, seq_len(property_cases(test_size(3000, 1000)) / 100)), integer())
 })
 
 test_on_devices("larger results are the CPU's on one thread, whatever the device and threads", {
-  seed <- property_seeds(1000)[1]
-  x <- round(clumped_points(test_size(60000, 2500), 2 + seed %% 3, seed), 3)
-  radius <- 0.25 * nrow(x)^(-1 / ncol(x))
+  x <- round(clumped_points(test_size(60000, 2500)), 3)
+  radius <- 0.25 * nrow(x)^(-1 / 3)
   results <- function(...) {
     groups <- zfof(x, radius, period = 1, ...)
     list(

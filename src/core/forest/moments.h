@@ -17,6 +17,7 @@ struct Moments {
   double mean = 0;
   double squares = 0;  // about the mean
   int exponent = -900;
+  int padding = 0;  // so that the GPU writes every byte that is copied from it
 
   // Chan, Golub and LeVeque's update.
   void merge(Moments other) {
