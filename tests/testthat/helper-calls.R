@@ -101,7 +101,7 @@ skip_unless_large <- function() {
   skip_if_not(nzchar(Sys.getenv("ZFOREST_TEST_LARGE")), "needs a large GPU host: run tools/test-gpu large")
 }
 
-# The seeds up to `count` for which found(seed) and expected(seed) differ. Processes that share a GPU wait for each other
+# The seeds up to `count` for which found(seed) and expected(seed) differ. Processes that share a GPU take turns
 # at every step, so only the expected values are spread over the cores.
 failing_seeds <- function(count, found, expected) {
   cores <- if (nzchar(Sys.getenv("ZFOREST_PROPERTY_CASES"))) default_threads() else 1
