@@ -10,6 +10,7 @@
 #' after [readRDS()].
 #'
 #' @param x A data frame or matrix of predictors, as for [gpu_forest()].
+#' @param device,threads Where to compute: see [zforest_devices()].
 #' @inheritParams gpu_forest
 #' @return An object of class `gpu_data`, with methods for [dim()], [dimnames()] and [as.data.frame()].
 #' @examples

@@ -9,6 +9,7 @@
 #' @param x A data frame, a matrix or [gpu_data()].
 #' @param object A result of `gpu_scale()`.
 #' @param newdata The rows to standardise. Columns are matched by name.
+#' @param device,threads Where to compute: see [zforest_devices()].
 #' @inheritParams gpu_forest
 #' @return `gpu_scale()`: a list of class `gpu_scale` with the named vectors `mean` and `sd`. `predict()`: `newdata`,
 #'   standardised.

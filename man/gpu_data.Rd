@@ -15,6 +15,8 @@ gpu_data(
 \item{x}{A data frame or matrix of predictors, as for \code{\link[=gpu_forest]{gpu_forest()}}.}
 
 \item{...}{Must be empty. Arguments after it go by name.}
+
+\item{device, threads}{Where to compute: see \code{\link[=zforest_devices]{zforest_devices()}}.}
 }
 \value{
 An object of class \code{gpu_data}, with methods for \code{\link[=dim]{dim()}}, \code{\link[=dimnames]{dimnames()}} and \code{\link[=as.data.frame]{as.data.frame()}}.

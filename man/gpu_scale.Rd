@@ -19,6 +19,8 @@ gpu_scale(
 
 \item{...}{Must be empty. Arguments after it go by name.}
 
+\item{device, threads}{Where to compute: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+
 \item{object}{A result of \code{gpu_scale()}.}
 
 \item{newdata}{The rows to standardise. Columns are matched by name.}
