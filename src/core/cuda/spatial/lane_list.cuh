@@ -41,20 +41,22 @@ class LaneList {
 
   __device__ Neighbour worst() const { return worst_; }
 
-  __device__ void offer(Neighbour candidate) {
-    if (!((candidate.row != skipped_row_) & (candidate < worst_))) return;
+  // Some lane nearly always takes its candidate, so none branches: the others put their worst back.
+  __device__ void offer(Neighbour candidate, bool is_real = true) {
+    const bool takes = is_real & (candidate.row != skipped_row_) & (candidate < worst_);
     const uint32_t slot = keys_[0] % Slots;
-    put(slot, candidate);
-    const uint32_t key = (static_cast<uint32_t>(bit_cast<uint64_t>(candidate.square) >> 31) & ~(Slots - 1)) | slot;
+    put(slot, takes ? candidate : worst_);
+    const auto top_bits = static_cast<uint32_t>(bit_cast<uint64_t>(candidate.square) >> 31);
+    const uint32_t key = takes ? (top_bits & ~(Slots - 1)) | slot : keys_[0];
     // The keys descend, and those from k on are 0. The first makes way.
 #pragma unroll
     for (uint32_t at = 0; at < Slots; ++at) {
-      if (at % 4 == 0 && at >= k_) break;
+      if (at > 16 && at % 8 == 0 && at >= k_) break;
       const uint32_t kept = at == 0 ? key : smaller(keys_[at], key);
       keys_[at] = at + 1 == Slots ? kept : larger(keys_[at + 1], kept);
     }
     worst_ = get(keys_[0] % Slots);
-    if ((keys_[0] ^ keys_[1]) < Slots && keys_[0] < kEmpty) settle_worst();
+    if (takes & ((keys_[0] ^ keys_[1]) < Slots) & (keys_[0] < kEmpty)) settle_worst();
   }
 
   // Writes the results of the first `queries` lanes, each query's side by side. All lanes call this.

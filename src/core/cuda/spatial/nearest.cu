@@ -31,20 +31,25 @@ struct NearestVisitor : VisitorDefaults<Axes, true> {
     // Each lane takes its near points one at a time, from the lanes that hold them.
     uint32_t near = has_lane(lanes) ? tile.lanes : 0;
     if (this->reach < coarse(kInfinity)) near = packet.near_points(tree, tile, lanes, best.worst().square);
-    for (; lanes_where(near != 0) != 0; near &= near - 1) {
+    const auto rounds = static_cast<int>(warp_max(static_cast<uint32_t>(count_bits(near))));
+    if (rounds == 0) return;
+    steps_left -= rounds;
+#pragma unroll 1
+    for (int round = rounds; round > 0; --round, near &= near - 1) {
       const int source = lowest_bit(near | 1U << 31);
       double point[Axes];
       for (int axis = 0; axis < Axes; ++axis) point[axis] = from_lane(tile.point[axis], source);
-      const Neighbour candidate{tree.metric.square(packet.point, point), from_lane(row, source)};
-      if (near != 0) best.offer(candidate);
-      --steps_left;
+      const uint32_t source_row = from_lane(row, source);
+      best.offer({tree.metric.square(packet.point, point), source_row}, near != 0);
     }
     this->reach = warp_max(has_lane(packet.lanes) ? coarse(best.worst().square) : 0);
   }
 };
 
+// The kernel waits on its own chains, so the smallest lists trade registers for all the blocks that shared memory
+// holds.
 template <int Axes, uint32_t Slots>
-__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
+__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, Axes <= 3 && Slots == 16 ? 7 : 0)
     nearest_packets(TreeView any_tree, TreeView any_queries, NearestSearch search, int steps, QueryList deferred,
                     const int* cancel) {
   TreeView tree = fix_axes<Axes>(any_tree);
