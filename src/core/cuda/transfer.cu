@@ -4,11 +4,8 @@
 #include <map>
 #include <mutex>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "base/parallel.h"
+#include "base/stream_copy.h"
 
 // cudaMemcpy moves pageable memory through one buffer on one thread, which also takes every page fault. Here each
 // thread has a stream and two pinned buffers, and fills or empties one while the link moves the other.
@@ -54,24 +51,14 @@ size_t total_bytes(const std::vector<Copy>& copies) {
   return bytes;
 }
 
-// Writes past the cache, which spares reading what is overwritten. memcpy() does so only for far larger copies.
-void stream_bytes(char* to, const char* from, size_t bytes) {
-  size_t done = 0;
-#ifdef __SSE2__
-  constexpr size_t kLine = 64;
-  if (bytes >= kSmallestPiece) {
-    done = -reinterpret_cast<uintptr_t>(to) % kLine;
-    memcpy(to, from, done);
-    for (; done + kLine <= bytes; done += kLine) {
-      for (size_t at = done; at < done + kLine; at += sizeof(__m128i)) {
-        _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
-                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
-      }
-    }
-    _mm_sfence();
+// A small copy is better left in the cache.
+void copy_bytes(char* to, const char* from, size_t bytes) {
+  if (bytes < kSmallestPiece) {
+    memcpy(to, from, bytes);
+  } else {
+    stream_copy(to, from, bytes);
+    end_streaming();
   }
-#endif
-  memcpy(to + done, from + done, bytes - done);
 }
 
 // A run of device memory that fits one buffer, and the stretches of host memory that make it up.
@@ -128,7 +115,7 @@ void send(Context& context, const Channel& channel, Pieces& pieces) {
     channel.wait(side);
     char* at = channel.buffers[side];
     for (const Span<char> part : piece->host) {
-      stream_bytes(at, part.data(), part.size());
+      copy_bytes(at, part.data(), part.size());
       at += part.size();
     }
     channel.start(side, {piece->device, channel.buffers[side], piece->bytes}, cudaMemcpyHostToDevice);
@@ -150,7 +137,7 @@ void receive(Context& context, const Channel& channel, Pieces& pieces) {
     channel.wait(side);
     const char* at = channel.buffers[side];
     for (const Span<char> part : piece->host) {
-      stream_bytes(part.data(), at, part.size());
+      copy_bytes(part.data(), at, part.size());
       at += part.size();
     }
     piece = following;

@@ -1,9 +1,11 @@
 // Neighbour lists in pieces: what a query finds in its own piece is merged with what it finds in each border.
+#include "base/stream_copy.h"
 #include "cpu/pieces/searches.h"
 #include "cpu/spatial/prefetch.h"
 
 namespace zf::cpu {
 
+using spatial::kNoRow;
 using spatial::NearestSearch;
 using spatial::Neighbour;
 using spatial::OwnRow;
@@ -48,6 +50,42 @@ struct Lists {
 
 size_t queries_per_task(uint32_t k) { return divide_up(size_t{1} << 16, k); }
 
+// Writes lists to scattered rows of the result. Where a query's ranks lie side by side, they go past the cache.
+class RowWriter {
+ public:
+  explicit RowWriter(const NearestSearch& search)
+      : search_(search),
+        streams_(search.rank_stride == 1 && search.first_rank == 0 && search.columns.to != nullptr &&
+                 search.columns.dist != nullptr),
+        dist_(search.k) {}
+
+  void prepare(uint32_t row) const {
+    if (!streams_) return prefetch_ranks(search_, row);
+    prepare_stream_copy(search_.columns.to + row * search_.query_stride, search_.k * sizeof(int32_t));
+    prepare_stream_copy(search_.columns.dist + row * search_.query_stride, search_.k * sizeof(double));
+  }
+
+  void write(uint32_t row, const Lists& lists, size_t query) {
+    const uint32_t k = search_.k;
+    if (!streams_) {
+      for (uint32_t rank = search_.first_rank; rank < k; ++rank) search_.write(row, rank, lists.get(query, rank));
+      return;
+    }
+    const spatial::NeighbourColumns own{search_.columns.ruler, nullptr, dist_.data()};
+    const int32_t* to = &lists.to[query * k];
+    const double* squares = &lists.squares[query * k];
+    for (uint32_t rank = 0; rank < k; ++rank)
+      own.write(rank, {squares[rank], to[rank] == kMissingInteger ? kNoRow : 0});
+    stream_copy(search_.columns.to + row * search_.query_stride, to, k * sizeof(int32_t));
+    stream_copy(search_.columns.dist + row * search_.query_stride, dist_.data(), k * sizeof(double));
+  }
+
+ private:
+  NearestSearch search_;
+  bool streams_;
+  std::vector<double> dist_;
+};
+
 // One piece's queries at a time. Their lists are read as seldom as may be, as they are most of the job's bytes.
 class PieceQueries {
  public:
@@ -61,15 +99,14 @@ class PieceQueries {
   template <class QueryOf>
   void write(const Patch& queries, size_t count, QueryOf query_of) const {
     parallel_for(context_, count, queries_per_task(search_.k), [&](size_t begin, size_t end, int) {
-      const NearestSearch search = search_;
+      RowWriter writer(search_);
       for (size_t at = begin; at < end; ++at) {
         const size_t query = query_of(at);
-        prefetch_ranks(search, queries.rows[query_of(smaller(at + 4, end - 1))]);
-        const uint32_t row = queries.rows[query];
-        for (uint32_t rank = search.first_rank; rank < search.k; ++rank)
-          search.write(row, rank, lists_.get(query, rank));
+        writer.prepare(queries.rows[query_of(smaller(at + 4, end - 1))]);
+        writer.write(queries.rows[query], lists_, query);
         worst_[query] = lists_.worst(query);
       }
+      end_streaming();
     });
   }
 

@@ -15,6 +15,39 @@ void copy_point(const Patch& from, size_t place, size_t axes, const Patch& to, s
   to.rows[at] = from.rows[place];
 }
 
+// Some points of a patch: those at `places`, or the first if that is null.
+struct Part {
+  const Patch* patch;
+  const uint32_t* places;
+  size_t count;
+
+  size_t place(size_t at) const { return places == nullptr ? at : places[at]; }
+};
+
+Patch join(Context& context, const std::vector<Part>& parts) {
+  std::vector<size_t> starts = {0};
+  size_t axes = 0;
+  for (const Part& part : parts) {
+    starts.push_back(starts.back() + part.count);
+    axes = larger(axes, part.patch->axes());
+  }
+  HostArray<uint32_t> rows(starts.back());
+  HostArray<uint32_t> order(starts.back());
+  parallel_for(context, parts.size(), 1, [&](size_t index, size_t, int) {
+    for (size_t at = 0; at < parts[index].count; ++at) {
+      rows[starts[index] + at] = parts[index].patch->rows[parts[index].place(at)];
+      order[starts[index] + at] = static_cast<uint32_t>(starts[index] + at);
+    }
+  });
+  if (!std::is_sorted(rows.begin(), rows.end())) sort_pairs(context, rows, order);
+  Patch joined(order.size(), axes);
+  for_each_copied(context, joined.size(), [&](size_t at) {
+    const size_t index = std::upper_bound(starts.begin(), starts.end(), order[at]) - starts.begin() - 1;
+    copy_point(*parts[index].patch, parts[index].place(order[at] - starts[index]), axes, joined, at);
+  });
+  return joined;
+}
+
 }  // namespace
 
 Patch copy_selected(Context& context, const Selection& selection) {
@@ -26,25 +59,17 @@ Patch copy_selected(Context& context, const Selection& selection) {
 }
 
 Patch join_patches(Context& context, const std::vector<const Patch*>& patches) {
-  std::vector<size_t> starts = {0};
-  size_t axes = 0;
-  for (const Patch* patch : patches) {
-    starts.push_back(starts.back() + patch->size());
-    axes = larger(axes, patch->axes());
-  }
-  HostArray<uint32_t> rows(starts.back());
-  HostArray<uint32_t> order(starts.back());
-  for (size_t part = 0; part < patches.size(); ++part) {
-    std::copy(patches[part]->rows.begin(), patches[part]->rows.end(), rows.begin() + starts[part]);
-  }
-  std::iota(order.begin(), order.end(), 0);
-  if (!std::is_sorted(rows.begin(), rows.end())) sort_pairs(context, rows, order);
-  Patch joined(order.size(), axes);
-  for_each_copied(context, joined.size(), [&](size_t at) {
-    const size_t part = std::upper_bound(starts.begin(), starts.end(), order[at]) - starts.begin() - 1;
-    copy_point(*patches[part], order[at] - starts[part], axes, joined, at);
-  });
-  return joined;
+  std::vector<Part> parts;
+  parts.reserve(patches.size());
+  for (const Patch* patch : patches) parts.push_back({patch, nullptr, patch->size()});
+  return join(context, parts);
+}
+
+Patch join_selections(Context& context, const std::vector<Selection>& selections) {
+  std::vector<Part> parts;
+  parts.reserve(selections.size());
+  for (const Selection& some : selections) parts.push_back({some.patch, some.places.data(), some.places.size()});
+  return join(context, parts);
 }
 
 }  // namespace zf::cpu

@@ -43,6 +43,7 @@ Patch copy_selected(Context& context, const Selection& selection);
 
 // All the points of patches that share no row.
 Patch join_patches(Context& context, const std::vector<const Patch*>& patches);
+Patch join_selections(Context& context, const std::vector<Selection>& selections);
 
 inline std::vector<const Patch*> addresses_of(const std::vector<Patch>& patches) {
   std::vector<const Patch*> addresses(patches.size());
