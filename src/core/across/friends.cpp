@@ -10,10 +10,10 @@ namespace zf::across {
 namespace {
 
 OwnGroups find_groups(Context& context, const spatial::Points& points, double length) {
-  OwnGroups found{HostArray<int32_t>(points.count), HostArray<int32_t>(points.count)};
+  OwnGroups found{HostArray<uint32_t>(points.count), HostArray<int32_t>(points.count)};
   if (points.count == 0) return found;
   api::run_spatial(context, {api::SpatialTask::kFriends, points}, [&](spatial::Engine& engine) {
-    engine.friends(points, length, 1, {found.group.data(), found.marked_size.data(), true});
+    engine.leaders(points, length, found.first.data(), reinterpret_cast<uint32_t*>(found.size.data()));
   });
   return found;
 }
@@ -22,15 +22,14 @@ OwnGroups find_groups(Context& context, const spatial::Points& points, double le
 bool sends_to(int rank, int other) { return (rank < other) == ((rank + other) % 2 == 1); }
 
 // Links each point's label to that of the first point in its group.
-std::vector<Link> links_within(const OwnGroups& groups, const std::vector<Label>& labels) {
-  std::vector<Label> first(labels.size() + 1);
-  std::vector<Label> last(labels.size() + 1);
+std::vector<Link> links_within(const OwnGroups& groups, Span<const Label> labels) {
+  const HostArray<Label> last(labels.size());
+  std::copy(labels.begin(), labels.end(), last.begin());
   std::vector<Link> links;
   for (size_t point = 0; point < labels.size(); ++point) {
-    const int32_t group = groups.group[point];
+    const uint32_t first = groups.first[point];
     const Label label = labels[point];
-    if (first[group] == 0) first[group] = label;
-    if (label != first[group] && label != std::exchange(last[group], label)) links.push_back({first[group], label});
+    if (label != labels[first] && label != std::exchange(last[first], label)) links.push_back({labels[first], label});
   }
   return links;
 }
@@ -55,12 +54,11 @@ std::vector<Link> find_links(Team& team, TopTree& top, const Share& share, const
   const PointTable both(context, edge.points(), met.span(), route.received());
   route.send_columns(edge.points().columns, crossings.points.data(), both.columns_from(met.size()));
 
-  const auto label_at = [&](uint32_t point) { return label_of(team.rank(), own.group[border[point]]); };
-  const auto arrived = route.send([&](size_t at) { return label_at(crossings.points[at]); });
-  std::vector<Label> labels(met.size());
+  const auto label_at = [&](uint32_t point) { return label_of(team.rank(), own.first[border[point]]); };
+  const HostArray<Label> labels(both.points().count);
   parallel_each(context, met.size(), [&](size_t at) { labels[at] = label_at(met[at]); });
-  labels.insert(labels.end(), arrived.begin(), arrived.end());
-  return links_within(find_groups(context, both.points(), length), labels);
+  route.forward(labels.data() + met.size(), [&](size_t at) { return label_at(crossings.points[at]); });
+  return links_within(find_groups(context, both.points(), length), labels.span());
 }
 
 }  // namespace
@@ -74,7 +72,7 @@ void friends(Team& team, const spatial::Points& input, double length, int64_t mi
   team.lap("search");
   const std::vector<Link> links = find_links(team, top, share, own, length);
   share.free_coordinates();
-  const Fragments fragments(team, links, own.group.size());
+  const Fragments fragments(team, links);
   team.lap("border");
   number_groups(team, share.route(), std::move(own), fragments, min_size, group, size);
   team.lap("results");

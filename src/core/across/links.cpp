@@ -5,28 +5,29 @@
 // however often a group winds through them.
 #include "across/links.h"
 
-#include <algorithm>
+#include "cpu/primitives.h"
 
 namespace zf::across {
 namespace {
 
-// Each label's parent, in one array with open addressing: a map of nodes spends five times as long on cache misses.
+// Each label's parent, in one array with open addressing: the time goes to cache misses.
 class Parents {
  public:
+  static constexpr Label kNone = ~Label{0};
   struct Entry {
-    Label label = 0;  // No group has the number 0.
-    Label parent = 0;
+    Label label;
+    Label parent;
   };
 
-  explicit Parents(size_t expected) : entries_(size_t{4} << bit_width(expected / 2)) {}
+  explicit Parents(size_t expected) : entries_(empty_entries(size_t{4} << bit_width(expected / 2))) {}
 
   // A new label is its own parent. The reference lasts until the next new label.
   Label& operator[](Label label) {
     Entry* entry = find(label);
-    if (entry->label == 0) {
+    if (entry->label == kNone) {
       if (2 * ++used_ > entries_.size()) {
-        for (const Entry old : std::exchange(entries_, std::vector<Entry>(2 * entries_.size()))) {
-          if (old.label != 0) *find(old.label) = old;
+        for (const Entry old : std::exchange(entries_, empty_entries(2 * entries_.size()))) {
+          if (old.label != kNone) *find(old.label) = old;
         }
         entry = find(label);
       }
@@ -35,19 +36,38 @@ class Parents {
     return entry->parent;
   }
 
-  const std::vector<Entry>& entries() const { return entries_; }
+  // Changes nothing, so threads may share it.
+  Label root_of(Label label) const {
+    for (const Entry* entry = find(label); entry->label != kNone && entry->parent != label; entry = find(label)) {
+      label = entry->parent;
+    }
+    return label;
+  }
+
+  void prefetch(Label label) const { __builtin_prefetch(&entries_[home_of(label)]); }
+  Span<const Entry> entries() const { return entries_.span(); }
 
  private:
-  Entry* find(Label label) {
-    const size_t mask = entries_.size() - 1;
-    size_t at = label * 0x9E3779B97F4A7C15ULL >> 32 & mask;
-    while (entries_[at].label != label && entries_[at].label != 0) at = (at + 1) & mask;
+  static HostArray<Entry> empty_entries(size_t count) {
+    HostArray<Entry> entries(count);
+    std::fill(entries.begin(), entries.end(), Entry{kNone, kNone});
+    return entries;
+  }
+
+  size_t home_of(Label label) const { return label * 0x9E3779B97F4A7C15ULL >> 32 & (entries_.size() - 1); }
+
+  Entry* find(Label label) const {
+    size_t at = home_of(label);
+    while (entries_[at].label != label && entries_[at].label != kNone) at = (at + 1) & (entries_.size() - 1);
     return &entries_[at];
   }
 
-  std::vector<Entry> entries_;
+  HostArray<Entry> entries_;
   size_t used_ = 0;
 };
+
+// How many labels ahead a loop asks for their entries.
+constexpr size_t kAhead = 8;
 
 class Forest {
  public:
@@ -66,7 +86,11 @@ class Forest {
   // Returns the links that other ranks must hear of, each for the rank of its end `a`.
   std::vector<Link> unite(Span<const Link> links) {
     std::vector<Link> news;
-    for (const Link link : links) {
+    for (size_t at = 0; at < links.size(); ++at) {
+      const Link link = links[at];
+      const Link soon = links[smaller(at + kAhead, links.size() - 1)];
+      parents_.prefetch(soon.a);
+      parents_.prefetch(soon.b);
       const Label a = root_of(link.a);
       const Label b = root_of(link.b);
       if (a == b) continue;
@@ -76,30 +100,38 @@ class Forest {
     return news;
   }
 
-  std::vector<Label> own_labels() const {
-    std::vector<Label> labels;
+  // The first points of this rank's fragments, in no order.
+  std::vector<uint32_t> own_points() const {
+    std::vector<uint32_t> points;
     for (const Parents::Entry entry : parents_.entries()) {
-      if (entry.label != 0 && is_own(entry.label)) labels.push_back(entry.label);
+      if (is_own(entry.label)) points.push_back(static_cast<uint32_t>(entry.label));
     }
-    return labels;
+    return points;
   }
 
-  // Asks the rank of each label's root for that root's own, and returns whether any was lower.
-  bool climb(Team& team, const std::vector<Label>& labels) {
-    std::vector<Label> roots;
-    for (const Label label : labels) {
-      if (const Label root = root_of(label); !is_own(root)) roots.push_back(root);
+  std::vector<Label> roots_of(Context& context, Span<const uint32_t> points) const {
+    std::vector<Label> roots(points.size());
+    parallel_for(context, points.size(), size_t{1} << 12, [&](size_t begin, size_t end, int) {
+      for (size_t at = begin; at < end; ++at) roots[at] = parents_.root_of(label_of(rank_, points[at]));
+    });
+    return roots;
+  }
+
+  // Asks the rank of each label for its root. Returns those that were lower, which may be no roots on their own ranks.
+  std::vector<Label> climb(Team& team, const std::vector<Label>& labels) {
+    const Route route(team, labels.size(), [&](size_t at) { return is_own(labels[at]) ? kNowhere : labels[at] >> 32; });
+    const auto asked = route.send([&](size_t at) { return labels[at]; });
+    const auto answers = route.answer([&](size_t at) {
+      parents_.prefetch(asked[smaller(at + kAhead, asked.size() - 1)]);
+      return root_of(asked[at]);
+    });
+    std::vector<Label> lower;
+    for (size_t at = 0; at < labels.size(); ++at) {
+      if (is_own(labels[at]) || answers[at] == labels[at]) continue;
+      parents_[labels[at]] = answers[at];
+      lower.push_back(root_of(answers[at]));
     }
-    const Route route(team, roots.size(), [&](size_t at) { return roots[at] >> 32; });
-    const auto asked = route.send([&](size_t at) { return roots[at]; });
-    const auto answers = route.answer([&](size_t at) { return root_of(asked[at]); });
-    bool moved = false;
-    for (size_t at = 0; at < roots.size(); ++at) {
-      if (answers[at] == roots[at]) continue;
-      parents_[roots[at]] = answers[at];
-      moved = true;
-    }
-    return moved;
+    return lower;
   }
 
  private:
@@ -109,28 +141,33 @@ class Forest {
 
 }  // namespace
 
-Fragments::Fragments(Team& team, const std::vector<Link>& links, size_t own_groups)
-    : team_(team), words_(own_groups / 32 + 1), before_(words_.size()) {
+Fragments::Fragments(Team& team, const std::vector<Link>& links) {
+  Context& context = team.context();
   Forest forest(team.rank(), links.size());
   for (std::vector<Link> news = forest.unite(links); team.highest(news.size()) > 0;) {
     const Route route(team, news.size(), [&](size_t link) { return news[link].a >> 32; });
     news = forest.unite(route.send([&](size_t link) { return news[link]; }).span());
   }
-  const std::vector<Label> linked = forest.own_labels();
-  while (team.highest(forest.climb(team, linked) ? 1 : 0) > 0) {
+  std::vector<uint32_t> points = forest.own_points();
+  for (std::vector<Label> tops = forest.roots_of(context, points); team.highest(tops.size()) > 0;) {
+    tops = forest.climb(team, tops);
   }
 
   // Being asked has told each rank which of its groups are roots.
-  const std::vector<Label> labels = forest.own_labels();
-  for (const Label label : labels) words_[static_cast<uint32_t>(label) / 32] |= 1U << label % 32;
-  for (size_t word = 1; word < words_.size(); ++word) before_[word] = before_[word - 1] + count_bits(words_[word - 1]);
-  roots_.resize(labels.size());
-  groups_.resize(labels.size());
-  for (const Label label : labels) {
-    const size_t fragment = index_of(static_cast<uint32_t>(label));
-    groups_[fragment] = static_cast<uint32_t>(label);
-    roots_[fragment] = forest.root_of(label);
-  }
+  points = forest.own_points();
+  firsts_ = HostArray<uint32_t>(points.size());
+  std::copy(points.begin(), points.end(), firsts_.begin());
+  HostArray<uint32_t> order(points.size());
+  std::iota(order.begin(), order.end(), 0);
+  cpu::sort_pairs(context, firsts_, order, 31);
+  const std::vector<Label> roots = forest.roots_of(context, firsts_.span());
+  const Route& route = to_roots_.emplace(team, size(), [&](size_t fragment) { return roots[fragment] >> 32; });
+  roots_ = route.send([&](size_t fragment) { return static_cast<uint32_t>(roots[fragment]); });
+  parallel_for(context, roots_.size(), size_t{1} << 12, [&](size_t begin, size_t end, int) {
+    for (uint32_t& root : roots_.span().slice(begin, end - begin)) {
+      root = static_cast<uint32_t>(std::lower_bound(firsts_.begin(), firsts_.end(), root) - firsts_.begin());
+    }
+  });
 }
 
 }  // namespace zf::across

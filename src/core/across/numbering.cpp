@@ -1,15 +1,13 @@
 // A group's number is one more than the count of larger groups, and of equal ones that start at an earlier row. So no
-// sort is needed: sizes go back to the rows, with each group's first row marked, and counting the marks of each size
-// in row order numbers the groups. The numbers return to the shares, spread to all members, and go back again.
+// sort is needed: each group's size goes back to its first row, and counting the groups of each size in row order
+// numbers them. The numbers return to the shares, spread to all members, and go back again, where they tell the size.
 //
 // Half of the points may be first, so the loops over all points have no branch on that.
 #include "across/numbering.h"
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-
-#include "across/share.h"
+#include <map>
 
 namespace zf::across {
 namespace {
@@ -33,6 +31,52 @@ class BySize {
   std::map<int64_t, int64_t> large_;
 };
 
+// The size of a group, from its number. Groups of one size have consecutive numbers.
+class SizeByNumber {
+ public:
+  // Sizes come falling.
+  void add(int64_t size, int64_t groups) {
+    if (classes_.empty() || classes_.back().size != size) classes_.push_back({groups_ + 1, size});
+    groups_ += groups;
+  }
+
+  int64_t groups() const { return groups_; }
+
+  // The first numbers, whose sizes vary most, have an entry each. Later ones share one with their neighbours.
+  void tabulate() {
+    shift_ = bit_width(groups_ / kEntries);
+    table_.assign(2 * kEntries + 1, 0);
+    for (int64_t number = 1; number <= smaller(groups_, kEntries - 1); ++number) table_[number] = search(number);
+    for (int64_t entry = kEntries >> shift_; entry <= groups_ >> shift_ && groups_ >= kEntries; ++entry) {
+      const int64_t size = search(larger(entry << shift_, kEntries));
+      if (size == search(((entry + 1) << shift_) - 1)) table_[kEntries + entry] = size;
+    }
+  }
+
+  int64_t operator()(int64_t number) const {
+    const std::array<int64_t, 2> entries{number, kEntries + (number >> shift_)};
+    const int64_t size = table_[entries[number < kEntries ? 0 : 1]];
+    return size != 0 ? size : search(number);
+  }
+
+ private:
+  static constexpr int64_t kEntries = 4096;
+  struct SizeClass {
+    int64_t first_number;
+    int64_t size;
+  };
+
+  int64_t search(int64_t number) const {
+    const auto is_reached = [=](SizeClass sized) { return sized.first_number <= number; };
+    return std::prev(std::partition_point(classes_.begin(), classes_.end(), is_reached))->size;
+  }
+
+  std::vector<SizeClass> classes_;
+  int64_t groups_ = 0;
+  int shift_ = 0;
+  std::vector<int64_t> table_;  // 0 where the numbers of an entry differ in size.
+};
+
 // Number is the type of the results: int32_t, or double, whose whole numbers are exact.
 template <class Number>
 class Numbering {
@@ -41,81 +85,77 @@ class Numbering {
       : team_(team), route_(route), own_(std::move(own)), fragments_(fragments), size_(size), chunks_(route.chunks()) {}
 
   void run(int64_t min_size, Numbers group) {
-    const HostArray<uint32_t> firsts = unmark_fragments();
-    mark_whole_groups(firsts, send_marks_home());
-    own_.marked_size = {};
+    HostArray<Tally> tallies(fragments_.size());
+    // A fragment's size is not its group's.
+    parallel_each(team_.context(), tallies.size(), [&](size_t fragment) {
+      tallies[fragment].size = std::exchange(own_.size[fragments_.first_point(fragment)], kFragment);
+    });
+    size_whole_groups(tallies, send_sizes_home());
     find_first_numbers();
-    const HostArray<Number> numbers = route_.send([size = size_, next = chunks_.data()](size_t row) {
-      const int64_t marked = marked_size(size[row]);
-      return static_cast<Number>(next[Route::chunk_of(row)][marked]++ * static_cast<int64_t>(marked > 0));
+    const HostArray<Number> numbers = array_for_numbers();
+    route_.forward(numbers.data(), [size = size_, next = chunks_.data()](size_t row) {
+      const auto led = static_cast<int64_t>(size[row]);
+      return static_cast<Number>(next[Route::chunk_of(row)][led]++ * static_cast<int64_t>(led > 0));
     });
     spread(numbers.data());
-    route_.backward(numbers.data(), 1, [this, min_size, group, size = size_](size_t row, const Number* answer) {
-      const auto number = static_cast<int64_t>(*answer);
-      size[row] = number < 0 ? static_cast<Number>(size_of(-number)) : std::abs(size[row]);
-      group.set(row, size[row] < static_cast<Number>(min_size) ? 0 : std::abs(number));
-    });
+    route_.backward(numbers.data(), 1,
+                    [&size_of = sizes_, min_size, group, size = size_](size_t row, const Number* at) {
+                      const auto number = static_cast<int64_t>(*at);
+                      const int64_t members = size_of(number);
+                      size[row] = static_cast<Number>(members);
+                      group.set(row, members < min_size ? 0 : number);
+                    });
   }
 
  private:
+  static constexpr int32_t kFragment = -1;
   struct Tally {
     int64_t size;
     int64_t first_row;
   };
-  struct SizeClass {
-    int64_t first_number;
-    int64_t size;
-  };
 
-  static int64_t marked_size(Number mark) { return larger<int64_t>(-static_cast<int64_t>(mark), 0); }
-
-  // A fragment's size is not its group's, so its first point goes home with a mark of 0. Returns those points.
-  HostArray<uint32_t> unmark_fragments() {
-    const int32_t* group = own_.group.data();
-    int32_t* marks = own_.marked_size.data();
-    HostArray<uint32_t> firsts = indices_where(team_.context(), own_.group.size(), [=, &all = fragments_](size_t at) {
-      return all.has(group[at] * static_cast<int32_t>(marks[at] < 0));
-    });
-    own_tallies_.resize(fragments_.size());
-    for (const uint32_t point : firsts) {
-      own_tallies_[fragments_.index_of(group[point])].size = -std::exchange(marks[point], 0);
-    }
-    return firsts;
-  }
-
-  // Leaves the marks in the rows' sizes, and counts them. Returns the rows whose mark is 0.
-  std::vector<uint32_t> send_marks_home() {
+  // Gives each first row its group's size, and counts those. Returns the first rows of fragments.
+  std::vector<uint32_t> send_sizes_home() {
     std::vector<std::vector<uint32_t>> parts(route_.chunks());
-    const auto take = [size = size_, counts = chunks_.data(), unmarked = parts.data()](size_t row, const int32_t* at) {
-      const int32_t mark = *at;
-      size[row] = mark;
-      ++counts[Route::chunk_of(row)][larger(-mark, 0)];
-      if (mark == 0) unmarked[Route::chunk_of(row)].push_back(static_cast<uint32_t>(row));
+    const auto take = [size = size_, counts = chunks_.data(), waiting = parts.data()](size_t row, const int32_t* at) {
+      const int32_t led = *at;
+      size[row] = led;
+      if (led == kFragment) {
+        waiting[Route::chunk_of(row)].push_back(static_cast<uint32_t>(row));
+      } else {
+        ++counts[Route::chunk_of(row)][led];
+      }
     };
-    route_.backward(own_.marked_size.data(), 1, take);
+    route_.backward(own_.size.data(), 1, take);
     std::vector<uint32_t> rows;
     for (const std::vector<uint32_t>& part : parts) rows.insert(rows.end(), part.begin(), part.end());
     return rows;
   }
 
-  // The fragments learn their first rows, and the earliest of each group gets the mark of the whole.
-  void mark_whole_groups(const HostArray<uint32_t>& firsts, const std::vector<uint32_t>& rows) {
+  // The fragments learn their first rows, and the earliest of each group gets the size of the whole.
+  void size_whole_groups(HostArray<Tally>& tallies, const std::vector<uint32_t>& rows) {
     const auto before = static_cast<int64_t>(team_.stack(route_.sent())[team_.rank()]);
     const Route route(team_, rows.size(), [&](size_t at) { return route_.destination(rows[at]); });
-    // These arrive in the order of `firsts`, as the points did.
+    // These arrive in the order of the fragments, as their points did.
     const auto first_rows = route.send([&](size_t at) { return before + rows[at]; });
-    const auto fragment_at = [&](size_t at) { return fragments_.index_of(own_.group[firsts[at]]); };
-    for (size_t at = 0; at < firsts.size(); ++at) own_tallies_[fragment_at(at)].first_row = first_rows[at];
-    std::vector<Tally> tallies = own_tallies_;
+    for (size_t at = 0; at < tallies.size(); ++at) tallies[at].first_row = first_rows[at];
     fragments_.combine(tallies, {0, std::numeric_limits<int64_t>::max()},
                        [](Tally a, Tally b) { return Tally{a.size + b.size, smaller(a.first_row, b.first_row)}; });
-    const auto sizes = route.answer([&](size_t at) {
-      const Tally whole = tallies[fragment_at(at)];
-      return whole.first_row == first_rows[at] ? whole.size : 0;
-    });
+    const auto sizes =
+        route.answer([&](size_t at) { return tallies[at].first_row == first_rows[at] ? tallies[at].size : 0; });
     for (size_t at = 0; at < rows.size(); ++at) {
-      size_[rows[at]] = static_cast<Number>(-sizes[at]);
+      size_[rows[at]] = static_cast<Number>(sizes[at]);
       ++chunks_[Route::chunk_of(rows[at])][sizes[at]];
+    }
+  }
+
+  // The sizes have served, and their pages are mapped already.
+  HostArray<Number> array_for_numbers() {
+    if constexpr (std::is_same_v<Number, int32_t>) {
+      return std::move(own_.size);
+    } else {
+      own_.size = {};
+      return HostArray<Number>(own_.first.size());
     }
   }
 
@@ -132,48 +172,32 @@ class Numbering {
     own.each_used([&](int64_t size, int64_t groups) { counts.push_back({size, groups, team_.rank()}); });
     counts = team_.gather(counts);
     std::stable_sort(counts.begin(), counts.end(), [](Count a, Count b) { return a.size > b.size; });
-    int64_t next = 1;
     for (const Count count : counts) {
-      if (classes_.empty() || classes_.back().size != count.size) classes_.push_back({next, count.size});
-      if (count.rank == team_.rank()) own[count.size] = next;
-      next += count.groups;
+      if (count.rank == team_.rank()) own[count.size] = sizes_.groups() + 1;
+      sizes_.add(count.size, count.groups);
     }
+    sizes_.tabulate();
     for (BySize& chunk : chunks_) {
       chunk.each_used([&](int64_t size, int64_t& groups) { groups = std::exchange(own[size], own[size] + groups); });
     }
   }
 
-  int64_t size_of(int64_t number) const {
-    const auto is_reached = [=](SizeClass sized) { return sized.first_number <= number; };
-    return std::prev(std::partition_point(classes_.begin(), classes_.end(), is_reached))->size;
-  }
-
-  // Gives every point the number that its group's first point has, here or on another rank. It is negated in a
-  // fragment, whose rows have yet to learn the whole size.
+  // Gives every point the number that its group's first point has, here or on another rank.
   void spread(Number* numbers) const {
-    constexpr size_t kGrain = size_t{1} << 18;
-    constexpr size_t kAhead = 48;
-    const size_t count = own_.group.size();
-    const int32_t* group = own_.group.data();
-    // The pages beyond the last group are never touched.
-    const HostArray<Number> table_array(count + 1);
-    Number* table = table_array.data();
-    for (const uint32_t fragment : fragments_.groups()) table[fragment] = 0;
-    parallel_for(team_.context(), count, kGrain, [=](size_t begin, size_t end, int) {
+    HostArray<Number> shared(fragments_.size());
+    parallel_each(team_.context(), shared.size(), [&](size_t at) { shared[at] = numbers[fragments_.first_point(at)]; });
+    fragments_.combine(shared, Number{0}, larger<Number>);
+    parallel_each(team_.context(), shared.size(), [&](size_t at) { numbers[fragments_.first_point(at)] = shared[at]; });
+
+    const uint32_t* first = own_.first.data();
+    parallel_for(team_.context(), own_.first.size(), size_t{1} << 18, [=](size_t begin, size_t end, int) {
+      constexpr size_t kAhead = 48;
+      // Other threads read the first points, so those are not written.
       Number unused = 0;
       for (size_t point = begin; point < end; ++point) {
-        const std::array<Number*, 2> places{&unused, &table[group[point]]};
-        *places[numbers[point] != 0 ? 1 : 0] = numbers[point];
-      }
-    });
-    std::vector<Number> shared;
-    for (const uint32_t fragment : fragments_.groups()) shared.push_back(table[fragment]);
-    fragments_.combine(shared, Number{0}, larger<Number>);
-    for (size_t at = 0; at < shared.size(); ++at) table[fragments_.groups()[at]] = -shared[at];
-    parallel_for(team_.context(), count, kGrain, [=](size_t begin, size_t end, int) {
-      for (size_t point = begin; point < end; ++point) {
-        if (point + kAhead < end) __builtin_prefetch(&table[group[point + kAhead]], 0, 2);
-        numbers[point] = table[group[point]];
+        __builtin_prefetch(&numbers[first[smaller(point + kAhead, end - 1)]], 0, 2);
+        const std::array<Number*, 2> places{&numbers[point], &unused};
+        *places[first[point] == point ? 1 : 0] = numbers[first[point]];
       }
     });
   }
@@ -182,10 +206,9 @@ class Numbering {
   const Route& route_;
   OwnGroups own_;
   const Fragments& fragments_;
-  Number* size_;                    // Of each row, and until the end its mark.
-  std::vector<BySize> chunks_;      // Of rows.
-  std::vector<Tally> own_tallies_;  // Of each fragment.
-  std::vector<SizeClass> classes_;  // Of all ranks' groups, by falling size.
+  Number* size_;                // Of each row's group. Until the end, 0 unless the row is its first.
+  std::vector<BySize> chunks_;  // Of rows.
+  SizeByNumber sizes_;
 };
 
 }  // namespace

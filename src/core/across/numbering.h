@@ -5,10 +5,10 @@
 
 namespace zf::across {
 
-// The groups of one rank's points alone, numbered from 1. The size is negated at a group's first point.
+// The groups of one rank's points alone: each point's first, and there the size, which is 0 at the other points.
 struct OwnGroups {
-  HostArray<int32_t> group;
-  HostArray<int32_t> marked_size;
+  HostArray<uint32_t> first;
+  HostArray<int32_t> size;
 };
 
 // Numbers the groups of all ranks by falling size and then first row, and writes the number and size for each of this

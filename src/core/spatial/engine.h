@@ -43,7 +43,6 @@ using AllocatePairs = std::function<PairColumns(uint64_t)>;
 struct GroupColumns {
   int32_t* group;
   int32_t* size;
-  bool marks_first = false;  // Whether friends() negates the size at each group's first row.
 };
 
 class Engine {

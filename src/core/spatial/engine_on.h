@@ -112,7 +112,7 @@ class EngineOn final : public Engine {
     const auto group = backend_.output(result.group, points.count);
     const auto size = backend_.output(result.size, points.count);
     friends_of_friends(backend_, trees.points->view, trees.ruler.square_within(length), min_size, group.data(),
-                       size.data(), result.marks_first);
+                       size.data());
     backend_.deliver(group, size);
   }
 

@@ -46,8 +46,7 @@ void link_points(Backend& backend, const TreeView& tree, double limit, uint32_t*
 // Numbers the groups by falling size, then first row. `group` holds each row's root, or kNoRow for a
 // row in no group, and is overwritten.
 template <class Backend>
-void number_groups(Backend& backend, uint32_t rows, uint32_t min_size, int32_t* group, int32_t* size,
-                   bool marks_first = false) {
+void number_groups(Backend& backend, uint32_t rows, uint32_t min_size, int32_t* group, int32_t* size) {
   const auto* root_of_row = reinterpret_cast<const uint32_t*>(group);
   const auto tally_array = backend.template filled<Tally>(rows, 0xFF);
   Tally* tallies = tally_array.data();
@@ -85,16 +84,15 @@ void number_groups(Backend& backend, uint32_t rows, uint32_t min_size, int32_t* 
     } else {
       const uint32_t place = size[row] == 1 ? shared_groups + singles_before[row] : tallies[root_of_row[row]].first_row;
       group[row] = static_cast<int32_t>(place + 1);
-      if (marks_first && (size[row] == 1 || leads[row] != 0)) size[row] = -size[row];
     }
   });
 }
 
 template <class Backend>
 void friends_of_friends(Backend& backend, const TreeView& tree, double limit, uint32_t min_size, int32_t* group,
-                        int32_t* size, bool marks_first) {
+                        int32_t* size) {
   link_points(backend, tree, limit, reinterpret_cast<uint32_t*>(group));
-  number_groups(backend, tree.count, min_size, group, size, marks_first);
+  number_groups(backend, tree.count, min_size, group, size);
 }
 
 template <class Backend>

@@ -149,7 +149,6 @@ void PieceGroups::number(uint32_t min_size, spatial::GroupColumns result) const 
       __builtin_prefetch(&labels[leaders[smaller<size_t>(slot + size_t{4}, last)]]);
       const Label label = labels[leaders[slot]];
       result.size[row] = static_cast<int32_t>(label.size);
-      if (result.marks_first && sizes_[slot] != 0) result.size[row] = -result.size[row];
       result.group[row] = label.size < min_size ? kMissingInteger : static_cast<int32_t>(label.number);
     };
   });
