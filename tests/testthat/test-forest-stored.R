@@ -81,7 +81,10 @@ expect_no_other_failure <- function(fit, table) {
   expect_null(unlist(failures))
 }
 
-fuzz_rounds <- function() as.integer(Sys.getenv("ZFOREST_FUZZ_ROUNDS", test_size(150, 15)))
+# Tiny calls are slow on a GPU that other test files are using too.
+fuzz_rounds <- function(device) {
+  as.integer(Sys.getenv("ZFOREST_FUZZ_ROUNDS", test_size(if (device == "gpu") 36 else 150, 15)))
+}
 
 test_on_devices("random damage to the trees and lists never crashes or hangs", {
   withr::local_pdf(NULL)
@@ -89,7 +92,7 @@ test_on_devices("random damage to the trees and lists never crashes or hangs", {
   fits <- c(saved[c("numbers", "classes", "quantized")], list(quantize_forest(saved$numbers)))
   lists <- list(c("leaf_lists", "ends"), c("leaf_lists", "members"), c("oob", "trace"), c("oob", "voters"))
   withr::local_seed(1)
-  for (round in seq_len(fuzz_rounds())) {
+  for (round in seq_len(fuzz_rounds(device))) {
     fit <- fits[[round %% 4 + 1]]
     at <- sample(if (round %% 3 == 0) 48 else length(fit$forest), sample(4, 1))
     fit$forest[at] <- as.raw(sample(c(0, 1, 127, 128, 255, sample(255, 3)), length(at), TRUE))

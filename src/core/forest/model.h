@@ -6,6 +6,7 @@
 //
 // with the leaves padded to 8 bytes and the whole to 16. Splits are in preorder and leaves run from
 // left to right, so the size of its left subtree is all that a split needs to find both children.
+// A change to this layout needs a new forest_format in R/forest_format.R.
 #pragma once
 
 #include <vector>
@@ -14,9 +15,6 @@
 #include "base/span.h"
 
 namespace zf::forest {
-
-// Raised whenever the layout changes.
-inline constexpr int kModelFormat = 1;
 
 // The value is the width of a leaf in bytes.
 enum class LeafKind : uint16_t {

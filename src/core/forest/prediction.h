@@ -1,6 +1,8 @@
 // From the leaves that a row reaches to what predict() returns.
 #pragma once
 
+#include <type_traits>
+
 #include "forest/stored.h"
 #include "forest/votes.h"
 
@@ -105,6 +107,9 @@ ZF_HD void finish_row(const Predictions& out, const Shape& shape, size_t row, ui
 // The leaf that a row reaches from `node`, or kDamaged.
 template <class AnyTree, class CellOf>
 ZF_HD uint32_t descend(const AnyTree& tree, Node node, uint32_t columns, const CellOf& cell_of) {
+  if constexpr (std::is_same_v<AnyTree, QuantizedTree>) {
+    if (tree.is_plain()) return tree.descend_plainly(node, columns, cell_of);
+  }
   while (!node.is_leaf()) {
     if (!tree.step(node, columns, cell_of)) return kDamaged;
   }

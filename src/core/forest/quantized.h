@@ -144,6 +144,34 @@ struct QuantizedTree {
 
   ZF_HD uint32_t last_left_position(const QuantizedSplit& rule) const { return rule.code() * kPhases + header.phase; }
 
+  // Whether every split is one word about a number. On a GPU, unpacking the others costs more than their size saves.
+  ZF_HD bool is_plain() const { return header.wide == 0 && header.factors == 0 && header.column_bits < 22; }
+
+  // The leaf that step() would reach in a plain tree, or kDamaged. The subtree's splits run from `split` to `end`.
+  template <class CellOf>
+  ZF_HD uint32_t descend_plainly(Node node, uint32_t columns, const CellOf& cell_of) const {
+    const uint32_t* words = split_address(0);
+    const uint32_t column_mask = (1U << header.column_bits) - 1;
+    const int size_shift = QuantizedSplit::kColumnShift + header.column_bits;
+    uint32_t split = node.split;
+    uint32_t left_turns = node.split - node.leaf;
+    uint32_t flags = 0;
+    for (uint32_t end = split + node.splits; split < end;) {
+      const uint32_t word = words[split];
+      const uint32_t column = word >> QuantizedSplit::kColumnShift & column_mask;
+      const uint32_t right = split + 1 + (word >> size_shift);
+      if (right > end || column >= columns) return kDamaged;
+      flags |= word;
+      const uint32_t position = cell_of(column);
+      const bool missing_left = position == kMissingCell && (word & QuantizedSplit::kMissingLeft) != 0;
+      const bool left = missing_left || position <= (word & 0xFF) * kPhases + header.phase;
+      split = left ? split + 1 : right;
+      end = left ? right : end;
+      left_turns += left ? 1 : 0;
+    }
+    return (flags & QuantizedSplit::kFactor) != 0 ? kDamaged : split - left_turns;
+  }
+
   template <class CellOf>
   ZF_HD bool step(Node& node, uint32_t columns, const CellOf& cell_of) const {
     const QuantizedSplit rule = split(node.split);
