@@ -117,7 +117,7 @@ bench_part("points-memory", "peak memory beyond the input and the result, for 10
   }
 })
 
-bench_part("points-pieces", "5 x 10^7 points under a cap of 512 MB; the target is 4 times the uncapped call", function() {
+bench_part("points-pieces", "5 x 10^7 points in 512 MB; the target is 4 times the uncapped call", function() {
   if (!has_gpu()) {
     return(message("This part needs a GPU: left out."))
   }

@@ -74,8 +74,15 @@ class RowWriter {
     const spatial::NeighbourColumns own{search_.columns.ruler, nullptr, dist_.data()};
     const int32_t* to = &lists.to[query * k];
     const double* squares = &lists.squares[query * k];
-    for (uint32_t rank = 0; rank < k; ++rank)
-      own.write(rank, {squares[rank], to[rank] == kMissingInteger ? kNoRow : 0});
+    uint32_t rank = 0;
+#ifdef __SSE2__
+    // Square roots are most of the work, and two cost as much as one.
+    const bool is_plain = !own.ruler.lonlat && to[k - 1] != kMissingInteger;
+    for (; is_plain && rank + 2 <= k; rank += 2) {
+      _mm_storeu_pd(&dist_[rank], _mm_sqrt_pd(_mm_loadu_pd(squares + rank)) * own.ruler.unscale);
+    }
+#endif
+    for (; rank < k; ++rank) own.write(rank, {squares[rank], to[rank] == kMissingInteger ? kNoRow : 0});
     stream_copy(search_.columns.to + row * search_.query_stride, to, k * sizeof(int32_t));
     stream_copy(search_.columns.dist + row * search_.query_stride, dist_.data(), k * sizeof(double));
   }
