@@ -73,16 +73,21 @@ as_numbers <- function(task) {
 
 predictors_of <- function(task, part) do.call(cbind, as.list(task[[part]])[names(task[[part]]) != task$response])
 
-# `ms` for one fit from a matrix, its `score` and its `leaves`. Further arguments go to ranger().
-run_ranger <- function(task, trees, seed = 1, ...) {
-  task <- as_numbers(task)
+# The timing of one fit from a matrix, for a task of numbers. Further arguments go to ranger().
+fit_ranger <- function(task, trees, seed = 1, ...) {
   x <- predictors_of(task, "train")
-  timing <- time_call(repeats = 0, function() {
+  time_call(repeats = 0, function() {
     ranger::ranger(
-      x = x, y = task$train[[task$response]], num.trees = trees, seed = seed,
-      num.threads = all_threads(), verbose = FALSE, ...
+      x = x, y = task$train[[task$response]], num.trees = trees, seed = seed, num.threads = all_threads(),
+      verbose = FALSE, ...
     )
   })
+}
+
+# `ms` for one fit, its `score` and its `leaves`.
+run_ranger <- function(task, trees, seed = 1, ...) {
+  task <- as_numbers(task)
+  timing <- fit_ranger(task, trees, seed, ...)
   predicted <- predict(timing$value, predictors_of(task, "test"), num.threads = all_threads(), seed = seed)$predictions
   leaves <- mean(lengths(timing$value$forest$split.varIDs) + 1) / 2
   list(ms = timing$ms, score = held_out_score(task, predicted), leaves = leaves)

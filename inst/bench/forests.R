@@ -80,9 +80,8 @@ time_ranger <- function(task, trees, mtry, rounds = 1, share = 1) {
     return(list(ranger_ms = NA_real_))
   }
   timed <- min(trees, rounds * all_threads())
-  task$train <- utils::head(task$train, share * nrow(task$train))
-  task$test <- utils::head(task$test, 100)
-  ms <- run_ranger(task, timed, mtry = mtry)$ms * trees / timed / share
+  if (share < 1) task$train <- utils::head(task$train, share * nrow(task$train))
+  ms <- fit_ranger(as_numbers(task), timed, mtry = mtry)$ms * trees / timed / share
   list(ranger_ms = ms, ranger_trees = timed, ranger_rows = nrow(task$train))
 }
 
@@ -136,6 +135,8 @@ bench_part("forests-memory", "Covertype on the GPU and CPU together, from gpu_da
   alone <- time_task(task, "gpu", 500, repeats = 2)
   measure <- function(setting, task, device = "gpu", timing = time_task(task, device, 500, repeats = 2)) {
     correct <- identical(timing$value$forest, alone$value$forest) && identical(timing$value$oob, alone$value$oob)
+    # Earlier fits may take two collections to go.
+    gc()
     peak <- with_host_peak(grow_task(task, trees = 500, device = device))
     model_mb <- as.numeric(utils::object.size(peak$value)) / 1e6
     record(
