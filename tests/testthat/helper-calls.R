@@ -114,10 +114,11 @@ failing_seeds <- function(count, found, expected) {
   }))
 }
 
-# Where there is a card, the further cases are for it alone.
 property_cases <- function(usual) {
+  count <- as.integer(Sys.getenv("ZFOREST_PROPERTY_CASES", usual))
   beside_card <- gpu_row$usable && !gpu_is_emulated() && getOption("zforest.device") == "cpu"
-  if (beside_card) usual else as.integer(Sys.getenv("ZFOREST_PROPERTY_CASES", usual))
+  skip_if(beside_card && count > usual, "where there is a card, a long run is for it alone")
+  count
 }
 
 pick <- function(...) ...elt(sample.int(...length(), 1L))

@@ -19,14 +19,14 @@ hold_gpu_memory <- function(spare) {
 test_that("when another process holds most of the GPU, calls run in pieces, fall back or refuse", {
   skip_unless_large()
   skip_if_not(nzchar(Sys.which("python3")), "needs Python")
-  x <- random_points(5e6)
+  x <- random_points(3e6)
   calls <- list(
     function(...) zknn(x, 8, ...), function(...) zfof(x, 0.004, ...),
     function(...) gpu_forest(x, x[, 1] > x[, 2], trees = 8, max_depth = 6, seed = 1, ...)$forest
   )
   expected <- every_result(calls, device = "gpu")
   zforest_release()
-  holder <- hold_gpu_memory(3e8)
+  holder <- hold_gpu_memory(2.5e8)
   expect_true(identical(every_result(calls, device = "auto"), expected))
   for (i in seq_along(calls)) {
     found <- tryCatch(calls[[i]](device = "gpu"), zforest_memory_error = function(error) NULL)

@@ -11,7 +11,7 @@ test_that("1,000 calls with no gc() leave GPU and host memory flat", {
     resident <- grep("^VmRSS", readLines("/proc/self/status"), value = TRUE)
     c(gpu = cpp_gpu_bytes_in_use(), host = 1024 * as.numeric(gsub("\\D", "", resident)))
   }
-  early <- use_after(40)
+  early <- use_after(30)
   # Each round makes over 10 MB on either side.
   expect_lt(max(use_after(200) - early), 1e8)
 })

@@ -58,6 +58,10 @@ struct PairCounter : VisitorDefaults<Axes, false> {
   Node own;  // The packet's positions in the tree; none if the queries are other points.
   uint32_t least_slot;
   uint32_t most_slot;
+  const int* cancel;
+
+  // With fine bins one warp meets every point, which can take seconds.
+  __device__ bool stopped() const { return is_cancelled(cancel); }
 
   // Lanes with the same slot add as one, so no two lanes write one word.
   __device__ void add(bool counts, uint32_t slot, uint32_t pairs) const {
@@ -102,7 +106,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
   const Packet<Axes> packet(queries, queries.first_leaf + warp_index(), memory);
   packet.share(packet.lanes, limit);
   const Node own = search.same_points ? queries.nodes[packet.node] : Node{};
-  PairCounter<Axes> counter{{coarse(limit)}, tree, packet, search, slots, own, 0, 0};
+  PairCounter<Axes> counter{{coarse(limit)}, tree, packet, search, slots, own, 0, 0, cancel};
   packet.walk(tree, queries, packet.lanes, counter);
   for (uint32_t bin = lane_index(); bin < search.bins; bin += kWarpSize) {
     if (slots[bin + 1] != 0) atomic_add(&search.totals[bin], slots[bin + 1]);
