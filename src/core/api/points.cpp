@@ -96,7 +96,7 @@ struct Footprint {
   size_t result;
 };
 
-Footprint footprint_of(const SpatialJob& job) {
+[[maybe_unused]] Footprint footprint_of(const SpatialJob& job) {
   const size_t coordinates = sizeof(double) * spatial::padded_axes(job.points.axes());
   Footprint footprint{coordinates + coordinates / 8 + 8, larger<size_t>(coordinates + 8, 32), 0};
   if (job.task == SpatialTask::kNearest) footprint.result = size_t{12} * job.k + 4;
