@@ -87,7 +87,10 @@ class Route::Stream {
 };
 
 Route::Route(Team& team, HostArray<Destination> destinations)
-    : team_(team), destinations_(std::move(destinations)), before_((chunks() + 1) * team.size()) {
+    : team_(team),
+      destinations_(std::move(destinations)),
+      places_(destinations_.size()),
+      before_((chunks() + 1) * team.size()) {
   count_items();
   slabs_ = std::clamp<size_t>(team.highest(chunks()) / kLeastChunksPerSlab, 1, kMostSlabs);
   std::vector<size_t> counts;
@@ -107,13 +110,16 @@ void Route::count_items() {
   std::vector<std::vector<Flagged>> flagged(chunks());
   parallel_for(team_.context(), destinations_.size(), kChunk, [&](size_t begin, size_t end, int) {
     std::vector<uint32_t> counts(ranks);
-    for (Destination& destination : destinations_.span().slice(begin, end - begin)) {
-      if (destination < kNowhere) {
-        ++counts[destination];
-      } else if (destination != kNowhere) {
-        destination -= kFlag;
-        flagged[chunk_of(begin)].push_back({destination, counts[destination]++});
+    Destination* destinations = destinations_.data();
+    uint16_t* places = places_.data();
+    for (size_t item = begin; item < end; ++item) {
+      Destination destination = destinations[item];
+      if (destination == kNowhere) continue;
+      if (destination >= kFlag) {
+        destinations[item] = destination -= kFlag;
+        flagged[chunk_of(begin)].push_back({destination, counts[destination]});
       }
+      places[item] = static_cast<uint16_t>(counts[destination]++);
     }
     std::copy(counts.begin(), counts.end(), &before_[(chunk_of(begin) + 1) * ranks]);
   });

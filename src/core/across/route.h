@@ -98,13 +98,12 @@ class Route {
 
   template <class T, class Body>
   void walk(size_t chunk, const std::vector<char*>& starts, size_t width, Body body) const {
-    std::vector<T*> cursors(starts.size());
-    for (size_t rank = 0; rank < starts.size(); ++rank) cursors[rank] = reinterpret_cast<T*>(starts[rank]);
-    T** next = cursors.data();
+    char* const* start_of = starts.data();
     const Destination* destinations = destinations_.data();
+    const uint16_t* places = places_.data();
     for (size_t item = chunk * kChunk, end = smaller(item + kChunk, destinations_.size()); item < end; ++item) {
       const size_t rank = destinations[item];
-      if (rank != kNowhere) body(item, std::exchange(next[rank], next[rank] + width));
+      if (rank != kNowhere) body(item, reinterpret_cast<T*>(start_of[rank]) + places[item] * width);
     }
   }
 
@@ -115,6 +114,8 @@ class Route {
 
   Team& team_;
   HostArray<Destination> destinations_;
+  // Of each item among those of its chunk and destination. With cursors, each store's address would wait for the last.
+  HostArray<uint16_t> places_;
   std::vector<size_t> before_;  // By chunk and destination: the items in earlier chunks.
   std::vector<Flagged> flagged_;
   size_t sent_ = 0;
