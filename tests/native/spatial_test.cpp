@@ -5,8 +5,12 @@
 #include <numeric>
 #include <random>
 
+#include "across/friends.h"
+#include "across/nearest.h"
 #include "api/catalogue.h"
 #include "api/points.h"
+#include "cpu/pieces/engine.h"
+#include "thread_ranks.h"
 
 namespace zf::spatial {
 namespace {
@@ -98,7 +102,9 @@ class Spatial : public testing::Test {
   }
 
   void run(const Cloud& cloud, const std::function<void(Engine&)>& work) {
-    api::run_spatial(context_, {api::SpatialTask::kBuild, cloud.points}, work);
+    api::run_spatial(context_, {api::SpatialTask::kBuild, cloud.points}, [&](Engine& engine) {
+      work(piece_ == 0 ? engine : *cpu::engine_in_pieces(context_, engine, {piece_, 4 * piece_}));
+    });
   }
 
   void check_nearest(const Cloud& cloud, const Cloud& queries, uint32_t k) {
@@ -140,10 +146,12 @@ class Spatial : public testing::Test {
     run(cloud, [&](Engine& engine) {
       engine.dbscan(cloud.points, length, 4, {group.data(), size.data()}, core.data());
       engine.friends(cloud.points, length, 1, {group.data(), size.data()});
-      engine.spanning_tree(cloud.points, edges.resize(count - 1));
+      if (piece_ == 0) engine.spanning_tree(cloud.points, edges.resize(count - 1));
     });
     EXPECT_EQ(first_rows(group), expected);
-    EXPECT_EQ(components(count, edges, length), expected);
+    if (piece_ == 0) {
+      EXPECT_EQ(components(count, edges, length), expected);
+    }
     std::vector<int32_t> within(count, 1);
     for (const int32_t from : near.from) ++within[from - 1];
     for (int32_t& points : within) points = points >= 4 ? 1 : 0;
@@ -186,6 +194,7 @@ class Spatial : public testing::Test {
   }
 
   Context context_;
+  size_t piece_ = 0;  // The points in a piece, or 0 for all at once.
 };
 
 TEST_F(Spatial, EverySearchEqualsBruteForce) {
@@ -198,6 +207,45 @@ TEST_F(Spatial, EverySearchEqualsBruteForce) {
         check_all(Cloud(count, axes, spread, period), Cloud(9, axes, Spread::kUniform, period));
       }
     }
+  }
+}
+
+TEST_F(Spatial, PiecesEqualBruteForce) {
+  piece_ = 40;
+  for (const Spread spread : {Spread::kUniform, Spread::kTied, Spread::kIdentical, Spread::kHalving}) {
+    for (const double period : {1.0, kInfinity}) {
+      SCOPED_TRACE(testing::Message() << "period " << period << ", spread " << static_cast<int>(spread));
+      check_all(Cloud(200, 2, spread, period), Cloud(50, 2, Spread::kUniform, period));
+    }
+  }
+}
+
+TEST_F(Spatial, UnevenRanksEqualOneProcess) {
+  constexpr uint32_t kK = 5;
+  constexpr double kLength = 0.05;
+  const across::Starts offsets{0, 2, 2, 700, 3000};
+  for (const Spread spread : {Spread::kUniform, Spread::kTied, Spread::kIdentical, Spread::kHalving}) {
+    const Cloud cloud(offsets.back(), 3, spread, 1);
+    std::vector<int32_t> to(kK * offsets.back()), group(offsets.back()), size(offsets.back());
+    std::vector<double> dist(to.size());
+    run(cloud, [&](Engine& engine) {
+      engine.nearest({cloud.points, nullptr, false}, {kK, kInfinity, NeighbourLayout::kLong, to.data(), dist.data()});
+      engine.friends(cloud.points, kLength, 2, {group.data(), size.data()});
+    });
+    across::run_as_ranks(4, [&](across::Team& team) {
+      const size_t first = offsets[team.rank()];
+      across::RankPoints own{cloud.points, nullptr, offsets};
+      own.points.count = offsets[team.rank() + 1] - first;
+      for (const double*& column : own.points.columns) column += first;
+      std::vector<int32_t> own_to(kK * own.points.count), own_group(own.points.count), own_size(own.points.count);
+      std::vector<double> own_dist(own_to.size());
+      // A null address would mean wide numbers.
+      for (std::vector<int32_t>* numbers : {&own_to, &own_group, &own_size}) numbers->reserve(1);
+      across::nearest(team, own, nullptr, {kK, false, kInfinity, false, {own_to.data(), nullptr}, own_dist.data()});
+      across::friends(team, own.points, kLength, 2, {own_group.data(), nullptr}, {own_size.data(), nullptr});
+      EXPECT_TRUE(std::equal(own_to.begin(), own_to.end(), &to[kK * first]));
+      EXPECT_TRUE(std::equal(own_group.begin(), own_group.end(), &group[first]));
+    });
   }
 }
 
