@@ -78,6 +78,8 @@ stored_columns <- function(result) {
 # Times a job on each device, and records a row for each with the labels in `...`. The first device's result gets the
 # job's own check, and every row of the other's is compared with it. Returns the timings without their values.
 run_job <- function(job, ..., devices = bench_devices(), check = TRUE, threads = all_threads(), extra = NULL) {
+  # Otherwise the first timed call would make the input.
+  force(job)
   first <- NULL
   lapply(stats::setNames(nm = devices), function(device) {
     timing <- time_zforest(

@@ -13,7 +13,7 @@ bench_part("points-rann", "one thread beside RANN (RANN takes half a minute)", f
   }
 })
 
-bench_part("points-dbscan", "one thread beside the dbscan package, on 10^6 halo points in an open box", function() {
+bench_part("points-dbscan", "one thread beside the dbscan package, on 10^6 halo points in an open box (2 min)", function() {
   x <- halo_input(1e6)
   eps <- 0.2 * spacing(x)
   compare <- function(workload, call, peer, agrees) {
@@ -69,7 +69,7 @@ jztree_part("points-jztree", "the two main workloads, in single precision and in
   }))
 })
 
-# `room` multiplies jztree's buffers, whose defaults are too small for clustered points and for 8 dimensions.
+# `room` multiplies jztree's buffers, whose defaults are too small for clustered points and for large k.
 jztree_part("points-jztree-more", "other workloads, in single precision", function() {
   large <- uniform_input(1e7)
   small <- uniform_input(1e6)
@@ -78,7 +78,6 @@ jztree_part("points-jztree-more", "other workloads, in single precision", functi
     list(workload = "kNN, queries, k = 30", x = large, query = uniform_input(1e7, seed = 2), k = 30),
     list(workload = "FoF, uniform, b = 0.7", x = large, link = 0.7 * spacing(large)),
     list(workload = "kNN, uniform, k = 16", x = small, k = 16),
-    list(workload = "kNN, uniform, k = 256", x = small, k = 256, room = 4),
-    list(workload = "kNN, 8-D, k = 16", x = uniform_input(1e6, 8), k = 16, room = 32)
+    list(workload = "kNN, uniform, k = 256", x = small, k = 256, room = 4)
   )
 })

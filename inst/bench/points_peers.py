@@ -7,6 +7,7 @@ A job is `key=value;...` with the keys x and query (files of doubles, column aft
 `result CALL_MS COMPUTE_MS`, with NA for what could not be measured.
 """
 
+import dataclasses
 import os
 import statistics
 import sys
@@ -48,7 +49,9 @@ def time_jztree(job, _threads):
     on_host = [read_points(job, key) for key in ("x", "query")]
     on_host = [None if points is None else points.astype(np.float64 if is_double else np.float32) for points in on_host]
     config = jztree.config.KNNConfig() if "k" in job else jztree.config.FofConfig()
-    config.alloc_fac_ilist *= float(job.get("room", 1))
+    room = float(job.get("room", 1))
+    config.alloc_fac_ilist *= room
+    config.tree = dataclasses.replace(config.tree, alloc_fac_nodes=config.tree.alloc_fac_nodes * min(room, 1.5))
 
     def search(x, query):
         if "k" in job:
