@@ -13,7 +13,7 @@ bench_part("points-rann", "one thread beside RANN (RANN takes half a minute)", f
   }
 })
 
-bench_part("points-dbscan", "one thread beside the dbscan package, on 10^6 halo points in an open box (2 min)", function() {
+bench_part("points-dbscan", "one thread beside dbscan, on 10^6 halo points in an open box (90 s)", function() {
   x <- halo_input(1e6)
   eps <- 0.2 * spacing(x)
   compare <- function(workload, call, peer, agrees) {
