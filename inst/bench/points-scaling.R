@@ -16,12 +16,6 @@ bench_part("points-size", "time against the number of points, beside the peers",
   }
 })
 
-bench_part("points-size-huge", "the same for 10^8 points on the GPU; needs 25 GB of memory", function() {
-  if (has_gpu()) {
-    run_job(knn_job(uniform_points(scaled(1e8)), 16), workload = "kNN, uniform, k = 16", devices = "gpu", check = FALSE)
-  }
-})
-
 bench_part("points-dimensions", "time against dimension, beside the tiled scan that takes over at 9", function() {
   for (device in bench_devices()) {
     x <- uniform_input(if (device == "gpu") 3e5 else 5e4, 9)
