@@ -33,6 +33,9 @@
 #' A result is refused if it is larger than the memory that is available. On Linux that is the least of the free memory
 #' with swap, what the process's cgroup leaves, and what `ulimit -v` leaves. Elsewhere it is the machine's whole memory.
 #'
+#' A result's vectors of 32 MB and more may lie outside R's heap, which spares a garbage collection in the call. They
+#' behave, save and are freed as any other, but [gc()] does not count them.
+#'
 #' CUDA reserves far more addresses than it uses, and may not start under `ulimit -v`. `"auto"` then runs on the CPU.
 #' [zforest_devices()] describes the limits on GPU memory.
 #'

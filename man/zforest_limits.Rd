@@ -44,6 +44,9 @@ The size of the trees themselves is known only once they have grown.
 A result is refused if it is larger than the memory that is available. On Linux that is the least of the free memory
 with swap, what the process's cgroup leaves, and what \code{ulimit -v} leaves. Elsewhere it is the machine's whole memory.
 
+A result's vectors of 32 MB and more may lie outside R's heap, which spares a garbage collection in the call. They
+behave, save and are freed as any other, but \code{\link[=gc]{gc()}} does not count them.
+
 CUDA reserves far more addresses than it uses, and may not start under \code{ulimit -v}. \code{"auto"} then runs on the CPU.
 \code{\link[=zforest_devices]{zforest_devices()}} describes the limits on GPU memory.
 }
