@@ -115,14 +115,17 @@ read_training_data <- function(inputs, weights, na) {
   arg <- if (is.null(inputs$formula)) "x" else "data"
   data <- inputs[[arg]]
   if (inherits(data, "gpu_data")) check_stored(data, "gpu_data", arg)
-  design <- if (arg == "data") read_formula(inputs$formula, formula_data(data, arg))
-  y <- if (arg == "data") evaluate_term(design$response, design, formula_data(data, arg), arg) else inputs$y
+  frame <- if (arg == "data") formula_data(data, arg)
+  design <- if (arg == "data") read_formula(inputs$formula, frame)
+  y <- if (arg == "data") evaluate_term(design$response, design, frame, arg) else inputs$y
   label <- if (arg == "data") term_label(design$response) else "y"
-  rows <- if (inherits(data, "gpu_data") || arg == "data") nrow(data) else as_source(data, arg)$rows
+  # Making it may copy the whole table, and a gpu_data seldom needs it.
+  delayedAssign("source", design_source(design, frame %||% data, arg))
+  rows <- if (inherits(data, "gpu_data") || arg == "data") nrow(data) else source$rows
   response <- read_response(y, rows, label)
   omitted <- missing_responses(response$y, na, label)
   weights <- read_weights(weights, rows, omitted)
-  encoded <- training_predictors(design, data, omitted, arg)
+  encoded <- training_predictors(design, data, source, omitted, arg)
   structure(class = "gpu_forest", list(
     format = forest_format, response = label, classes = response$classes, ordered = response$ordered, design = design,
     schema = encoded$schema, table = encoded$table, fingerprint = encoded$fingerprint, rows = encoded$table$rows,
@@ -130,9 +133,9 @@ read_training_data <- function(inputs, weights, na) {
   ))
 }
 
-training_predictors <- function(design, data, omitted, arg) {
+training_predictors <- function(design, data, source, omitted, arg) {
   encode <- function() {
-    source <- drop_source_rows(design_source(design, data, arg), omitted)
+    source <- drop_source_rows(source, omitted)
     schema <- learn_schema(source, arg)
     list(schema = schema, table = encode_table(source, schema, arg))
   }
