@@ -16,6 +16,8 @@ integer64_to_double <- function(x) {
   values
 }
 
+without_integer64 <- function(values) if (inherits(values, "integer64")) integer64_to_double(values) else values
+
 # Why a text or factor column may have been meant as numbers, as a sentence, or NULL.
 text_cause <- function(x) {
   text <- trimws(as.character(utils::head(x, 1000L)))

@@ -35,8 +35,8 @@ source_kinds <- function(source, index, names) {
 
 # What a forest knows of its predictors. `scores` places an ordered factor's levels on a line.
 learn_schema <- function(source, arg) {
-  check_table_size(source$rows, source_width(source), arg)
-  index <- seq_len(source_width(source))
+  check_table_size(source$rows, count_columns(source$cells), arg)
+  index <- seq_len(count_columns(source$cells))
   if (length(index) == 0L) abort_input("`", arg, "` has no predictors.")
   names <- predictor_names(source)
   require_columns(names, names, arg)
@@ -48,7 +48,7 @@ learn_schema <- function(source, arg) {
 }
 
 predictor_names <- function(source) {
-  names <- source$names %||% character(source_width(source))
+  names <- source$names %||% character(count_columns(source$cells))
   blank <- which(is.na(names) | names == "")
   names[blank] <- sprintf("V%d", blank)
   names
@@ -68,10 +68,10 @@ locate_predictors <- function(source, schema, arg) {
     require_columns(schema$names, names, arg)
     return(if (identical(schema$names, names)) seq_along(names) else match(schema$names, names))
   }
-  if (source_width(source) != length(schema$names)) {
+  if (count_columns(source$cells) != length(schema$names)) {
     abort_input(
       "Without names to match, `", arg, "` must have ", count_of(length(schema$names), "column"), ", not ",
-      source_width(source), "."
+      count_columns(source$cells), "."
     )
   }
   seq_along(schema$names)
@@ -79,7 +79,7 @@ locate_predictors <- function(source, schema, arg) {
 
 level_counts <- function(schema) pmax.int(lengths(schema$levels), 1L) * (schema$kinds == "factor")
 
-table_column <- function(table, j) if (is.matrix(table$cells)) table$cells[, table$index[[j]]] else table$cells[[j]]
+table_column <- function(table, j) get_column(table$cells, table$index[[j]])
 
 encode_table <- function(source, schema, arg) {
   index <- locate_predictors(source, schema, arg)
@@ -159,7 +159,7 @@ warn_unseen <- function(unseen) {
 extend_schema <- function(schema, source, arg) {
   index <- locate_predictors(source, schema, arg)
   for (j in which(schema$kinds %in% c("factor", "ordered"))) {
-    column <- if (is.matrix(source$cells)) source$cells[, index[[j]]] else source$cells[[index[[j]]]]
+    column <- get_column(source$cells, index[[j]])
     found <- known_levels(without_integer64(column))
     added <- !found %in% schema$levels[[j]]
     if (schema$kinds[[j]] == "ordered" && any(added)) {

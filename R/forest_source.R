@@ -31,7 +31,7 @@ list_source <- function(columns, rows) {
 }
 
 matrix_columns <- function(x, label = NULL) {
-  if (inherits(x, "integer64")) x <- integer64_to_double(x)
+  x <- without_integer64(x)
   columns <- if (is.data.frame(x)) as.list(x) else lapply(seq_len(ncol(x)), function(j) unclass(x)[, j])
   names(columns) <- if (is.null(label)) {
     colnames(x)
@@ -42,8 +42,6 @@ matrix_columns <- function(x, label = NULL) {
   }
   columns
 }
-
-source_width <- function(source) if (is.matrix(source$cells)) ncol(source$cells) else length(source$cells)
 
 drop_source_rows <- function(source, rows) {
   if (length(rows) == 0L) {
@@ -58,8 +56,6 @@ drop_source_rows <- function(source, rows) {
   source$rows <- length(kept)
   source
 }
-
-without_integer64 <- function(values) if (inherits(values, "integer64")) integer64_to_double(values) else values
 
 # Every one of `wanted` must be there, once.
 require_columns <- function(wanted, present, arg) {

@@ -110,7 +110,7 @@ earlier_rows <- function(series, steps) {
 # The exact algorithm, because a running sum would carry rounding errors and
 # infinities from one group into the next.
 trailing_mean <- function(values, series, window) {
-  values <- if (inherits(values, "integer64")) integer64_to_double(values) else as.double(values)
+  values <- as.double(without_integer64(values))
   means <- data.table::frollmean(values[series$rows], window, algo = "exact")
   means[replace(series$place - 1L, series$history < window, NA)]
 }
