@@ -165,10 +165,9 @@ bench_part("forests-auto", "the device that \"auto\" grows on once CUDA has star
     for (trees in c(1, 20, 500)) {
       time_on <- function(device) time_task(task, device, trees, repeats = 3, budget = 0.1)$ms
       ms <- vapply(c(cpu_ms = "cpu", gpu_ms = "gpu", auto_ms = "auto"), time_on, 0)
-      best <- min(ms[1:2])
       record(
         task_columns(task),
-        trees = trees, as.list(ms), chosen = zforest_last_run()$device, close = ms[[3]] <= max(1.5 * best, best + 5)
+        trees = trees, as.list(ms), chosen = zforest_last_run()$device, close = is_near_best(ms[[3]], min(ms[1:2]))
       )
     }
   }

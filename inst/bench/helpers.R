@@ -100,6 +100,9 @@ time_zforest <- function(call, ...) {
   })
 }
 
+# What "auto" must achieve against the better device.
+is_near_best <- function(auto_ms, best_ms) auto_ms <= max(1.5 * best_ms, best_ms + 5)
+
 # A timing without its value, to record().
 figures <- function(timing) timing[names(timing) != "value"]
 

@@ -69,7 +69,7 @@ record_choice <- function(workload, n, ms, chosen) {
   best <- min(ms[names(ms) != "auto"])
   record(
     workload = workload, n = n, as.list(stats::setNames(ms, paste0(names(ms), "_ms"))), chosen = chosen,
-    times_best = ms[["auto"]] / best, within_target = ms[["auto"]] <= max(1.5 * best, best + 5)
+    times_best = ms[["auto"]] / best, within_target = is_near_best(ms[["auto"]], best)
   )
 }
 

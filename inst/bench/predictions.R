@@ -1,7 +1,5 @@
 # What is done with a forest once it is grown. Each result on the GPU is checked against the CPU's.
 
-prediction_responses <- c(covtype_binary = "lodgepole", covtype7_subset = "Cover_Type", digits = "digit")
-
 # A default forest on a real table, with its `train` and `test` rows. NULL if the table is missing.
 real_forest <- function(name) {
   table <- real_table(name)
@@ -12,7 +10,7 @@ real_forest <- function(name) {
     table <- table[seq_len(scaled(nrow(table))), ]
     held <- held_out(nrow(table))
     train <- table[!held, ]
-    formula <- stats::reformulate(".", prediction_responses[[name]])
+    formula <- stats::reformulate(".", forest_responses[[name]])
     fit <- gpu_forest(formula, train, seed = 1, device = bench_devices()[1])
     list(fit = fit, train = train, test = table[held, ])
   })
@@ -99,7 +97,7 @@ bench_part("predictions-quantiles", "three quantiles from 100 trees on the Fried
 })
 
 bench_part("predictions-quantized", "the size, speed and accuracy of quantize_forest()", function() {
-  for (name in names(prediction_responses)) {
+  for (name in c("covtype_binary", "covtype7_subset", "digits")) {
     case <- real_forest(name)
     if (is.null(case)) next
     fits <- list(full = case$fit, quantized = quantize_forest(case$fit))
@@ -133,7 +131,7 @@ bench_part("predictions-auto", "the device that \"auto\" takes once CUDA has sta
         }, 0)
         record(
           table = name, rows = rows, model = model, as.list(stats::setNames(ms, paste0(names(ms), "_ms"))),
-          chosen = zforest_last_run()$device, within_bound = ms[["auto"]] <= max(1.5 * min(ms), min(ms) + 5)
+          chosen = zforest_last_run()$device, within_bound = is_near_best(ms[["auto"]], min(ms))
         )
       }
     }
