@@ -1,5 +1,5 @@
 # Runs the test files that match a pattern against the installed zforest, several at a time. Each has a process of its
-# own, so a crash is one failure. The last line is "N passed, N failed".
+# own, so a crash is one failure. Failures are reported at the end, and the last line is "N passed, N failed".
 #
 #   Rscript tools/run-tests.R [PATTERN]
 #
@@ -22,22 +22,24 @@ run_file <- function(file) {
   skipped <- results$skipped & !failed
   expectations <- unlist(results$result, recursive = FALSE)
   messages <- function(class) vapply(Filter(function(e) inherits(e, class), expectations), conditionMessage, "")
-  status <- sprintf(
+  writeLines(sprintf(
     "%-36s %3d passed %3d skipped %3d failed %6.1f s", file, sum(!failed & !skipped), sum(skipped), sum(failed),
     sum(results$real)
+  ))
+  list(
+    passed = sum(!failed & !skipped), failed = sprintf("FAILED %s: %s", file, results$test[failed]),
+    skips = messages("expectation_skip"), report = if (any(failed)) readLines(log)
   )
-  writeLines(c(status, if (any(failed)) c(readLines(log), sprintf("Warning: %s", messages("expectation_warning")))))
-  list(passed = sum(!failed & !skipped), failed = sum(failed), skips = messages("expectation_skip"))
 }
 
 jobs <- as.integer(Sys.getenv("ZFOREST_TEST_JOBS", min(8, zforest:::default_threads())))
 outcomes <- suppressWarnings(parallel::mclapply(files, run_file, mc.cores = jobs, mc.preschedule = FALSE))
 died <- !vapply(outcomes, is.list, NA)
-writeLines(sprintf("%-36s did not finish: %s", files[died], vapply(outcomes[died], toString, "")))
 
 total <- function(name) unlist(lapply(outcomes[!died], `[[`, name))
 skips <- table(sub("^Reason: ", "", total("skips")))
 writeLines(sprintf("Skipped %d: %s", skips, names(skips)))
-failed <- sum(total("failed"), died)
-cat(sum(total("passed")), " passed, ", failed, " failed\n", sep = "")
-quit(status = if (failed > 0) 1 else 0)
+failed <- c(total("failed"), sprintf("FAILED %s did not finish: %s", files[died], vapply(outcomes[died], toString, "")))
+writeLines(c(total("report"), failed))
+cat(sum(total("passed")), " passed, ", length(failed), " failed\n", sep = "")
+quit(status = if (length(failed) > 0) 1 else 0)
