@@ -13,7 +13,9 @@ mpirun <- function(ranks, script, folder = withr::local_tempdir(), timeout = 240
     R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep), R_TESTS = "", R_DEFAULT_PACKAGES = "stats,utils",
     OMPI_ALLOW_RUN_AS_ROOT = "1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1", OMPI_MCA_rmaps_base_oversubscribe = "1",
     PRTE_MCA_rmaps_default_mapping_policy = ":oversubscribe", OMPI_MCA_mpi_yield_when_idle = "1",
-    OMPI_MCA_pml = "ob1", OMPI_MCA_btl = "self,vader"
+    OMPI_MCA_pml = "ob1", OMPI_MCA_btl = "self,vader",
+    # By default all of a user's jobs share a folder, which one may remove as another starts.
+    OMPI_MCA_orte_tmpdir_base = withr::local_tempdir()
   )
   command <- shQuote(c("-n", ranks, file.path(R.home("bin"), "Rscript"), script))
   suppressWarnings(system2("mpirun", command, stdout = TRUE, stderr = TRUE, timeout = timeout))
