@@ -34,7 +34,7 @@ struct BridgeFinder {
 }  // namespace
 
 void SpatialBackend::find_bridges(const TreeView& tree, const spatial::BridgeSearch& search) const {
-  const Walker walker(tree);
+  const Walker walker(context_, tree);
   for_points(context_, tree, [&](uint32_t position, const double* point, int) {
     const uint32_t component = search.components[position];
     BridgeFinder finder{walker, search, point, component, {search.shortest_of(component), spatial::kNoRow}};

@@ -72,7 +72,7 @@ struct PairCounter : WithinLimit {
 }  // namespace
 
 void SpatialBackend::count(const TreeView& tree, const TreeView& queries, const spatial::CountSearch& search) const {
-  const Walker walker(tree);
+  const Walker walker(context_, tree);
   for_points(context_, queries, [&](uint32_t position, const double* point, int) {
     PointCounter counter{{search.limit}, walker, point, search.enough};
     walker.walk({point, point}, counter);
@@ -82,7 +82,7 @@ void SpatialBackend::count(const TreeView& tree, const TreeView& queries, const 
 
 void SpatialBackend::count_pairs(const TreeView& tree, const TreeView& queries,
                                  const spatial::PairSearch& search) const {
-  const Walker walker(tree);
+  const Walker walker(context_, tree);
   // A slot below the bins and one above, and a cache line between the workers.
   const size_t stride = size_t{search.bins} + 2 + 8;
   std::vector<uint64_t> slots(stride * context_.threads);

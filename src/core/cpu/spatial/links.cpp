@@ -86,12 +86,12 @@ void for_leaves(Context& context, const TreeView& tree, Body body) {
 }  // namespace
 
 void SpatialBackend::link_within_leaves(const TreeView& tree, const LinkSearch& search) const {
-  const Walker walker(tree);
+  const Walker walker(context_, tree);
   for_leaves(context_, tree, [&](uint32_t leaf) { link_within_leaf(walker, search, leaf); });
 }
 
 void SpatialBackend::link_across_leaves(const TreeView& tree, const LinkSearch& search) const {
-  const Walker walker(tree);
+  const Walker walker(context_, tree);
   for_leaves(context_, tree, [&](uint32_t leaf) {
     Linker linker{{search.limit}, walker, search, tree.nodes[leaf]};
     walker.walk(tree.box(leaf), linker);

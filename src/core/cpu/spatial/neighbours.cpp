@@ -203,11 +203,12 @@ void scan_all(Context& context, const Walker& walker, const TreeView& queries, c
 }  // namespace
 
 void SpatialBackend::nearest(const TreeView& tree, const TreeView& queries, const NearestSearch& search) const {
-  (tree.metric.axes > spatial::kMaxTreeAxes ? scan_all : search_leaves)(context_, Walker(tree), queries, search);
+  const Walker walker(context_, tree);
+  (tree.metric.axes > spatial::kMaxTreeAxes ? scan_all : search_leaves)(context_, walker, queries, search);
 }
 
 void SpatialBackend::within(const TreeView& tree, const TreeView& queries, const spatial::RadiusSearch& search) const {
-  const Walker walker(tree);
+  const Walker walker(context_, tree);
   std::vector<Collector> collectors(context_.threads, Collector(walker));
   for_points(context_, queries, [&](uint32_t position, const double* point, int worker) {
     const uint32_t row = queries.rows[position];

@@ -8,7 +8,10 @@ namespace zf::cpu {
 
 class Walker {
  public:
-  explicit Walker(const spatial::TreeView& tree) : tree_(tree), kernels_(tile_kernels()) {}
+  // One walk may cross the whole tree, which takes seconds on a large one, so it polls on its way.
+  static constexpr uint32_t kBranchesPerPoll = 128;
+
+  Walker(Context& context, const spatial::TreeView& tree) : context_(context), tree_(tree), kernels_(tile_kernels()) {}
 
   const spatial::TreeView& tree() const { return tree_; }
   const TileKernels& kernels() const { return kernels_; }
@@ -25,12 +28,14 @@ class Walker {
   //   bool nearest_first()            whether the order is worth its cost just now
   template <class Visitor>
   void walk(spatial::BoxView box, Visitor& visitor) const {
-    if (tree_.top_count > 0) walk_siblings(0, tree_.top_count, box, visitor);
+    uint32_t branches = 0;
+    if (tree_.top_count > 0) walk_siblings(0, tree_.top_count, box, visitor, branches);
   }
 
  private:
   template <class Visitor>
-  void walk_siblings(uint32_t first, uint32_t count, spatial::BoxView box, Visitor& visitor) const {
+  void walk_siblings(uint32_t first, uint32_t count, spatial::BoxView box, Visitor& visitor, uint32_t& branches) const {
+    if (++branches % kBranchesPerPoll == 0) context_.poll();
     Squares least;
     uint32_t pending = low_bits(count) & kernels_.to_boxes(tree_.metric, box, {tree_.low + first, tree_.high + first},
                                                            tree_.box_stride, visitor.bound().square, least);
@@ -52,11 +57,12 @@ class Walker {
       if (tree_.is_leaf(node)) {
         visitor.visit(node);
       } else {
-        walk_siblings(tree_.nodes[node].first_child, tree_.child_count(node), box, visitor);
+        walk_siblings(tree_.nodes[node].first_child, tree_.child_count(node), box, visitor, branches);
       }
     }
   }
 
+  Context& context_;
   const spatial::TreeView& tree_;
   const TileKernels& kernels_;
 };
