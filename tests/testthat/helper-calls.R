@@ -38,6 +38,9 @@ every_call <- function() {
 
 every_result <- function(calls, ...) lapply(calls, function(call) call(...))
 
+# A call's result on the GPU, or NULL if that has too little memory.
+result_or_null <- function(call) tryCatch(call(device = "gpu"), zforest_memory_error = function(error) NULL)
+
 # The value of `code` in a new R process that has the package and the variables `given`, after the shell command
 # `prelude`. The process must print nothing.
 in_new_process <- function(code, given = list(), env = character(), prelude = "true") {

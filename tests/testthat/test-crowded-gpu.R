@@ -29,7 +29,7 @@ test_that("when another process holds most of the GPU, calls run in pieces, fall
   holder <- hold_gpu_memory(2.5e8)
   expect_true(identical(every_result(calls, device = "auto"), expected))
   for (i in seq_along(calls)) {
-    found <- tryCatch(calls[[i]](device = "gpu"), zforest_memory_error = function(error) NULL)
+    found <- result_or_null(calls[[i]])
     expect_true(is.null(found) || identical(found, expected[[i]]))
   }
   close(holder)

@@ -1,7 +1,5 @@
 # What every function does when the GPU refuses memory.
 
-result_or_null <- function(call) tryCatch(call(device = "gpu"), zforest_memory_error = function(error) NULL)
-
 test_that("each GPU allocation may fail: a memory error or the right result, no leak, and the next call works", {
   skip_without_gpu()
   withr::defer(cpp_fail_gpu_allocation_after(-1))
