@@ -1,6 +1,7 @@
 // Vector instructions are chosen at run time, so that one binary runs on every processor of its family.
 #pragma once
 
+#include <array>
 #include <cstdlib>
 #include <string_view>
 
@@ -8,6 +9,7 @@
 
 // GCC on Windows does not align the stack for wide vectors.
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32)
+#include <immintrin.h>
 #define ZF_X86_SIMD 1
 #define ZF_TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define ZF_TARGET_AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi,bmi2,popcnt")))
@@ -32,5 +34,22 @@ inline Simd simd_level() {
   return Simd::kBaseline;
 #endif
 }
+
+#ifdef ZF_X86_SIMD
+// For each choice among four 64-bit values, the order of 32-bit halves that brings those to the front.
+alignas(32) inline constexpr auto kChosenFirst = [] {
+  std::array<std::array<uint32_t, 8>, 16> orders{};
+  for (uint32_t chosen = 0; chosen < 16; ++chosen) {
+    for (uint32_t half = 0, filled = 0; half < 8; ++half) {
+      if ((chosen >> (half / 2) & 1) != 0) orders[chosen][filled++] = half;
+    }
+  }
+  return orders;
+}();
+
+ZF_TARGET_AVX2 inline __m256i chosen_first(__m256i four, uint32_t chosen) {
+  return _mm256_permutevar8x32_epi32(four, _mm256_load_si256(reinterpret_cast<const __m256i*>(&kChosenFirst[chosen])));
+}
+#endif
 
 }  // namespace zf::cpu

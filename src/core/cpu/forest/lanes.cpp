@@ -13,21 +13,9 @@ ZF_TARGET_AVX2 Words high_products(Words a, Words b) {
   return reinterpret_cast<Words>(_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xAA));
 }
 
-// For each choice among four entries, the order of words that brings those to the front.
-constexpr std::array<ByLane, 16> kChosenFirst = [] {
-  std::array<ByLane, 16> orders{};
-  for (uint32_t chosen = 0; chosen < 16; ++chosen) {
-    for (uint32_t word = 0, filled = 0; word < 8; ++word) {
-      if ((chosen >> (word / 2) & 1) != 0) orders[chosen][filled++] = word;
-    }
-  }
-  return orders;
-}();
-
 // Writes four entries, the chosen ones first, and returns the end of those.
 ZF_TARGET_AVX2 Entry* append(Entry* to, __m256i four, uint32_t chosen) {
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
-                      _mm256_permutevar8x32_epi32(four, raw(as_words(kChosenFirst[chosen]))));
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), chosen_first(four, chosen));
   return to + count_bits(chosen);
 }
 

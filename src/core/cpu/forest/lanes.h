@@ -6,10 +6,6 @@
 #include "cpu/forest/node.h"
 #include "cpu/simd.h"
 
-#ifdef ZF_X86_SIMD
-#include <immintrin.h>
-#endif
-
 namespace zf::cpu {
 
 inline constexpr uint32_t kColumnLanes = 8;

@@ -1,13 +1,8 @@
 #include "cpu/spatial/tiles.h"
 
 #include <algorithm>
-#include <array>
 
 #include "cpu/simd.h"
-
-#ifdef ZF_X86_SIMD
-#include <immintrin.h>
-#endif
 
 namespace zf::cpu {
 namespace {
@@ -29,19 +24,8 @@ using Vector = double __attribute__((vector_size(32)));
 ZF_TARGET inline uint32_t mask_within(Vector a, Vector b) {
   return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ));
 }
-// For each mask, the 32-bit halves of the values that it selects.
-constexpr auto kSelections = [] {
-  std::array<std::array<int32_t, 8>, 16> selections{};
-  for (int mask = 0; mask < 16; ++mask) {
-    for (int half = 0, count = 0; half < 8; ++half) {
-      if ((mask >> half / 2 & 1) != 0) selections[mask][count++] = half;
-    }
-  }
-  return selections;
-}();
 ZF_TARGET inline Vector compress(Vector values, uint32_t mask) {
-  const __m256i selection = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(kSelections[mask].data()));
-  return _mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(values), selection));
+  return _mm256_castsi256_pd(chosen_first(_mm256_castpd_si256(values), mask));
 }
 #include "cpu/spatial/tiles_body.h"
 #undef ZF_TARGET
