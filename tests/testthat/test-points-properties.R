@@ -51,7 +51,8 @@ tree_checks <- alist(
   list(zmst(x, period = period), brute_mst(x, period))
 )
 
-test_on_devices("every function equals brute force on random cases", {
+# The seeds up to `count` whose case differs from brute force.
+seeds_unlike_brute_force <- function(count) {
   answer <- function(side) {
     function(seed) {
       case <- random_case(seed)
@@ -60,7 +61,11 @@ test_on_devices("every function equals brute force on random cases", {
       plain_frame(eval(check[[1L + side]], case))
     }
   }
-  expect_identical(failing_seeds(property_cases(test_size(600, 200)), answer(1L), answer(2L)), integer())
+  failing_seeds(count, answer(1L), answer(2L))
+}
+
+test_on_devices("every function equals brute force on random cases", {
+  expect_identical(seeds_unlike_brute_force(property_cases(test_size(600, 200))), integer())
 })
 
 test_on_devices("the order of the rows matters only to ties", {
@@ -81,15 +86,28 @@ test_on_devices("the order of the rows matters only to ties", {
   expect_identical(Filter(differs, seq_len(property_cases(test_size(3000, 1000)) / 100)), integer())
 })
 
+larger_results <- function(rows, ...) {
+  x <- round(clumped_points(rows), 3)
+  radius <- 0.25 * rows^(-1 / 3)
+  groups <- zfof(x, radius, period = 1, ...)
+  list(
+    groups, fof_groups(groups, x[, 1], x, ...), zknn(x, 9, ...), zradius(x, radius, ...), zdbscan(x, radius, ...),
+    zcount(x, 3 * radius, ...), pair_counts(x, 0:3 * radius, ...), zmst(x, ...)
+  )
+}
+
 test_on_devices("larger results are the CPU's on one thread, whatever the device and threads", {
-  x <- round(clumped_points(test_size(60000, 2500)), 3)
-  radius <- 0.25 * nrow(x)^(-1 / 3)
-  results <- function(...) {
-    groups <- zfof(x, radius, period = 1, ...)
-    list(
-      groups, fof_groups(groups, x[, 1], x, ...), zknn(x, 9, ...), zradius(x, radius, ...), zdbscan(x, radius, ...),
-      zcount(x, 3 * radius, ...), pair_counts(x, 0:3 * radius, ...), zmst(x, ...)
-    )
-  }
-  expect_true(identical(results(threads = 3), results(device = "cpu", threads = 1)))
+  rows <- test_size(60000, 2500)
+  expect_true(identical(larger_results(rows, threads = 3), larger_results(rows, device = "cpu", threads = 1)))
 })
+
+# Each instruction set has its own kernels, and the other tests meet only the processor's widest.
+for (simd in c("baseline", "avx2")) {
+  test_that(paste("the CPU's", simd, "kernels give the results of brute force, and of the widest kernels"), {
+    withr::local_options(zforest.device = "cpu")
+    widest <- larger_results(20000)
+    withr::local_envvar(ZFOREST_SIMD = simd)
+    expect_true(identical(larger_results(20000), widest))
+    expect_identical(seeds_unlike_brute_force(property_cases(200)), integer())
+  })
+}
