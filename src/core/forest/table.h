@@ -6,11 +6,11 @@
 
 namespace zf::forest {
 
-enum class Storage : int32_t { real, integer, integer64 };
+enum class Storage : int32_t { real, integer };
 
 inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
-// Missing cells are NaN, or the lowest value of an integer type.
+// Missing cells are NaN, or the lowest integer.
 struct Column {
   const void* data = nullptr;
   Storage storage = Storage::real;
@@ -21,12 +21,8 @@ struct Column {
 
   ZF_HD double value(int64_t row) const {
     if (storage == Storage::real) return static_cast<const double*>(data)[row];
-    if (storage == Storage::integer) {
-      const int32_t cell = static_cast<const int32_t*>(data)[row];
-      return cell == kMissingInteger ? kMissing : static_cast<double>(cell);
-    }
-    const int64_t cell = static_cast<const int64_t*>(data)[row];
-    return cell == INT64_MIN ? kMissing : static_cast<double>(cell);
+    const int32_t cell = static_cast<const int32_t*>(data)[row];
+    return cell == kMissingInteger ? kMissing : static_cast<double>(cell);
   }
 };
 

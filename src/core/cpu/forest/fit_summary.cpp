@@ -53,9 +53,8 @@ uint64_t fingerprint(Context& context, const forest::Table& table) {
       const forest::Column column = table.columns[cell / rows];
       const size_t row = cell % rows;
       const size_t count = smaller(rows - row, end - cell);
-      const auto hash = column.storage == forest::Storage::real      ? hash_cells<forest::Storage::real>
-                        : column.storage == forest::Storage::integer ? hash_cells<forest::Storage::integer>
-                                                                     : hash_cells<forest::Storage::integer64>;
+      const bool is_real = column.storage == forest::Storage::real;
+      const auto hash = is_real ? hash_cells<forest::Storage::real> : hash_cells<forest::Storage::integer>;
       sum += hash(column.data, row, row + count, cell - row);
       cell += count;
     }
