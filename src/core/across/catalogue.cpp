@@ -93,7 +93,8 @@ struct SharedPass {
 };
 
 void describe_large(Team& team, const CatalogueInput& input, Numbers group, int64_t number, PendingRows& rows) {
-  const auto own = indices_where(team.context(), input.points.count, [&](size_t row) { return group[row] == number; });
+  const auto own =
+      cpu::indices_where(team.context(), input.points.count, [&](size_t row) { return group[row] == number; });
   const Starts starts = team.stack(own.size());
   require_sound(starts.back() > 0);
   // A block goes to the rank of its first member, where nearly all of it is already.
@@ -221,7 +222,7 @@ Shapes catalogue(Team& team, const CatalogueInput& input, Numbers group, Numbers
   team.lap("search");
 
   const Route route(team, rows.heads.size(), [&](size_t row) { return rows.heads[row].rank; });
-  const auto singles = indices_where(team.context(), count, [&](size_t row) { return group[row] > plural; });
+  const auto singles = cpu::indices_where(team.context(), count, [&](size_t row) { return group[row] > plural; });
   const CatalogueRows result = allocate(route.received() + singles.size());
   Shapes shapes = deliver(team.context(), route, rows, result);
   describe_singles(team.context(), input, group, singles, result, route.received());

@@ -5,6 +5,7 @@
 #include "across/numbering.h"
 #include "across/share.h"
 #include "api/points.h"
+#include "cpu/primitives.h"
 
 namespace zf::across {
 namespace {
@@ -50,7 +51,7 @@ std::vector<Link> find_links(Team& team, TopTree& top, const Share& share, const
   for (size_t at = 0; at < crossings.points.size(); ++at) {
     if (!sends_to(team.rank(), crossings.ranks[at])) is_met[crossings.points[at]] = 1;
   }
-  const auto met = indices_where(context, border.size(), [&](size_t point) { return is_met[point] != 0; });
+  const auto met = cpu::indices_where(context, border.size(), [&](size_t point) { return is_met[point] != 0; });
   const PointTable both(context, edge.points(), met.span(), route.received());
   route.send_columns(edge.points().columns, crossings.points.data(), both.columns_from(met.size()));
 

@@ -10,12 +10,6 @@ namespace {
 constexpr size_t kMostSlabs = 16;
 constexpr size_t kLeastChunksPerSlab = 4;
 
-// Takes the page faults of fresh memory, which MPI would take on its one thread.
-void touch_pages(Span<char> bytes) {
-  constexpr size_t kPageBytes = 4096;
-  for (size_t at = 0; at < bytes.size(); at += kPageBytes) bytes[at] = 0;
-}
-
 }  // namespace
 
 // One passage of values along a route. Slabs take turns in two buffers, and a rank's items for itself skip them.
@@ -51,7 +45,9 @@ class Route::Stream {
 
   void run(size_t slab, size_t task, const Visit& visit) const {
     if (task < page_tasks()) {
-      if (static_cast<int>(task) != team_.rank()) touch_pages(arrived_part(slab, static_cast<int>(task)));
+      // MPI would take these faults on its one thread.
+      const Span<char> part = arrived_part(slab, static_cast<int>(task));
+      if (static_cast<int>(task) != team_.rank()) touch_pages(part.data(), part.size());
       return;
     }
     const size_t first = route_.first_chunk(slab);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "spatial/row_block.h"
+
 namespace zf::across {
 namespace {
 
@@ -12,15 +14,6 @@ using spatial::Points;
 constexpr double kUnevenness = 0.03;
 constexpr size_t kSamplesPerRank = 16384;
 constexpr size_t kMostSampledValues = size_t{1} << 22;
-
-void embed(const Points& points, size_t row, double* point) {
-  const spatial::Embedding embedding{points.columns.data(), points.period.data(),
-                                     static_cast<int>(points.columns.size()), points.axes(), points.lonlat};
-  embedding.embed(row, point);
-  if (std::find(point, point + points.axes(), kInfinity) != point + points.axes()) {
-    throw CoordinateError("A coordinate is missing, infinite or not on the globe.");
-  }
-}
 
 // The roundest binary number above `low` and at most `high`, and its lowest power of two.
 struct Divide {
@@ -55,42 +48,14 @@ void join_boxes(double* boxes, const double* others, size_t sides) {
 
 }  // namespace
 
-// Consecutive points, few enough to stay in the cache while they pass down the tree together.
-struct TopTree::Block {
-  static constexpr size_t kSize = 1024;
+// Rows that pass down the tree together.
+struct TopTree::Block : spatial::RowBlock {
+  using RowBlock::RowBlock;
 
   size_t first = 0;
   int worker = 0;
-  std::vector<const double*> axes;
-  std::vector<double> embedded;
-  std::array<uint16_t, kSize> members{};
-  std::array<uint16_t, kSize> spare{};
-
-  // Makes the coordinates of the `wanted` among `count` rows ready.
-  void load(const Points& points, size_t count, Members wanted) {
-    axes.resize(points.axes());
-    if (!points.lonlat && wanted.size() > count / 8 && read_in_place(points, count)) return;
-    embedded.resize((kSize + 1) * axes.size());
-    double* point = &embedded[kSize * axes.size()];
-    for (const size_t member : wanted) {
-      embed(points, first + member, point);
-      for (size_t axis = 0; axis < axes.size(); ++axis) embedded[axis * kSize + member] = point[axis];
-    }
-    for (size_t axis = 0; axis < axes.size(); ++axis) axes[axis] = &embedded[axis * kSize];
-  }
-
-  // False if a value needs wrapping or is not valid.
-  bool read_in_place(const Points& points, size_t count) {
-    for (size_t axis = 0; axis < axes.size(); ++axis) {
-      axes[axis] = points.columns[axis] + first;
-      // As integers, doubles that are negative or not finite lie above all others.
-      const uint64_t mask = points.period[axis] == kInfinity ? ~0ULL >> 1 : ~0ULL;
-      uint64_t highest = 0;
-      for (const double value : Span(axes[axis], count)) highest = larger(highest, bit_cast<uint64_t>(value) & mask);
-      if (highest >= bit_cast<uint64_t>(points.period[axis])) return false;
-    }
-    return true;
-  }
+  std::array<uint16_t, kRows> members{};
+  std::array<uint16_t, kRows> spare{};
 };
 
 TopTree::TopTree(Team& team, const Points& points)
@@ -98,7 +63,7 @@ TopTree::TopTree(Team& team, const Points& points)
   period_.resize(axes_, kInfinity);
   std::vector<double> region;
   for (const double period : period_) {
-    if (period != kInfinity) slack_ = larger(slack_, period * 0x1p-50);
+    wrap_error_ = larger(wrap_error_, spatial::wrap_error(period));
     region.insert(region.end(), {-kInfinity, kInfinity});
   }
   const std::vector<double> sample = gather_sample(points);
@@ -146,7 +111,7 @@ std::vector<double> TopTree::gather_sample(const Points& points) const {
     const size_t row = step * stride + (step * 0x9E3779B97F4A7C15ULL >> 24) % stride;
     if (row < offset || row >= offset + points.count) continue;
     sample.resize(sample.size() + axes_);
-    embed(points, row - offset, &sample[sample.size() - axes_]);
+    if (!points.embed(row - offset, &sample[sample.size() - axes_])) spatial::throw_bad_coordinate();
   }
   return team_.gather(sample);
 }
@@ -192,18 +157,18 @@ void TopTree::split(size_t node, Span<const double*> samples, size_t before, siz
 }
 
 void TopTree::locate(const Points& points, const Visit& visit, const Sieve& sieve) const {
-  parallel_for(team_.context(), points.count, 64 * Block::kSize, [&](size_t begin, size_t end, int worker) {
-    Block block;
+  parallel_for(team_.context(), points.count, 64 * Block::kRows, [&](size_t begin, size_t end, int worker) {
+    Block block(points);
     block.worker = worker;
-    for (block.first = begin; block.first < end; block.first += Block::kSize) {
-      const size_t count = smaller(Block::kSize, end - block.first);
+    for (block.first = begin; block.first < end; block.first += Block::kRows) {
+      const size_t count = smaller(Block::kRows, end - block.first);
       Members members(block.members.data(), count);
       if (sieve) {
         members = sieve(block.first, members);
       } else {
         std::iota(members.begin(), members.end(), 0);
       }
-      block.load(points, count, members);
+      if (!block.read(block.first, count, members)) spatial::throw_bad_coordinate();
       descend(0, block, members, visit);
     }
   });
@@ -217,7 +182,7 @@ void TopTree::descend(size_t node, Block& block, Members members, const Visit& v
     return;
   }
   // Writing each member to both sides and keeping one has no branch to mispredict.
-  const double* values = block.axes[here.axis];
+  const double* values = block.axis(here.axis);
   size_t below = 0;
   for (size_t at = 0; at < members.size(); ++at) {
     const uint16_t member = members[at];
@@ -234,7 +199,7 @@ void TopTree::descend(size_t node, Block& block, Members members, const Visit& v
 // points to send: the search itself decides what is within the length.
 double TopTree::reach_of(double length) const {
   const double straight = lonlat_ ? 2 * std::sin(smaller(length / spatial::kEarthRadius, spatial::kPi) / 2) : length;
-  return straight * (1 + 1e-9) + slack_ + std::numeric_limits<double>::min();
+  return straight * (1 + 1e-9) + wrap_error_ + std::numeric_limits<double>::min();
 }
 
 HostArray<Destination> TopTree::assign(const Points& points, double length) const {
@@ -253,7 +218,7 @@ HostArray<Destination> TopTree::assign(const Points& points, double length) cons
     for (const uint16_t member : members) own[member] = static_cast<Destination>(cell.rank);
     if (length < 0) return;
     for (const Wall wall : cell.walls) {
-      const double* values = block.axes[wall.axis];
+      const double* values = block.axis(wall.axis);
       for (const uint16_t member : members) {
         if (fabs(values[member] - wall.place) <= reach) own[member] |= kFlag;
       }
@@ -275,7 +240,7 @@ void TopTree::exchange_boxes(const Points& own) {
     for (int axis = 0; axis < axes_; ++axis) {
       std::array<double, 2> ends{kInfinity, -kInfinity};
       for (const uint16_t member : members) {
-        ends = {smaller(ends[0], block.axes[axis][member]), larger(ends[1], block.axes[axis][member])};
+        ends = {smaller(ends[0], block.axis(axis)[member]), larger(ends[1], block.axis(axis)[member])};
       }
       join_boxes(&parts[block.worker].at(2 * ((cell - first) * axes_ + axis)), ends.data(), 1);
     }
@@ -304,8 +269,8 @@ bool TopTree::box_is_near(size_t node, const Block& block, size_t member, double
   // In units of the reach, a square that overflows or vanishes still gives the right answer.
   double sum = 0;
   for (int axis = 0; axis < axes_ && sum <= 1; ++axis) {
-    const double below = box[2 * axis] - block.axes[axis][member];
-    const double above = block.axes[axis][member] - box[2 * axis + 1];
+    const double below = box[2 * axis] - block.axis(axis)[member];
+    const double above = block.axis(axis)[member] - box[2 * axis + 1];
     const double gap = smaller(larger(below, above), period_[axis] + smaller(below, above));
     if (gap > 0) sum += (gap / reach) * (gap / reach);
   }
@@ -320,7 +285,7 @@ Crossings TopTree::crossings(const Points& own, const std::function<double(size_
     std::vector<size_t> pending;
     for (const uint16_t member : members) {
       const double reach = reach_of(length_of(block.first + member));
-      const auto is_near = [&](Wall wall) { return fabs(block.axes[wall.axis][member] - wall.place) <= reach; };
+      const auto is_near = [&](Wall wall) { return fabs(block.axis(wall.axis)[member] - wall.place) <= reach; };
       if (std::any_of(walls.begin(), walls.end(), is_near)) pending.push_back(0);
       // Cells are met in z-order, so those of one rank come together.
       for (int last_rank = -1; !pending.empty();) {

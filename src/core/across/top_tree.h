@@ -65,7 +65,7 @@ class TopTree {
   int axes_;
   bool lonlat_;
   std::vector<double> period_;
-  double slack_ = 0;  // More than the rounding of a difference across a periodic edge.
+  double wrap_error_ = 0;
   std::vector<Node> nodes_;
   std::vector<RankTable::Axis> table_axes_;
   std::vector<Cell> cells_;    // In z-order, and so in the order of the ranks.

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "cpu/spatial/engine.h"
+#include "spatial/point_table.h"
 
 namespace zf::api {
 namespace {
@@ -16,21 +17,11 @@ constexpr double kMargin = 1.05;
 // A trial with this many pairs is good to about 2% on even points.
 constexpr double kTellingPairs = 4096;
 
-struct Sample {
-  std::vector<double> values;
-  spatial::Points points;
-
-  Sample(const spatial::Points& from, size_t count, std::mt19937_64& random)
-      : values(count * from.columns.size()), points{count, {}, from.period, from.lonlat} {
-    for (size_t column = 0; column < from.columns.size(); ++column) points.columns.push_back(&values[column * count]);
-    for (size_t at = 0; at < count; ++at) {
-      const size_t row = random() % from.count;
-      for (size_t column = 0; column < from.columns.size(); ++column) {
-        values[column * count + at] = from.columns[column][row];
-      }
-    }
-  }
-};
+spatial::PointTable sample_of(Context& context, const spatial::Points& from, size_t count, std::mt19937_64& random) {
+  std::vector<uint32_t> rows(count);
+  for (uint32_t& row : rows) row = static_cast<uint32_t>(random() % from.count);
+  return {context, from, rows};
+}
 
 }  // namespace
 
@@ -41,10 +32,10 @@ double pairs_if_over(Context& context, const spatial::Subjects& subjects, double
   const auto engine = cpu::spatial_engine(context);
   std::mt19937_64 random(queries.count);
   const auto sampled_pairs = [&](size_t size) {
-    const Sample to(subjects.points, size, random);
-    const Sample from(queries, size, random);
+    const spatial::PointTable to = sample_of(context, subjects.points, size, random);
+    const spatial::PointTable from = sample_of(context, queries, size, random);
     std::vector<int32_t> counts(size);
-    engine->count({to.points, &from.points, false}, radius, counts.data());
+    engine->count({to.points(), &from.points(), false}, radius, counts.data());
     return std::accumulate(counts.begin(), counts.end(), 0.0);
   };
 

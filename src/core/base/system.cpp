@@ -113,11 +113,15 @@ size_t available_host_memory() {
 
 void advise_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] size_t bytes) {
 #ifdef MADV_HUGEPAGE
-  constexpr size_t kHugePage = size_t{2} << 20;
-  if (bytes < 2 * kHugePage) return;
-  const size_t skipped = -reinterpret_cast<uintptr_t>(data) % kHugePage;
-  madvise(static_cast<char*>(data) + skipped, (bytes - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
+  if (bytes < 2 * kHugePageBytes) return;
+  const size_t skipped = -reinterpret_cast<uintptr_t>(data) % kHugePageBytes;
+  madvise(static_cast<char*>(data) + skipped, (bytes - skipped) / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
 #endif
+}
+
+void touch_pages(void* data, size_t bytes) {
+  constexpr size_t kPageBytes = 4096;
+  for (size_t at = 0; at < bytes; at += kPageBytes) static_cast<char*>(data)[at] = 0;
 }
 
 }  // namespace zf

@@ -5,6 +5,8 @@
 
 namespace zf {
 
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+
 int64_t process_id();
 
 // The cores that this process may use, by its affinity and its cgroup's quota.
@@ -17,5 +19,8 @@ size_t available_host_memory();
 
 // Asks for huge pages under memory that is not written yet, which makes the first write several times faster.
 void advise_huge_pages(void* data, size_t bytes);
+
+// Takes the page faults of memory that is not written yet, on this thread.
+void touch_pages(void* data, size_t bytes);
 
 }  // namespace zf

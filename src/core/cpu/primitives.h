@@ -79,20 +79,25 @@ void exclusive_sum(Context& context, T* values, size_t count) {
   });
 }
 
-// The indices of the flags that are not 0, ascending.
-inline HostArray<uint32_t> flagged_indices(Context& context, const uint8_t* flags, size_t count) {
+// The indices below `count` that pass a test, ascending. Each may be tested twice.
+template <class Test>
+HostArray<uint32_t> indices_where(Context& context, size_t count, Test test) {
   const size_t chunk = chunk_size(context, count);
-  const auto starts = chunk_starts<size_t>(context, count, chunk, [=](size_t at) { return flags[at] != 0 ? 1 : 0; });
+  const auto starts = chunk_starts<size_t>(context, count, chunk, [=](size_t at) { return test(at) ? 1 : 0; });
   HostArray<uint32_t> indices(starts.back());
   parallel_for(context, count, chunk, [&](size_t begin, size_t, int) {
     // Writing every index and keeping some has no branch to mispredict.
     const size_t beyond = starts[begin / chunk + 1];
     for (size_t found = starts[begin / chunk], at = begin; found < beyond; ++at) {
       indices[found] = static_cast<uint32_t>(at);
-      found += flags[at] != 0 ? 1 : 0;
+      found += test(at) ? 1 : 0;
     }
   });
   return indices;
+}
+
+inline HostArray<uint32_t> flagged_indices(Context& context, const uint8_t* flags, size_t count) {
+  return indices_where(context, count, [=](size_t at) { return flags[at] != 0; });
 }
 
 }  // namespace zf::cpu

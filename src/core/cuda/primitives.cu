@@ -57,17 +57,21 @@ void exclusive_sum(T* values, size_t count) {
 template void exclusive_sum(uint32_t*, size_t);
 template void exclusive_sum(uint64_t*, size_t);
 
-DeviceArray<uint32_t> flagged_indices(const uint8_t* flags, size_t count) {
-  if (count == 0) return {};
-  const DeviceArray<uint32_t> indices(count + 1);
-  uint32_t* found = indices.data() + count;
+Flagged select_flagged(const uint8_t* flags, size_t count) {
+  if (count == 0) return {zeros<uint32_t>(1)};
+  Flagged flagged{DeviceArray<uint32_t>(count + 1)};
   with_scratch([&](void* scratch, size_t& bytes) {
-    return cub::DeviceSelect::Flagged(scratch, bytes, thrust::counting_iterator<uint32_t>(0), flags, indices.data(),
-                                      found, static_cast<int>(item_count(count)));
+    return cub::DeviceSelect::Flagged(scratch, bytes, thrust::counting_iterator<uint32_t>(0), flags,
+                                      flagged.indices.data(), flagged.count(), static_cast<int>(item_count(count)));
   });
-  DeviceArray<uint32_t> result(read_value(found));
+  return flagged;
+}
+
+DeviceArray<uint32_t> flagged_indices(const uint8_t* flags, size_t count) {
+  const Flagged flagged = select_flagged(flags, count);
+  DeviceArray<uint32_t> result(read_value(flagged.count()));
   if (result.size() > 0) {
-    check(cudaMemcpyAsync(result.data(), indices.data(), result.bytes(), cudaMemcpyDeviceToDevice));
+    check(cudaMemcpyAsync(result.data(), flagged.indices.data(), result.bytes(), cudaMemcpyDeviceToDevice));
   }
   return result;
 }

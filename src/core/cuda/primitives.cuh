@@ -14,7 +14,15 @@ void sort_pairs(DeviceArray<Key>& keys, DeviceArray<uint32_t>& values, int key_b
 template <class T>
 void exclusive_sum(T* values, size_t count);
 
-// The indices of the flags that are not 0, ascending. Waits for the device.
+// The indices of the flags that are not 0, ascending, and in the array's last element their number.
+struct Flagged {
+  DeviceArray<uint32_t> indices;
+
+  uint32_t* count() const { return indices.data() + indices.size() - 1; }
+};
+Flagged select_flagged(const uint8_t* flags, size_t count);
+
+// Those indices alone. Waits for the device.
 DeviceArray<uint32_t> flagged_indices(const uint8_t* flags, size_t count);
 
 }  // namespace zf::cuda

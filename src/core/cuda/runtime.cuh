@@ -28,7 +28,7 @@ const DeviceLimits& device_limits();
 void synchronize();
 
 // A device word that turns non-zero when the user interrupts synchronize(). The blocks of a long kernel return at
-// once if it is set, so nothing that reads such a kernel's results may be launched before synchronize() returns.
+// once if it is set, so nothing that needs such a kernel's results whole may be launched before synchronize() returns.
 const int* cancel_flag();
 
 struct Grid {

@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "base/stream_copy.h"
+#include "base/system.h"
 
 // cudaMemcpy moves pageable memory through one buffer on one thread, which also takes every page fault. Here each
 // thread has a stream and two pinned buffers, and fills or empties one while the link moves the other.
@@ -179,8 +180,20 @@ void download(const std::vector<Copy>& copies) {
   Session::current().context().record.download_seconds += transfer(copies, false);
 }
 
+// A copy into pinned memory queues behind the kernels, so that one wait does for both.
+void read_back(const Copy& copy) {
+  Channel& channel = channels_of(Session::current().device())[0];
+  channel.open();
+  for (size_t done = 0; done < copy.bytes; done += kBufferBytes) {
+    const size_t bytes = smaller(copy.bytes - done, kBufferBytes);
+    check(
+        cudaMemcpyAsync(channel.buffers[0], static_cast<const char*>(copy.from) + done, bytes, cudaMemcpyDeviceToHost));
+    synchronize();
+    memcpy(static_cast<char*>(copy.to) + done, channel.buffers[0], bytes);
+  }
+}
+
 void prepare_download(const std::vector<Copy>& copies) {
-  constexpr size_t kPageBytes = 4096;
   if (total_bytes(copies) < 4 * kBufferBytes) return;
   Context& context = Session::current().context();
   Pieces pieces(copies, false);
@@ -195,9 +208,7 @@ void prepare_download(const std::vector<Copy>& copies) {
     }
     for (const Piece* piece = pieces.take(); piece != nullptr && device_is_busy; piece = pieces.take()) {
       context.poll();
-      for (const Span<char> part : piece->host) {
-        for (size_t at = 0; at < part.size(); at += kPageBytes) part[at] = 0;
-      }
+      for (const Span<char> part : piece->host) touch_pages(part.data(), part.size());
     }
   });
   // Faults that outlast the kernels are the download's own, only taken early.

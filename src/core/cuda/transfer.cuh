@@ -23,6 +23,13 @@ Copy copy_of(T* to, const T* from, size_t count) {
 void upload(const std::vector<Copy>& copies);
 void download(const std::vector<Copy>& copies);
 
+template <class T>
+DeviceArray<T> uploaded(Span<const T> values) {
+  DeviceArray<T> array(values.size());
+  if (!values.empty()) upload({copy_of(array.data(), values.data(), values.size())});
+  return array;
+}
+
 // Takes the page faults of fresh host memory now, while kernels run, so that a download into it need not.
 void prepare_download(const std::vector<Copy>& copies);
 
@@ -37,11 +44,12 @@ DeviceArray<T> to_device(const std::vector<T>& values, size_t count = 0) {
   return array;
 }
 
+void read_back(const Copy& copy);
+
 template <class T>
 std::vector<T> to_host(const T* data, size_t count) {
   std::vector<T> values(count);
-  synchronize();
-  if (count > 0) check(cudaMemcpy(values.data(), data, count * sizeof(T), cudaMemcpyDeviceToHost));
+  read_back(copy_of(values.data(), data, count));
   return values;
 }
 

@@ -21,28 +21,57 @@ Cloud<Backend> embed_points(Backend& backend, const Points& points) {
   const int axes = padded_axes(points.axes());
   Cloud<Backend> cloud{static_cast<uint32_t>(points.count), {points.axes(), {}, points.period}, {}};
   cloud.frame.period.resize(axes, kInfinity);
-  const auto columns = backend.read_columns(points);
-  const auto addresses = backend.to_array(columns.addresses);
-  const auto period = backend.to_array(cloud.frame.period);
-  const Embedding embedding{addresses.data(), period.data(), static_cast<int>(points.columns.size()), axes,
-                            points.lonlat};
-  cloud.coordinates = backend.template array<double>(points.count * axes);
-  double* coordinates = cloud.coordinates.data();
-  backend.for_each(points.count, [=] ZF_LAMBDA(size_t row) { embedding.embed(row, coordinates + row * axes); });
-  cloud.frame.extents = backend.survey(coordinates, cloud.coordinates.size(), axes > kMaxTreeAxes ? 1 : axes);
+  {
+    const auto columns = backend.read_columns(points);
+    const auto addresses = backend.to_array(columns.addresses);
+    const auto period = backend.to_array(cloud.frame.period);
+    const Embedding embedding{addresses.data(), period.data(), static_cast<int>(points.columns.size()), axes,
+                              points.lonlat};
+    cloud.coordinates = backend.template array<double>(points.count * axes);
+    double* coordinates = cloud.coordinates.data();
+    backend.for_each(points.count, [=] ZF_LAMBDA(size_t row) { embedding.embed(row, coordinates + row * axes); });
+  }
+  cloud.frame.extents =
+      backend.survey(cloud.coordinates.data(), cloud.coordinates.size(), axes > kMaxTreeAxes ? 1 : axes);
   return cloud;
 }
 
-// Room for `count` values per axis, and zeros after them. Odd multiples of 32 keep the axes apart in a cache.
+// The room for `count` values of an axis and zeros after them. Odd multiples of 32 keep the axes apart in a cache.
+inline size_t padded_stride(size_t count) { return ((divide_up(count, kLeafSize) + 1) | 1) * kLeafSize; }
+
 template <class Backend>
-auto padded_array(Backend& backend, size_t count, int axes, size_t& stride) ->
-    typename Backend::template Array<double> {
-  stride = ((divide_up(count, kLeafSize) + 1) | 1) * kLeafSize;
-  auto array = backend.template array<double>(stride * axes);
-  double* values = array.data();
-  const size_t padding = stride - count;
+void clear_padding(Backend& backend, double* values, size_t count, int axes) {
+  const size_t padding = padded_stride(count) - count;
   backend.for_each(padding * axes, [=] ZF_LAMBDA(size_t at) { values[(at / padding + 1) * count + at] = 0; });
-  return array;
+}
+
+// Gives a tree whose points are in their places its nodes and their boxes.
+template <class Backend>
+void add_planes(Backend& backend, const Planes& planes, Tree<Backend>& tree) {
+  TreeView& view = tree.view;
+  tree.plane_begin = planes.begin;
+  view.top_count = planes.begin[1];
+  view.first_leaf = planes.begin.end()[-2];
+  view.node_count = planes.begin.back();
+  tree.nodes = backend.to_array(planes.nodes, view.node_count);
+  view.nodes = tree.nodes.data();
+  view.box_stride = padded_stride(view.node_count);
+  tree.corners = backend.template array<double>(view.box_stride * 2 * view.metric.axes);
+  clear_padding(backend, tree.corners.data(), view.node_count, 2 * view.metric.axes);
+  view.low = tree.corners.data();
+  view.high = view.low + view.metric.axes * view.box_stride;
+
+  // All of a cell's leaves but the last are full.
+  Node* nodes = view.nodes;
+  const uint32_t first_cell = planes.begin.end()[-3];
+  const uint32_t no_child = view.node_count;
+  backend.for_each(size_t{view.first_leaf - first_cell} * kMaxChildren, [=] ZF_LAMBDA(size_t at) {
+    const Node cell = nodes[first_cell + at / kMaxChildren];
+    const uint32_t leaf = at % kMaxChildren;
+    const uint32_t begin = cell.begin + leaf * kLeafSize;
+    if (begin < cell.end) nodes[cell.first_child + leaf] = {begin, smaller(begin + kLeafSize, cell.end), no_child, 0};
+  });
+  tree.each_plane_upwards([&](uint32_t first, uint32_t count) { backend.fit_boxes(view, first, count); });
 }
 
 // A tree of the source's points that `order` lists, which are scaled as `frame` says.
@@ -53,40 +82,34 @@ Tree<Backend> build_tree(Backend& backend, Source source, const Frame& frame,
   const int axes = static_cast<int>(frame.period.size());
   Tree<Backend> tree;
   tree.frame = frame;
-  Planes planes;
-  if (axes <= kMaxTreeAxes && count > 0)
-    planes = plan_planes(sort_into_cells(backend, source, frame, order.data(), count));
+  std::vector<Cut> cuts;
+  if (axes <= kMaxTreeAxes && count > 0) cuts = sort_into_cells(backend, source, frame, order.data(), count);
 
-  std::vector<double> period = frame.period;
-  for (double& length : period) length *= frame.scale;
-  tree.period = backend.to_array(period);
   TreeView& view = tree.view;
-  view.metric = {axes, *std::min_element(period.begin(), period.end()) < kInfinity, tree.period.data()};
+  view.metric.axes = axes;
   view.count = count;
-  tree.coordinates = padded_array(backend, count, axes, view.stride);
+  view.stride = padded_stride(count);
+  tree.coordinates = backend.template array<double>(view.stride * axes);
   view.coordinates = tree.coordinates.data();
   tree.rows = std::move(order);
   view.rows = tree.rows.data();
-  if (planes.nodes.empty()) {
+  if (cuts.empty()) {
     const TreeView flat = view;
     backend.for_each(count, [=] ZF_LAMBDA(size_t at) {
       for (int axis = 0; axis < axes; ++axis)
         flat.coordinates[axis * flat.stride + at] = source.at(flat.rows[at], axis);
     });
-    return tree;
+  } else {
+    backend.split_cells(view, source, backend.to_array(cuts));
   }
 
-  tree.plane_begin = planes.begin;
-  view.top_count = planes.begin[1];
-  view.first_leaf = planes.begin.end()[-2];
-  view.node_count = planes.begin.back();
-  tree.nodes = backend.to_array(planes.nodes, view.node_count);
-  view.nodes = tree.nodes.data();
-  tree.corners = padded_array(backend, view.node_count, 2 * axes, view.box_stride);
-  view.low = tree.corners.data();
-  view.high = view.low + axes * view.box_stride;
-  backend.split_cells(view, source, planes.begin.end()[-3]);
-  tree.each_plane_upwards([&](uint32_t first, uint32_t nodes) { backend.fit_boxes(view, first, nodes); });
+  // A GPU places the points while the host does the rest.
+  clear_padding(backend, view.coordinates, count, axes);
+  std::vector<double> period = frame.period;
+  for (double& length : period) length *= frame.scale;
+  tree.period = backend.to_array(period);
+  view.metric = {axes, *std::min_element(period.begin(), period.end()) < kInfinity, tree.period.data()};
+  if (!cuts.empty()) add_planes(backend, plan_planes(cuts), tree);
   return tree;
 }
 

@@ -90,9 +90,9 @@ std::vector<Cut> sort_runs(Backend& backend, Source source, uint32_t* order, Run
     // Above the curve's bits, one run ends and the next begins: that cut is known.
     heights[item] = height <= curve.key_bits() ? height : 0;
   });
-  const auto cut_item_array = backend.flagged_indices(heights, items);
-  const auto cut_array = backend.template array<Cut>(cut_item_array.size());
-  const uint32_t* cut_items = cut_item_array.data();
+  const auto flagged = backend.select(heights, items);
+  const auto cut_array = backend.template array<Cut>(backend.to_host(flagged.count(), 1)[0]);
+  const uint32_t* cut_items = flagged.indices.data();
   Cut* cuts = cut_array.data();
   backend.for_each(cut_array.size(), [=] ZF_LAMBDA(size_t cut) {
     const uint32_t item = cut_items[cut];

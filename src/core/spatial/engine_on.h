@@ -108,11 +108,12 @@ class EngineOn final : public Engine {
   }
 
   void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) override {
-    const Trees<Backend> trees = build_trees(backend_, points);
+    Trees<Backend> trees = build_trees(backend_, points);
     const auto group = backend_.output(result.group, points.count);
     const auto size = backend_.output(result.size, points.count);
     friends_of_friends(backend_, trees.points->view, trees.ruler.square_within(length), min_size, group.data(),
                        size.data());
+    trees = {};
     backend_.deliver(group, size);
   }
 

@@ -27,6 +27,9 @@ ZF_HD double nearest_image(double difference, double period) {
   return smaller(direct, period - direct);
 }
 
+// More than rounding can take off a way round a periodic axis.
+ZF_HD double wrap_error(double period) { return period == kInfinity ? 0 : period * 0x1p-50; }
+
 // Corners of a box; a point has both the same.
 struct BoxView {
   const double* low;

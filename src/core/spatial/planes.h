@@ -12,6 +12,9 @@ struct Cut {
   uint32_t depth;     // Smaller where the cells on its two sides part higher in the z-order.
 };
 
+// The points between two cuts.
+ZF_HD Node cell_after(const Cut* cut) { return {cut[0].position, cut[1].position, 0, 0}; }
+
 struct Planes {
   std::vector<Node> nodes;  // All above the leaves, and one more to end the last one's children.
   std::vector<uint32_t> begin;

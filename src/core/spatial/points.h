@@ -1,9 +1,11 @@
 // The caller's points, and how they become the coordinates that searches work on.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "base/cache.h"
+#include "base/error.h"
 #include "spatial/metric.h"
 #include "spatial/sphere.h"
 
@@ -21,6 +23,9 @@ struct Points {
   const uint32_t* rows = nullptr;
 
   int axes() const { return lonlat ? 3 : static_cast<int>(columns.size()); }
+
+  // Embedding::embed() on the host, without padding. False if the point is not valid.
+  bool embed(size_t row, double* point) const;
 };
 
 // Kernels exist for 2, 3, 4, 6 and 8 axes. Axes of zeros make up the number, and change no distance.
@@ -52,5 +57,14 @@ struct Embedding {
  private:
   ZF_HD static bool is_finite(double value) { return fabs(value) < kInfinity; }
 };
+
+inline bool Points::embed(size_t row, double* point) const {
+  Embedding{columns.data(), period.data(), static_cast<int>(columns.size()), axes(), lonlat}.embed(row, point);
+  return std::find(point, point + axes(), kInfinity) == point + axes();
+}
+
+[[noreturn]] inline void throw_bad_coordinate() {
+  throw CoordinateError("A coordinate is missing, infinite or not on the globe.");
+}
 
 }  // namespace zf::spatial

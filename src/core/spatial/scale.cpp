@@ -21,10 +21,8 @@ bool differences_vanish(double scale, const Points& points, const Points* querie
   std::vector<double> point(axes);
   for (const Points* set : {&points, queries}) {
     if (set == nullptr) continue;
-    const Embedding embedding{set->columns.data(), set->period.data(), static_cast<int>(set->columns.size()), axes,
-                              set->lonlat};
     for (size_t row = 0; row < set->count; ++row) {
-      embedding.embed(row, point.data());
+      set->embed(row, point.data());
       for (int axis = 0; axis < axes; ++axis) {
         if (std::fabs(point[axis]) * scale <= kSmallest) near_zero[axis].push_back(point[axis]);
       }
@@ -41,7 +39,7 @@ bool differences_vanish(double scale, const Points& points, const Points* querie
 }  // namespace
 
 double choose_scale(Extent extent, const Points& points, const Points* queries) {
-  if (extent.high == kInfinity) throw CoordinateError("A coordinate is missing, infinite or not on the globe.");
+  if (extent.high == kInfinity) throw_bad_coordinate();
   for (const double period : points.period) {
     if (period != kInfinity) extent.add(period);
   }

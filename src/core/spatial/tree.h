@@ -71,12 +71,6 @@ struct TreeView {
     return is_leaf(node) ? rows[nodes[node].begin + part] : nodes[nodes[node].first_child + part].first_row;
   }
 
-  // All of a cell's leaves but the last are full.
-  ZF_HD void set_leaf(const Node& cell, uint32_t leaf) const {
-    const uint32_t begin = cell.begin + leaf * kLeafSize;
-    nodes[cell.first_child + leaf] = {begin, smaller(begin + kLeafSize, cell.end), node_count, 0};
-  }
-
   ZF_HD void read_point(uint32_t position, double* point) const {
     for (int axis = 0; axis < metric.axes; ++axis) point[axis] = coordinates[axis * stride + position];
   }

@@ -33,9 +33,7 @@ struct Stretch {
 
 Borders::Borders(Context& context, const Partition& partition, const std::vector<Patch>& points)
     : context_(context), partition_(partition), points_(points), metric_(partition.metric()), shells_(points.size()) {
-  for (const double period : partition.period) {
-    if (period != kInfinity) wrap_error_ = larger(wrap_error_, period * 0x1p-50);
-  }
+  for (const double period : partition.period) wrap_error_ = larger(wrap_error_, spatial::wrap_error(period));
 }
 
 Selection Borders::outer(size_t piece, double limit) const {

@@ -63,7 +63,7 @@ class Borders {
   const Partition& partition_;
   const std::vector<Patch>& points_;
   spatial::Metric metric_;
-  double wrap_error_ = 0;  // By how much rounding may shorten a way round a periodic axis.
+  double wrap_error_ = 0;
   std::vector<Shell> shells_;
 };
 

@@ -94,8 +94,7 @@ class EngineInPieces final : public spatial::Engine {
     // `size` is free until the groups are numbered.
     searches_.nearest(cores, others,
                       {1, 0, OwnRow::kNotAmongPoints, square_within(length), {{}, result.size, nullptr}, 1, 1});
-    spatial::join_nearest_cores(host_, points.count, core, result.size, root_of_row);
-    spatial::number_groups(host_, points.count, 1, result.group, result.size);
+    spatial::join_nearest_cores(host_, points.count, core, result.group, result.size);
   }
 
   void spanning_tree(const Points& /*points*/, spatial::PairColumns /*result*/) override {

@@ -3,59 +3,18 @@
 #include <array>
 #include <cmath>
 
+#include "spatial/row_block.h"
+
 namespace zf::cpu {
 
-using spatial::Embedding;
 using spatial::Extent;
 using spatial::Points;
+using spatial::RowBlock;
 
 namespace {
 
 constexpr int kMaxDepth = 14;
 constexpr size_t kSamplePerPiece = 2048;
-
-Embedding embedding_of(const Points& points) {
-  return {points.columns.data(), points.period.data(), static_cast<int>(points.columns.size()), points.axes(),
-          points.lonlat};
-}
-
-// Some consecutive rows, embedded, axis by axis. Loops over a block are short and independent, and so run fast.
-class Block {
- public:
-  static constexpr size_t kRows = 256;
-
-  explicit Block(const Points& set) : set_(set), values_(set.axes() * kRows), point_(set.axes()) {}
-
-  const double* axis(size_t index) const { return &values_[index * kRows]; }
-
-  void read(size_t first, size_t count) {
-    if (!set_.lonlat && copy_plain(first, count)) return;
-    for (size_t at = 0; at < count; ++at) {
-      embedding_of(set_).embed(first + at, point_.data());
-      for (size_t index = 0; index < point_.size(); ++index) values_[index * kRows + at] = point_[index];
-    }
-  }
-
- private:
-  // True if the values need no wrapping and are finite.
-  bool copy_plain(size_t first, size_t count) {
-    size_t plain = 0;
-    for (size_t index = 0; index < point_.size(); ++index) {
-      const double* column = set_.columns[index] + first;
-      const double period = set_.period[index];
-      const double lowest = period == kInfinity ? std::numeric_limits<double>::lowest() : 0;
-      for (size_t at = 0; at < count; ++at) {
-        values_[index * kRows + at] = column[at] + 0.0;
-        plain += (column[at] >= lowest) & (column[at] < period);
-      }
-    }
-    return plain == count * point_.size();
-  }
-
-  const Points& set_;
-  std::vector<double> values_;
-  std::vector<double> point_;
-};
 
 // A complete binary tree of cuts, from a sample. Rows settle ties, so that duplicates are shared out too.
 class Cuts {
@@ -72,7 +31,7 @@ class Cuts {
       const size_t index = first + (at * 0x9E3779B97F4A7C15ULL >> 32) % ((at + 1) * total / count - first);
       const bool is_query = index >= sets[0]->count;
       const size_t row = is_query ? index - sets[0]->count : index;
-      embedding_of(*sets[is_query ? 1 : 0]).embed(row, &values[at * axes_]);
+      sets[is_query ? 1 : 0]->embed(row, &values[at * axes_]);
       sample[at] = {&values[at * axes_], row};
     }
     halve(1, sample);
@@ -80,7 +39,7 @@ class Cuts {
 
   size_t pieces() const { return cuts_.size(); }
 
-  void find_pieces(const Block& block, size_t first, size_t count, uint16_t* pieces) const {
+  void find_pieces(const RowBlock& block, size_t first, size_t count, uint16_t* pieces) const {
     std::fill_n(pieces, count, 1);
     for (int level = 0; level < depth_; ++level) {
       for (size_t at = 0; at < count; ++at) {
@@ -158,9 +117,8 @@ Extent extent_of(const double* values, size_t count) {
 
 // Threads that first write one huge page together would each clear a copy of it.
 void take_pages(Context& context, const Patch& patch) {
-  constexpr size_t kPageValues = 4096 / sizeof(double);
-  parallel_for(context, patch.coordinates.size(), 512 * kPageValues, [&](size_t begin, size_t end, int) {
-    for (size_t at = begin; at < end; at += kPageValues) patch.coordinates[at] = 0;
+  parallel_for(context, patch.coordinates.size(), kHugePageBytes / sizeof(double), [&](size_t begin, size_t end, int) {
+    touch_pages(&patch.coordinates[begin], (end - begin) * sizeof(double));
   });
 }
 
@@ -178,7 +136,7 @@ class Census {
     parallel_for(context, set.count, order_.chunk, [&](size_t begin, size_t end, int) {
       std::vector<uint32_t> counts(cuts.pieces());
       std::vector<Extent> own(axes_);
-      each_block(begin, end, [&](const Block& block, size_t first, size_t count) {
+      each_block(begin, end, [&](const RowBlock& block, size_t first, size_t count) {
         uint16_t* pieces = &order_.piece_of_row[first];
         cuts.find_pieces(block, first, count, pieces);
         for (size_t at = 0; at < count; ++at) ++counts[pieces[at]];
@@ -203,7 +161,7 @@ class Census {
     for (const size_t size : sizes_) take_pages(context, patches.emplace_back(size, axes_));
     parallel_for(context, set_.count, order_.chunk, [&](size_t begin, size_t end, int) {
       std::vector<uint32_t> next = order_.starts[begin / order_.chunk];
-      each_block(begin, end, [&](const Block& block, size_t first, size_t count) {
+      each_block(begin, end, [&](const RowBlock& block, size_t first, size_t count) {
         for (size_t at = 0; at < count; ++at) {
           const Patch& patch = patches[order_.piece_of_row[first + at]];
           const size_t place = next[order_.piece_of_row[first + at]]++;
@@ -223,10 +181,10 @@ class Census {
  private:
   template <class Body>
   void each_block(size_t begin, size_t end, Body body) const {
-    Block block(set_);
-    for (size_t first = begin; first < end; first += Block::kRows) {
-      block.read(first, smaller(Block::kRows, end - first));
-      body(block, first, smaller(Block::kRows, end - first));
+    RowBlock block(set_);
+    for (size_t first = begin; first < end; first += RowBlock::kRows) {
+      block.read(first, smaller(RowBlock::kRows, end - first));
+      body(block, first, smaller(RowBlock::kRows, end - first));
     }
   }
 

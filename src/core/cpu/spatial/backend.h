@@ -81,10 +81,21 @@ class SpatialBackend {
     return cpu::flagged_indices(context_, flags, count);
   }
 
+  // The same without a wait for the device: the count is in the backend's memory, and the array may be longer.
+  struct Flagged {
+    Array<uint32_t> indices;
+    uint32_t found = static_cast<uint32_t>(indices.size());
+
+    const uint32_t* count() const { return &found; }
+  };
+  Flagged select(const uint8_t* flags, size_t count) const { return {flagged_indices(flags, count)}; }
+  // A number from such a count up to `most`, which bounds it.
+  static size_t room_for(const uint32_t* count, size_t /*most*/) { return *count; }
+
   // The extent of each axis of row-major values.
   std::vector<spatial::Extent> survey(const double* values, size_t count, int axes) const;
-  // Makes the leaves of the nodes from `first_cell` to the first leaf. tree.rows lists points of the source before.
-  void split_cells(const spatial::TreeView& tree, const spatial::Source& source, uint32_t first_cell) const;
+  // Orders the points of each cell into leaves, and copies them in. tree.rows lists points of the source before.
+  void split_cells(const spatial::TreeView& tree, const spatial::Source& source, const Array<spatial::Cut>& cuts) const;
   // Sets the boxes and first rows of some nodes from their points or children.
   void fit_boxes(const spatial::TreeView& tree, uint32_t first, uint32_t count) const;
 
@@ -100,8 +111,8 @@ class SpatialBackend {
   void link_within_leaves(const spatial::TreeView& tree, const spatial::LinkSearch& search) const;
   void link_across_leaves(const spatial::TreeView& tree, const spatial::LinkSearch& search) const;
   void find_bridges(const spatial::TreeView& tree, const spatial::BridgeSearch& search) const;
-  // Adds each row to its root's tally.
-  void tally(const uint32_t* root_of_row, uint32_t rows, spatial::Tally* tallies) const;
+  // Adds each point to its root's tally.
+  void tally(const spatial::Grouping& points, spatial::Tally* tallies) const;
 
  private:
   Context& context_;

@@ -105,12 +105,12 @@ std::vector<Extent> SpatialBackend::survey(const double* values, size_t count, i
   return spatial::join_extents(parts, axes);
 }
 
-void SpatialBackend::split_cells(const TreeView& tree, const spatial::Source& source, uint32_t first_cell) const {
-  parallel_for(context_, tree.first_leaf - first_cell, 8, [&](size_t begin, size_t end, int) {
+void SpatialBackend::split_cells(const TreeView& tree, const spatial::Source& source,
+                                 const Array<spatial::Cut>& cuts) const {
+  parallel_for(context_, cuts.size() - 1, 8, [&](size_t begin, size_t end, int) {
     for (size_t index = begin; index < end; ++index) {
-      const Node cell = tree.nodes[first_cell + index];
+      const Node cell = spatial::cell_after(&cuts[index]);
       CellSplitter(tree, source, cell).write(tree, cell);
-      for (uint32_t leaf = 0; leaf * kLeafSize < cell.size(); ++leaf) tree.set_leaf(cell, leaf);
     }
   });
 }

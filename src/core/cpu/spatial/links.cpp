@@ -98,25 +98,27 @@ void SpatialBackend::link_across_leaves(const TreeView& tree, const LinkSearch& 
   });
 }
 
-void SpatialBackend::tally(const uint32_t* root_of_row, uint32_t rows, spatial::Tally* tallies) const {
+void SpatialBackend::tally(const spatial::Grouping& points, spatial::Tally* tallies) const {
   // Threads would fight over a large group's tally, so each counts the roots that it met last by itself.
   struct Recent {
     uint32_t root = spatial::kNoRow;
     uint32_t first_row = 0;
     uint32_t count = 0;
   };
-  parallel_for(context_, rows, chunk_size(context_, rows), [&](size_t begin, size_t end, int) {
+  parallel_for(context_, points.count, chunk_size(context_, points.count), [&](size_t begin, size_t end, int) {
     std::array<Recent, 64> recent;
     const auto flush = [&](const Recent& entry) {
       if (entry.root != spatial::kNoRow) tallies[entry.root].add(entry.first_row, entry.count);
     };
-    for (auto row = static_cast<uint32_t>(begin); row < end; ++row) {
-      const uint32_t root = root_of_row[row];
+    for (size_t point = begin; point < end; ++point) {
+      const uint32_t root = points.roots[point];
+      const uint32_t row = points.row(point);
       Recent& entry = recent[(root * 2654435761U) >> 26];
       if (entry.root != root) {
         if (root != spatial::kNoRow) __builtin_prefetch(&tallies[root], 1);
         flush(std::exchange(entry, {root, row, 0}));
       }
+      entry.first_row = smaller(entry.first_row, row);
       ++entry.count;
     }
     std::for_each(recent.begin(), recent.end(), flush);

@@ -13,9 +13,7 @@ namespace {
 // Replaces a pointer to host memory, unless it is null, by one to a copy that the result owns.
 template <class T>
 DeviceArray<T> move_to_device(const T*& pointer, size_t count) {
-  if (pointer == nullptr) return {};
-  DeviceArray<T> copy(count);
-  upload({copy_of(copy.data(), pointer, count)});
+  DeviceArray<T> copy = uploaded(Span(pointer, pointer == nullptr ? 0 : count));
   pointer = copy.data();
   return copy;
 }

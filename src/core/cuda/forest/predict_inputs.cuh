@@ -8,13 +8,6 @@
 
 namespace zf::cuda {
 
-template <class T>
-DeviceArray<T> uploaded(Span<const T> values) {
-  DeviceArray<T> array(values.size());
-  if (!values.empty()) upload({copy_of(array.data(), values.data(), values.size())});
-  return array;
-}
-
 // A range of a table's rows, in the types that the caller holds them in.
 class DeviceRows {
  public:

@@ -62,9 +62,7 @@ class SpatialBackend {
 
   template <class T>
   Array<T> input(const T* values, size_t count) const {
-    Array<T> array(count);
-    upload({copy_of(array.data(), values, count)});
-    return array;
+    return uploaded(Span(values, count));
   }
 
   // A query's ranks lie side by side on the device, where scattered writes would cost more than the search.
@@ -105,13 +103,19 @@ class SpatialBackend {
   static Array<uint32_t> flagged_indices(const uint8_t* flags, size_t count) {
     return cuda::flagged_indices(flags, count);
   }
+  static Flagged select(const uint8_t* flags, size_t count) { return select_flagged(flags, count); }
+  // Sorting a million spare places takes less time than a wait and the launches after it.
+  static size_t room_for(const uint32_t* count, size_t most) {
+    return most <= size_t{1} << 20 ? most : read_value(count);
+  }
 
   static std::vector<spatial::Extent> survey(const double* values, size_t count, int axes);
-  static void split_cells(const spatial::TreeView& tree, const spatial::Source& source, uint32_t first_cell);
+  static void split_cells(const spatial::TreeView& tree, const spatial::Source& source,
+                          const Array<spatial::Cut>& cuts);
   static void fit_boxes(const spatial::TreeView& tree, uint32_t first, uint32_t count);
 
   // An interrupt cuts the long searches short, so they wait for their kernels. nearest() and within() need not, as
-  // delivering their results does; wait() is for other uses of those.
+  // delivering their results does; wait() is for other uses of those. Nor need linking, which leaves sound sets.
   static void wait() { synchronize(); }
   static void nearest(const spatial::TreeView& tree, const spatial::TreeView& queries,
                       const spatial::NearestSearch& search);
@@ -124,7 +128,7 @@ class SpatialBackend {
   static void link_within_leaves(const spatial::TreeView& tree, const spatial::LinkSearch& search);
   static void link_across_leaves(const spatial::TreeView& tree, const spatial::LinkSearch& search);
   static void find_bridges(const spatial::TreeView& tree, const spatial::BridgeSearch& search);
-  static void tally(const uint32_t* root_of_row, uint32_t rows, spatial::Tally* tallies);
+  static void tally(const spatial::Grouping& points, spatial::Tally* tallies);
 
  private:
   static void deliver_copies(const std::vector<Copy>& copies) {

@@ -1,4 +1,6 @@
 // Extents of coordinates, and the boxes of nodes.
+#include <functional>
+
 #include "cuda/spatial/backend.cuh"
 #include "cuda/spatial/walk.cuh"
 
@@ -11,8 +13,19 @@ namespace {
 // A multiple of every padded number of axes, so that each thread stays on one axis.
 constexpr unsigned kSurveyThreads = 384;
 
+// An Extent as ordered_bits(), which blocks can join with atomics.
+struct LowestBits {
+  uint64_t low;
+  uint64_t negated_high;
+  uint64_t finest;
+
+  Extent extent() const {
+    return {from_ordered_bits(low), -from_ordered_bits(negated_high), from_ordered_bits(finest)};
+  }
+};
+
 __global__ void __launch_bounds__(kSurveyThreads)
-    survey_values(const double* values, size_t count, unsigned axes, Extent* parts) {
+    survey_values(const double* values, size_t count, unsigned axes, LowestBits* lowest) {
   auto* extents = dynamic_shared<Extent>();
   Extent extent;
 #pragma unroll 4
@@ -26,7 +39,9 @@ __global__ void __launch_bounds__(kSurveyThreads)
   __syncthreads();
   if (threadIdx.x >= axes) return;
   for (unsigned other = threadIdx.x; other < width; other += axes) extent.add(extents[other]);
-  parts[blockIdx.x * axes + threadIdx.x] = extent;
+  atomic_lower(&lowest[threadIdx.x].low, ordered_bits(extent.low));
+  atomic_lower(&lowest[threadIdx.x].negated_high, ordered_bits(-extent.high));
+  atomic_lower(&lowest[threadIdx.x].finest, ordered_bits(extent.finest));
 }
 
 // The least of the warp's values, in two steps of 32 bits.
@@ -59,11 +74,16 @@ __global__ void fit_node_boxes(TreeView tree, uint32_t first, uint32_t count) {
 }  // namespace
 
 std::vector<Extent> SpatialBackend::survey(const double* values, size_t count, int axes) {
+  std::vector<Extent> extents(axes);
+  if (count == 0) return extents;
   const size_t blocks = smaller(divide_up(count, 8 * kSurveyThreads), size_t{4} * device_limits().multiprocessors);
-  const Array<Extent> parts(blocks * axes);
+  const Array<LowestBits> lowest(axes);
+  lowest.fill_bytes(0xFF);
   launch(survey_values, {static_cast<unsigned>(blocks), kSurveyThreads, kSurveyThreads * sizeof(Extent)}, values, count,
-         axes, parts.data());
-  return spatial::join_extents(cuda::to_host(parts.data(), parts.size()), axes);
+         axes, lowest.data());
+  const std::vector<LowestBits> found = cuda::to_host(lowest.data(), axes);
+  std::transform(found.begin(), found.end(), extents.begin(), std::mem_fn(&LowestBits::extent));
+  return extents;
 }
 
 void SpatialBackend::fit_boxes(const TreeView& tree, uint32_t first, uint32_t count) {

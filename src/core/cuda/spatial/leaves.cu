@@ -198,13 +198,12 @@ class CellSplitter {
 
 template <int Axes>
 __global__ void __launch_bounds__(kSplitWarps* kWarpSize)
-    split_cell(TreeView tree, spatial::Source source, uint32_t first_cell) {
+    split_cell(TreeView tree, spatial::Source source, const spatial::Cut* cuts) {
   auto& memory = *dynamic_shared<CellMemory<Axes>>();
-  const Node cell = tree.nodes[first_cell + blockIdx.x];
+  const Node cell = spatial::cell_after(cuts + blockIdx.x);
   CellSplitter<Axes> splitter(memory, cell.size());
   if (splitter.load(source, tree.rows + cell.begin)) splitter.split();
-  splitter.each_leaf([&](int, uint32_t leaf, uint32_t place) {
-    if (lane_index() == 0) tree.set_leaf(cell, leaf);
+  splitter.each_leaf([&](int, uint32_t, uint32_t place) {
     if (place >= cell.size()) return;
     const uint32_t point = memory.points[memory.items[place]];
     double values[Axes];
@@ -216,11 +215,12 @@ __global__ void __launch_bounds__(kSplitWarps* kWarpSize)
 
 }  // namespace
 
-void SpatialBackend::split_cells(const TreeView& tree, const spatial::Source& source, uint32_t first_cell) {
+void SpatialBackend::split_cells(const TreeView& tree, const spatial::Source& source, const Array<spatial::Cut>& cuts) {
   with_axes(tree.metric.axes, [&](auto axes) {
     constexpr int kAxes = decltype(axes)::value;
-    launch(split_cell<kAxes>, {tree.first_leaf - first_cell, kSplitWarps * kWarpSize, sizeof(CellMemory<kAxes>)}, tree,
-           source, first_cell);
+    launch(split_cell<kAxes>,
+           {static_cast<unsigned>(cuts.size() - 1), kSplitWarps * kWarpSize, sizeof(CellMemory<kAxes>)}, tree, source,
+           cuts.data());
   });
 }
 

@@ -83,12 +83,18 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
   packet.walk(tree, tree, packet.lanes, linker);
 }
 
-// A warp's rows with one root count as one, which spares a huge group's tally most of its atomics.
-__global__ void tally_rows(const uint32_t* root_of_row, uint32_t rows, spatial::Tally* tallies) {
-  const auto row = static_cast<uint32_t>(thread_index());
-  const uint32_t root = row < rows ? root_of_row[row] : kNoRow;
+// A warp's points with one root count as one, which spares a huge group's tally most of its atomics.
+__global__ void tally_points(spatial::Grouping points, spatial::Tally* tallies) {
+  const bool has_point = thread_index() < points.count;
+  const uint32_t root = has_point ? points.roots[thread_index()] : kNoRow;
+  const uint32_t row = has_point ? points.row(thread_index()) : kNoRow;
   const uint32_t alike = __match_any_sync(kAllLanes, root);
-  if (root != kNoRow && lowest_bit(alike) == lane_index()) tallies[root].add(row, count_bits(alike));
+  uint32_t first_row = row;
+  uint32_t later = root == kNoRow || lowest_bit(alike) != lane_index() ? 0 : alike & (alike - 1);
+  for (; lanes_where(later != 0) != 0; later &= later - 1) {
+    first_row = smaller(first_row, from_lane(row, later == 0 ? lane_index() : lowest_bit(later)));
+  }
+  if (root != kNoRow && lowest_bit(alike) == lane_index()) tallies[root].add(first_row, count_bits(alike));
 }
 
 }  // namespace
@@ -105,11 +111,10 @@ void SpatialBackend::link_across_leaves(const TreeView& tree, const LinkSearch& 
     constexpr int kAxes = decltype(axes)::value;
     launch(link_across<kAxes>, warp_grid(tree.leaf_count(), Packet<kAxes>::kSharedBytes), tree, search, cancel_flag());
   });
-  synchronize();
 }
 
-void SpatialBackend::tally(const uint32_t* root_of_row, uint32_t rows, spatial::Tally* tallies) {
-  launch(tally_rows, grid_for(rows), root_of_row, rows, tallies);
+void SpatialBackend::tally(const spatial::Grouping& points, spatial::Tally* tallies) {
+  launch(tally_points, grid_for(points.count), points, tallies);
 }
 
 }  // namespace zf::cuda

@@ -56,7 +56,8 @@ __device__ __forceinline__ uint32_t clearance(const spatial::Metric& metric, spa
   double clear = kInfinity;
   for (int axis = 0; axis < metric.axes; ++axis) {
     const double period = metric.period[axis];
-    if (period != kInfinity) clear = smaller(clear, smaller(box.low[axis], period - box.high[axis]) - period * 0x1p-50);
+    if (period != kInfinity)
+      clear = smaller(clear, smaller(box.low[axis], period - box.high[axis]) - spatial::wrap_error(period));
   }
   return clear > 0 ? coarse(clear * clear) : 0;
 }
