@@ -4,7 +4,8 @@
 #'
 #' A column with few distinct thresholds keeps them exactly. In other columns each tree rounds to a grid of its own, so
 #' the errors of many trees cancel. Leaf means are rounded to 256 values, and class shares to 256ths. Check the cost on
-#' your own data with [forest_score()].
+#' your own data with [forest_score()]. Each value to predict from is first ranked among its column's thresholds, so on
+#' the CPU a forest of only tens of trees predicts more slowly than before.
 #'
 #' The result predicts on any device, and works with [forest_tree()], [partial_dependence()] and impurity importance.
 #' It drops all that came from the training rows, so it has no out-of-bag figures or quantiles, and takes no more trees.

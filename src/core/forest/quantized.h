@@ -21,7 +21,8 @@ inline constexpr uint32_t kPhases = 16;
 // The threshold that sends every known value left.
 inline constexpr uint32_t kTopCode = 255;
 inline constexpr uint32_t kMaxCuts = kTopCode * kPhases;
-inline constexpr uint32_t kMissingCell = UINT32_MAX;
+inline constexpr uint32_t kMissingPosition = (kTopCode + 1) * kPhases;
+inline constexpr uint32_t kMissingLevel = 0;
 
 struct CodebookHeader {
   uint32_t columns;
@@ -144,6 +145,15 @@ struct QuantizedTree {
 
   ZF_HD uint32_t last_left_position(const QuantizedSplit& rule) const { return rule.code() * kPhases + header.phase; }
 
+  // A GPU's time goes by the instructions of a step, so this is one comparison. The flag for missing values tops the
+  // threshold, and is given to the position too; kMissingPosition is that bit alone.
+  ZF_HD bool goes_left(uint32_t word, uint32_t position) const {
+    constexpr uint32_t kFlag = 1U << 31;
+    constexpr uint32_t kPositionUnit = kFlag / kMissingPosition;
+    const uint32_t limit = word * (kFlag / QuantizedSplit::kMissingLeft) + header.phase * kPositionUnit;
+    return (position * kPositionUnit | (limit & kFlag)) <= limit;
+  }
+
   // Whether every split is one word about a number. On a GPU, unpacking the others costs more than their size saves.
   ZF_HD bool is_plain() const { return header.wide == 0 && header.factors == 0 && header.column_bits < 22; }
 
@@ -162,9 +172,7 @@ struct QuantizedTree {
       const uint32_t right = split + 1 + (word >> size_shift);
       if (right > end || column >= columns) return kDamaged;
       flags |= word;
-      const uint32_t position = cell_of(column);
-      const bool missing_left = position == kMissingCell && (word & QuantizedSplit::kMissingLeft) != 0;
-      const bool left = missing_left || position <= (word & 0xFF) * kPhases + header.phase;
+      const bool left = goes_left(word, cell_of(column));
       split = left ? split + 1 : right;
       end = left ? right : end;
       left_turns += left ? 1 : 0;
@@ -179,9 +187,7 @@ struct QuantizedTree {
     bool left = rule.missing_left();
     if (!rule.is_factor()) {
       if (rule.index() >= columns) return false;
-      // Adding 1 wraps a missing cell round to the left of every threshold.
-      const uint32_t shift = left ? 1 : 0;
-      left = cell_of(rule.index()) + shift <= last_left_position(rule) + shift;
+      left = goes_left(static_cast<uint32_t>(rule.word), cell_of(rule.index()));
     } else {
       if (rule.index() >= header.factors) return false;
       const LevelTable table = part<LevelTable>(header.factors_at())[rule.index()];

@@ -42,8 +42,8 @@ struct QuantizedView {
 
   ZF_HD Cell cell(uint32_t index, const Column& column, int64_t row) const {
     const double value = column.value(row);
-    if (column.levels > 0) return value >= 1 && value <= column.levels ? static_cast<Cell>(value) : Cell{kMissingCell};
-    return value <= kInfinity ? codebook.cuts(index).position(value) : Cell{kMissingCell};
+    if (column.levels > 0) return value >= 1 && value <= column.levels ? static_cast<Cell>(value) : Cell{kMissingLevel};
+    return value <= kInfinity ? codebook.cuts(index).position(value) : Cell{kMissingPosition};
   }
 };
 

@@ -12,6 +12,13 @@ namespace {
 constexpr unsigned kWarps = 8;
 constexpr size_t kMostTileBytes = size_t{56} * 1024;
 
+// Walks wait on their loads, so registers are rationed to fill a multiprocessor on the cards that hold 2,048 threads.
+#if __CUDA_ARCH__ == 700 || __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+constexpr unsigned kResidentBlocks = 8;
+#else
+constexpr unsigned kResidentBlocks = 4;
+#endif
+
 // Cells by tile, then column, then lane: whichever columns a warp's lanes read, their banks differ.
 template <class View>
 __global__ void fill_tiles(View view, const forest::Column* columns, size_t rows, typename View::Cell* tiles) {
@@ -27,27 +34,27 @@ struct Walk {
   forest::Predictions out;
   uint64_t* totals;  // rows x vote_width(), column-major
   uint32_t trees_per_group;
-  bool tile_is_shared;
   int* damage;
   const int* cancelled;
 };
 
-template <class View>
-__global__ void __launch_bounds__(kWarps* kWarpSize)
+template <class View, bool kTileIsShared>
+__global__ void __launch_bounds__(kWarps* kWarpSize, kResidentBlocks)
     walk_trees(View view, const typename View::Cell* tiles, Walk walk) {
   using Cell = typename View::Cell;
   const uint32_t tile_cells = view.shape.columns * kWarpSize;
   const Cell* tile = tiles + size_t{blockIdx.x} * tile_cells;
-  if (walk.tile_is_shared) {
+  if constexpr (kTileIsShared) {
     Cell* copy = dynamic_shared<Cell>();
     for (uint32_t cell = threadIdx.x; cell < tile_cells; cell += blockDim.x) copy[cell] = tile[cell];
     __syncthreads();
     tile = copy;
   }
+  // The shuffle hides the lane from the compiler, which would otherwise work it out again at each step of a walk.
+  const Cell* own = tile + from_lane(lane_index(), lane_index());
   const size_t row = size_t{blockIdx.x} * kWarpSize + lane_index();
   if (row >= walk.out.rows || *walk.cancelled != 0) return;
 
-  const Cell* own = tile + lane_index();
   const auto cell_of = [own](uint32_t column) { return own[column * kWarpSize]; };
   const auto add = [&](int total, int64_t vote) {
     atomicAdd(as_atomic(walk.totals + total * walk.out.rows + row), static_cast<uint64_t>(vote));
@@ -97,9 +104,10 @@ void predict_batch(const DeviceForest& model, const DeviceRows& rows, const fore
     launch(fill_tiles<View>, grid_for(cells.size()), view, rows.columns(), out.rows, cells.data());
     const size_t tile_bytes = cells.bytes() / tiles;
     const bool shared = tile_bytes <= smaller(kMostTileBytes, device_limits().shared_bytes_per_block);
-    const Walk walk{out, totals.data(), trees_per_group(model.stored(), tiles), shared, model.damage(), cancel_flag()};
+    const Walk walk{out, totals.data(), trees_per_group(model.stored(), tiles), model.damage(), cancel_flag()};
     const dim3 blocks(static_cast<unsigned>(tiles), divide_up(shape.trees, walk.trees_per_group));
-    launch(walk_trees<View>, {blocks, kWarps * kWarpSize, shared ? tile_bytes : 0}, view, cells.data(), walk);
+    launch(shared ? walk_trees<View, true> : walk_trees<View, false>,
+           {blocks, kWarps * kWarpSize, shared ? tile_bytes : 0}, view, cells.data(), walk);
   });
   // Totals that an interrupt left incomplete are still safe to read.
   if (out.sums_votes()) launch(finish_rows, grid_for(out.rows), out, shape, totals.data());
