@@ -177,3 +177,7 @@ cpp_bytes_outside_heap <- function() {
     .Call(`_zforest_cpp_bytes_outside_heap`)
 }
 
+cpp_copy_doubles <- function(values) {
+    .Call(`_zforest_cpp_copy_doubles`, values)
+}
+

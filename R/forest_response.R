@@ -26,7 +26,7 @@ read_response <- function(y, rows, label) {
 }
 
 # A copy, because a data.table's column can change in place while a fit still refers to it.
-own_doubles <- function(values) c(as.double(unclass(without_integer64(values))))
+own_doubles <- function(values) native(cpp_copy_doubles(as.double(unclass(without_integer64(values)))))
 
 check_class_count <- function(classes, label, y = classes) {
   if (length(classes) > max_classes) {

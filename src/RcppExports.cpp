@@ -526,6 +526,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_copy_doubles
+Rcpp::RObject cpp_copy_doubles(const Rcpp::NumericVector& values);
+RcppExport SEXP _zforest_cpp_copy_doubles(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_copy_doubles(values));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_catalogue", (DL_FUNC) &_zforest_cpp_catalogue, 5},
@@ -572,6 +582,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_fail_gpu_allocation_after", (DL_FUNC) &_zforest_cpp_fail_gpu_allocation_after, 1},
     {"_zforest_cpp_gpu_bytes_in_use", (DL_FUNC) &_zforest_cpp_gpu_bytes_in_use, 0},
     {"_zforest_cpp_bytes_outside_heap", (DL_FUNC) &_zforest_cpp_bytes_outside_heap, 0},
+    {"_zforest_cpp_copy_doubles", (DL_FUNC) &_zforest_cpp_copy_doubles, 1},
     {NULL, NULL, 0}
 };
 

@@ -6,6 +6,7 @@
 
 #include <R_ext/Altrep.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/error.h"
@@ -101,9 +102,10 @@ void require_host_memory(double bytes, const std::string& ways_out) {
 
 Rcpp::RObject allocate(SEXPTYPE type, size_t length) {
   const size_t bytes = length * (type == REALSXP ? sizeof(double) : type == RAWSXP ? 1 : sizeof(int));
-  require_host_memory(static_cast<double>(bytes));
+  const size_t available = bytes < kSmallestOutside ? 0 : available_host_memory();
+  if (bytes > available) require_host_memory(static_cast<double>(bytes));
   // What R cannot count stays a small part of the free memory.
-  const size_t uncounted_limit = bytes < kSmallestOutside ? 0 : available_host_memory() / 8;
+  const size_t uncounted_limit = available / 8;
   const bool outside = bytes < uncounted_limit;
   if (bytes >= kSmallestOutside && bytes_before_call > bytes_known_live + smaller(kGarbageAllowance, uncounted_limit)) {
     collect_garbage();
@@ -133,3 +135,11 @@ void register_result_classes(DllInfo* library) {
 
 // [[Rcpp::export(rng = false)]]
 double cpp_bytes_outside_heap() { return static_cast<double>(zf::glue::bytes_outside); }
+
+// Several times faster than c() on a long vector.
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_copy_doubles(const Rcpp::NumericVector& values) {
+  Rcpp::RObject copy = zf::glue::allocate(REALSXP, values.size());
+  std::copy(values.begin(), values.end(), REAL(copy));
+  return copy;
+}

@@ -27,6 +27,10 @@ kind <- cut(amount, 3)
 grow <- function(y, ...) gpu_forest(table, y, trees = 2, seed = 1, ...)
 # Nodes of over 2,048 rows have kernels of their own.
 grow_top <- function(y, ...) gpu_forest(tall, y, trees = 1, max_depth = 3, seed = 1, ...)$forest
+# So have tables larger than the cache, and columns of millions of values.
+delayedAssign("huge", gpu_data(data.frame(a = sample.int(3.4e6))))
+coin <- runif(3.4e6)
+grow_huge <- function(y) gpu_forest(huge, y, trees = 1, sample_fraction = 1e-3, max_depth = 3, seed = 1)$forest
 numbers <- grow(amount, quantiles = TRUE, weights = table$a, device = "cpu")
 classes <- grow(kind, min_leaf_size = 5, device = "cpu")
 broad <- gpu_forest(t(x[1:500, ]), 1:3, trees = 9, min_node_size = 1, seed = 1, device = "cpu")
@@ -39,7 +43,8 @@ cases <- alist(
   fof_groups(zfof(x, 0.05, period = 1), x[, 1], x), fof_groups(zfof(globe, 3e5, lonlat = TRUE)),
   grow(kind)$forest, grow(amount)$forest, grow(kind, weights = table$a, criterion = "entropy")$forest,
   grow(kind == kind[1], max_leaves = 9)$forest, grow_top(signal), grow_top(signal > 3), grow_top(cut(signal, 70)),
-  grow_top(cut(signal, 5), weights = tall$a), in_pieces(zknn(line, 2)), in_pieces(zfof(line, 1e-4)),
+  grow_top(cut(signal, 5), weights = tall$a), grow_huge(coin), grow_huge(coin > 0.5),
+  in_pieces(zknn(line, 2)), in_pieces(zfof(line, 1e-4)),
   predict(classes, table, type = "prob"), predict(numbers, table), predict(classes, table, type = "trees"),
   predict(numbers, table[1:40, ], type = "quantile"), predict(quantize_forest(numbers), gpu_data(table)),
   predict(quantize_forest(classes), table), predict(broad, t(x[1:500, ]), type = "leaf"),

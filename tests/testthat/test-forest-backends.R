@@ -1,6 +1,6 @@
 grown_parts <- function(...) gpu_forest(...)[c("forest", "oob", "oob_error", "importance")]
 
-# Between them these reach every size of node, width of key and kind of sum.
+# Between them these reach every size of node and kind of sum.
 backend_cases <- function() {
   small <- growth_table(700)
   large <- growth_table(7000)
@@ -49,13 +49,32 @@ test_that("the number of threads does not change a forest", {
 
 test_that("the GPU grows the CPU's forest from nodes of many rows", {
   skip_without_gpu()
-  # Over 2^21 distinct values need keys of 64 bits.
   rows <- if (gpu_is_emulated()) 30000 else 2200000
   data <- withr::with_seed(1, growth_table(rows, function(stream) runif(rows)))
   for (y in data[c("two", "amount")]) {
     grow <- function(device) {
       depth <- if (gpu_is_emulated()) 2 else 14
       grown_parts(cbind(data$x, group = data$group), y, trees = 2, max_depth = depth, seed = 1, device = device)
+    }
+    expect_identical(grow("gpu"), grow("cpu"))
+  }
+})
+
+test_that("the GPU tells apart neighbours among millions of values", {
+  skip_without_gpu()
+  withr::local_seed(1)
+  # Past 2^21 values, a rank and a row's place in its node do not fit one sorting key.
+  rows <- 3000 + if (gpu_is_emulated()) 2^21 else 2^23
+  # Only the highest rows are drawn, so that a node holds adjacent values, a run of equal ones and missing ones.
+  highest <- rows - sample(c(1:1750, rep(500, 100), rep(NA, 50)))
+  drawn <- rep(0:1, c(rows - length(highest), length(highest)))
+  x <- data.frame(value = c(seq_len(sum(drawn == 0)), highest))
+  if (!gpu_is_emulated()) x$coarse <- rep_len(sample(9, 1000, TRUE), rows)
+  noise <- rep_len(runif(2000), rows)
+  for (y in if (gpu_is_emulated()) list(noise) else list(noise, noise > 0.5)) {
+    grow <- function(device) {
+      depth <- if (gpu_is_emulated()) 3 else Inf
+      grown_parts(x, y, trees = 4, mtry = ncol(x), weights = drawn, max_depth = depth, seed = 1, device = device)
     }
     expect_identical(grow("gpu"), grow("cpu"))
   }

@@ -113,13 +113,15 @@ struct Training {
     return {row, static_cast<uint16_t>(count), static_cast<uint16_t>(classes == 0 ? 0 : labels[row] - 1)};
   }
 
-  ZF_HD void extend(Extent& extent, Entry entry) const {
+  ZF_HD double response(Entry entry) const { return classes == 0 ? responses[entry.row] : 0; }
+
+  ZF_HD void extend(Extent& extent, Entry entry) const { extend(extent, entry, response(entry)); }
+  ZF_HD void extend(Extent& extent, Entry entry, double response) const {
     extent.draws += entry.count;
     if (weights != nullptr) extent.heaviest = larger(extent.heaviest, weights[entry.row]);
     if (classes != 0) return;
-    const double response = responses[entry.row] + 0.0;
-    extent.lowest = smaller(extent.lowest, response);
-    extent.highest = larger(extent.highest, response);
+    extent.lowest = smaller(extent.lowest, response + 0.0);
+    extent.highest = larger(extent.highest, response + 0.0);
   }
 
   ZF_HD bool may_split(const Extent& extent, uint32_t classes_present, uint32_t depth) const {
@@ -135,9 +137,13 @@ struct Training {
   // An entry's mass, and for regression its value.
   template <class Sum>
   ZF_HD void weigh(const Scale<Sum>& scale, Entry entry, Sum& mass, Sum& value) const {
+    weigh(scale, entry, response(entry), mass, value);
+  }
+  template <class Sum>
+  ZF_HD void weigh(const Scale<Sum>& scale, Entry entry, double response, Sum& mass, Sum& value) const {
     const Sum unit = weights == nullptr ? 1 : scale.unit_mass(weights[entry.row]);
     mass = unit * entry.count;
-    value = classes == 0 ? scale.unit_value(unit, responses[entry.row]) * entry.count : 0;
+    value = classes == 0 ? scale.unit_value(unit, response) * entry.count : 0;
   }
 
   ZF_HD bool leaves_room(uint32_t left_draws, uint32_t draws) const {

@@ -12,6 +12,22 @@ ZF_HD double midway(double low, double high) {
   return middle >= low && middle < high ? middle : low;
 }
 
+// The last rank whose value is at most the threshold, which holds for `within` and not for `above`. Each look may miss
+// the cache, so the first few interpolate, which is enough where values lie evenly.
+ZF_HD uint32_t last_rank_within(const double* values, uint32_t within, uint32_t above, double threshold) {
+  constexpr int kInterpolations = 8;
+  for (int look = 0; above - within > 1; ++look) {
+    uint32_t step = (above - within) / 2;
+    if (look < kInterpolations && step > 8) {
+      const double share = (threshold - values[within]) / (values[above] - values[within]);
+      if (share >= 0 && share <= 1) step = 1 + static_cast<uint32_t>(share * (above - within - 2));
+    }
+    const uint32_t tried = within + step;
+    (values[tried] <= threshold ? within : above) = tried;
+  }
+  return within;
+}
+
 // Writes a split for raw values, and its equal for ranks. The threshold lies midway between the
 // node's own neighbouring values.
 ZF_HD void finish_split(const GrownSplit& grown, uint32_t left_splits, const Field* fields, Split& stored,
@@ -29,10 +45,7 @@ ZF_HD void finish_split(const GrownSplit& grown, uint32_t left_splits, const Fie
     const double threshold = midway(field.values[limit], field.values[grown.lowest_right]);
     split.rule = bit_cast<uint64_t>(threshold);
     // Rows out of bag have values between the neighbours.
-    for (uint32_t above = grown.lowest_right; above - limit > 1;) {
-      const uint32_t middle = limit + (above - limit) / 2;
-      (field.values[middle] <= threshold ? limit : above) = middle;
-    }
+    limit = last_rank_within(field.values, limit, grown.lowest_right, threshold);
   }
   stored = split;
   if (field.is_factor() || (field.has_missing && split.missing_left())) {

@@ -28,13 +28,13 @@ enum cudaError_t {
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
 
-// Each attribute's number is its value. The sizes are an H100's, but for the multiprocessors.
+// Each attribute's number is its value. The sizes are an H100's, but for the multiprocessors and the cache.
 enum cudaDeviceAttr {
   cudaDevAttrComputeCapabilityMinor = 0,
   cudaDevAttrComputeCapabilityMajor = 9,
   cudaDevAttrMultiProcessorCount = 2,
   cudaDevAttrMaxSharedMemoryPerBlockOptin = 227 << 10,
-  cudaDevAttrL2CacheSize = 50 << 20
+  cudaDevAttrL2CacheSize = 256 << 10
 };
 
 enum {

@@ -5,14 +5,6 @@
 
 namespace zf::cuda {
 
-// The node that a block is working on.
-struct NodeRows {
-  Span<const forest::Entry> entries;
-  const uint32_t* orders;
-
-  __device__ uint32_t size() const { return static_cast<uint32_t>(entries.size()); }
-};
-
 // Each lane looks at one slot of the node's column order, and every warp does the same.
 class ColumnDraws {
  public:

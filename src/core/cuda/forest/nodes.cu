@@ -24,6 +24,35 @@ size_t queue_capacity(const Round& round, int tier, size_t entries) {
   return 0;
 }
 
+__global__ void copy_responses(BatchView batch, size_t entries, double* responses) {
+  if (thread_index() < entries) responses[thread_index()] = batch.training.response(batch.entries[thread_index()]);
+}
+
+// Gives a round its copies, where they pay and fit.
+class Copies {
+ public:
+  Copies(const Batch& batch, const RankTable& table, Round& round) {
+    const forest::Training& training = batch.training;
+    const size_t entries = batch.entries.size();
+    const size_t table_bytes = size_t{training.table.rows} * training.table.stride * sizeof(uint32_t);
+    if (table_bytes <= device_limits().l2_bytes || table.highest_rank() <= forest::kBins) return;
+    if (!can_copy_ranks(training)) return;
+    const size_t responses = training.classes == 0 ? 2 * entries : 0;
+    if (entries * training.mtry * sizeof(uint32_t) + responses * sizeof(double) > available_bytes()) return;
+    ranks_ = DeviceArray<uint32_t>(entries * training.mtry);
+    round.rank_copies = ranks_.data();
+    if (responses == 0) return;
+    responses_ = DeviceArray<double>(responses);
+    round.responses[0] = responses_.data();
+    round.responses[1] = responses_.data() + entries;
+    launch(copy_responses, grid_for(entries), round.batch, entries, responses_.data());
+  }
+
+ private:
+  DeviceArray<uint32_t> ranks_;
+  DeviceArray<double> responses_;
+};
+
 }  // namespace
 
 // Tiers go from the largest down, each in one launch. Only huge nodes go level by level, to spread over the card.
@@ -41,9 +70,10 @@ void split_nodes(const Batch& batch, const RankTable& table) {
     queues[tier] = DeviceArray<uint32_t>(queue_capacity(round, tier, batch.entries.size()));
     round.queues[tier] = queues[tier].data();
   }
+  DeviceArray<uint32_t> level(queues[kHugeTier].size());
+  const Copies copies(batch, table, round);
   launch(enqueue_roots, grid_for(batch.range.count), round);
 
-  DeviceArray<uint32_t> level(queues[kHugeTier].size());
   for (std::vector<uint32_t> sizes = to_host(queue_sizes.data(), kTiers); true;
        sizes = to_host(queue_sizes.data(), kTiers)) {
     int tier = kHugeTier;

@@ -1,6 +1,8 @@
 // The life of a node: one block surveys it, searches it, parts its rows and passes on its children.
 #pragma once
 
+#include <type_traits>
+
 #include "cuda/forest/batch.cuh"
 #include "cuda/forest/draws.cuh"
 #include "cuda/forest/scan.cuh"
@@ -32,8 +34,15 @@ struct Round {
   uint32_t search_bytes;  // of shared memory, after the ClassSet's
   uint32_t* spill;        // histograms too large for shared memory
   const int* cancelled;
+  // A table larger than the cache costs a random read for each row in each pass. So if there is memory for these, a
+  // binned node reads its ranks once into a copy, and responses move with their entries.
+  uint32_t* rank_copies;  // mtry for each entry
+  double* responses[2];   // for even and odd depths
 
   __device__ forest::Entry* entries_at(uint32_t depth) const { return depth % 2 == 0 ? batch.entries : other_entries; }
+  __device__ double* responses_at(uint32_t depth, uint32_t begin) const {
+    return responses[0] == nullptr ? nullptr : responses[depth % 2] + begin;
+  }
 
   ZF_HD int tier_of(uint32_t rows) const {
     if (rows > forest::kExactRows) return rows > kLargeRows ? kHugeTier : kLargeTier;
@@ -73,6 +82,15 @@ inline Kind kind_of(const forest::Training& training) {
   return training.classes == 0 ? Kind::means : Kind::few_classes;
 }
 
+// Calls launcher(std::integral_constant) with the fit's kind.
+template <class Launcher>
+void with_kind(const forest::Training& training, Launcher launcher) {
+  const Kind kind = kind_of(training);
+  if (kind == Kind::few_classes) launcher(std::integral_constant<Kind, Kind::few_classes>{});
+  if (kind == Kind::means) launcher(std::integral_constant<Kind, Kind::means>{});
+  if (kind == Kind::any) launcher(std::integral_constant<Kind, Kind::any>{});
+}
+
 // The same values, in a form from which the compiler learns what holds for the kind.
 template <Kind kKind>
 __device__ __forceinline__ forest::Training as_kind(forest::Training training) {
@@ -85,13 +103,16 @@ __device__ __forceinline__ forest::Training as_kind(forest::Training training) {
 
 struct Found {
   forest::Cut cut;
-  float gain;  // in thread 0
+  float gain;           // in thread 0
+  CopiedColumn copy{};  // of the cut's column, in a search that makes one
 };
 
 // Moves the left rows to the front of `to` and the right ones to its back. Sums are integers, so their
 // order does not matter. Returns the number on the left.
-__device__ __forceinline__ uint32_t part_rows(const forest::RankView& table, const NodeRows& node,
-                                              const forest::Cut& cut, forest::Entry* to, forest::GrownSplit& split) {
+template <bool kCopies>
+__device__ __forceinline__ uint32_t part_rows(const forest::RankView& table, const NodeRows& node, const Found& found,
+                                              forest::Entry* to, double* responses_to, forest::GrownSplit& split) {
+  const forest::Cut& cut = found.cut;
   constexpr int kAtOnce = 4;
   __shared__ uint32_t placed[2];
   if (threadIdx.x < 2) placed[threadIdx.x] = 0;
@@ -107,7 +128,16 @@ __device__ __forceinline__ uint32_t part_rows(const forest::RankView& table, con
     const uint32_t following = base + blockDim.x * kAtOnce;
     if (following < count) next.load(node.entries, following + lane_index(), kWarpSize);
     uint32_t ranks[kAtOnce];
-    read_ranks(table, field, node.orders, entries, ranks);
+    double responses[kAtOnce];
+    if constexpr (kCopies) {
+      found.copy.read(node, base + lane_index(), kWarpSize, ranks);
+    } else {
+      read_ranks(table, field, node.orders, entries, ranks);
+    }
+#pragma unroll
+    for (int part = 0; part < kAtOnce && node.carries_responses; ++part) {
+      responses[part] = node.responses[smaller(base + part * kWarpSize + lane_index(), count - 1)];
+    }
     uint32_t left_lanes[kAtOnce];
     uint32_t lefts = 0;
 #pragma unroll
@@ -128,7 +158,10 @@ __device__ __forceinline__ uint32_t part_rows(const forest::RankView& table, con
       const uint32_t lefts_below = count_bits(left_lanes[part] & lanes_below());
       const uint32_t place =
           has_lane(left_lanes[part]) ? next_left + lefts_below : next_right + lane_index() - lefts_below;
-      if (base + part * kWarpSize + lane_index() < count) entries.store(part, to + place);
+      if (base + part * kWarpSize + lane_index() < count) {
+        entries.store(part, to + place);
+        if (node.carries_responses) responses_to[place] = responses[part];
+      }
       next_left += count_bits(left_lanes[part]);
       next_right += count_bits(~left_lanes[part]);
     }
@@ -144,7 +177,7 @@ __device__ __forceinline__ uint32_t part_rows(const forest::RankView& table, con
 
 // Splits the block's node, and goes on with those of its descendants that are in the same tier.
 // search(training, node, survey, draws, shared memory) returns a Found.
-template <Kind kKind, class Search>
+template <Kind kKind, bool kCopies, class Search>
 __device__ __forceinline__ void split_subtree(const Round& round, Search search) {
   // The smaller child goes first, so the stack is no deeper than the number of times that a tier's size halves.
   constexpr int kStackDepth = 8;
@@ -162,8 +195,12 @@ __device__ __forceinline__ void split_subtree(const Round& round, Search search)
     __syncthreads();
     const uint32_t begin = begins[--waiting];
     const Task& task = tasks[waiting];
-    const NodeRows node{{round.entries_at(task.depth) + begin, task.end - begin}, batch.orders_of(task.tree)};
-    const Survey survey(training, node.entries, shared);
+    const NodeRows node{begin,
+                        {round.entries_at(task.depth) + begin, task.end - begin},
+                        batch.orders_of(task.tree),
+                        kCopies && kKind == Kind::means,
+                        round.responses_at(task.depth, begin)};
+    const Survey survey(training, node, shared);
     Found found{};
     if (training.may_split(survey.extent, survey.classes.count(), task.depth)) {
       ColumnDraws draws(training, node, training.column_order(batch.first_tree + task.tree, task.path), survey.changed);
@@ -180,7 +217,8 @@ __device__ __forceinline__ void split_subtree(const Round& round, Search search)
     const Task parent = task;
     forest::Entry* parted = round.entries_at(parent.depth + 1);
     forest::GrownSplit split{begin, parent.left_turns, 0, 0, 0, found.gain};
-    const uint32_t middle = begin + part_rows(training.table, node, found.cut, parted + begin, split);
+    const uint32_t middle = begin + part_rows<kCopies>(training.table, node, found, parted + begin,
+                                                       round.responses_at(parent.depth + 1, begin), split);
     if (threadIdx.x == 0) {
       batch.slots[middle].split = split;
       batch.start_leaf(middle);
@@ -211,5 +249,8 @@ __device__ __forceinline__ void split_subtree(const Round& round, Search search)
 void split_in_teams(Round round, uint32_t count);
 void split_exactly(Round round, uint32_t count, uint32_t highest_rank);
 void split_by_bins(Round round, uint32_t count);
+
+// Whether split_by_bins() may be given copies.
+bool can_copy_ranks(const forest::Training& training);
 
 }  // namespace zf::cuda

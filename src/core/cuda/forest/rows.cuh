@@ -7,6 +7,20 @@
 
 namespace zf::cuda {
 
+// The node that a block is working on. A place is a position among its entries, and the last stands in for any past it.
+struct NodeRows {
+  uint32_t begin;  // in the batch
+  Span<const forest::Entry> entries;
+  const uint32_t* orders;
+  bool carries_responses;
+  const double* responses;  // by place, if it does
+
+  __device__ uint32_t size() const { return static_cast<uint32_t>(entries.size()); }
+  __device__ double response(const forest::Training& training, uint32_t place, forest::Entry entry) const {
+    return carries_responses ? responses[smaller(place, size() - 1)] : training.response(entry);
+  }
+};
+
 // Some entries, which take two registers each until they are looked at.
 template <int kCount>
 class Handful {
@@ -64,5 +78,21 @@ __device__ __forceinline__ void read_ranks(const forest::RankView& table, const 
 #pragma unroll
   for (int part = 0; part < kCount; ++part) ranks[part] = __ldg(orders + field.order_at + ranks[part]);
 }
+
+// One column in a node's copy of its ranks, which has `width` columns for each place. Adjacent threads write a
+// row's columns, so a copy by column is slower.
+struct CopiedColumn {
+  uint32_t* ranks;
+  uint32_t width;
+
+  __device__ uint32_t& operator[](uint32_t place) const { return ranks[size_t{place} * width]; }
+
+  template <int kCount>
+  __device__ __forceinline__ void read(const NodeRows& node, uint32_t first, uint32_t stride,
+                                       uint32_t (&found)[kCount]) const {
+#pragma unroll
+    for (int part = 0; part < kCount; ++part) found[part] = (*this)[smaller(first + part * stride, node.size() - 1)];
+  }
+};
 
 }  // namespace zf::cuda

@@ -5,20 +5,22 @@
 
 namespace zf::cuda {
 
-template <class Key, int kKeys>
+template <int kKeys>
 class LaneSort {
  public:
-  // Key i of a lane lies at own[i * stride], before and after. Afterwards each lane of a group has the
+  using Key = uint32_t;
+
+  // Key i of a lane lies at own[i * kWarpSize], before and after. Afterwards each lane of a group has the
   // next kKeys of the group's keys in order. Keys from `filled` on count as the highest there is.
-  __device__ __forceinline__ static void sort(Key* own, int stride, int filled, int lanes) {
+  __device__ __forceinline__ static void sort(Key* own, int filled, int lanes) {
     LaneSort sorter;
 #pragma unroll
-    for (int index = 0; index < kKeys; ++index) sorter.keys_[index] = index < filled ? own[index * stride] : ~Key{0};
+    for (int index = 0; index < kKeys; ++index) sorter.keys_[index] = index < filled ? own[index * kWarpSize] : ~Key{0};
     sorter.sort_own<kKeys>();
 #pragma unroll 1
     for (int width = 2; width <= lanes; width *= 2) sorter.merge_lanes(width);
 #pragma unroll
-    for (int index = 0; index < kKeys; ++index) own[index * stride] = sorter.keys_[index];
+    for (int index = 0; index < kKeys; ++index) own[index * kWarpSize] = sorter.keys_[index];
   }
 
   // With one key to a lane, and a group's size that the compiler knows.
@@ -95,12 +97,12 @@ class LaneSort {
 };
 
 // For a number of keys per lane that is a power of two, up to kMaxKeys.
-template <class Key, int kMaxKeys>
-__device__ __forceinline__ void sort_in_lanes(Key* own, int stride, int filled, int keys, int lanes) {
+template <int kMaxKeys>
+__device__ __forceinline__ void sort_in_lanes(uint32_t* own, int filled, int keys, int lanes) {
   if constexpr (kMaxKeys > 1) {
-    if (keys < kMaxKeys) return sort_in_lanes<Key, kMaxKeys / 2>(own, stride, filled, keys, lanes);
+    if (keys < kMaxKeys) return sort_in_lanes<kMaxKeys / 2>(own, filled, keys, lanes);
   }
-  LaneSort<Key, kMaxKeys>::sort(own, stride, filled, lanes);
+  LaneSort<kMaxKeys>::sort(own, filled, lanes);
 }
 
 }  // namespace zf::cuda

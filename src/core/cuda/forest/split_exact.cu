@@ -6,47 +6,78 @@
 namespace zf::cuda {
 namespace {
 
-// A lane's stretch of a sorted column. A key is a rank above a row's place in the node.
-template <class Key>
+// A key is a rank above a row's place in the node, in 32 bits. With millions of values in a column, the rank loses this
+// many of its low bits, at most 10.
+__device__ __forceinline__ int dropped_bits(const forest::Field& field, int place_bits) {
+  return larger(bit_width(field.distinct) + place_bits - 32, 0);
+}
+
+// A lane's stretch of a sorted column.
 struct SortedSteps {
-  const Key* keys;
-  int stride;
+  uint32_t* keys;  // kWarpSize apart
   int steps;
   int place_bits;
-  Key following;  // the next lane's first key
+  int dropped;
+  uint32_t following;  // the next lane's first key
   uint32_t missing_rank;
-  bool has_classes;
+  const forest::Training& training;
+  const forest::Field& field;
+  const NodeRows& node;
   const Item* items;
-  const forest::Entry* entries;  // null if masses are draws
+
+  __device__ uint32_t& key(int step) const { return keys[step * kWarpSize]; }
+  __device__ uint32_t place(int step) const { return key(step) & ((1U << place_bits) - 1); }
 
   __device__ int count() const { return steps; }
   __device__ bool may_have_missing() const { return missing_rank != UINT32_MAX; }
-  __device__ uint32_t last_rank(int step) const { return static_cast<uint32_t>(keys[step * stride] >> place_bits); }
+  __device__ uint32_t last_rank(int step) const {
+    if (dropped == 0) return key(step) >> place_bits;
+    return field.rank(training.table.row(node.entries[place(step)].row), node.orders);
+  }
   __device__ bool is_missing(int step) const { return last_rank(step) == missing_rank; }
   __device__ bool ends_run(int step) const {
-    return (keys[step * stride] ^ (step + 1 < steps ? keys[(step + 1) * stride] : following)) >> place_bits != 0;
+    return (key(step) ^ (step + 1 < steps ? key(step + 1) : following)) >> place_bits != 0;
   }
 
   template <int kChannels>
   __device__ __forceinline__ void add(int step, uint32_t first, Sums<int32_t, kChannels>& sums) const {
-    const uint32_t place = static_cast<uint32_t>(keys[step * stride]) & ((1U << place_bits) - 1);
-    const Item item = items[place];
-    item.add_to(sums, first, has_classes);
-    if (kChannels > 1) sums.draws += entries == nullptr ? item.mass : entries[place].count;
+    const Item item = items[place(step)];
+    item.add_to(sums, first, training.classes != 0);
+    if (kChannels > 1) sums.draws += training.weights == nullptr ? item.mass : node.entries[place(step)].count;
+  }
+
+  // Where dropped bits leave keys tied, replaces each rank by its run's number and those bits: 11 + 10 + 11 at most.
+  // True if the warp must then sort again. Ties are rare enough for that to beat keys of 64 bits.
+  __device__ __forceinline__ bool break_ties(int lanes) const {
+    const int own_steps = dropped == 0 ? 0 : steps;
+    uint32_t runs = 0;
+    for (int step = 0; step < own_steps; ++step) runs += ends_run(step) ? 1 : 0;
+    if (lanes_where(runs != static_cast<uint32_t>(own_steps)) == 0) return false;
+    const uint32_t before = warp_inclusive_sum(runs) - runs;
+    uint32_t run = before - from_lane(before, lane_index() & -lanes);
+    bool starts = __shfl_up_sync(kAllLanes, own_steps > 0 && ends_run(steps - 1) ? 1 : 0, 1) != 0;
+    for (int step = 0; step < own_steps; ++step) {
+      const bool ends = ends_run(step);
+      const uint32_t low = starts && ends ? 0 : last_rank(step) & low_bits(dropped);
+      key(step) = (run << dropped | low) << place_bits | place(step);
+      run += ends ? 1 : 0;
+      starts = ends;
+    }
+    return true;
   }
 };
 
 // The keys of one warp's lanes, with room to shift each warp's to other banks.
 ZF_HD uint32_t keys_per_warp(int keys_per_lane) { return (keys_per_lane + 1) * kWarpSize; }
 
-template <class Key, int kMaxKeys>
+template <int kMaxKeys, bool kDrops>
 __device__ __forceinline__ Found search_exactly(const Round& round, const forest::Training& training,
                                                 const NodeRows& node, const Survey& survey, ColumnDraws& draws,
                                                 char* shared) {
   __shared__ uint32_t columns[kWarpSize];
   const uint32_t count = node.size();
   auto* items = reinterpret_cast<Item*>(shared);
-  auto* all_keys = reinterpret_cast<Key*>(items + tier_rows(round.tier));
+  auto* all_keys = reinterpret_cast<uint32_t*>(items + tier_rows(round.tier));
 
   const auto scale = training.scale<int32_t>(survey.extent);
   const bool quick = Item::is_quick(training, survey.classes.count());
@@ -81,7 +112,8 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
     // Gather. Adjacent threads read the columns of one row, which share a sector or a few.
     if (const uint32_t slot = threadIdx.x & ((1U << slot_bits) - 1); slot < taken) {
       const forest::Field field = training.table.fields[columns[slot]];
-      Key* key = keys_of((slot << lane_bits) + (threadIdx.x >> slot_bits));
+      const int dropped = kDrops ? dropped_bits(field, place_bits) : 0;
+      uint32_t* key = keys_of((slot << lane_bits) + (threadIdx.x >> slot_bits));
       constexpr int kAtOnce = 8;
       for_each_handful<kAtOnce>(node.entries, threadIdx.x >> slot_bits, lanes,
                                 [&](const auto& handful, uint32_t first) {
@@ -90,7 +122,7 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
 #pragma unroll
                                   for (int part = 0; part < kAtOnce; ++part, key += kWarpSize) {
                                     if (const uint32_t place = first + part * lanes; place < count)
-                                      *key = Key{ranks[part]} << place_bits | place;
+                                      *key = ranks[part] >> dropped << place_bits | place;
                                   }
                                 });
     }
@@ -102,18 +134,26 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
     const int member = lane_index() & (lanes - 1);
     const int rows = slot < taken ? static_cast<int>(count) : 0;
     const uint32_t column = columns[slot < taken ? slot : 0];
-    Key* keys = keys_of(threadIdx.x);
-    sort_in_lanes<Key, kMaxKeys>(keys, kWarpSize, (rows - member + lanes - 1) >> lane_bits, 1 << key_bits, lanes);
     const forest::Field& field = training.table.fields[column];
-    const SortedSteps<Key> steps{keys,
-                                 kWarpSize,
-                                 smaller(larger(rows - (member << key_bits), 0), 1 << key_bits),
-                                 place_bits,
-                                 __shfl_down_sync(kAllLanes, keys[0], 1),
-                                 field.has_missing ? field.distinct : UINT32_MAX,
-                                 training.classes != 0,
-                                 items,
-                                 training.weights == nullptr ? nullptr : node.entries.data()};
+    SortedSteps steps{keys_of(threadIdx.x),
+                      smaller(larger(rows - (member << key_bits), 0), 1 << key_bits),
+                      place_bits,
+                      kDrops ? dropped_bits(field, place_bits) : 0,
+                      0,
+                      UINT32_MAX,
+                      training,
+                      field,
+                      node,
+                      items};
+    int filled = (rows - member + lanes - 1) >> lane_bits;
+#pragma unroll 1
+    for (bool may_be_tied = kDrops; true; may_be_tied = false) {
+      sort_in_lanes<kMaxKeys>(steps.keys, filled, 1 << key_bits, lanes);
+      steps.following = __shfl_down_sync(kAllLanes, steps.key(0), 1);
+      if (!may_be_tied || !steps.break_ties(lanes)) break;
+      filled = steps.steps;
+    }
+    if (field.has_missing) steps.missing_rank = field.distinct;
     const Trial trial{column, before + slot, lanes, survey.classes.count()};
     mass = quick ? scan_column<int32_t, 1, kMaxKeys>(training, steps, trial, leader)
                  : scan_column<int32_t, Item::kManyChannels, kMaxKeys>(training, steps, trial, leader);
@@ -124,21 +164,23 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
 
 constexpr int kMaxThreads = 256;
 
-template <Kind kKind, class Key, int kMaxKeys>
-__global__ void __launch_bounds__(kMaxThreads, sizeof(Key) * kMaxKeys <= 128 ? (kKind == Kind::any ? 3 : 4)
-                                                                             : 512 / (sizeof(Key) * kMaxKeys))
+template <Kind kKind, int kMaxKeys, bool kDrops>
+__global__ void __launch_bounds__(kMaxThreads, kMaxKeys > 32        ? 2
+                                               : kKind == Kind::any ? 3
+                                                                    : 4)
     split_small_nodes(const __grid_constant__ Round round) {
-  split_subtree<kKind>(round, [&](auto&&... arguments) { return search_exactly<Key, kMaxKeys>(round, arguments...); });
+  split_subtree<kKind, false>(
+      round, [&](auto&&... arguments) { return search_exactly<kMaxKeys, kDrops>(round, arguments...); });
 }
 
-template <Kind kKind, class Key, int kMaxKeys>
-void launch_tier(Round round, uint32_t count) {
+template <Kind kKind, int kMaxKeys>
+void launch_tier(Round round, uint32_t count, bool drops) {
   constexpr size_t kStaticBytes = 4096;
   const uint32_t rows = tier_rows(round.tier);
   const forest::Training& training = round.batch.training;
   const auto shared_bytes = [&](uint32_t threads) {
     return scratch_bytes(threads) + ClassSet::shared_bytes(training.classes) + rows * sizeof(Item) +
-           size_t{threads} / kWarpSize * keys_per_warp(kMaxKeys) * sizeof(Key);
+           size_t{threads} / kWarpSize * keys_per_warp(kMaxKeys) * sizeof(uint32_t);
   };
   // Room for eight columns at a time, if the node tries so many and the card has the memory.
   uint32_t threads = smaller<uint32_t>(rows / 4, kMaxThreads);
@@ -146,23 +188,18 @@ void launch_tier(Round round, uint32_t count) {
                                  shared_bytes(threads) + kStaticBytes > device_limits().shared_bytes_per_block)) {
     threads /= 2;
   }
-  launch(split_small_nodes<kKind, Key, kMaxKeys>, {count, threads, shared_bytes(threads)}, round);
-}
-
-template <Kind kKind, class Key>
-void launch_kind(const Round& round, uint32_t count) {
-  if (tier_rows(round.tier) > 32 * kWarpSize) return launch_tier<kKind, Key, 64>(round, count);
-  launch_tier<kKind, Key, 32>(round, count);
+  launch(drops ? split_small_nodes<kKind, kMaxKeys, true> : split_small_nodes<kKind, kMaxKeys, false>,
+         {count, threads, shared_bytes(threads)}, round);
 }
 
 }  // namespace
 
 void split_exactly(Round round, uint32_t count, uint32_t highest_rank) {
-  if (bit_width(highest_rank) + round.tier > 32) return launch_kind<Kind::any, uint64_t>(round, count);
-  const Kind kind = kind_of(round.batch.training);
-  if (kind == Kind::few_classes) return launch_kind<Kind::few_classes, uint32_t>(round, count);
-  if (kind == Kind::means) return launch_kind<Kind::means, uint32_t>(round, count);
-  launch_kind<Kind::any, uint32_t>(round, count);
+  const bool drops = bit_width(highest_rank) + round.tier > 32;
+  with_kind(round.batch.training, [&](auto kind) {
+    if (tier_rows(round.tier) > 32 * kWarpSize) return launch_tier<decltype(kind)::value, 64>(round, count, drops);
+    launch_tier<decltype(kind)::value, 32>(round, count, drops);
+  });
 }
 
 }  // namespace zf::cuda

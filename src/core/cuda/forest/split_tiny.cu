@@ -129,7 +129,7 @@ __device__ __forceinline__ Found search(const BatchView& batch, const forest::Tr
       const bool filled = index < listed && Own::member() < node.size;
       const bool scans_plainly = plain && lanes_where(filled && key == field.distinct) == 0;
       key = filled ? key * kLanes + Own::member() : UINT32_MAX;
-      LaneSort<uint32_t, 1>::sort_one<kLanes>(key);
+      LaneSort<1>::sort_one<kLanes>(key);
       const uint32_t rank = key / kLanes;
       const uint32_t next_rank = __shfl_down_sync(kAllLanes, key, 1) / kLanes;
       const Item moved{Own::from_member(item.mass, key), Own::from_member(item.value, key)};
@@ -240,10 +240,7 @@ void launch_tier(const Round& round, uint32_t count) {
 }  // namespace
 
 void split_in_teams(Round round, uint32_t count) {
-  const Kind kind = kind_of(round.batch.training);
-  if (kind == Kind::few_classes) return launch_tier<Kind::few_classes>(round, count);
-  if (kind == Kind::means) return launch_tier<Kind::means>(round, count);
-  launch_tier<Kind::any>(round, count);
+  with_kind(round.batch.training, [&](auto kind) { launch_tier<decltype(kind)::value>(round, count); });
 }
 
 }  // namespace zf::cuda

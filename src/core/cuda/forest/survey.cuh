@@ -130,22 +130,22 @@ struct Survey {
   uint4 changed;  // the bits of the probe words in which the rows differ
   ClassSet classes;
 
-  __device__ __forceinline__ Survey(const forest::Training& training, Span<const forest::Entry> entries, void* shared)
+  __device__ __forceinline__ Survey(const forest::Training& training, const NodeRows& node, void* shared)
       : changed{0, 0, 0, 0}, classes(training.classes, shared) {
     const auto probe = [&](forest::Entry entry) {
       if (training.table.probe_words == 0) return make_uint4(0, 0, 0, 0);
       return __ldg(reinterpret_cast<const uint4*>(training.table.row(entry.row)));
     };
-    const uint4 first = probe(entries[0]);
+    const uint4 first = probe(node.entries[0]);
     constexpr int kAtOnce = 4;
-    for_each_handful<kAtOnce>(entries, threadIdx.x, blockDim.x, [&](const auto& handful, uint32_t /*first*/) {
+    for_each_handful<kAtOnce>(node.entries, threadIdx.x, blockDim.x, [&](const auto& handful, uint32_t place) {
 #pragma unroll
       for (int part = 0; part < kAtOnce; ++part) {
         const forest::Entry entry = handful[part];
         const uint4 words = probe(entry);
         changed = make_uint4(changed.x | (words.x ^ first.x), changed.y | (words.y ^ first.y),
                              changed.z | (words.z ^ first.z), changed.w | (words.w ^ first.w));
-        training.extend(extent, entry);
+        training.extend(extent, entry, node.response(training, place + part * blockDim.x, entry));
         if (training.classes != 0) classes.add(entry.label);
       }
     });
