@@ -61,7 +61,7 @@ long_calls <- function(scale) {
   radius <- 0.3 * scale^(-1 / 16)
   broad <- random_points(5e4 * scale, 24)
   # No linking length makes zfof() slow, so it needs more points than the others to outlast a wait for Ctrl-C.
-  many <- if (nrow(x) < 2e6) random_points(2e6, 8) else x
+  many <- random_points(max(2e6, 1e6 * scale), 8)
   table <- x[seq_len(1e5 * scale), ]
   y <- rowSums(table)
   rows <- seq_len(300 * scale)
@@ -74,7 +74,7 @@ long_calls <- function(scale) {
     pair_counts = function(...) pair_counts(x, 0:1000 / 500, ...),
     zdbscan = function(...) zdbscan(x, 2 * radius, 2e4, ...),
     zmst = function(...) zmst(x, ...),
-    zfof = function(...) zfof(many, 0.6 * nrow(many)^(-1 / 8), ...),
+    zfof = function(...) zfof(many, 1.2 * nrow(many)^(-1 / 8), ...),
     gpu_forest = function(...) gpu_forest(table, y, trees = 1000, mtry = 8, min_node_size = 200, ...),
     predict_quantiles = function(...) predict(fit, table, "quantile", 1:19 / 20, ...),
     partial_dependence = function(...) partial_dependence(fit, "V1", table, points = 200, ...)
