@@ -1,10 +1,14 @@
 #include "base/system.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
-#include <fstream>
+#include <numeric>
 #include <string>
 #include <thread>
+#include <utility>
+
+#include "base/cgroup.h"
 
 #ifdef _WIN32
 #include <windows.h>
@@ -15,51 +19,21 @@
 #endif
 #ifdef __linux__
 #include <sched.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #endif
 
 namespace zf {
 namespace {
 
+const Cgroups& cgroups() {
+  static const Cgroups mounted;
+  return mounted;
+}
+
 #ifdef __linux__
-// The number at the start of a file, or after the word `key` in it; `otherwise` if there is none, as for "max".
-double read_number(const std::string& path, double otherwise, const std::string& key = "") {
-  std::ifstream file(path);
-  for (std::string word; !key.empty() && word != key && file >> word;) {
-  }
-  double number = 0;
-  return file >> number && number >= 0 ? number : otherwise;
-}
-
-// The least that `limit` gives for this process's cgroup (version 2) and those above it.
-template <class Limit>
-double tightest_cgroup(Limit limit) {
-  std::ifstream groups("/proc/self/cgroup");
-  std::string path;
-  for (std::string line; std::getline(groups, line);) {
-    if (line.rfind("0::/", 0) == 0) path = line.substr(3);
-  }
-  double least = limit("/sys/fs/cgroup");
-  for (; path.size() > 1; path.erase(path.rfind('/'))) least = std::min(least, limit("/sys/fs/cgroup" + path));
-  return least;
-}
-
-double core_quota() {
-  const double version1 = read_number("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", kInfinity) /
-                          read_number("/sys/fs/cgroup/cpu/cpu.cfs_period_us", 1);
-  return std::min(version1, tightest_cgroup([](const std::string& group) {
-                    std::ifstream file(group + "/cpu.max");
-                    double quota = 0;
-                    double period = 0;
-                    return file >> quota >> period ? quota / period : kInfinity;
-                  }));
-}
-
 double memory_headroom() {
-  // Page cache counts as used in a cgroup but is given up on demand, so only anonymous memory is taken off.
-  double bytes = tightest_cgroup([](const std::string& group) {
-    return read_number(group + "/memory.max", kInfinity) - read_number(group + "/memory.stat", 0, "anon");
-  });
-  bytes = std::min(bytes, read_number("/sys/fs/cgroup/memory/memory.limit_in_bytes", kInfinity));
+  double bytes = cgroups().memory_headroom();
   bytes = std::min(bytes, 1024 * (read_number("/proc/meminfo", kInfinity, "MemAvailable:") +
                                   read_number("/proc/meminfo", 0, "SwapFree:")));
   rlimit limit{};
@@ -81,18 +55,63 @@ int64_t process_id() {
 #endif
 }
 
-int usable_cores() {
-  double cores = std::thread::hardware_concurrency();
+std::vector<int> allowed_cores() {
+  std::vector<int> cores;
 #ifdef __linux__
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) cores = CPU_COUNT(&allowed);
-  static const double quota = std::ceil(core_quota());
-  cores = std::min(cores, quota);
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) {
+    for (int core = 0; core < CPU_SETSIZE; ++core) {
+      if (CPU_ISSET(core, &allowed)) cores.push_back(core);
+    }
+    return cores;
+  }
 #endif
-  return std::max(1, static_cast<int>(cores));
+  cores.resize(std::max(1U, std::thread::hardware_concurrency()));
+  std::iota(cores.begin(), cores.end(), 0);
+  return cores;
 }
 
-size_t total_host_memory() {
+double core_quota() {
+  static const double quota = std::ceil(cgroups().core_quota());
+  return quota;
+}
+
+int usable_cores() { return static_cast<int>(std::min(static_cast<double>(allowed_cores().size()), core_quota())); }
+
+int job_cores() {
+  static const double machine = std::max(1U, std::thread::hardware_concurrency());
+  static const double cores = std::min({machine, cgroups().cpuset_size(), core_quota()});
+  return static_cast<int>(cores);
+}
+
+int claim_turn([[maybe_unused]] const std::string& queue) {
+#ifdef __linux__
+  static int64_t claimant = 0;
+  static int turn = 0;
+  // A forked child inherits these, and needs a turn of its own.
+  if (std::exchange(claimant, process_id()) == process_id()) return turn;
+  // A turn is held by binding a name in Linux's abstract namespace, which leaves no file, and which the kernel frees
+  // however the process ends. The socket stays open for that alone: it never listens or connects.
+  const int holder = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const std::string prefix =
+      "zforest-" + std::to_string(getuid()) + "-" + std::to_string(std::hash<std::string>{}(queue)) + "-";
+  for (turn = 0; holder >= 0; ++turn) {
+    sockaddr_un address{};
+    address.sun_family = AF_UNIX;
+    (prefix + std::to_string(turn)).copy(&address.sun_path[1], sizeof(address.sun_path) - 1);
+    if (bind(holder, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0) return turn;
+    if (errno != EADDRINUSE) break;
+  }
+  // Where a sandbox forbids that, process numbers still scatter the turns.
+  if (holder >= 0) close(holder);
+  turn = static_cast<int>(process_id());
+  return turn;
+#else
+  return 0;
+#endif
+}
+
+size_t machine_memory() {
 #ifdef _WIN32
   MEMORYSTATUSEX status{};
   status.dwLength = sizeof(status);
@@ -101,6 +120,11 @@ size_t total_host_memory() {
 #else
   return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
 #endif
+}
+
+size_t total_host_memory() {
+  static const double bytes = std::min(static_cast<double>(machine_memory()), cgroups().memory_limit());
+  return static_cast<size_t>(bytes);
 }
 
 size_t available_host_memory() {
