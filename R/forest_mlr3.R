@@ -4,9 +4,12 @@
 #' mlr3's dictionary.
 #'
 #' Their parameters are the arguments of [gpu_forest()], plus `mtry_ratio`,
-#' which gives `mtry` as a share of the features. They take every feature type,
-#' missing values and weights, and have `$importance()` (impurity) and
-#' `$oob_error()`. The classifier predicts `"response"` and `"prob"`; the
+#' which gives `mtry` as a share of the features. `criterion` takes a name, not a
+#' function. Of several devices, the first predicts.
+#'
+#' They take every feature type, missing values and weights, and have
+#' `$importance()` (impurity) and `$oob_error()`. The measure `"oob_error"` needs
+#' no stored models. The classifier predicts `"response"` and `"prob"`; the
 #' regressor `"response"` and `"quantiles"`.
 #'
 #' @name zforest_mlr3
@@ -52,11 +55,13 @@ mlr3_generator <- function(task_type) {
         importance <- forest_importance(mlr3_model(self))
         stats::setNames(importance$importance, importance$variable)
       },
-      oob_error = function() mlr3_model(self)$oob_error
+      oob_error = function() (self$model %||% self$state)[["oob_error"]] %||% mlr3_model(self)$oob_error
     ),
     private = list(
       .train = function(task) mlr3_train(self, task, private$.get_weights(task)),
-      .predict = function(task) mlr3_predict(self, task)
+      .predict = function(task) mlr3_predict(self, task),
+      # mlr3 keeps this in the learner's state, where it outlasts a model that is not stored.
+      .extract_oob_error = function() mlr3_model(self)$oob_error
     )
   )
 }
@@ -73,19 +78,27 @@ mlr3_parameters <- function(classifies) {
     max_leaves = count(default = Inf, special_vals = list(Inf)),
     replace = paradox::p_lgl(default = TRUE, tags = "train"),
     sample_fraction = paradox::p_dbl(0, 1, tags = "train"),
-    criterion = paradox::p_fct(
-      if (classifies) c("gini", "entropy") else c("mse", "poisson"),
-      tags = "train"
-    ),
+    criterion = paradox::p_fct(criterion_names(classifies), tags = "train"),
     seed = count(-Inf),
     device = paradox::p_uty(default = "auto", tags = c("train", "predict")),
-    threads = paradox::p_int(1L, tags = c("train", "predict", "threads"))
+    threads = paradox::p_int(1L, tags = c("train", "predict", "threads")),
+    progress = paradox::p_lgl(tags = c("train", "predict")),
+    gpu_trees = count(0L),
+    across = paradox::p_fct("future", tags = "train")
   )
   for_classes <- list(
     class_weights = paradox::p_uty(tags = "train"),
     balance = paradox::p_lgl(default = FALSE, tags = "train")
   )
   do.call(paradox::ps, c(shared, if (classifies) for_classes))
+}
+
+# Asks read_criterion(), so that a new criterion reaches mlr3 by itself.
+criterion_names <- function(classifies) {
+  is_taken <- function(name) {
+    tryCatch(is.list(read_criterion(name, classifies)), zforest_input_error = function(error) FALSE)
+  }
+  Filter(is_taken, names(criterion_codes))
 }
 
 mlr3_model <- function(learner) {
@@ -109,6 +122,8 @@ mlr3_train <- function(learner, task, weights) {
 mlr3_predict <- function(learner, task) {
   features <- task$data(cols = task$feature_names)
   values <- learner$param_set$get_values(tags = "predict")
+  # Several devices can grow a forest, but one predicts.
+  values$device <- values[["device"]][1L]
   run <- function(...) do.call(stats::predict, c(list(learner$model, features, ...), values))
   switch(learner$predict_type,
     response = list(response = run()),

@@ -55,6 +55,45 @@ test_that("mlr3's learners are gpu_forest()", {
   expect_named(learner$importance(), forest_importance(expected)$variable)
 })
 
+test_that("mlr3 has the out-of-bag error of models that it does not store", {
+  skip_if_not_installed("mlr3", "1.1.0")
+  withr::local_package("lgr")
+  get_logger("mlr3")$set_threshold("warn")
+  for (task in mlr3::tsks(c("iris", "mtcars"))) {
+    learner <- mlr3::lrn(paste0(task$task_type, ".zforest"), trees = 12, seed = 1)
+    expect_input_error(learner$oob_error(), "no model yet")
+    result <- mlr3::resample(task, learner, mlr3::rsmp("insample"), store_models = FALSE)
+    expected <- small_forest(task$data(cols = task$feature_names), task$truth())$oob_error
+    expect_equal(result$aggregate(mlr3::msr("oob_error")), c(oob_error = expected))
+    expect_identical(result$learners[[1]]$oob_error(), expected)
+  }
+})
+
+test_that("mlr3 takes every criterion, and every argument that is not the task's to give", {
+  skip_if_not_installed("mlr3", "1.0.0")
+  task <- mlr3::tsk("iris")
+  learner <- mlr3::lrn("classif.zforest", trees = 12, seed = 1, criterion = "balanced_gini")$train(task)
+  expected <- small_forest(task$data(cols = task$feature_names), task$truth(), criterion = "balanced_gini")
+  expect_identical(learner$model$forest, expected$forest)
+  expect_identical(learner$param_set$levels$criterion, c("gini", "entropy", "balanced_gini"))
+  expect_identical(mlr3::lrn("regr.zforest")$param_set$levels$criterion, c("mse", "poisson"))
+  expect_setequal(
+    setdiff(names(formals(gpu_forest)), learner$param_set$ids()),
+    c("x", "y", "...", "formula", "data", "weights", "quantiles", "na")
+  )
+  learner$param_set$set_values(device = c("cpu", "gpu"))
+  expect_identical(learner$predict(task)$response, predict(expected, task$data()))
+})
+
+test_that("parsnip passes on a criterion, by name or as a function", {
+  skip_if_not_installed("parsnip")
+  for (criterion in list("balanced_gini", function(share) sqrt(share * (1 - share)))) {
+    model <- parsnip::rand_forest("classification", trees = 12)
+    fit <- parsnip::fit(parsnip::set_engine(model, "zforest", seed = 1, criterion = !!criterion), Species ~ ., iris)
+    expect_same_forest(fit$fit, small_forest(Species ~ ., iris, criterion = criterion))
+  }
+})
+
 test_that("caret tunes, predicts and ranks", {
   # caret's dependencies ask for the time zone as they load, which warns in a container.
   withr::local_envvar(TZ = "UTC")
@@ -65,8 +104,9 @@ test_that("caret tunes, predicts and ranks", {
   train <- function(y, ...) {
     suppressMessages(caret::train(x, y, method = zforest_caret(), trees = 12, seed = 1, tuneLength = 2, ...))
   }
-  model <- train(table$kind, weights = 1:90, trControl = caret::trainControl("cv", 2, classProbs = TRUE))
-  expected <- small_forest(x, table$kind, mtry = model$bestTune$mtry, weights = 1:90)
+  control <- caret::trainControl("cv", 2, classProbs = TRUE)
+  model <- train(table$kind, weights = 1:90, criterion = "balanced_gini", trControl = control)
+  expected <- small_forest(x, table$kind, mtry = model$bestTune$mtry, weights = 1:90, criterion = "balanced_gini")
   expect_identical(predict(model, x), predict(expected, x))
   expect_equal(as.matrix(predict(model, x, type = "prob")), predict(expected, x, "prob"), ignore_attr = TRUE)
   expect_identical(rownames(caret::varImp(model)$importance), forest_importance(expected)$variable)
