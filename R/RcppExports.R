@@ -149,6 +149,22 @@ cpp_usable_cores <- function() {
     .Call(`_zforest_cpp_usable_cores`)
 }
 
+cpp_allowed_cores <- function() {
+    .Call(`_zforest_cpp_allowed_cores`)
+}
+
+cpp_core_quota <- function() {
+    .Call(`_zforest_cpp_core_quota`)
+}
+
+cpp_job_cores <- function() {
+    .Call(`_zforest_cpp_job_cores`)
+}
+
+cpp_claim_turn <- function(queue) {
+    .Call(`_zforest_cpp_claim_turn`, queue)
+}
+
 cpp_host_memory <- function() {
     .Call(`_zforest_cpp_host_memory`)
 }

@@ -10,7 +10,10 @@
 #'   it expects to finish first, counting the third of a second that CUDA takes to start, and falls back to the CPU.
 #'   `"gpu"` never falls back. The default is the option `zforest.device`, or `"auto"`.
 #' * `threads`: how many threads compute on the CPU, or copy to and from the GPU. The default is the option
-#'   `zforest.threads`, or the cores that the process may use by its affinity and cgroup quota (2 under `R CMD check`).
+#'   `zforest.threads`, or else the process's share of the cores. That is those it may use by its affinity and cgroup
+#'   quota, and at most `OMP_NUM_THREADS`, `OMP_THREAD_LIMIT`, its part of the job's cores under `mpirun` or `srun`, and
+#'   2 under `R CMD check`. Inside a future it is also at most the option `mc.cores`, which future sets to 1 on its
+#'   workers. Ranks, and the workers of future or of a socket cluster, take their machine's GPUs in turn.
 #' * `progress`: whether work of over two seconds shows a progress bar.
 #'
 #' CUDA does not survive a fork. In `parallel::mclapply()` after a GPU call, `"auto"` means the CPU and `"gpu"` fails.

@@ -23,8 +23,8 @@
 #' `device` may name several, as in `c("gpu:0", "gpu:1", "cpu")`, which then share the trees.
 #'
 #' With `across = "future"` each worker gets the data once and grows an equal range of trees. `device` and `threads`
-#' apply on each worker, which needs the same version of zforest. By default a worker on another machine uses all its
-#' cores, and workers on this one divide them. If a worker dies, the call fails with a `zforest_device_error`.
+#' apply on each worker, which needs the same version of zforest. By default the workers on a machine divide the
+#' cores that they may use, and take its GPUs in turn. If a worker dies, the call fails with a `zforest_device_error`.
 #'
 #' The forest is the same however its trees are shared out.
 #'

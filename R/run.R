@@ -12,11 +12,6 @@ device_label <- function(code) {
   if (code >= 0) paste0("gpu:", code) else names(device_codes)[device_codes == code]
 }
 
-default_threads <- function() {
-  limited <- !tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_")) %in% c("", "false")
-  min(cpp_usable_cores(), if (limited || nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))) 2L)
-}
-
 progress_state <- new.env(parent = emptyenv())
 
 # A function that the library calls with the share of its work that is done. The bar appears after two seconds.
@@ -44,8 +39,10 @@ close_progress <- function() {
 # The arguments that all functions share, checked, as the library takes them.
 run_settings <- function(device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                          progress = FALSE) {
+  device <- device_code(device)
   list(
-    device = device_code(device),
+    device = device,
+    gpu_turn = if (device %in% device_codes[c("auto", "gpu")]) default_gpu_turn() else 0L,
     threads = if (is.null(threads)) default_threads() else check_count(threads, "threads", max = 1024),
     gpu_memory = check_number(getOption("zforest.gpu_memory", Inf), "options(zforest.gpu_memory)", infinite = TRUE),
     progress = if (check_flag(progress, "progress")) progress_reporter()

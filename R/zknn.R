@@ -40,7 +40,7 @@
 #' @param across `"mpi"` to work on the rows of all the ranks of an MPI job. See [zforest_mpi].
 #' @param device `"auto"` for whichever finishes first, `"cpu"`, `"gpu"`, or `"gpu:1"` (counted from
 #'   0). See [zforest_devices()].
-#' @param threads The number of CPU threads. By default the cores that the process may use.
+#' @param threads The number of CPU threads. By default the process's share of the cores: see [zforest_devices()].
 #' @param progress Whether to show a progress bar on work that takes over 2 seconds.
 #'
 #' @return `zknn()` returns a data frame. The long shape has the columns `from` (the query's row),

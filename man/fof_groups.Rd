@@ -30,7 +30,7 @@ with no mass has \code{NA} for its centre and all that depends on it.}
 \item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
 0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the cores that the process may use.}
+\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
 
 \item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
 }

@@ -116,8 +116,8 @@ out.
 \code{device} may name several, as in \code{c("gpu:0", "gpu:1", "cpu")}, which then share the trees.
 
 With \code{across = "future"} each worker gets the data once and grows an equal range of trees. \code{device} and \code{threads}
-apply on each worker, which needs the same version of zforest. By default a worker on another machine uses all its
-cores, and workers on this one divide them. If a worker dies, the call fails with a \code{zforest_device_error}.
+apply on each worker, which needs the same version of zforest. By default the workers on a machine divide the
+cores that they may use, and take its GPUs in turn. If a worker dies, the call fails with a \code{zforest_device_error}.
 
 The forest is the same however its trees are shared out.
 }

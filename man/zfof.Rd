@@ -75,7 +75,7 @@ search; results with one row per point have \code{NA} there. Row numbers always 
 \item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
 0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the cores that the process may use.}
+\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
 
 \item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
 

@@ -35,7 +35,10 @@ Results never depend on the device, the number of threads or the memory availabl
 it expects to finish first, counting the third of a second that CUDA takes to start, and falls back to the CPU.
 \code{"gpu"} never falls back. The default is the option \code{zforest.device}, or \code{"auto"}.
 \item \code{threads}: how many threads compute on the CPU, or copy to and from the GPU. The default is the option
-\code{zforest.threads}, or the cores that the process may use by its affinity and cgroup quota (2 under \verb{R CMD check}).
+\code{zforest.threads}, or else the process's share of the cores. That is those it may use by its affinity and cgroup
+quota, and at most \code{OMP_NUM_THREADS}, \code{OMP_THREAD_LIMIT}, its part of the job's cores under \code{mpirun} or \code{srun}, and
+2 under \verb{R CMD check}. Inside a future it is also at most the option \code{mc.cores}, which future sets to 1 on its
+workers. Ranks, and the workers of future or of a socket cluster, take their machine's GPUs in turn.
 \item \code{progress}: whether work of over two seconds shows a progress bar.
 }
 

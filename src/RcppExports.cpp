@@ -464,6 +464,43 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_allowed_cores
+std::vector<int> cpp_allowed_cores();
+RcppExport SEXP _zforest_cpp_allowed_cores() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_allowed_cores());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_core_quota
+double cpp_core_quota();
+RcppExport SEXP _zforest_cpp_core_quota() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_core_quota());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_job_cores
+int cpp_job_cores();
+RcppExport SEXP _zforest_cpp_job_cores() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_job_cores());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_claim_turn
+int cpp_claim_turn(const std::string& queue);
+RcppExport SEXP _zforest_cpp_claim_turn(SEXP queueSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type queue(queueSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_claim_turn(queue));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_host_memory
 double cpp_host_memory();
 RcppExport SEXP _zforest_cpp_host_memory() {
@@ -575,6 +612,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_last_run", (DL_FUNC) &_zforest_cpp_last_run, 0},
     {"_zforest_cpp_gpus", (DL_FUNC) &_zforest_cpp_gpus, 0},
     {"_zforest_cpp_usable_cores", (DL_FUNC) &_zforest_cpp_usable_cores, 0},
+    {"_zforest_cpp_allowed_cores", (DL_FUNC) &_zforest_cpp_allowed_cores, 0},
+    {"_zforest_cpp_core_quota", (DL_FUNC) &_zforest_cpp_core_quota, 0},
+    {"_zforest_cpp_job_cores", (DL_FUNC) &_zforest_cpp_job_cores, 0},
+    {"_zforest_cpp_claim_turn", (DL_FUNC) &_zforest_cpp_claim_turn, 1},
     {"_zforest_cpp_host_memory", (DL_FUNC) &_zforest_cpp_host_memory, 0},
     {"_zforest_cpp_require_memory", (DL_FUNC) &_zforest_cpp_require_memory, 2},
     {"_zforest_cpp_release", (DL_FUNC) &_zforest_cpp_release, 0},

@@ -29,6 +29,7 @@ Run::Run(const Rcpp::List& settings) {
   start_results();
   device = settings["device"];
   threads = settings["threads"];
+  gpu_turn = settings["gpu_turn"];
   const double cap = settings["gpu_memory"];
   if (cap < 1e18) gpu_memory_cap = static_cast<size_t>(cap);
   on_poll = [show = Rcpp::RObject(settings["progress"])](double share) {
@@ -92,7 +93,19 @@ Rcpp::List cpp_gpus() {
 int cpp_usable_cores() { return zf::usable_cores(); }
 
 // [[Rcpp::export(rng = false)]]
-double cpp_host_memory() { return static_cast<double>(zf::total_host_memory()); }
+std::vector<int> cpp_allowed_cores() { return zf::allowed_cores(); }
+
+// [[Rcpp::export(rng = false)]]
+double cpp_core_quota() { return zf::core_quota(); }
+
+// [[Rcpp::export(rng = false)]]
+int cpp_job_cores() { return zf::job_cores(); }
+
+// [[Rcpp::export(rng = false)]]
+int cpp_claim_turn(const std::string& queue) { return zf::claim_turn(queue); }
+
+// [[Rcpp::export(rng = false)]]
+double cpp_host_memory() { return static_cast<double>(zf::machine_memory()); }
 
 // [[Rcpp::export(rng = false)]]
 void cpp_require_memory(double bytes, const std::string& ways_out) { zf::glue::require_host_memory(bytes, ways_out); }
