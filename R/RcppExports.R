@@ -97,8 +97,12 @@ cpp_mpi_has_ended <- function(finalized) {
     .Call(`_zforest_cpp_mpi_has_ended`, finalized)
 }
 
-cpp_machine_cores <- function() {
-    .Call(`_zforest_cpp_machine_cores`)
+cpp_message_digest <- function(bytes) {
+    .Call(`_zforest_cpp_message_digest`, bytes)
+}
+
+cpp_mark_unfilled <- function(bytes) {
+    invisible(.Call(`_zforest_cpp_mark_unfilled`, bytes))
 }
 
 cpp_knn <- function(x, query, k, self, max_dist, shape, settings) {

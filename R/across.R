@@ -13,11 +13,17 @@
 #'   in one process, and refuse such results.
 #' * An error on one rank is signalled on all, with that rank's number and its own row numbers. The ranks can go on to
 #'   the next call.
+#' * A rank that leaves a call in another way, as under `tryCatch(warning = )`, may be a call ahead of the others from
+#'   then on. So unless all ranks leave together, that call is a `zforest_device_error` on the others, and every later
+#'   one is on all. Use `withCallingHandlers()` to see a warning and go on.
+#' * Every message is checked for its place in the call, its length and a sample of its bytes. One that fails is a
+#'   `zforest_device_error` on each rank that still needs data, and so is every later call.
 #' * If zforest is the first to load Rmpi, it ends MPI when R quits. Otherwise end the script with `Rmpi::mpi.quit()`.
 #'
 #' @section Devices:
 #' Under `"gpu"` or `"auto"`, the ranks on a machine take its GPUs in turn, and share them if there are fewer. By
-#' default they divide its cores among them, within those that `mpirun` has bound each to.
+#' default the ranks that may run on a core divide it among them, as they do a cgroup's quota. `OMP_NUM_THREADS` caps
+#' each rank's share.
 #'
 #' @section What moves:
 #' The ranks sort the points in z-order by a sample, so that each has an equal share to within a few percent, and
@@ -61,7 +67,7 @@ join_ranks <- function(call, sets, settings, run, threads) {
     sets[[names(given)[j]]][c("offsets", "total")] <-
       list(cumsum(c(0, team$counts[, 2L * j - 1L])), sum(team$counts[, 2L * j]))
   }
-  if (is.null(threads)) run$threads <- max(1L, min(run$threads, cpp_machine_cores() %/% team$local_size))
+  if (is.null(threads)) run$threads <- min(thread_limit(), team$cores)
   place <- list(rank = team$rank, offsets = (sets$query %||% sets$x)$offsets, points = max(sets$x$offsets))
   list(sets = sets, team = team, run = run, place = place)
 }
@@ -133,6 +139,16 @@ across_of <- function(result) {
   info <- attr(result, "zforest")
   is_groups <- inherits(result, c("zfof", "zdbscan")) && is.list(info)
   if (!is_groups) mpi_state$last_groups else if (!is.null(info[["across"]])) "mpi"
+}
+
+# The value of the argument `result`, or its error. It is needed before the call can tell whether it is across ranks,
+# so a jump out of it is not seen by with_ranks().
+groups_or_error <- function(result) {
+  evaluated <- FALSE
+  on.exit(if (!evaluated && !is.null(across_of(NULL))) leave_early())
+  result <- tryCatch(result, error = identity)
+  evaluated <- TRUE
+  result
 }
 
 refuse_across <- function(info, what) {

@@ -48,7 +48,7 @@ fof_groups <- function(result, weights = NULL, values = NULL, ...,
                        device = getOption("zforest.device", "auto"),
                        threads = getOption("zforest.threads"), progress = interactive()) {
   # A rank on which the argument itself fails must still meet the others.
-  result <- tryCatch(result, error = identity)
+  result <- groups_or_error(result)
   across <- across_of(result)
   run_across(across, {
     if (inherits(result, "error")) stop(result)

@@ -1,15 +1,11 @@
 # The ranks of an MPI job, over Rmpi.
 #
 # Whatever moves between ranks starts with a round of notes, and a rank that fails sends its error as its next note. So
-# each round that a rank waits in is joined by all the others, and an error on one rank is an error on all.
+# each round that a rank waits in is joined by all the others, and an error on one rank is an error on all. A rank that
+# jumps out of a call sends a note too. R/mpi_messages.R carries the notes and the data.
 
 mpi_state <- new.env(parent = emptyenv())
-mpi_tag <- 31990L
 mpi_world <- 0L
-mpi_raw_type <- 4L
-
-# Sent in place of the length of a note.
-mpi_farewell <- writeBin(-1L, raw())
 
 mpi_start <- function() {
   if (!is.null(mpi_state$size)) {
@@ -24,6 +20,8 @@ mpi_start <- function() {
   check_mpi_is_usable()
   mpi_state$rank <- Rmpi::mpi.comm.rank(mpi_world)
   mpi_state$size <- Rmpi::mpi.comm.size(mpi_world)
+  mpi_state$rounds <- 0
+  mpi_state$sent <- mpi_state$received <- double(mpi_state$size)
   if (started_here && !is.null(mpi_state$finalized)) reg.finalizer(mpi_state, mpi_leave, onexit = TRUE)
 }
 
@@ -43,30 +41,9 @@ check_mpi_is_usable <- function() {
 # Ends the MPI that zforest started, as R quits. A rank that still waits for this one is told, and fails.
 mpi_leave <- function(state) {
   if (is.null(mpi_obstacle())) {
-    for (rank in setdiff(seq_len(state$size) - 1L, state$rank)) {
-      Rmpi::mpi.send(mpi_farewell, mpi_raw_type, rank, mpi_tag, mpi_world)
-    }
+    say_farewell("quit")
     Rmpi::mpi.finalize()
   }
-}
-
-# Sends one raw vector while another is received, in place. An empty one does not travel.
-mpi_swap <- function(outgoing, to, incoming, from) {
-  if (length(outgoing) == 0L) to <- Rmpi::mpi.proc.null()
-  if (length(incoming) == 0L) from <- Rmpi::mpi.proc.null()
-  Rmpi::mpi.sendrecv(outgoing, mpi_raw_type, to, mpi_tag, incoming, mpi_raw_type, from, mpi_tag, mpi_world)
-  incoming
-}
-
-# Every rank's bytes, whose numbers are known.
-mpi_gather <- function(own, counts) {
-  all <- vector("list", mpi_state$size)
-  all[[mpi_state$rank + 1L]] <- own
-  for (step in seq_len(mpi_state$size - 1L)) {
-    from <- (mpi_state$rank - step) %% mpi_state$size
-    all[[from + 1L]] <- mpi_swap(own, (mpi_state$rank + step) %% mpi_state$size, raw(counts[from + 1L]), from)
-  }
-  all
 }
 
 # An error that all ranks signal together, so that none has to tell the others.
@@ -74,16 +51,19 @@ abort_ranks <- function(class, ...) abort(c("zforest_ranks_error", class), ...)
 
 # Every rank's note, which may be NULL.
 mpi_notes <- function(note = NULL) {
-  own <- if (is.null(note)) raw() else serialize(note, NULL)
-  counts <- readBin(unlist(mpi_gather(writeBin(length(own), raw()), rep(4L, mpi_state$size))), 0L, mpi_state$size)
-  if (any(counts < 0L)) {
-    mpi_state$broken <- paste0("Rank ", which.min(counts) - 1L, " has quit, so the ranks cannot work together.")
-    abort_ranks("zforest_device_error", mpi_state$broken)
-  }
-  if (all(counts == 0L)) {
+  mpi_state$rounds <- mpi_state$rounds + 1
+  notes <- mpi_gather(if (is.null(note)) raw() else serialize(note, NULL))
+  if (all(lengths(notes) == 0L)) {
     return(NULL)
   }
-  notes <- lapply(mpi_gather(own, counts), function(bytes) if (length(bytes) > 0L) unserialize(bytes))
+  notes <- lapply(notes, function(bytes) if (length(bytes) > 0L) unserialize(bytes))
+  has_left <- vapply(notes, function(note) isTRUE(note[["has_left"]]), NA)
+  # The next call of a rank that left alone may be a second try at this one, or the one after it. Nothing tells which,
+  # so no later call could be paired safely.
+  if (any(has_left) && !all(has_left)) {
+    say_farewell("left", which.max(has_left) - 1L)
+    stop_if_broken()
+  }
   failed <- Position(function(note) !is.null(note[["failure"]]), notes)
   if (!is.na(failed)) abort_ranks(notes[[failed]]$class, "On rank ", failed - 1L, ": ", notes[[failed]]$failure)
   notes
@@ -97,29 +77,53 @@ failure_note <- function(error) {
   list(failure = message, class = c(own, other)[1L])
 }
 
+# Tells the others that this rank is jumping out of a call. It signals nothing, so that the jump goes on.
+leave_early <- function() {
+  if (!is.null(mpi_state$size) && is.null(mpi_obstacle())) {
+    suspendInterrupts(with_call_number(
+      tryCatch(mpi_notes(list(has_left = TRUE)), zforest_ranks_error = function(error) NULL)
+    ))
+  }
+}
+
+# Messages carry the number of their call, which is the count of rounds before it. A call in another's arguments shares
+# that one's number, because a rank may fail before it gets to that argument.
+with_call_number <- function(code) {
+  if (is.null(mpi_state$call_number)) {
+    mpi_state$call_number <- mpi_state$rounds
+    on.exit(mpi_state$call_number <- NULL)
+  }
+  code
+}
+
 # Evaluates `code`, which all ranks do together.
 with_ranks <- function(code) {
   mpi_start()
   together <- function() {
+    jumped <- TRUE
+    on.exit(if (jumped) leave_early())
     tryCatch(
       {
         force(code)
         mpi_notes()
+        jumped <- FALSE
         code
       },
       error = function(error) {
+        jumped <<- FALSE
         if (inherits(error, "zforest_ranks_error")) stop(error) else mpi_notes(failure_note(error))
       }
     )
   }
   # An interrupt would leave the others waiting. mpirun ends the whole job at Ctrl-C.
-  if (mpi_state$size > 1L) suspendInterrupts(together()) else together()
+  with_call_number(if (mpi_state$size > 1L) suspendInterrupts(together()) else together())
 }
 
 # Meets the other ranks, and describes the team as the library takes it. All must give the same `shared`, a list named
 # by what to call each item. `counts` are this rank's, and come back as a matrix with one row per rank.
 mpi_team <- function(shared, counts) {
-  notes <- mpi_notes(list(shared = shared, counts = as.double(counts), host = Sys.info()[["nodename"]]))
+  own <- own_cores()
+  notes <- mpi_notes(list(shared = shared, counts = as.double(counts), cores = own))
   first <- notes[[1L]]$shared
   for (rank in seq_along(notes)) {
     differs <- Find(function(name) !identical(notes[[rank]]$shared[[name]], first[[name]]), names(first))
@@ -127,14 +131,14 @@ mpi_team <- function(shared, counts) {
       abort_ranks("zforest_input_error", "Ranks 0 and ", rank - 1L, " differ in ", differs, ", which all must share.")
     }
   }
-  is_local <- vapply(notes, `[[`, "", "host") == Sys.info()[["nodename"]]
+  everyone <- lapply(notes, `[[`, "cores")
   list(
     rank = mpi_state$rank, size = mpi_state$size,
-    local_rank = sum(is_local[seq_len(mpi_state$rank)]), local_size = sum(is_local),
+    local_rank = length(on_same_machine(own, everyone[seq_len(mpi_state$rank)])), cores = share_of_cores(own, everyone),
     counts = do.call(rbind, lapply(notes, `[[`, "counts")),
     swap_all = function(swaps) {
       mpi_notes()
-      for (swap in swaps) mpi_swap(swap[[1L]], swap[[2L]], swap[[3L]], swap[[4L]])
+      mpi_exchange(swaps)
     }
   )
 }

@@ -19,6 +19,11 @@ stacked in rank order. It needs the Rmpi package.
 in one process, and refuse such results.
 \item An error on one rank is signalled on all, with that rank's number and its own row numbers. The ranks can go on to
 the next call.
+\item A rank that leaves a call in another way, as under \code{tryCatch(warning = )}, may be a call ahead of the others from
+then on. So unless all ranks leave together, that call is a \code{zforest_device_error} on the others, and every later
+one is on all. Use \code{withCallingHandlers()} to see a warning and go on.
+\item Every message is checked for its place in the call, its length and a sample of its bytes. One that fails is a
+\code{zforest_device_error} on each rank that still needs data, and so is every later call.
 \item If zforest is the first to load Rmpi, it ends MPI when R quits. Otherwise end the script with \code{Rmpi::mpi.quit()}.
 }
 }
@@ -26,7 +31,8 @@ the next call.
 \section{Devices}{
 
 Under \code{"gpu"} or \code{"auto"}, the ranks on a machine take its GPUs in turn, and share them if there are fewer. By
-default they divide its cores among them, within those that \code{mpirun} has bound each to.
+default the ranks that may run on a core divide it among them, as they do a cgroup's quota. \code{OMP_NUM_THREADS} caps
+each rank's share.
 }
 
 \section{What moves}{

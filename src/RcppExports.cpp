@@ -315,13 +315,23 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_machine_cores
-int cpp_machine_cores();
-RcppExport SEXP _zforest_cpp_machine_cores() {
+// cpp_message_digest
+double cpp_message_digest(SEXP bytes);
+RcppExport SEXP _zforest_cpp_message_digest(SEXP bytesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_machine_cores());
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_message_digest(bytes));
     return rcpp_result_gen;
+END_RCPP
+}
+// cpp_mark_unfilled
+void cpp_mark_unfilled(SEXP bytes);
+RcppExport SEXP _zforest_cpp_mark_unfilled(SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    cpp_mark_unfilled(bytes);
+    return R_NilValue;
 END_RCPP
 }
 // cpp_knn
@@ -599,7 +609,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_fof_across", (DL_FUNC) &_zforest_cpp_fof_across, 5},
     {"_zforest_cpp_knn_across", (DL_FUNC) &_zforest_cpp_knn_across, 8},
     {"_zforest_cpp_mpi_has_ended", (DL_FUNC) &_zforest_cpp_mpi_has_ended, 1},
-    {"_zforest_cpp_machine_cores", (DL_FUNC) &_zforest_cpp_machine_cores, 0},
+    {"_zforest_cpp_message_digest", (DL_FUNC) &_zforest_cpp_message_digest, 1},
+    {"_zforest_cpp_mark_unfilled", (DL_FUNC) &_zforest_cpp_mark_unfilled, 1},
     {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 7},
     {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 5},
     {"_zforest_cpp_radius", (DL_FUNC) &_zforest_cpp_radius, 5},

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "across/friends.h"
+#include "across/message_check.h"
 #include "across/nearest.h"
 #include "base/error.h"
 #include "glue_points.h"
@@ -28,6 +29,10 @@ SEXP window_on(Span<const char> bytes) {
     UNPROTECT(2);
     return window;
   });
+}
+
+Span<char> view_bytes(SEXP bytes) {
+  return {reinterpret_cast<char*>(RAW(bytes)), static_cast<size_t>(Rf_xlength(bytes))};
 }
 
 across::RankPoints view_rank_points(const Rcpp::List& set) {
@@ -119,4 +124,10 @@ bool cpp_mpi_has_ended(SEXP finalized) {
 }
 
 // [[Rcpp::export(rng = false)]]
-int cpp_machine_cores() { return static_cast<int>(std::thread::hardware_concurrency()); }
+double cpp_message_digest(SEXP bytes) {
+  return static_cast<double>(zf::across::message_digest(glue::view_bytes(bytes)));
+}
+
+// Changes `bytes` in place.
+// [[Rcpp::export(rng = false)]]
+void cpp_mark_unfilled(SEXP bytes) { zf::across::mark_unfilled(glue::view_bytes(bytes)); }
