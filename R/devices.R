@@ -6,9 +6,8 @@
 #' @section Shared arguments:
 #' Results never depend on the device, the number of threads or the memory available.
 #'
-#' * `device`: `"auto"`, `"cpu"`, `"gpu"`, or a GPU by its number from 0, such as `"gpu:1"`. `"auto"` takes the one that
-#'   it expects to finish first, counting the third of a second that CUDA takes to start, and falls back to the CPU.
-#'   `"gpu"` never falls back. The default is the option `zforest.device`, or `"auto"`.
+#' * `device`: `"auto"`, `"cpu"`, `"gpu"`, or a GPU by its number from 0, such as `"gpu:1"`. The default is the option
+#'   `zforest.device`, or `"auto"`, which is described below. `"gpu"` never falls back to the CPU.
 #' * `threads`: how many threads compute on the CPU, or copy to and from the GPU. The default is the option
 #'   `zforest.threads`, or else the process's share of the cores. That is those it may use by its affinity and cgroup
 #'   quota, and at most `OMP_NUM_THREADS`, `OMP_THREAD_LIMIT`, its part of the job's cores under `mpirun` or `srun`, and
@@ -17,6 +16,27 @@
 #' * `progress`: whether work of over two seconds shows a progress bar.
 #'
 #' CUDA does not survive a fork. In `parallel::mclapply()` after a GPU call, `"auto"` means the CPU and `"gpu"` fails.
+#'
+#' @section How "auto" chooses:
+#' It takes the device that it expects to finish first, going by the size of the job, the number of threads, and the
+#' card's multiprocessors, clock and speed in double precision.
+#'
+#' Starting CUDA takes a third of a second, and sending a forest or a [ztree()] to the card takes time too. A call that
+#' would gain less than that runs on the CPU, but the time that such calls lose is added up. Once it equals the cost,
+#' the next call goes to the GPU. So a loop moves there after its first few turns.
+#'
+#' A job that the GPU cannot run, for lack of memory or any other reason, starts again on the CPU.
+#' `zforest_last_run()$reason` says why a call under `"auto"` ran there.
+#'
+#' @section Cards:
+#' Every launch takes its limits from the card. On one without memory pools, such as a fraction of a virtual GPU,
+#' zforest keeps a list of free blocks instead. On one that drives a display, whose driver ends long launches, the work
+#' is cut into launches of under a second: see [zforest_limits] for what cannot be cut.
+#'
+#' If zforest was built without machine code for the card, the driver compiles each function at its first use. The first
+#' GPU call then says so in a message of class `zforest_message`, with the setting that avoids it.
+#'
+#' `zforest_devices()` opens each card to try it, which takes a fraction of a second, and closes it again.
 #'
 #' @section Memory:
 #' `options(zforest.gpu_memory = bytes)` caps the GPU memory in use. Built trees, encoded tables and models are cached
@@ -30,10 +50,11 @@
 #' @return `zforest_devices()`: a data frame with the columns `device`, `name`, `memory` (bytes), `usable` and `reason`
 #'   (`NA` for a usable device). Where no GPU can be seen, one row named `"gpu"` gives the reason.
 #'
-#'   `zforest_last_run()`: `NULL` before the first call, and then a list of `device`, `seconds` and `peak_bytes`. Of the
-#'   seconds, `upload` and `download` are the copies to and from the GPU, and `compute` is the rest of the time in the
-#'   library. `peak_bytes` is the most GPU memory in use, or on the CPU the most in large working arrays, cached objects
-#'   included. A call across MPI ranks adds `across`: see [zforest_mpi].
+#'   `zforest_last_run()`: `NULL` before the first call, and then a list of `device`, `seconds`, `peak_bytes` and
+#'   `reason`. Of the seconds, `upload` and `download` are the copies to and from the GPU, and `compute` is the rest of
+#'   the time in the library. `peak_bytes` is the most GPU memory in use, or on the CPU the most in large working
+#'   arrays, cached objects included. `reason` is why `"auto"` took the CPU, and otherwise `NA`. A call across MPI ranks
+#'   adds `across`: see [zforest_mpi].
 #'
 #'   `zforest_release()`: `NULL`, invisibly.
 #' @examples
@@ -72,6 +93,7 @@ zforest_last_run <- function() {
   run$device <- device_label(run$device)
   names(run$seconds) <- c("upload", "compute", "download")
   if (length(run$across) == 0L) run$across <- NULL
+  if (!nzchar(run$reason)) run$reason <- NA_character_
   run
 }
 

@@ -7,6 +7,11 @@ abort_input <- function(...) abort("zforest_input_error", ...)
 abort_device <- function(...) abort("zforest_device_error", ...)
 abort_memory <- function(...) abort("zforest_memory_error", ...)
 
+# The library calls this.
+inform <- function(text) {
+  message(structure(list(message = paste0(text, "\n")), class = c("zforest_message", "message", "condition")))
+}
+
 # Rcpp names a condition after the C++ exception's type.
 native_error_classes <- list(
   "zf::InputError" = "zforest_input_error",

@@ -16,10 +16,11 @@ zforest_release()
 \code{zforest_devices()}: a data frame with the columns \code{device}, \code{name}, \code{memory} (bytes), \code{usable} and \code{reason}
 (\code{NA} for a usable device). Where no GPU can be seen, one row named \code{"gpu"} gives the reason.
 
-\code{zforest_last_run()}: \code{NULL} before the first call, and then a list of \code{device}, \code{seconds} and \code{peak_bytes}. Of the
-seconds, \code{upload} and \code{download} are the copies to and from the GPU, and \code{compute} is the rest of the time in the
-library. \code{peak_bytes} is the most GPU memory in use, or on the CPU the most in large working arrays, cached objects
-included. A call across MPI ranks adds \code{across}: see \link{zforest_mpi}.
+\code{zforest_last_run()}: \code{NULL} before the first call, and then a list of \code{device}, \code{seconds}, \code{peak_bytes} and
+\code{reason}. Of the seconds, \code{upload} and \code{download} are the copies to and from the GPU, and \code{compute} is the rest of
+the time in the library. \code{peak_bytes} is the most GPU memory in use, or on the CPU the most in large working
+arrays, cached objects included. \code{reason} is why \code{"auto"} took the CPU, and otherwise \code{NA}. A call across MPI ranks
+adds \code{across}: see \link{zforest_mpi}.
 
 \code{zforest_release()}: \code{NULL}, invisibly.
 }
@@ -31,9 +32,8 @@ last call ran and what it took. \code{zforest_release()} frees the memory that z
 
 Results never depend on the device, the number of threads or the memory available.
 \itemize{
-\item \code{device}: \code{"auto"}, \code{"cpu"}, \code{"gpu"}, or a GPU by its number from 0, such as \code{"gpu:1"}. \code{"auto"} takes the one that
-it expects to finish first, counting the third of a second that CUDA takes to start, and falls back to the CPU.
-\code{"gpu"} never falls back. The default is the option \code{zforest.device}, or \code{"auto"}.
+\item \code{device}: \code{"auto"}, \code{"cpu"}, \code{"gpu"}, or a GPU by its number from 0, such as \code{"gpu:1"}. The default is the option
+\code{zforest.device}, or \code{"auto"}, which is described below. \code{"gpu"} never falls back to the CPU.
 \item \code{threads}: how many threads compute on the CPU, or copy to and from the GPU. The default is the option
 \code{zforest.threads}, or else the process's share of the cores. That is those it may use by its affinity and cgroup
 quota, and at most \code{OMP_NUM_THREADS}, \code{OMP_THREAD_LIMIT}, its part of the job's cores under \code{mpirun} or \code{srun}, and
@@ -43,6 +43,31 @@ workers. Ranks, and the workers of future or of a socket cluster, take their mac
 }
 
 CUDA does not survive a fork. In \code{parallel::mclapply()} after a GPU call, \code{"auto"} means the CPU and \code{"gpu"} fails.
+}
+
+\section{How "auto" chooses}{
+
+It takes the device that it expects to finish first, going by the size of the job, the number of threads, and the
+card's multiprocessors, clock and speed in double precision.
+
+Starting CUDA takes a third of a second, and sending a forest or a \code{\link[=ztree]{ztree()}} to the card takes time too. A call that
+would gain less than that runs on the CPU, but the time that such calls lose is added up. Once it equals the cost,
+the next call goes to the GPU. So a loop moves there after its first few turns.
+
+A job that the GPU cannot run, for lack of memory or any other reason, starts again on the CPU.
+\code{zforest_last_run()$reason} says why a call under \code{"auto"} ran there.
+}
+
+\section{Cards}{
+
+Every launch takes its limits from the card. On one without memory pools, such as a fraction of a virtual GPU,
+zforest keeps a list of free blocks instead. On one that drives a display, whose driver ends long launches, the work
+is cut into launches of under a second: see \link{zforest_limits} for what cannot be cut.
+
+If zforest was built without machine code for the card, the driver compiles each function at its first use. The first
+GPU call then says so in a message of class \code{zforest_message}, with the setting that avoids it.
+
+\code{zforest_devices()} opens each card to try it, which takes a fraction of a second, and closes it again.
 }
 
 \section{Memory}{

@@ -39,6 +39,7 @@ Run::Run(const Rcpp::List& settings) {
     });
     if (!show.isNULL()) Rcpp::Function{static_cast<SEXP>(show)}(share);
   };
+  on_notice = [](const std::string& notice) { Rcpp::Function("inform", "zforest")(notice); };
 }
 
 Run::~Run() {
@@ -71,11 +72,11 @@ SEXP new_handle() { return R_MakeExternalPtr(nullptr, zf::glue::handle_tag(), R_
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_last_run() {
   const zf::RunRecord& record = zf::glue::last_run;
-  return Rcpp::List::create(
-      Rcpp::Named("device") = record.device,
-      Rcpp::Named("seconds") =
-          Rcpp::NumericVector{record.upload_seconds, record.compute_seconds, record.download_seconds},
-      Rcpp::Named("peak_bytes") = static_cast<double>(record.peak_bytes), Rcpp::Named("across") = record.across);
+  return Rcpp::List::create(Rcpp::Named("device") = record.device,
+                            Rcpp::Named("seconds") = Rcpp::NumericVector{record.upload_seconds, record.compute_seconds,
+                                                                         record.download_seconds},
+                            Rcpp::Named("peak_bytes") = static_cast<double>(record.peak_bytes),
+                            Rcpp::Named("across") = record.across, Rcpp::Named("reason") = record.reason);
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -48,6 +48,8 @@ in_new_process <- function(code, given = list(), env = character(), prelude = "t
   job <- withr::local_tempfile()
   saveRDS(list(substitute(code), given), job)
   script <- "library(zforest); path <- commandArgs(TRUE); saveRDS(do.call(eval, readRDS(path), TRUE), path)"
+  # A build that has only PTX for the card says so in every process.
+  script <- paste0("suppressMessages(classes = 'zforest_message', {", script, "})")
   command <- paste(shQuote(c(file.path(R.home("bin"), "Rscript"), "-e", script, job)), collapse = " ")
   withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = ":"), R_TESTS = "")
   withr::local_envvar(env)

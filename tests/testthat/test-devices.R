@@ -27,15 +27,16 @@ test_that("an unknown argument is refused, with a suggestion where there is one"
 expect_runs_without_gpu <- function(env, reason) {
   found <- in_new_process(env = env, {
     set.seed(1)
-    zknn(matrix(runif(6e5), ncol = 3), 8, threads = 1)
+    kth_distance(matrix(runif(6e5), ncol = 3), 64, threads = 1)
+    run <- zforest_last_run()
     refusal <- function(call) tryCatch(call, zforest_device_error = conditionMessage)
-    list(device = zforest_last_run()$device, reasons = c(
-      zforest_devices()$reason[2], refusal(zfof(1:3, 1, device = "gpu")),
+    list(device = run$device, reasons = c(
+      run$reason, zforest_devices()$reason[2], refusal(zfof(1:3, 1, device = "gpu")),
       refusal(gpu_forest(1:3, 1:3, device = "gpu")), refusal(gpu_forest(1:3, 1:3, device = c("gpu", "cpu")))
     ))
   })
   expect_identical(found$device, "cpu")
-  expect_identical(grepl(reason, found$reasons), rep(TRUE, 4), info = toString(found$reasons))
+  expect_identical(grepl(reason, found$reasons), rep(TRUE, 5), info = toString(found$reasons))
 }
 
 test_that("without a toolkit, a driver or a visible card, the reason is given", {
@@ -49,9 +50,43 @@ test_that("a missing or old driver, and a card that was not built for, are told 
   skip_if_not(gpu_is_emulated(), "needs the emulator's faults")
   reasons <- c(
     no_driver = "No NVIDIA driver", old_driver = "supports CUDA 11, but", stub_driver = "stub",
-    other_card = "ZFOREST_CUDA_ARCH=90"
+    other_card = "ZFOREST_CUDA_ARCH=90", taken_card = "exclusive mode"
   )
   for (fault in names(reasons)) expect_runs_without_gpu(c(ZFOREST_EMULATOR_FAULT = fault), reasons[[fault]])
+  expect_runs_without_gpu(c(ZFOREST_EMULATOR_FAULT = "other_card", ZFOREST_EMULATOR_CARD = "v100"), "needs CUDA 12")
+})
+
+test_that("a mistake in the limits to impose on a card is named", {
+  skip_without_gpu()
+  expect_runs_without_gpu(c(ZFOREST_GPU_LIMITS = "pools=0 shared=64"), "ZFOREST_GPU_LIMITS cannot be read at 'shared'")
+})
+
+test_that("a build without machine code for the card says so once, and only when the card is used", {
+  skip_if_not(gpu_is_emulated(), "needs the emulator's faults")
+  said <- lapply(c(ptx = "ptx_only", code = "none"), function(fault) {
+    in_new_process(env = c(ZFOREST_EMULATOR_FAULT = fault), lapply(c("cpu", "gpu", "gpu"), function(device) {
+      testthat::capture_messages(zknn(1:9, device = device))
+    }))
+  })
+  expect_identical(lapply(said, lengths), list(ptx = c(0L, 1L, 0L), code = c(0L, 0L, 0L)))
+  expect_match(said$ptx[[2]], "no machine code for this GPU.*ZFOREST_CUDA_ARCH=90")
+})
+
+test_that("zforest_devices() leaves no context that it opened, and closes none that is in use", {
+  skip_without_gpu()
+  mark <- withr::local_tempfile()
+  # A context takes hundreds of megabytes of a real card, which it maps into the process.
+  has_context <- if (gpu_is_emulated()) {
+    quote(file.exists(Sys.getenv("ZFOREST_EMULATOR_CONTEXT")))
+  } else {
+    quote(any(grepl("/dev/nvidia-uvm", readLines("/proc/self/maps"), fixed = TRUE)))
+  }
+  found <- in_new_process(given = list(has_context = has_context), env = c(ZFOREST_EMULATOR_CONTEXT = mark), {
+    after_listing <- c(zforest_devices()$usable[2], eval(has_context))
+    tree <- ztree(c(0, 1, 3), device = "gpu")
+    list(after_listing, c(zforest_devices()$usable[2], eval(has_context)), zknn(tree, device = "gpu")$to)
+  })
+  expect_identical(found, list(c(TRUE, FALSE), c(TRUE, TRUE), c(2L, 1L, 2L)))
 })
 
 test_that("the toolkit's stub of the driver is named", {

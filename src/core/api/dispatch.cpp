@@ -1,5 +1,7 @@
 #include "api/dispatch.h"
 
+#include <mutex>
+
 #include "base/cache.h"
 
 namespace zf::api {
@@ -25,12 +27,64 @@ int find_gpu([[maybe_unused]] int wanted, [[maybe_unused]] int turn, std::string
     for (int step = 0; step < count; ++step) {
       const int device = (turn + step) % count;
       if (wanted != kAnyGpu && wanted != device) continue;
-      problem = cuda::device_problem(device);
+      problem = cuda::start_device(device);
       if (problem.empty()) return device;
     }
   }
   return kCpuDevice;
 }
+
+// Chooses for "auto", over all the calls of a process.
+//
+// Starting CUDA, or uploading a forest, may cost more than any one call gains by it, and yet pay over many calls. So
+// the time that calls lose on the CPU is added up, and such an outlay is made once the losses equal it. A script then
+// spends at most twice as much on losses and outlays as it would if its future calls were known.
+class AutoChoice {
+ public:
+  int choose(Context& context, const Cost& cost) {
+    const std::lock_guard lock(mutex_);
+    // Asking the driver is part of CUDA's start, so until that looks worthwhile the card is taken to be the best.
+    if (warm_gpu() != kAnyGpu || is_worthwhile(cost)) learn_card(context.gpu_turn);
+    if (!is_worthwhile(cost)) {
+      lost_seconds_ += larger(gain(cost), 0.0);
+      context.record.reason = !problem_.empty() ? problem_
+                              : gain(cost) > 0
+                                  ? "The GPU would be quicker, but the calls so far would not repay getting it ready."
+                                  : "The CPU was expected to finish first.";
+      return kCpuDevice;
+    }
+    // A start that fails takes time too, so the next attempt waits for new losses.
+    if (gain(cost) < outlay(cost)) lost_seconds_ = 0;
+    const int device = find_gpu(kAnyGpu, context.gpu_turn, problem_);
+    context.record.reason = problem_;
+    return device;
+  }
+
+ private:
+  double gain(const Cost& cost) const { return cost.cpu - cost.gpu.seconds(card_); }
+  static double outlay(const Cost& cost) { return cost.gpu.once + (warm_gpu() == kAnyGpu ? kCudaStartSeconds : 0); }
+  bool is_worthwhile(const Cost& cost) const { return gain(cost) > 0 && lost_seconds_ + gain(cost) >= outlay(cost); }
+
+  void learn_card([[maybe_unused]] int turn) {
+    if constexpr (kWithCuda) {
+      try {
+        if (warm_gpu() != kAnyGpu) {
+          card_ = cuda::started_profile(warm_gpu());
+          problem_.clear();
+        } else if (driver_problem().empty()) {
+          card_ = cuda::read_profile(turn % cuda::device_count());
+        }
+      } catch (const DeviceError& error) {
+        problem_ = error.what();
+      }
+    }
+  }
+
+  std::mutex mutex_;
+  DeviceProfile card_ = kReferenceCard;
+  double lost_seconds_ = 0;
+  std::string problem_ = kWithCuda ? "" : driver_problem();  // Why the last attempt to get a GPU failed, if it did.
+};
 
 }  // namespace
 
@@ -39,16 +93,24 @@ int warm_gpu() {
   return kAnyGpu;
 }
 
-int choose_device(const Context& context, Cost cost) {
+int choose_device(Context& context, const Cost& cost) {
   if (context.device == kCpuDevice) return kCpuDevice;
+  static AutoChoice auto_choice;
   std::string problem;
-  if (context.device == kAutoDevice) {
-    const double start = warm_gpu() == kAnyGpu ? kCudaStartSeconds : 0;
-    return cost.gpu + start < cost.cpu ? find_gpu(kAnyGpu, context.gpu_turn, problem) : kCpuDevice;
+  const int device = context.device == kAutoDevice ? auto_choice.choose(context, cost)
+                                                   : find_gpu(context.device, context.gpu_turn, problem);
+  if (!problem.empty()) throw DeviceError("The GPU cannot be used. " + problem + " Or use device = \"cpu\".");
+  if constexpr (kWithCuda) {
+    if (device != kCpuDevice && context.on_notice) {
+      if (const std::string notice = cuda::take_notice(device); !notice.empty()) context.on_notice(notice);
+    }
   }
-  const int device = find_gpu(context.device, context.gpu_turn, problem);
-  if (device == kCpuDevice) throw DeviceError("The GPU cannot be used. " + problem + " Or use device = \"cpu\".");
   return device;
+}
+
+DeviceProfile gpu_profile([[maybe_unused]] int device) {
+  if constexpr (kWithCuda) return cuda::started_profile(device);
+  return kReferenceCard;
 }
 
 std::vector<GpuInfo> list_gpus() {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "api/cost.h"
 #include "base/context.h"
 #include "base/error.h"
 #include "base/host_array.h"
@@ -17,14 +18,12 @@ constexpr bool kWithCuda = true;
 constexpr bool kWithCuda = false;
 #endif
 
-// Predicted seconds: on the context's threads, and on a GPU that has started, copies included.
-struct Cost {
-  double cpu;
-  double gpu;
-};
+// kCpuDevice or a usable GPU. Throws DeviceError if the context asks for a GPU that cannot be used. Where "auto" takes
+// the CPU, the context's record says why.
+int choose_device(Context& context, const Cost& cost);
 
-// kCpuDevice or a usable GPU. Throws DeviceError if the context asks for a GPU that cannot be used.
-int choose_device(const Context& context, Cost cost);
+// The profile of a GPU that choose_device() has returned.
+DeviceProfile gpu_profile(int device);
 
 // The GPU that "auto" would take without paying CUDA's start, or kAnyGpu. For looking into the cache.
 int warm_gpu();
@@ -46,18 +45,24 @@ auto run_on_cpu(Context& context, Work work) {
 }
 
 // Calls on_cpu(), or on_gpu() inside a cuda::Session; a build without CUDA never refers to what on_gpu() calls.
-// Under "auto", work that the GPU has no memory for starts again on the CPU.
+// Under "auto", work that the GPU cannot do starts again on the CPU.
 template <class OnCpu, class OnGpu>
-auto dispatch(Context& context, Cost cost, OnCpu on_cpu, [[maybe_unused]] OnGpu on_gpu) {
+auto dispatch(Context& context, const Cost& cost, OnCpu on_cpu, [[maybe_unused]] OnGpu on_gpu) {
   [[maybe_unused]] const int device = choose_device(context, cost);
   if constexpr (kWithCuda) {
     if (device != kCpuDevice) {
+      const auto fall_back = [&](const std::exception& error) {
+        if (context.device != kAutoDevice) throw;
+        context.record = {};
+        context.record.reason = error.what();
+      };
       try {
         const cuda::Session session(context, device);
         return on_gpu();
-      } catch (const MemoryError&) {
-        if (context.device != kAutoDevice) throw;
-        context.record = {};
+      } catch (const MemoryError& error) {
+        fall_back(error);
+      } catch (const DeviceError& error) {
+        fall_back(error);
       }
     }
   }

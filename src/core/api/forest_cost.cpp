@@ -13,9 +13,16 @@ bool gpu_has_table([[maybe_unused]] CacheKey key) {
   return false;
 }
 
+// Warp instructions. The criteria that have no rough scores on a GPU score every cut and class in double.
+double doubles_per_visit(const forest::Training& training) {
+  if (training.scoring.uses_squares()) return training.classes == 0 ? 0.05 : 0.01;
+  if (training.classes == 0) return 0.25;
+  return (training.scoring.uses_logarithms() ? 0.025 : 0.15) * training.classes;
+}
+
 }  // namespace
 
-// The constants are fitted to the part "forests-auto" of inst/bench, on an H100 and its host.
+// The constants are fitted to the parts "forests-auto" and "cards-doubles" of inst/bench, on an H100 and its host.
 GrowthCost growth_cost(const forest::Plan& plan, CacheKey table_key, int threads) {
   const forest::Training& training = plan.training;
   const auto columns = static_cast<double>(plan.table.columns.size());
@@ -27,8 +34,10 @@ GrowthCost growth_cost(const forest::Plan& plan, CacheKey table_key, int threads
   const double effort = training.counts_classes() && training.scoring.uses_squares() ? 1 : 2.5;
   const double visits = entries * levels * (training.mtry + 3.0) * effort;
   const bool on_host = is_cached<cpu::RankTable>(table_key, kCpuDevice);
-  return {on_host ? 0 : cells * 2e-8 / smaller<double>(threads, columns), 5e-6 + visits * 5e-9,
-          1.5e-3 + (gpu_has_table(table_key) ? 0 : cells * 5e-10), visits * 8e-12};
+  return {on_host ? 0 : cells * 2e-8 / smaller<double>(threads, columns),
+          5e-6 + visits * 5e-9,
+          1.5e-3 + (gpu_has_table(table_key) ? 0 : cells * 5e-10),
+          {0, visits * 8e-12, visits * doubles_per_visit(training)}};
 }
 
 }  // namespace zf::api

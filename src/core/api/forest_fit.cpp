@@ -40,7 +40,7 @@ void prepare_table(Context& context, const forest::Table& table, CacheKey table_
   // The device to prepare is the one that a default fit would take.
   const double cells = static_cast<double>(table.rows) * static_cast<double>(table.columns.size());
   dispatch(
-      context, {cells * 1e-5 / context.threads, 1.5e-3 + cells * 2e-8},
+      context, {cells * 1e-5 / context.threads, {1.5e-3, cells * 2e-8}},
       [&] { cpu::rank_table(context, table, table_key); }, [&] { cuda::prepare_table(table, table_key); });
 }
 

@@ -32,13 +32,15 @@ struct Member {
   }
 };
 
-std::vector<int> distinct_gpus(const std::vector<int>& devices) {
+std::vector<int> distinct_gpus(const Context& context, const std::vector<int>& devices) {
   std::vector<int> gpus;
   for (const int device : devices) {
     if (device == kAutoDevice) throw InputError("`device` cannot have \"auto\" among several devices.");
     if (device == kCpuDevice) continue;
     Context request;
     request.device = device;
+    request.gpu_turn = context.gpu_turn;
+    request.on_notice = context.on_notice;
     const int gpu = choose_device(request, {});
     if (std::find(gpus.begin(), gpus.end(), gpu) == gpus.end()) gpus.push_back(gpu);
   }
@@ -47,8 +49,10 @@ std::vector<int> distinct_gpus(const std::vector<int>& devices) {
 
 // The most trees that the CPU may take. A tree that it has begun cannot be handed over, so it gets only what it should
 // finish well before the GPUs do, and none unless that outweighs the merging.
-uint32_t cpu_allowance(const GrowthCost& cost, uint32_t trees, int threads, uint32_t gpus) {
-  const double gpu_tree = cost.gpu_tree / gpus;
+uint32_t cpu_allowance(const GrowthCost& cost, uint32_t trees, int threads, const std::vector<int>& gpus) {
+  double trees_per_second = 0;
+  for (const int gpu : gpus) trees_per_second += 1 / cost.gpu_tree.seconds(gpu_profile(gpu));
+  const double gpu_tree = 1 / trees_per_second;
   const double alone = cost.gpu_setup + gpu_tree * trees;
   const double rounds = (alone - 2 * cost.cpu_setup) / (2 * cost.cpu_tree + threads * gpu_tree);
   const auto allowance = static_cast<uint32_t>(std::clamp<double>(std::floor(rounds) * threads, 0, trees));
@@ -98,7 +102,7 @@ void add_to(Context& context, Span<T> total, const HostArray<T>& part) {
 
 void grow_shared(Context& context, const forest::Plan& plan, CacheKey table_key, const Sharing& sharing,
                  forest::Harvest& harvest, const forest::FitSums& sums) {
-  const std::vector<int> gpus = distinct_gpus(sharing.devices);
+  const std::vector<int> gpus = distinct_gpus(context, sharing.devices);
   const auto gpu_count = static_cast<uint32_t>(gpus.size());
   const bool has_cpu = std::count(sharing.devices.begin(), sharing.devices.end(), kCpuDevice) > 0;
   check_split(sharing, plan.trees, !gpus.empty(), has_cpu);
@@ -111,7 +115,7 @@ void grow_shared(Context& context, const forest::Plan& plan, CacheKey table_key,
   if (fixed) {
     cpu_trees = plan.trees - static_cast<uint32_t>(sharing.gpu_trees);
   } else if (has_cpu && !gpus.empty()) {
-    cpu_trees = cpu_allowance(growth_cost(plan, table_key, spare_threads), plan.trees, spare_threads, gpu_count);
+    cpu_trees = cpu_allowance(growth_cost(plan, table_key, spare_threads), plan.trees, spare_threads, gpus);
   }
   const uint32_t gpu_trees = plan.trees - cpu_trees;
   forest::TreeQueue queue({plan.first_tree, fixed ? gpu_trees : plan.trees});

@@ -21,11 +21,14 @@ double cells(const forest::Table& table) {
   return static_cast<double>(table.rows) * static_cast<double>(table.columns.size());
 }
 
-double table_upload(const forest::Table& table, [[maybe_unused]] CacheKey key) {
+// A call that sends a table to the GPU, where it stays if it has a key.
+GpuWork call_with_table(const forest::Table& table, CacheKey key) {
+  GpuWork work{kGpuCall};
   if constexpr (kWithCuda) {
-    if (cuda::holds_rows(key, warm_gpu())) return 0;
+    if (cuda::holds_rows(key, warm_gpu())) return work;
   }
-  return 8 * cells(table) * kCopyByte;
+  (key != 0 ? work.once : work.overhead) += 8 * cells(table) * kCopyByte;
+  return work;
 }
 
 double forest_upload(const forest::StoredForest& stored, size_t extra_bytes = 0) {
@@ -40,8 +43,11 @@ Cost walk_cost(const Context& context, const forest::StoredForest& stored, const
                CacheKey table_key, double walks) {
   const double steps = static_cast<double>(table.rows) * stored.shape().trees * stored.depth() * walks;
   const auto threads = static_cast<double>(std::clamp<int64_t>(table.rows / 16, 1, context.threads));
-  return {(steps * kCpuStep + cells(table) * kCpuCell) / threads,
-          kGpuCall + steps * kGpuStep + table_upload(table, table_key)};
+  GpuWork gpu = call_with_table(table, table_key);
+  gpu.compute = steps * kGpuStep;
+  // A full forest compares doubles at each step.
+  gpu.doubles = steps / 10;
+  return {(steps * kCpuStep + cells(table) * kCpuCell) / threads, gpu};
 }
 
 forest::Permuter make_permuter(const forest::StoredForest& stored, const forest::Table& table,
@@ -64,7 +70,7 @@ forest::Permuter make_permuter(const forest::StoredForest& stored, const forest:
 void predict_forest(Context& context, const forest::StoredForest& stored, const forest::Table& table,
                     CacheKey table_key, const forest::Predictions& out) {
   Cost cost = walk_cost(context, stored, table, table_key, 1);
-  cost.gpu += forest_upload(stored);
+  cost.gpu.once += forest_upload(stored);
   dispatch(
       context, cost, [&] { cpu::predict(context, stored, table, out); },
       [&] { cuda::predict(stored, table, table_key, out); });
@@ -74,7 +80,7 @@ void predict_quantiles(Context& context, const forest::StoredForest& stored, con
                        CacheKey table_key, const forest::QuantileQuery& query) {
   const auto index = cpu::open_leaf_lists(context, stored, query.source);
   Cost cost = walk_cost(context, stored, table, table_key, 2 + static_cast<double>(query.probabilities.size()));
-  cost.gpu += forest_upload(stored, sizeof(uint32_t) * query.source.members.size());
+  cost.gpu.once += forest_upload(stored, sizeof(uint32_t) * query.source.members.size());
   dispatch(
       context, cost, [&] { cpu::predict_quantiles(context, stored, table, *index, query); },
       [&] { cuda::predict_quantiles(stored, table, table_key, *index, query); });
@@ -108,11 +114,12 @@ std::vector<double> partial_dependence(Context& context, const forest::StoredFor
     }
     return means;
   };
-  const Cost once = walk_cost(context, stored, table, 0, 1);
+  const Cost each = walk_cost(context, stored, table, 0, 1);
   const auto points = static_cast<double>(grid.size());
+  const GpuWork gpu{each.gpu.overhead * points, each.gpu.compute * points, each.gpu.doubles * points,
+                    forest_upload(stored)};
   return dispatch(
-      context, {once.cpu * points, once.gpu * points + forest_upload(stored)},
-      [&] { return sweep([&] { cpu::predict(context, stored, changed, out); }); },
+      context, {each.cpu * points, gpu}, [&] { return sweep([&] { cpu::predict(context, stored, changed, out); }); },
       [&] { return sweep([&] { cuda::predict(stored, changed, 0, out); }); });
 }
 
@@ -122,7 +129,8 @@ std::vector<double> permutation_importance(Context& context, const forest::Store
   const forest::PermutationTask task{stored,   table,    table_key,
                                      response, sampling, make_permuter(stored, table, response, sampling.seed)};
   Cost cost = walk_cost(context, stored, table, table_key, 12);
-  cost.gpu += forest_upload(stored) + 2 * kGpuCall;
+  cost.gpu.once += forest_upload(stored);
+  cost.gpu.overhead += 2 * kGpuCall;
   const forest::PermutationSums sums = dispatch(
       context, cost, [&] { return cpu::permute_columns(context, task); }, [&] { return cuda::permute_columns(task); });
   std::vector<double> importance;
@@ -135,7 +143,7 @@ std::vector<double> permutation_importance(Context& context, const forest::Store
 }
 
 std::vector<forest::Moments> column_moments(Context& context, const forest::Table& table, CacheKey table_key) {
-  const Cost cost{3 * cells(table) * kCpuCell / context.threads, kGpuCall + table_upload(table, table_key)};
+  const Cost cost{3 * cells(table) * kCpuCell / context.threads, call_with_table(table, table_key)};
   return dispatch(
       context, cost, [&] { return cpu::column_moments(context, table); },
       [&] { return cuda::column_moments(table, table_key); });

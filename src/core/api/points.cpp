@@ -69,24 +69,44 @@ size_t unbuilt_count(const SpatialJob& job, const spatial::Engine& engine, int d
   return count;
 }
 
+bool gpu_has_tree([[maybe_unused]] Context& context, [[maybe_unused]] CacheKey key) {
+  if constexpr (kWithCuda) return cuda::spatial_engine(context)->has_tree(key, warm_gpu());
+  return false;
+}
+
 size_t query_count(const SpatialJob& job) { return (job.queries != nullptr ? *job.queries : job.points).count; }
+
+// The warp instructions in double precision for each query, fitted to the part "cards-doubles" of inst/bench.
+double query_doubles(const SpatialJob& job, double nanoseconds) {
+  const int axes = job.points.axes();
+  if (axes > spatial::kMaxTreeAxes) return static_cast<double>(job.points.count) * axes / 512 + 10.0 * job.k * axes;
+  return nanoseconds / (job.task == SpatialTask::kWithin || job.k > 64 ? 20 : 50);
+}
 
 Cost estimate(Context& context, const SpatialJob& job) {
   const auto cpu_unbuilt = static_cast<double>(unbuilt_count(job, *cpu::spatial_engine(context), kCpuDevice));
-  double gpu_unbuilt = cpu_unbuilt;
-  if constexpr (kWithCuda)
-    gpu_unbuilt = static_cast<double>(unbuilt_count(job, *cuda::spatial_engine(context), warm_gpu()));
   const auto queries = static_cast<double>(query_count(job));
-  const double search = queries * query_nanoseconds(job);
+  const double each_query = query_nanoseconds(job);
   const double threads = std::pow(context.threads, 0.85);
+  const double copy_byte = 1e-9 / std::min(25.0, 4 * threads);
   const double result_bytes = queries * (job.task == SpatialTask::kNearest ? 12.0 * job.k : 8);
-  const double copying = (gpu_unbuilt * 8 * job.points.axes() + result_bytes) / std::min(25.0, 4 * threads);
-  const double launches = job.task == SpatialTask::kSpanningTree ? 3e6 : 6e5;
   // However few the queries, one warp reads all the points of a scan.
   const bool scans = job.task == SpatialTask::kNearest && job.points.axes() > spatial::kMaxTreeAxes;
-  const double gpu_search =
-      std::max(search / 500, scans ? static_cast<double>(job.points.count) * job.points.axes() : 0);
-  return {1e-9 * (200 * cpu_unbuilt + search) / threads, 1e-9 * (launches + copying + 0.3 * gpu_unbuilt + gpu_search)};
+  const double one_warp = scans ? static_cast<double>(job.points.count) * job.points.axes() : 0;
+  GpuWork gpu{(job.task == SpatialTask::kSpanningTree ? 3e-3 : 6e-4) + result_bytes * copy_byte,
+              1e-9 * std::max(queries * each_query / 500, one_warp), queries * query_doubles(job, each_query)};
+  for (const spatial::Points* set : {&job.points, job.queries}) {
+    if (set == nullptr) continue;
+    const auto count = static_cast<double>(set->count);
+    const double upload = count * 8 * set->axes() * copy_byte;
+    if (set->key == 0) {
+      gpu.overhead += upload;
+      gpu.compute += 0.3e-9 * count;
+    } else if (!gpu_has_tree(context, set->key)) {
+      gpu.once += upload + 0.3e-9 * count;
+    }
+  }
+  return {1e-9 * (200 * cpu_unbuilt + queries * each_query) / threads, gpu};
 }
 
 // A GPU's bytes for each point of a tree, for the work of building or linking it, and for each query's result.
@@ -96,10 +116,12 @@ struct Footprint {
   size_t result;
 };
 
-[[maybe_unused]] Footprint footprint_of(const SpatialJob& job) {
+[[maybe_unused]] Footprint footprint_of(const SpatialJob& job, const DeviceProfile& card) {
   const size_t coordinates = sizeof(double) * spatial::padded_axes(job.points.axes());
   Footprint footprint{coordinates + coordinates / 8 + 8, larger<size_t>(coordinates + 8, 32), 0};
   if (job.task == SpatialTask::kNearest) footprint.result = size_t{12} * job.k + 4;
+  // Under a watchdog, a scan keeps its lists between launches.
+  if (job.points.axes() > spatial::kMaxTreeAxes && card.has_watchdog) footprint.result += size_t{8} * job.k;
   if (job.task == SpatialTask::kWithin) footprint.result = 12;
   if (job.task == SpatialTask::kDbscan) footprint.work += coordinates + 16;
   return footprint;
@@ -112,7 +134,7 @@ constexpr size_t kSmallestUsefulPiece = 100000;
                                  const std::function<void(spatial::Engine&)>& work) {
   if constexpr (kWithCuda) {
     const auto engine = cuda::spatial_engine(context);
-    const Footprint footprint = footprint_of(job);
+    const Footprint footprint = footprint_of(job, gpu_profile(cuda::Session::current().device()));
     const bool has_pieces = job.task != SpatialTask::kSpanningTree;
     const size_t unbuilt = unbuilt_count(job, *engine, cuda::Session::current().device());
     const size_t worked = job.task == SpatialTask::kFriends ? job.points.count : unbuilt;

@@ -32,6 +32,7 @@ struct RunRecord {
   double compute_seconds = 0;
   double download_seconds = 0;
   size_t peak_bytes = 0;
+  std::string reason;                    // Why "auto" took the CPU.
   std::map<std::string, double> across;  // This rank's traffic and steps, in a call that ranks share.
 };
 
@@ -47,6 +48,8 @@ class Context {
   size_t gpu_memory_cap = std::numeric_limits<size_t>::max();
   // Gets the share of the work that is done, only ever on the thread that made the context. Throws to stop the call.
   std::function<void(double)> on_poll;
+  // Gets what the user should know before a wait, on that thread too.
+  std::function<void(const std::string&)> on_notice;
   RunRecord record;
 
   // Lets the user interrupt. Cheap, and safe on any thread; long loops call it every few milliseconds.

@@ -12,7 +12,8 @@ namespace zf::cuda {
 namespace {
 
 struct StartedDevice {
-  DeviceLimits limits{};
+  DeviceProfile profile{};
+  std::string notice;
   int* cancel_flag = nullptr;
   cudaStream_t side_stream = nullptr;
 };
@@ -32,40 +33,102 @@ const StartedDevice& current_device() {
   return started_devices.at(Session::current().device());
 }
 
-int attribute(cudaDeviceAttr which, int device) {
-  int value = 0;
-  check(cudaDeviceGetAttribute(&value, which, device));
-  return value;
-}
-
 cudaDeviceProp properties(int device) {
   cudaDeviceProp found{};
   check(cudaGetDeviceProperties(&found, device));
   return found;
 }
 
-StartedDevice start(int device) {
-  check(cudaSetDevice(device));
+// Whether any library in this process has a context on the device. Only the driver's own interface can tell.
+bool has_context(int device) {
+  void* get_state = nullptr;
+  constexpr const char* kName = "cuDevicePrimaryCtxGetState";
+#if CUDART_VERSION >= 12050
+  check(cudaGetDriverEntryPointByVersion(kName, &get_state, 12000, cudaEnableDefault));
+#else
+  check(cudaGetDriverEntryPoint(kName, &get_state, cudaEnableDefault));
+#endif
+  unsigned flags = 0;
+  int active = 0;
+  return reinterpret_cast<int (*)(int, unsigned*, int*)>(get_state)(device, &flags, &active) != 0 || active != 0;
+}
+
+// Closes the context that its scope opens on a device, unless it is told to keep it.
+class TrialContext {
+ public:
+  explicit TrialContext(int device) : keeps_(has_context(device)) {
+    cudaGetDevice(&device_before_);
+    const cudaError_t status = cudaSetDevice(device);
+    if (status == cudaErrorDevicesUnavailable) {
+      cudaGetLastError();
+      throw DeviceError("The card is in exclusive mode and another process has it, or it is closed to computing.");
+    }
+    check(status);
+  }
+  TrialContext(const TrialContext&) = delete;
+  TrialContext& operator=(const TrialContext&) = delete;
+  ~TrialContext() {
+    if (!keeps_) cudaDeviceReset();
+    if (started_devices.count(device_before_) != 0) cudaSetDevice(device_before_);
+  }
+
+  void keep() { keeps_ = true; }
+
+ private:
+  bool keeps_;
+  int device_before_ = 0;
+};
+
+std::string advice_to_build_for(int capability) {
+  if (capability < 70) return "zforest needs a card of compute capability 7.0 or later, and this one is older.";
+  const std::string setting = "ZFOREST_CUDA_ARCH=" + std::to_string(capability) + ".";
+  if (capability < 75 && CUDART_VERSION >= 13000) {
+    return "This card needs CUDA 12, as later toolkits cannot compile for it. Install zforest again with CUDA 12's "
+           "nvcc first on PATH, and " +
+           setting;
+  }
+  return "zforest was not built for this card. Install it again with " + setting;
+}
+
+// Opens a context, and loads a kernel into it. The caller holds devices_mutex.
+void try_device(int device, bool stays_started) {
+  StartedDevice started;
+  started.profile = read_profile(device);
+  const int capability = compute_capability(device);
+  TrialContext context(device);
   cudaFuncAttributes probe{};
   const cudaError_t status = cudaFuncGetAttributes(&probe, clear_flag);
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction ||
       status == cudaErrorUnsupportedPtxVersion) {
     cudaGetLastError();
-    const int capability = attribute(cudaDevAttrComputeCapabilityMajor, device) * 10 +
-                           attribute(cudaDevAttrComputeCapabilityMinor, device);
-    throw DeviceError("zforest was not built for this card. Install it again with ZFOREST_CUDA_ARCH=" +
-                      std::to_string(capability) + ".");
+    throw DeviceError(advice_to_build_for(capability));
   }
   check(status);
-  StartedDevice started;
-  started.limits = {attribute(cudaDevAttrMultiProcessorCount, device),
-                    static_cast<size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)),
-                    static_cast<size_t>(attribute(cudaDevAttrL2CacheSize, device))};
+  // configure makes each card's machine code from PTX of the same version, so only the driver's own differs from it.
+  if (probe.ptxVersion != probe.binaryVersion) {
+    started.notice =
+        "zforest has no machine code for this GPU, so the driver compiles each function at its first use. That can "
+        "take many seconds, until the driver has cached it. To avoid it, install zforest again with "
+        "ZFOREST_CUDA_ARCH=" +
+        std::to_string(capability) + ".";
+  }
+  if (!stays_started) return;
   check(cudaMalloc(&started.cancel_flag, sizeof(int)));
   check(cudaStreamCreateWithFlags(&started.side_stream, cudaStreamNonBlocking));
   launch(clear_flag, {1, 1}, started.cancel_flag);
   check(cudaDeviceSynchronize());
-  return started;
+  started_devices.emplace(device, started);
+  context.keep();
+}
+
+std::string problem_in_trying(int device, bool stays_started) {
+  const std::lock_guard lock(devices_mutex);
+  try {
+    if (started_devices.count(device) == 0) try_device(device, stays_started);
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+  return "";
 }
 
 // Ends the kernels that watch the flag, and waits for the rest.
@@ -128,14 +191,17 @@ int device_count() {
   return count;
 }
 
-std::string device_problem(int device) {
+std::string start_device(int device) { return problem_in_trying(device, true); }
+std::string device_problem(int device) { return problem_in_trying(device, false); }
+
+const DeviceProfile& started_profile(int device) {
   const std::lock_guard lock(devices_mutex);
-  try {
-    if (started_devices.count(device) == 0) started_devices.emplace(device, start(device));
-  } catch (const std::runtime_error& error) {
-    return error.what();
-  }
-  return "";
+  return started_devices.at(device).profile;
+}
+
+std::string take_notice(int device) {
+  const std::lock_guard lock(devices_mutex);
+  return std::exchange(started_devices.at(device).notice, {});
 }
 
 int started_device() {
@@ -146,8 +212,21 @@ int started_device() {
 
 std::string device_name(int device) { return properties(device).name; }
 size_t device_memory(int device) { return properties(device).totalGlobalMem; }
-const DeviceLimits& device_limits() { return current_device().limits; }
+const DeviceProfile& device_profile() { return current_device().profile; }
 const int* cancel_flag() { return current_device().cancel_flag; }
+
+void reserve_shared_memory(const void* kernel, size_t bytes) {
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, kernel));
+  const size_t needed = attributes.sharedSizeBytes + bytes;
+  const size_t limit = device_profile().shared_bytes_per_block;
+  if (needed > limit) {
+    throw DeviceError("This job needs " + format_bytes(static_cast<double>(needed)) +
+                      " of shared memory for a block, and the GPU has " + format_bytes(static_cast<double>(limit)) +
+                      ". Use device = \"cpu\".");
+  }
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes)));
+}
 
 void synchronize() {
   const Stopwatch waited;
@@ -177,8 +256,8 @@ Session::Session(Context& context, int device)
 }
 
 Session::~Session() {
-  // The pool gives back what it holds beyond its reserve when the stream is next waited for.
   cudaStreamSynchronize(nullptr);
+  if (outer_ == nullptr) close_pool(device_);
   RunRecord& record = context_.record;
   record.compute_seconds +=
       stopwatch_.seconds() - (record.upload_seconds + record.download_seconds - copy_seconds_before_);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/context.h"
+#include "base/device_profile.h"
 
 namespace zf::cuda {
 
@@ -12,8 +13,21 @@ std::string driver_problem();
 
 int device_count();
 
+// Needs only the driver, and so takes a fraction of the time that starting the device does.
+DeviceProfile read_profile(int device);
+
 // Starts CUDA on the device if need be, and launches a kernel. Why that fails and the remedy, or empty.
+std::string start_device(int device);
+
+// What start_device() would say. Leaves no context open that was not open before, since a card in exclusive mode takes
+// only one.
 std::string device_problem(int device);
+
+// For a device that has started: its profile.
+const DeviceProfile& started_profile(int device);
+
+// For a device that has started: what its user should know, the first time that this is asked, and otherwise nothing.
+std::string take_notice(int device);
 
 // The first device on which this process has started CUDA, or kAnyGpu. Makes no CUDA call.
 int started_device();

@@ -10,8 +10,13 @@
 namespace zf::cuda {
 namespace {
 
+// CUDA's own pool, or on a card without one, such as a fraction of a virtual GPU, a list of the blocks that were
+// released. cudaFree() would wait for the running kernels, deaf to Ctrl-C. All kernels are on one stream, so a released
+// block can serve again at once.
 struct Pool {
   cudaMemPool_t handle = nullptr;
+  std::multimap<size_t, void*> released;
+  size_t released_bytes = 0;
   size_t total_bytes = 0;
   size_t cap = 0;
   MemoryMeter meter;
@@ -20,12 +25,47 @@ struct Pool {
   size_t reserve() const { return smaller(cap, total_bytes / 3); }
 
   size_t idle_bytes() const {
+    if (handle == nullptr) return released_bytes;
     uint64_t held = 0;
     check(cudaMemPoolGetAttribute(handle, cudaMemPoolAttrReservedMemCurrent, &held));
     return held - smaller<size_t>(held, meter.used());
   }
 
   size_t bytes_under_cap() const { return cap - smaller(cap, meter.used()); }
+  size_t bytes_held() const { return meter.used() + released_bytes; }
+
+  void free_released() {
+    for (const auto& block : released) cudaFree(block.second);
+    released.clear();
+    released_bytes = 0;
+  }
+
+  cudaError_t take(void** data, size_t bytes) {
+    if (handle != nullptr) return cudaMallocFromPoolAsync(data, bytes, handle, nullptr);
+    if (const auto block = released.find(bytes); block != released.end()) {
+      *data = block->second;
+      released.erase(block);
+      released_bytes -= bytes;
+      return cudaSuccess;
+    }
+    if (!released.empty()) {
+      if (bytes_held() + bytes <= reserve() && cudaMalloc(data, bytes) == cudaSuccess) return cudaSuccess;
+      cudaGetLastError();
+      synchronize();
+      free_released();
+    }
+    return cudaMalloc(data, bytes);
+  }
+
+  void give_back(void* data, size_t bytes) {
+    if (handle != nullptr) {
+      cudaFreeAsync(data, nullptr);
+    } else {
+      released.emplace(bytes, data);
+      released_bytes += bytes;
+    }
+    meter.remove(bytes);
+  }
 };
 
 std::mutex pools_mutex;
@@ -43,7 +83,7 @@ Pool& current_pool() { return pool_of(Session::current().device()); }
 void* try_allocate(Pool& pool, size_t bytes) {
   if (bytes > pool.bytes_under_cap()) return nullptr;
   void* data = nullptr;
-  const cudaError_t status = cudaMallocFromPoolAsync(&data, bytes, pool.handle, nullptr);
+  const cudaError_t status = pool.take(&data, bytes);
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
     return nullptr;
@@ -67,9 +107,8 @@ void* try_allocate(Pool& pool, size_t bytes) {
 
 void open_pool(int device, size_t cap) {
   Pool& pool = pool_of(device);
-  if (pool.handle == nullptr) {
-    size_t free_bytes = 0;
-    check(cudaMemGetInfo(&free_bytes, &pool.total_bytes));
+  if (size_t free_bytes = 0; pool.total_bytes == 0) check(cudaMemGetInfo(&free_bytes, &pool.total_bytes));
+  if (pool.handle == nullptr && started_profile(device).has_pools) {
     cudaMemPoolProps properties{};
     properties.allocType = cudaMemAllocationTypePinned;
     properties.location.type = cudaMemLocationTypeDevice;
@@ -79,11 +118,17 @@ void open_pool(int device, size_t cap) {
   if (pool.cap != cap) {
     pool.cap = cap;
     uint64_t reserve = pool.reserve();
-    check(cudaMemPoolSetAttribute(pool.handle, cudaMemPoolAttrReleaseThreshold, &reserve));
+    if (pool.handle != nullptr) check(cudaMemPoolSetAttribute(pool.handle, cudaMemPoolAttrReleaseThreshold, &reserve));
   }
   while (pool.meter.used() > cap && evict_one(device)) {
   }
   pool.meter.reset_peak();
+}
+
+// CUDA's own pool has done so already, when the stream was waited for.
+void close_pool(int device) noexcept {
+  Pool& pool = pool_of(device);
+  if (pool.bytes_held() > pool.reserve()) pool.free_released();
 }
 
 size_t peak_bytes(int device) { return pool_of(device).meter.peak(); }
@@ -101,16 +146,13 @@ void* allocate(size_t bytes) {
 
 void release(void* data, size_t bytes, int device) noexcept {
   if (data == nullptr || !runtime_is_usable()) return;
-  {
-    const std::lock_guard lock(pools_mutex);
-    allocations.erase(data);
-  }
+  const std::lock_guard lock(pools_mutex);
+  allocations.erase(data);
   int current = device;
   cudaGetDevice(&current);
   if (current != device) cudaSetDevice(device);
-  cudaFreeAsync(data, nullptr);
+  pools[device].give_back(data, bytes);
   if (current != device) cudaSetDevice(current);
-  pool_of(device).meter.remove(bytes);
 }
 
 bool starts_allocation(const void* address) {
@@ -140,11 +182,11 @@ bool can_allocate(size_t bytes) {
 void release_memory() {
   if (!runtime_is_usable()) return;
   const std::lock_guard lock(pools_mutex);
-  for (const auto& [device, pool] : pools) {
-    if (pool.handle == nullptr) continue;
+  for (auto& [device, pool] : pools) {
     check(cudaSetDevice(device));
     check(cudaStreamSynchronize(nullptr));
-    check(cudaMemPoolTrimTo(pool.handle, 0));
+    if (pool.handle != nullptr) check(cudaMemPoolTrimTo(pool.handle, 0));
+    pool.free_released();
   }
 }
 

@@ -12,6 +12,9 @@ namespace zf::cuda {
 void open_pool(int device, size_t cap);
 size_t peak_bytes(int device);
 
+// Ends a call whose work has been waited for: the pool gives back what it holds beyond its reserve.
+void close_pool(int device) noexcept;
+
 // Evicts cached objects if need be, and throws MemoryError if that is not enough.
 void* allocate(size_t bytes);
 void release(void* data, size_t bytes, int device) noexcept;

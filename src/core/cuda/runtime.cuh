@@ -16,13 +16,11 @@ void check(cudaError_t status);
 // False in a forked child, and after a fault that has ruined the CUDA context.
 bool runtime_is_usable();
 
-struct DeviceLimits {
-  int multiprocessors;
-  size_t shared_bytes_per_block;
-  size_t l2_bytes;
-};
+// As in 90 for an H100.
+int compute_capability(int device);
 
-const DeviceLimits& device_limits();
+// That of the current Session's device.
+const DeviceProfile& device_profile();
 
 // Waits for the work launched so far, and lets the user interrupt meanwhile.
 void synchronize();
@@ -42,14 +40,15 @@ inline Grid grid_for(size_t count, unsigned threads = 256) {
   return {static_cast<unsigned>(divide_up(count, threads)), threads};
 }
 
+// Lets a kernel have so much dynamic shared memory. Throws DeviceError if the card has too little.
+void reserve_shared_memory(const void* kernel, size_t bytes);
+
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), const Grid& grid, Arguments&&... arguments) {
   if (grid.blocks.x == 0 || grid.blocks.y == 0) return;
   // Static and dynamic shared memory together may pass 48 kB only on request.
-  if (grid.shared_bytes > size_t{16} * 1024) {
-    check(
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(grid.shared_bytes)));
-  }
+  if (grid.shared_bytes > size_t{16} * 1024)
+    reserve_shared_memory(reinterpret_cast<const void*>(kernel), grid.shared_bytes);
   cudaLaunchConfig_t config{};
   config.gridDim = grid.blocks;
   config.blockDim = grid.threads;

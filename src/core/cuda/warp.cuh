@@ -47,6 +47,11 @@ __device__ __forceinline__ T warp_sum(T value) {
 __device__ __forceinline__ uint32_t warp_min(uint32_t value) { return __reduce_min_sync(kAllLanes, value); }
 __device__ __forceinline__ uint32_t warp_max(uint32_t value) { return __reduce_max_sync(kAllLanes, value); }
 __device__ __forceinline__ uint32_t warp_sum(uint32_t value) { return __reduce_add_sync(kAllLanes, value); }
+__device__ __forceinline__ uint32_t warp_or(uint32_t bits) { return __reduce_or_sync(kAllLanes, bits); }
+#else
+__device__ __forceinline__ uint32_t warp_or(uint32_t bits) {
+  return warp_reduce(bits, [](uint32_t a, uint32_t b) { return a | b; });
+}
 #endif
 
 template <class T>

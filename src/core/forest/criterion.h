@@ -50,6 +50,7 @@ struct Scoring {
   const double* table;  // table_steps + 1 values of a tabulated impurity
 
   ZF_HD bool uses_squares() const { return criterion == Criterion::gini || criterion == Criterion::mse; }
+  ZF_HD bool uses_logarithms() const { return criterion == Criterion::entropy || criterion == Criterion::poisson; }
 
   template <class Sum>
   ZF_HD Real<Sum> term(Part<Sum> channel, Part<Sum> mass) const {

@@ -24,20 +24,26 @@ enum cudaError_t {
   cudaErrorInsufficientDriver,
   cudaErrorNoKernelImageForDevice,
   cudaErrorInvalidDeviceFunction,
-  cudaErrorUnsupportedPtxVersion
+  cudaErrorUnsupportedPtxVersion,
+  cudaErrorDevicesUnavailable,
+  cudaErrorNotSupported
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
 
-// Each attribute's number is its value. The sizes are an H100's, but for the multiprocessors and the cache.
 enum cudaDeviceAttr {
-  cudaDevAttrComputeCapabilityMinor = 0,
-  cudaDevAttrComputeCapabilityMajor = 9,
-  cudaDevAttrMultiProcessorCount = 2,
-  cudaDevAttrMaxSharedMemoryPerBlockOptin = 227 << 10,
-  cudaDevAttrL2CacheSize = 256 << 10
+  cudaDevAttrComputeCapabilityMajor,
+  cudaDevAttrComputeCapabilityMinor,
+  cudaDevAttrMultiProcessorCount,
+  cudaDevAttrClockRate,
+  cudaDevAttrSingleToDoublePrecisionPerfRatio,
+  cudaDevAttrMaxSharedMemoryPerBlockOptin,
+  cudaDevAttrL2CacheSize,
+  cudaDevAttrMemoryPoolsSupported,
+  cudaDevAttrKernelExecTimeout
 };
 
 enum {
+  cudaEnableDefault,
   cudaStreamNonBlocking,
   cudaEventDisableTiming,
   cudaFuncAttributeMaxDynamicSharedMemorySize,
@@ -52,7 +58,10 @@ using cudaStream_t = void*;
 using cudaEvent_t = void*;
 using cudaMemPool_t = void*;
 
-struct cudaFuncAttributes {};
+struct cudaFuncAttributes {
+  size_t sharedSizeBytes;
+  int ptxVersion, binaryVersion;
+};
 struct cudaDeviceProp {
   const char* name = "CUDA emulator";
   size_t totalGlobalMem = size_t{4} << 30;
@@ -75,7 +84,6 @@ struct cudaLaunchConfig_t {
     return cudaSuccess;                   \
   }
 ZF_EMULATE_NOTHING(cudaGetLastError)
-ZF_EMULATE_NOTHING(cudaSetDevice)
 ZF_EMULATE_NOTHING(cudaGetDevice)
 ZF_EMULATE_NOTHING(cudaGetDeviceProperties)
 ZF_EMULATE_NOTHING(cudaDeviceSynchronize)
@@ -86,11 +94,17 @@ ZF_EMULATE_NOTHING(cudaEventCreateWithFlags)
 ZF_EMULATE_NOTHING(cudaEventRecord)
 ZF_EMULATE_NOTHING(cudaEventSynchronize)
 ZF_EMULATE_NOTHING(cudaFuncSetAttribute)
-ZF_EMULATE_NOTHING(cudaMemPoolGetAttribute)
-ZF_EMULATE_NOTHING(cudaMemPoolSetAttribute)
-ZF_EMULATE_NOTHING(cudaMemPoolTrimTo)
 
-inline const char* cudaGetErrorString(cudaError_t /*status*/) { return "the emulator refused a launch"; }
+#define ZF_EMULATE_POOL(name)                                     \
+  template <class... Arguments>                                   \
+  cudaError_t name(cudaMemPool_t pool, const Arguments&...) {     \
+    return pool != nullptr ? cudaSuccess : cudaErrorNotSupported; \
+  }
+ZF_EMULATE_POOL(cudaMemPoolGetAttribute)
+ZF_EMULATE_POOL(cudaMemPoolSetAttribute)
+ZF_EMULATE_POOL(cudaMemPoolTrimTo)
+
+inline const char* cudaGetErrorString(cudaError_t /*status*/) { return "the emulator refused the call"; }
 
 inline cudaError_t cudaDriverGetVersion(int* version) {
   *version = emulator::has_fault("no_driver") ? 0 : emulator::has_fault("old_driver") ? 11080 : CUDART_VERSION;
@@ -105,13 +119,47 @@ inline cudaError_t cudaGetDeviceCount(int* count) {
   return cudaSuccess;
 }
 
+inline cudaError_t cudaSetDevice(int /*device*/) {
+  if (emulator::has_fault("taken_card")) return cudaErrorDevicesUnavailable;
+  emulator::set_context(true);
+  return cudaSuccess;
+}
+
+inline cudaError_t cudaDeviceReset() {
+  emulator::set_context(false);
+  return cudaSuccess;
+}
+
+// Only cuDevicePrimaryCtxGetState() is ever asked for.
+inline cudaError_t cudaGetDriverEntryPointByVersion(const char* /*name*/, void** function, unsigned /*version*/,
+                                                    int /*flags*/) {
+  *function = reinterpret_cast<void*>(+[](int /*device*/, unsigned* /*flags*/, int* active) {
+    *active = emulator::has_context ? 1 : 0;
+    return 0;
+  });
+  return cudaSuccess;
+}
+
+// A kernel's __shared__ variables are plain statics here, so their size is not known. Only a real card counts them.
 template <class Kernel>
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, Kernel /*kernel*/) {
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, Kernel /*kernel*/) {
+  const int capability = emulator::card().capability;
+  *attributes = {0, emulator::has_fault("ptx_only") ? 70 : capability, capability};
   return emulator::has_fault("other_card") ? cudaErrorNoKernelImageForDevice : cudaSuccess;
 }
 
 inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int /*device*/) {
-  *value = which;
+  const emulator::Card& card = emulator::card();
+  const std::map<cudaDeviceAttr, int> values = {{cudaDevAttrComputeCapabilityMajor, card.capability / 10},
+                                                {cudaDevAttrComputeCapabilityMinor, card.capability % 10},
+                                                {cudaDevAttrMultiProcessorCount, card.multiprocessors},
+                                                {cudaDevAttrClockRate, card.clock_khz},
+                                                {cudaDevAttrSingleToDoublePrecisionPerfRatio, card.floats_per_double},
+                                                {cudaDevAttrMaxSharedMemoryPerBlockOptin, card.shared_kb << 10},
+                                                {cudaDevAttrL2CacheSize, card.l2_kb << 10},
+                                                {cudaDevAttrMemoryPoolsSupported, card.has_pools},
+                                                {cudaDevAttrKernelExecTimeout, card.has_watchdog}};
+  *value = values.at(which);
   return cudaSuccess;
 }
 
@@ -122,6 +170,7 @@ inline cudaError_t cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
 }
 
 inline cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* /*properties*/) {
+  if (!emulator::card().has_pools) return cudaErrorNotSupported;
   *pool = &emulator::block;
   return cudaSuccess;
 }
@@ -134,7 +183,7 @@ constexpr size_t kGuard = 256;
 }  // namespace emulator
 
 template <class T>
-cudaError_t cudaMalloc(T** data, size_t bytes) {
+cudaError_t cudaMallocHost(T** data, size_t bytes) {
   using emulator::kGuard;
   if (bytes > cudaDeviceProp{}.totalGlobalMem) return cudaErrorMemoryAllocation;
   auto* whole = static_cast<char*>(std::aligned_alloc(kGuard, (bytes / kGuard + 3) * kGuard));
@@ -146,15 +195,15 @@ cudaError_t cudaMalloc(T** data, size_t bytes) {
 }
 
 template <class T>
-cudaError_t cudaMallocHost(T** data, size_t bytes) {
-  return cudaMalloc(data, bytes);
+cudaError_t cudaMalloc(T** data, size_t bytes) {
+  return emulator::has_fault("full_card") ? cudaErrorMemoryAllocation : cudaMallocHost(data, bytes);
 }
 
-inline cudaError_t cudaMallocFromPoolAsync(void** data, size_t bytes, cudaMemPool_t /*pool*/, cudaStream_t /*stream*/) {
-  return emulator::has_fault("full_card") ? cudaErrorMemoryAllocation : cudaMalloc(data, bytes);
+inline cudaError_t cudaMallocFromPoolAsync(void** data, size_t bytes, cudaMemPool_t pool, cudaStream_t /*stream*/) {
+  return pool != nullptr ? cudaMalloc(data, bytes) : cudaErrorNotSupported;
 }
 
-inline cudaError_t cudaFreeAsync(void* data, cudaStream_t /*stream*/) {
+inline cudaError_t cudaFree(void* data) {
   using emulator::kGuard;
   char* whole = static_cast<char*>(data) - kGuard;
   size_t bytes = 0;
@@ -167,6 +216,11 @@ inline cudaError_t cudaFreeAsync(void* data, cudaStream_t /*stream*/) {
   }
   std::free(whole);
   return cudaSuccess;
+}
+
+inline cudaError_t cudaFreeAsync(void* data, cudaStream_t /*stream*/) {
+  if (!emulator::card().has_pools) emulator::fail("cudaFreeAsync() on a card without pools");
+  return cudaFree(data);
 }
 
 inline cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind /*kind*/) {
@@ -191,7 +245,8 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
                                Arguments&&... arguments) {
   const dim3 threads = config->blockDim;
   if (threads.x * threads.y * threads.z > emulator::kMaxThreads || config->gridDim.y > 65535 ||
-      config->dynamicSmemBytes > cudaDevAttrMaxSharedMemoryPerBlockOptin) {
+      config->dynamicSmemBytes > static_cast<size_t>(emulator::card().shared_kb) << 10 ||
+      emulator::has_fault("failed_launch")) {
     return cudaErrorInvalidConfiguration;
   }
   emulator::log_launch(reinterpret_cast<void*>(kernel));

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "cuda/forest/oob.cuh"
-#include "cuda/transfer.cuh"
+#include "cuda/watchdog.cuh"
 
 namespace zf::cuda {
 namespace {
@@ -113,10 +113,14 @@ void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeSource
                 const forest::FitSums& sums) {
   Grower grower(plan, table_key);
   uint32_t most = grower.batch_size(std::clamp(queue.left(), 1U, queue.bite()));
+  constexpr double kQuickVisits = 0x1p26;
+  const double visits = plan.bags.expected_entries() * plan.training.mtry * larger(plan.training.classes, 1U);
+  Pace pace(static_cast<size_t>(kQuickVisits / visits));
   for (forest::TreeRange rest = queue.take(most); rest.count > 0; rest = queue.take(most)) {
     while (rest.count > 0) {
-      const uint32_t count = smaller(most, rest.count);
+      const auto count = static_cast<uint32_t>(smaller<size_t>(smaller(most, rest.count), pace.most()));
       if (grower.grow({rest.first, count}, harvest, sums)) {
+        pace.finish(count);
         rest = {rest.first + count, rest.count - count};
       } else {
         most = count / 2;

@@ -15,7 +15,7 @@ __global__ void sum_runs(const forest::Column* columns, int64_t rows, size_t run
 std::vector<forest::Moments> column_moments(const forest::Table& table, CacheKey table_key) {
   std::vector<forest::Moments> moments(table.columns.size());
   const size_t scratch = divide_up(sizeof(forest::Moments) * moments.size(), forest::kMomentRun);
-  for_each_batch(table, table_key, scratch, forest::kMomentRun, [&](const DeviceRows& rows, size_t) {
+  for_each_batch(table, table_key, {scratch, 1}, forest::kMomentRun, [&](const DeviceRows& rows, size_t) {
     const size_t runs = divide_up(rows.count(), forest::kMomentRun);
     // The padding travels home too.
     const auto parts = zeros<forest::Moments>(runs * moments.size());

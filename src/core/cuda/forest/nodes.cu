@@ -35,7 +35,7 @@ class Copies {
     const forest::Training& training = batch.training;
     const size_t entries = batch.entries.size();
     const size_t table_bytes = size_t{training.table.rows} * training.table.stride * sizeof(uint32_t);
-    if (table_bytes <= device_limits().l2_bytes || table.highest_rank() <= forest::kBins) return;
+    if (table_bytes <= device_profile().l2_bytes || table.highest_rank() <= forest::kBins) return;
     if (!can_copy_ranks(training)) return;
     const size_t responses = training.classes == 0 ? 2 * entries : 0;
     if (entries * training.mtry * sizeof(uint32_t) + responses * sizeof(double) > available_bytes()) return;

@@ -3,7 +3,7 @@
 #include "cuda/forest/predict.h"
 #include "cuda/forest/predict_inputs.cuh"
 #include "cuda/primitives.cuh"
-#include "cuda/warp.cuh"
+#include "cuda/watchdog.cuh"
 
 namespace zf::cuda {
 namespace {
@@ -81,8 +81,10 @@ forest::PermutationSums permute_columns(const forest::PermutationTask& task) {
   const auto rows = static_cast<uint32_t>(table->count());
   forest::PermutationSums sums{std::vector<int64_t>(shape.columns)};
   const uint32_t step = trees_per_batch(shape.trees, rows + DrawCounts::kRowsPerWarp);
-  for (uint32_t first = 0; first < shape.trees; first += step) {
-    const uint32_t trees = smaller(step, shape.trees - first);
+  constexpr size_t kQuickPairs = size_t{1} << 22;
+  Pace pace(kQuickPairs / rows);
+  for (uint32_t first = 0, trees = 0; first < shape.trees; first += trees) {
+    trees = static_cast<uint32_t>(smaller<size_t>(smaller(step, shape.trees - first), pace.most()));
     const DrawCounts drawn = bags.count_draws(first, trees);
     const DeviceArray<uint8_t>& draws = drawn.counts;
     const auto pitch = static_cast<uint32_t>(drawn.pitch);
@@ -93,6 +95,7 @@ forest::PermutationSums permute_columns(const forest::PermutationTask& task) {
     const Batch batch{first, trees, pitch, {pairs.data(), pairs.size()}, starts.data()};
     launch(find_starts, grid_for(starts.size()), batch);
     launch(score_pairs, grid_for(pairs.size(), 128), permuter, batch, rises.data(), copies, model.damage());
+    pace.finish(trees);
     sums.predictions += static_cast<int64_t>(pairs.size());
     Session::current().context().set_progress(static_cast<double>(first) / shape.trees);
   }

@@ -82,8 +82,8 @@ __global__ void finish_rows(forest::Predictions out, forest::Shape shape, const 
 uint32_t trees_per_group(const forest::StoredForest& stored, size_t tiles) {
   constexpr size_t kMostGroups = 65535;
   const size_t trees = stored.shape().trees;
-  const size_t for_cache = device_limits().l2_bytes / 4 * trees / stored.bytes().size();
-  const size_t for_occupancy = trees * tiles / (size_t{32} * device_limits().multiprocessors);
+  const size_t for_cache = device_profile().l2_bytes / 4 * trees / stored.bytes().size();
+  const size_t for_occupancy = trees * tiles / (size_t{32} * device_profile().multiprocessors);
   const size_t wanted = larger(smaller(smaller(for_cache, for_occupancy), size_t{256}), divide_up(trees, kMostGroups));
   return static_cast<uint32_t>(divide_up(wanted, kWarps) * kWarps);
 }
@@ -103,7 +103,7 @@ void predict_batch(const DeviceForest& model, const DeviceRows& rows, const fore
     const DeviceArray<typename View::Cell> cells(tiles * kWarpSize * shape.columns);
     launch(fill_tiles<View>, grid_for(cells.size()), view, rows.columns(), out.rows, cells.data());
     const size_t tile_bytes = cells.bytes() / tiles;
-    const bool shared = tile_bytes <= smaller(kMostTileBytes, device_limits().shared_bytes_per_block);
+    const bool shared = tile_bytes <= smaller(kMostTileBytes, device_profile().shared_bytes_per_block);
     const Walk walk{out, totals.data(), trees_per_group(model.stored(), tiles), model.damage(), cancel_flag()};
     const dim3 blocks(static_cast<unsigned>(tiles), divide_up(shape.trees, walk.trees_per_group));
     launch(shared ? walk_trees<View, true> : walk_trees<View, false>,
@@ -120,11 +120,12 @@ void predict(const forest::StoredForest& stored, const forest::Table& table, Cac
   const MatrixShape matrix{out.rows, out.columns(stored.shape()), out.holds_reals(stored.shape()) ? 8U : 4U};
   const size_t result_bytes = matrix.columns * matrix.cell_bytes;
   const size_t scratch = walk_bytes_per_row(stored.shape()) + result_bytes;
-  for_each_batch(table, table_key, scratch, kWarpSize, [&](const DeviceRows& rows, size_t first) {
-    const DeviceArray<uint8_t> result(rows.count() * result_bytes);
-    predict_batch(model, rows, {out.wanted, result.data(), rows.count()});
-    download_rows(out.cells, matrix, result.data(), first, rows.count());
-  });
+  for_each_batch(table, table_key, {scratch, stored.shape().trees}, kWarpSize,
+                 [&](const DeviceRows& rows, size_t first) {
+                   const DeviceArray<uint8_t> result(rows.count() * result_bytes);
+                   predict_batch(model, rows, {out.wanted, result.data(), rows.count()});
+                   download_rows(out.cells, matrix, result.data(), first, rows.count());
+                 });
 }
 
 }  // namespace zf::cuda

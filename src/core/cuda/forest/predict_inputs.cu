@@ -1,6 +1,7 @@
 #include "cuda/forest/predict_inputs.cuh"
 
 #include "cuda/forest/predict.h"
+#include "cuda/watchdog.cuh"
 
 namespace zf::cuda {
 namespace {
@@ -39,7 +40,7 @@ std::shared_ptr<DeviceRows> all_rows(const forest::Table& table, CacheKey key) {
   return cached_on_device<DeviceRows>(key, [&] { return DeviceRows(table, 0, table.rows); });
 }
 
-void for_each_batch(const forest::Table& table, CacheKey key, size_t scratch_per_row, size_t granule,
+void for_each_batch(const forest::Table& table, CacheKey key, RowNeeds needs, size_t granule,
                     const std::function<void(const DeviceRows&, size_t)>& use) {
   const auto rows = static_cast<size_t>(table.rows);
   if (rows == 0) return;
@@ -48,8 +49,10 @@ void for_each_batch(const forest::Table& table, CacheKey key, size_t scratch_per
   const auto fits = [&](size_t count, size_t per_row) {
     return can_allocate((count + granule) * per_row + table.columns.size() * sizeof(forest::Column));
   };
-  const size_t per_row = scratch_per_row + bytes_per_row(table);
-  if (fits(rows, whole ? scratch_per_row : per_row)) {
+  const size_t per_row = needs.scratch_bytes + bytes_per_row(table);
+  constexpr size_t kQuickWalks = size_t{1} << 27;
+  Pace pace(kQuickWalks / larger<size_t>(needs.walks, 1));
+  if (rows <= pace.most() && fits(rows, whole ? needs.scratch_bytes : per_row)) {
     use(*all_rows(table, key), 0);
     return;
   }
@@ -58,8 +61,10 @@ void for_each_batch(const forest::Table& table, CacheKey key, size_t scratch_per
   do {
     batch = divide_up(divide_up(batch, 2), granule) * granule;
   } while (batch > granule && !fits(batch, per_row));
-  for (size_t first = 0; first < rows; first += batch) {
-    use(DeviceRows(table, first, smaller(batch, rows - first)), first);
+  for (size_t first = 0, count = 0; first < rows; first += count) {
+    count = smaller(divide_up(smaller(batch, pace.most()), granule) * granule, rows - first);
+    use(DeviceRows(table, first, count), first);
+    pace.finish(count);
     Session::current().context().set_progress(static_cast<double>(first) / static_cast<double>(rows));
   }
 }

@@ -25,9 +25,15 @@ class DeviceRows {
 
 std::shared_ptr<DeviceRows> all_rows(const forest::Table& table, CacheKey key);
 
-// Calls use(rows, the first's index) on batches that fit beside `scratch_per_row` bytes each and start at
-// multiples of `granule`. A table that goes in one batch is kept under `key`.
-void for_each_batch(const forest::Table& table, CacheKey key, size_t scratch_per_row, size_t granule,
+// What one row of a batch takes: bytes beside its own, and work, counted in walks down a tree.
+struct RowNeeds {
+  size_t scratch_bytes;
+  size_t walks;
+};
+
+// Calls use(rows, the first's index) on batches that fit the memory and the watchdog, and start at multiples of
+// `granule`. A table that goes in one batch is kept under `key`.
+void for_each_batch(const forest::Table& table, CacheKey key, RowNeeds needs, size_t granule,
                     const std::function<void(const DeviceRows&, size_t)>& use);
 
 // Copies a batch's column-major results into their rows of the host's matrix.

@@ -94,8 +94,10 @@ void predict_quantiles(const forest::StoredForest& stored, const forest::Table& 
   const forest::Shape& shape = stored.shape();
   const unsigned threads = smaller(divide_up(shape.trees, kWarpSize) * kWarpSize, kMostThreads);
   const size_t scratch = walk_bytes_per_row(shape) + sizeof(uint32_t) * shape.trees + probabilities.bytes();
+  // Each step of a bisection takes about as long as a walk.
+  const size_t walks = shape.trees * (1 + probabilities.size() * bit_width(query.source.responses.size()));
 
-  for_each_batch(table, table_key, scratch, kWarpSize, [&](const DeviceRows& rows, size_t first) {
+  for_each_batch(table, table_key, {scratch, walks}, kWarpSize, [&](const DeviceRows& rows, size_t first) {
     const DeviceArray<uint32_t> leaves(rows.count() * shape.trees);
     const DeviceArray<double> quantiles(rows.count() * probabilities.size());
     predict_batch(model, rows, {forest::Wanted::leaves, leaves.data(), rows.count()});

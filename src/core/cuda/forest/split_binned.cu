@@ -87,7 +87,7 @@ size_t bytes_per_column(const forest::Training& training) {
 }
 
 size_t room_for_histograms(const forest::Training& training) {
-  return device_limits().shared_bytes_per_block - kStaticBytes - ClassSet::shared_bytes(training.classes);
+  return device_profile().shared_bytes_per_block - kStaticBytes - ClassSet::shared_bytes(training.classes);
 }
 
 }  // namespace
@@ -107,7 +107,7 @@ void split_by_bins(Round round, uint32_t count) {
   const bool copies = round.rank_copies != nullptr;
   const size_t least_bytes = column_bytes * (copies ? columns : smaller<size_t>(columns, 4));
   const size_t limit = room_for_histograms(training);
-  const auto processors = static_cast<uint32_t>(device_limits().multiprocessors);
+  const auto processors = static_cast<uint32_t>(device_profile().multiprocessors);
 
   if (column_bytes <= limit) {
     // Blocks are as small as keeps the card busy, but their share of its shared memory must hold the histograms.

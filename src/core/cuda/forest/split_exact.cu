@@ -185,7 +185,7 @@ void launch_tier(Round round, uint32_t count, bool drops) {
   // Room for eight columns at a time, if the node tries so many and the card has the memory.
   uint32_t threads = smaller<uint32_t>(rows / 4, kMaxThreads);
   while (threads > kWarpSize && (threads / kWarpSize >= 2 * training.mtry ||
-                                 shared_bytes(threads) + kStaticBytes > device_limits().shared_bytes_per_block)) {
+                                 shared_bytes(threads) + kStaticBytes > device_profile().shared_bytes_per_block)) {
     threads /= 2;
   }
   launch(drops ? split_small_nodes<kKind, kMaxKeys, true> : split_small_nodes<kKind, kMaxKeys, false>,

@@ -232,7 +232,7 @@ void launch_tier(const Round& round, uint32_t count) {
   }
   // Long shares keep a warp's teams busy together, and short ones the card.
   constexpr uint32_t kTeams = kWarpSize / kLanes;
-  const uint32_t share = kTeams * std::clamp(count / (256 * kTeams * device_limits().multiprocessors), 1U, 16U);
+  const uint32_t share = kTeams * std::clamp(count / (256 * kTeams * device_profile().multiprocessors), 1U, 16U);
   launch(split_tiny_nodes<kKind, kLanes>, grid_for(size_t{divide_up(count, share)} * kWarpSize, kThreads), round, count,
          share);
 }

@@ -6,14 +6,6 @@
 
 namespace zf::cuda {
 
-__device__ __forceinline__ uint32_t warp_or(uint32_t bits) {
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
-  return __reduce_or_sync(kAllLanes, bits);
-#else
-  return warp_reduce(bits, [](uint32_t a, uint32_t b) { return a | b; });
-#endif
-}
-
 // Two 32-bit reductions are much quicker than five rounds of shuffles.
 __device__ __forceinline__ uint64_t warp_highest(uint64_t value) {
   const auto own = static_cast<uint32_t>(value >> 32);

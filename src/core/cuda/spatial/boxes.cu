@@ -76,7 +76,7 @@ __global__ void fit_node_boxes(TreeView tree, uint32_t first, uint32_t count) {
 std::vector<Extent> SpatialBackend::survey(const double* values, size_t count, int axes) {
   std::vector<Extent> extents(axes);
   if (count == 0) return extents;
-  const size_t blocks = smaller(divide_up(count, 8 * kSurveyThreads), size_t{4} * device_limits().multiprocessors);
+  const size_t blocks = smaller(divide_up(count, 8 * kSurveyThreads), size_t{4} * device_profile().multiprocessors);
   const Array<LowestBits> lowest(axes);
   lowest.fill_bytes(0xFF);
   launch(survey_values, {static_cast<unsigned>(blocks), kSurveyThreads, kSurveyThreads * sizeof(Extent)}, values, count,

@@ -102,7 +102,7 @@ void nearest_by_warp(const TreeView& tree, const TreeView& queries, const Neares
   const size_t bytes = list_bytes(search.k);
   const bool spills = bytes > kMaxSharedList;
   // Warps take several queries each, and are few where there may be no work for them or their lists are large.
-  size_t warps = static_cast<size_t>(device_limits().multiprocessors) * (spills || list.count != nullptr ? 32 : 1024);
+  size_t warps = static_cast<size_t>(device_profile().multiprocessors) * (spills || list.count != nullptr ? 32 : 1024);
   if (spills) warps = smaller(warps, divide_up(kMaxSpill, bytes));
   const Grid grid = warp_grid(smaller<size_t>(warps, queries.count), spills ? 0 : bytes);
   const DeviceArray<char> spill(spills ? size_t{grid.blocks.x} * kWarpsPerBlock * bytes : 0);

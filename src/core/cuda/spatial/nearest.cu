@@ -91,7 +91,7 @@ void nearest_by_packet(const TreeView& tree, const TreeView& queries, const Near
 void SpatialBackend::nearest(const TreeView& tree, const TreeView& queries, const NearestSearch& search) {
   const bool has_tree = tree.metric.axes <= spatial::kMaxTreeAxes;
   // Packets pay when they fill the card, and when their queries share most of their leaves.
-  const bool many = queries.count >= static_cast<uint32_t>(device_limits().multiprocessors) * 2 * kWarpSize;
+  const bool many = queries.count >= static_cast<uint32_t>(device_profile().multiprocessors) * 2 * kWarpSize;
   const bool sparse = has_tree && queries.count < tree.count / 32;
   if (search.k > kMaxLaneList || !many || sparse) {
     nearest_by_warp(tree, queries, search);
