@@ -29,6 +29,15 @@
 #' A fit's out-of-bag votes take 8 bytes for each row and class, and `quantiles = TRUE` 4 bytes for each row and tree.
 #' The size of the trees themselves is known only once they have grown.
 #'
+#' @section A GPU that drives a display:
+#' Its driver ends any launch that lasts a few seconds, so zforest cuts its work into short ones. One point's list of
+#' neighbours is sorted in one launch, and may have 524,288 entries there. Past that, `"auto"` takes the CPU and `"gpu"`
+#' gives a `zforest_device_error`.
+#'
+#' Nor can one tree of a forest be cut, or one walk of 32 points in [zknn()], [zfof()] or [zmst()]. These may outlast
+#' the driver's patience with billions of values in a tree's sample, or tens of millions of points in 6 to 8 dimensions.
+#' `"auto"` then starts again on the CPU, and the GPU cannot be used until R restarts.
+#'
 #' @section Memory:
 #' A result is refused if it is larger than the memory that is available. On Linux that is the least of the free memory
 #' with swap, what the process's cgroup leaves, and what `ulimit -v` leaves. Elsewhere it is the machine's whole memory.

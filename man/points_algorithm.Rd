@@ -74,6 +74,10 @@ Up to 8 axes, points are sorted along a z-order curve and cut into small leaves,
 after JZ-Tree. A node is skipped when a bound on the square between two boxes rules it out, and taken whole when a
 bound rules it in. The bounds repeat the square's own operations on the boxes' corners, so they hold for the rounded
 squares too. Above 8 axes every pair is compared.
+
+A GPU first compares boxes and points in single precision, with a margin that is proven to cover the rounding. It
+computes the squares defined above wherever that leaves a doubt, and for every distance that it returns, so the
+results are the same. Data with many tied distances, such as a lattice, leaves more doubts and takes longer.
 }
 
 \examples{

@@ -39,6 +39,17 @@ A fit's out-of-bag votes take 8 bytes for each row and class, and \code{quantile
 The size of the trees themselves is known only once they have grown.
 }
 
+\section{A GPU that drives a display}{
+
+Its driver ends any launch that lasts a few seconds, so zforest cuts its work into short ones. One point's list of
+neighbours is sorted in one launch, and may have 524,288 entries there. Past that, \code{"auto"} takes the CPU and \code{"gpu"}
+gives a \code{zforest_device_error}.
+
+Nor can one tree of a forest be cut, or one walk of 32 points in \code{\link[=zknn]{zknn()}}, \code{\link[=zfof]{zfof()}} or \code{\link[=zmst]{zmst()}}. These may outlast
+the driver's patience with billions of values in a tree's sample, or tens of millions of points in 6 to 8 dimensions.
+\code{"auto"} then starts again on the CPU, and the GPU cannot be used until R restarts.
+}
+
 \section{Memory}{
 
 A result is refused if it is larger than the memory that is available. On Linux that is the least of the free memory

@@ -49,7 +49,12 @@ struct Embedding {
     }
     for (int axis = 0; axis < column_count; ++axis) {
       const double value = columns[axis][row];
-      point[axis] = is_finite(value) ? wrap(value, period[axis]) + 0.0 : kInfinity;
+      // By the bits, most values are seen to be from 0 to under the period, without a card's slow doubles.
+      if (bit_cast<uint64_t>(value) < bit_cast<uint64_t>(period[axis])) {
+        point[axis] = value;
+      } else {
+        point[axis] = is_finite(value) ? wrap(value, period[axis]) + 0.0 : kInfinity;
+      }
     }
     if (column_count < axes) point[column_count] = 0;
   }

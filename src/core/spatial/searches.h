@@ -12,8 +12,11 @@ struct Neighbour {
   uint32_t row;
 
   ZF_HD bool operator<(const Neighbour& other) const {
-    // Without branches, which cost a GPU more than the comparisons.
-    return (square < other.square) | ((square == other.square) & (row < other.row));
+    // Without branches, which cost a GPU more than the comparisons, and without doubles, which most cards are slow at.
+    // The bits of squares sort as the squares do, since -1 is the only negative one.
+    const auto bits = bit_cast<int64_t>(square);
+    const auto other_bits = bit_cast<int64_t>(other.square);
+    return (bits < other_bits) | ((bits == other_bits) & (row < other.row));
   }
 };
 

@@ -119,8 +119,8 @@ class SpatialBackend {
   static void wait() { synchronize(); }
   static void nearest(const spatial::TreeView& tree, const spatial::TreeView& queries,
                       const spatial::NearestSearch& search);
-  static void within(const spatial::TreeView& tree, const spatial::TreeView& queries,
-                     const spatial::RadiusSearch& search);
+  void within(const spatial::TreeView& tree, const spatial::TreeView& queries,
+              const spatial::RadiusSearch& search) const;
   static void count(const spatial::TreeView& tree, const spatial::TreeView& queries,
                     const spatial::CountSearch& search);
   static void count_pairs(const spatial::TreeView& tree, const spatial::TreeView& queries,

@@ -8,76 +8,81 @@ using spatial::BridgeSearch;
 
 namespace {
 
-// The first of the neighbours that `lanes` hold; their squares are not negative.
-__device__ __forceinline__ Neighbour warp_first(Neighbour own, uint32_t lanes) {
-  const auto bits = bit_cast<uint64_t>(own.square);
-  for (const uint32_t word : {static_cast<uint32_t>(bits >> 32), static_cast<uint32_t>(bits), own.row}) {
-    if (count_bits(lanes) > 1) lanes &= lanes_where(word == warp_min(has_lane(lanes) ? word : ~0U));
-  }
-  return {from_lane(own.square, lowest_bit(lanes)), from_lane(own.row, lowest_bit(lanes))};
-}
-
 template <int Axes>
-struct BridgeFinder : VisitorDefaults<Axes, true> {
-  const TreeView& tree;
+struct BridgeFinder : VisitorDefaults<true> {
   const Packet<Axes>& packet;
   const BridgeSearch& search;
   uint32_t component;
   Neighbour best;
   bool searches;
+  Threshold threshold{};
 
-  __device__ bool admits(uint32_t node) const {
+  __device__ bool admits(uint32_t node, const Node& /*range*/) const {
     const uint32_t other = search.node_components[node];
     return other == spatial::kMixedComponents || other != search.node_components[packet.node];
   }
 
-  __device__ uint32_t select(uint32_t node, uint32_t lanes, uint32_t /*least*/) const {
-    return lanes & lanes_where(search.node_components[node] != component &&
-                               Neighbour{packet.least_square(tree, node), tree.nodes[node].first_row} < best);
+  __device__ uint32_t select(const Chosen<Axes>& other, uint32_t lanes) const {
+    return lanes_where(has_lane(lanes) && search.node_components[other.node] != component &&
+                       packet.may_improve(other, threshold, [&] { return best; }));
   }
 
+  // The warp finds each query's nearest foreign points by their rough squares. There is seldom more than one, so the
+  // queries then measure theirs all at once.
   __device__ void visit(const Node leaf, uint32_t lanes) {
-    const Tile<Axes> tile(tree, leaf);
-    const uint32_t row = tree.rows[tile.position];
+    const Tile<Axes> tile = packet.tile(leaf);
     const uint32_t other_component = search.components[tile.position];
-    packet.share(lanes, best.square);
+    packet.share(lanes, threshold.outer);
+    uint32_t nearest = 0;
     for (int place = 0; lanes != 0; lanes &= lanes - 1, ++place) {
       const int query = lowest_bit(lanes);
       const SharedQuery<Axes> from = packet.shared[place];
       const bool foreign = other_component != from_lane(component, query);
-      const double square = tree.metric.square(from.point, tile.point);
-      const uint32_t near = tile.lanes & lanes_where(foreign && square <= from.limit);
+      const float square = packet.lens.square(from.point, tile.point);
+      const uint32_t near = tile.lanes & lanes_where(foreign && square <= from.outer);
       if (near == 0) continue;
-      const Neighbour nearest = warp_first({square, row}, near);
-      if (lane_index() == query && nearest < best) best = nearest;
+      const auto least = bit_cast<float>(warp_min(has_lane(near) ? rough_bits(square) : ~0U));
+      const uint32_t rivals = near & lanes_where(square <= packet.lens.margin().widen(least));
+      if (lane_index() == query) nearest = rivals;
+    }
+    for (; nearest != 0; nearest &= nearest - 1) {
+      const uint32_t position = leaf.begin + lowest_bit(nearest);
+      best = smaller(best, Neighbour{packet.exact_square(position), packet.tree.rows[position]});
     }
     share_bound();
   }
 
   // A bridge from any point of the component bounds the search of all its points.
   __device__ void share_bound() {
-    const double shortest = search.shortest_of(component);
-    if (best.square < shortest) atomic_lower(&search.shortest[component], bit_cast<uint64_t>(best.square));
-    if (shortest < best.square) best = {shortest, kNoRow};
-    this->reach = warp_max(searches ? coarse(best.square) : 0);
+    const uint64_t shortest = atomic_read(&search.shortest[component]);
+    const auto own = bit_cast<uint64_t>(best.square);
+    if (own < shortest) atomic_lower(&search.shortest[component], own);
+    if (shortest < own) best = {bit_cast<double>(shortest), kNoRow};
+    threshold = packet.lens.threshold(best.square);
+    this->reach = warp_reach(searches ? threshold.outer : 0);
   }
 };
 
 template <int Axes>
-__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
-    search_bridges(TreeView any_tree, BridgeSearch search, const int* cancel) {
-  TreeView tree = fix_axes<Axes>(any_tree);
-  if (warp_index() >= tree.leaf_count() || is_cancelled(cancel)) return;
-  const Packet<Axes> packet(tree, tree.first_leaf + warp_index(), warp_memory(Packet<Axes>::kSharedBytes));
-  const uint32_t component = search.components[packet.position];
-  const Neighbour bound{search.shortest_of(component), kNoRow};
-  const bool searches = has_lane(packet.lanes) && search.floors[packet.position] <= bound.square;
-  BridgeFinder<Axes> finder{{0}, tree, packet, search, component, bound, searches};
+__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axes, 9))
+    search_bridges(TreeView any_tree, BridgeSearch search, Shift shift) {
+  const TreeView tree = fix_axes<Axes>(any_tree);
+  const uint32_t index = shift.take(warp_index());
+  if (index >= tree.leaf_count()) return;
+  const Node leaf = tree.nodes[tree.first_leaf + index];
+  const bool has_point = static_cast<uint32_t>(lane_index()) < leaf.size();
+  const uint32_t position = smaller(leaf.begin + lane_index(), leaf.end - 1);
+  const uint32_t component = search.components[position];
+  Neighbour best{search.shortest_of(component), kNoRow};
+  const bool searches = has_point && search.floors[position] <= best.square;
   if (const uint32_t lanes = lanes_where(searches); lanes != 0) {
+    Packet<Axes> packet(tree, tree, index, warp_memory(Packet<Axes>::kSharedBytes));
+    BridgeFinder<Axes> finder{{0}, packet, search, component, best, searches};
     finder.share_bound();
-    packet.walk(tree, tree, lanes, finder);
+    walk(tree, packet.lens, lanes, finder);
+    best = finder.best;
   }
-  if (has_lane(packet.lanes)) search.record(packet.position, finder.best);
+  if (has_point) search.record(position, best);
 }
 
 }  // namespace
@@ -85,8 +90,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
 void SpatialBackend::find_bridges(const TreeView& tree, const BridgeSearch& search) {
   with_axes(tree.metric.axes, [&](auto axes) {
     constexpr int kAxes = decltype(axes)::value;
-    launch(search_bridges<kAxes>, warp_grid(tree.leaf_count(), Packet<kAxes>::kSharedBytes), tree, search,
-           cancel_flag());
+    launch_for_leaves(search_bridges<kAxes>, tree, Packet<kAxes>::kSharedBytes, tree, search);
   });
   synchronize();
 }

@@ -10,58 +10,86 @@ using spatial::PairSearch;
 namespace {
 
 template <int Axes>
-struct PointCounter : VisitorDefaults<Axes, false> {
-  const TreeView& tree;
+struct PointCounter : VisitorDefaults<false> {
   const Packet<Axes>& packet;
-  const CountSearch& search;
+  Stretch stretch;
+  Limit limit;
+  uint32_t enough;
   uint32_t count;
 
-  __device__ uint32_t select(uint32_t node, uint32_t lanes, uint32_t /*least*/) {
-    lanes &= lanes_where(count < search.enough && packet.least_square(tree, node) <= search.limit);
+  __device__ bool admits(uint32_t node, const Node& range) const { return stretch.meets(packet.tree, node, range); }
+
+  __device__ bool covers(const Chosen<Axes>& other) const {
+    return limit.passes(packet.greatest_square(other),
+                        [&] { return packet.exact_greatest_square(other.node) <= limit.square; });
+  }
+
+  __device__ uint32_t select(const Chosen<Axes>& other, uint32_t lanes) {
+    lanes = lanes_where(has_lane(lanes) && count < enough && packet.reaches(other, limit));
     if (lanes == 0) return 0;
-    const uint32_t whole = lanes & lanes_where(packet.greatest_square(tree, node) <= search.limit);
-    if (has_lane(whole)) count += tree.nodes[node].size();
-    return lanes & ~whole;
+    const bool is_whole = has_lane(lanes) && covers(other) && stretch.holds(packet.tree, other.node);
+    if (is_whole) count += packet.tree.nodes[other.node].size();
+    return lanes & ~lanes_where(is_whole);
   }
 
   __device__ void visit(const Node leaf, uint32_t lanes) {
-    count += count_bits(packet.near_points(tree, Tile<Axes>(tree, leaf), lanes, search.limit));
+    count += count_bits(packet.near_points(packet.tile(leaf), lanes, limit));
   }
 
-  __device__ bool stopped() const { return (packet.lanes & lanes_where(count < search.enough)) == 0; }
+  __device__ bool stopped() const { return (packet.own.lanes & lanes_where(count < enough)) == 0; }
 };
 
 template <int Axes>
-__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
-    count_points(TreeView any_tree, TreeView any_queries, CountSearch search, const int* cancel) {
-  TreeView tree = fix_axes<Axes>(any_tree);
+__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axes, 10))
+    count_points(TreeView any_tree, TreeView any_queries, CountSearch search, Stretch stretch, Shift shift) {
+  const TreeView tree = fix_axes<Axes>(any_tree);
   const TreeView queries = fix_axes<Axes>(any_queries);
-  if (warp_index() >= queries.leaf_count() || is_cancelled(cancel)) return;
-  const Packet<Axes> packet(queries, queries.first_leaf + warp_index(), warp_memory(Packet<Axes>::kSharedBytes));
-  PointCounter<Axes> counter{{coarse(search.limit)}, tree, packet, search, 0};
-  packet.walk(tree, queries, packet.lanes, counter);
-  if (has_lane(packet.lanes))
-    search.counts[queries.rows[packet.position]] = static_cast<int32_t>(counter.count) + search.offset;
+  const uint32_t leaf = shift.take(warp_index());
+  if (leaf >= queries.leaf_count()) return;
+  Packet<Axes> packet(tree, queries, leaf, warp_memory(Packet<Axes>::kSharedBytes));
+  int32_t& result = search.counts[queries.rows[packet.own.position]];
+  const auto so_far = static_cast<uint32_t>(stretch.begin == 0 ? 0 : result - search.offset);
+  const Limit limit = packet.limit(search.limit);
+  PointCounter<Axes> counter{{limit.outer}, packet, stretch, limit, search.enough, so_far};
+  walk(tree, packet.lens, packet.own.lanes, counter);
+  if (has_lane(packet.own.lanes)) result = static_cast<int32_t>(counter.count) + search.offset;
 }
 
 // Each warp keeps its own totals, so more bins than this take several passes.
 constexpr uint32_t kBinsPerPass = 254;
 
-template <int Axes>
-struct PairCounter : VisitorDefaults<Axes, false> {
-  static constexpr size_t kSharedBytes = Packet<Axes>::kSharedBytes + (kBinsPerPass + 2) * sizeof(uint64_t);
+// A warp's total for each of PairSearch's slots, and the Threshold of the limit at which that slot ends.
+ZF_HD size_t slot_bytes(uint32_t bins) { return (bins + 2) * (sizeof(uint64_t) + sizeof(Threshold)); }
 
-  const TreeView& tree;
+template <int Axes>
+struct PairCounter : VisitorDefaults<false> {
   const Packet<Axes>& packet;
   const PairSearch& search;
+  Stretch stretch;
   uint64_t* slots;
+  const Threshold* thresholds;
   Node own;  // The packet's positions in the tree; none if the queries are other points.
-  uint32_t least_slot;
-  uint32_t most_slot;
-  const int* cancel;
+  Shift shift;
+  uint32_t least_slot = 0;
+  uint32_t most_slot = 0;
 
   // With fine bins one warp meets every point, which can take seconds.
-  __device__ bool stopped() const { return is_cancelled(cancel); }
+  __device__ bool stopped() const { return shift.is_cancelled(); }
+
+  // PairSearch::slot() of exact_square(), which is called only if the rough square is too near a limit.
+  template <class Exact>
+  __device__ __forceinline__ uint32_t slot(float square, uint32_t least, uint32_t most, Exact exact_square) const {
+    float inner = kRoughInfinity;
+    for (uint32_t beyond = most; least < beyond;) {
+      const uint32_t middle = (least + beyond) / 2;
+      const Threshold threshold = thresholds[middle];
+      const bool may_pass = threshold.may_pass(square);
+      inner = may_pass ? threshold.inner : inner;
+      beyond = may_pass ? middle : beyond;
+      least = may_pass ? least : middle + 1;
+    }
+    return square < inner ? least : search.slot(exact_square(), least, most);
+  }
 
   // Lanes with the same slot add as one, so no two lanes write one word.
   __device__ void add(bool counts, uint32_t slot, uint32_t pairs) const {
@@ -70,44 +98,56 @@ struct PairCounter : VisitorDefaults<Axes, false> {
     __syncwarp();
   }
 
-  __device__ bool admits(uint32_t node) const { return tree.nodes[node].end > own.begin; }
+  __device__ bool admits(uint32_t node, const Node& range) const {
+    return range.end > own.begin && stretch.meets(packet.tree, node, range);
+  }
 
-  __device__ uint32_t select(uint32_t node, uint32_t lanes, uint32_t /*least*/) {
-    const Node other = tree.nodes[node];
-    least_slot = search.slot(packet.least_square(tree, node));
-    most_slot = search.slot(packet.greatest_square(tree, node), least_slot, search.bins + 1);
+  __device__ uint32_t select(const Chosen<Axes>& other, uint32_t lanes) {
+    const Node range = packet.tree.nodes[other.node];
+    least_slot =
+        slot(packet.least_square(other), 0, search.bins + 1, [&] { return packet.exact_least_square(other.node); });
+    most_slot = slot(packet.greatest_square(other), least_slot, search.bins + 1,
+                     [&] { return packet.exact_greatest_square(other.node); });
     lanes &= lanes_where(least_slot <= search.bins && most_slot > 0);
-    const uint32_t whole = other.begin >= own.end ? lanes & lanes_where(least_slot == most_slot) : 0;
-    if (whole != 0) add(has_lane(whole), least_slot, other.size());
+    const bool may_be_whole = range.begin >= own.end && stretch.holds(packet.tree, other.node);
+    const uint32_t whole = may_be_whole ? lanes & lanes_where(least_slot == most_slot) : 0;
+    if (whole != 0) add(has_lane(whole), least_slot, range.size());
     return lanes & ~whole;
   }
 
   __device__ void visit(const Node leaf, uint32_t lanes) const {
-    const Tile<Axes> tile(tree, leaf);
+    const Tile<Axes> tile = packet.tile(leaf);
     for (; lanes != 0; lanes &= lanes - 1) {
       const int query = lowest_bit(lanes);
-      const double square = tree.metric.square(packet.shared[query].point, tile.point);
-      const uint32_t slot = search.slot(square, from_lane(least_slot, query), from_lane(most_slot, query));
-      add(has_lane(tile.lanes) && (leaf.begin >= own.end || lane_index() > query), slot, 1);
+      const bool counts = has_lane(tile.lanes) && (leaf.begin >= own.end || lane_index() > query);
+      const uint32_t least = from_lane(least_slot, query);
+      const uint32_t most = from_lane(most_slot, query);
+      const float square = packet.lens.square(packet.shared[query].point, tile.point);
+      const auto exact_square = [&] { return packet.exact_squares()(packet.own.begin + query, tile.position); };
+      add(counts, slot(square, least, counts ? most : least, exact_square), 1);
     }
   }
 };
 
 template <int Axes>
-__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
-    count_pairs_in_bins(TreeView any_tree, TreeView any_queries, PairSearch search, const int* cancel) {
-  TreeView tree = fix_axes<Axes>(any_tree);
+__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axes, 10))
+    count_pairs_in_bins(TreeView any_tree, TreeView any_queries, PairSearch search, Stretch stretch, Shift shift) {
+  const TreeView tree = fix_axes<Axes>(any_tree);
   const TreeView queries = fix_axes<Axes>(any_queries);
-  if (warp_index() >= queries.leaf_count() || is_cancelled(cancel)) return;
-  char* memory = warp_memory(PairCounter<Axes>::kSharedBytes);
+  const uint32_t leaf = shift.take(warp_index());
+  if (leaf >= queries.leaf_count()) return;
+  char* memory = warp_memory(Packet<Axes>::kSharedBytes + slot_bytes(search.bins));
+  Packet<Axes> packet(tree, queries, leaf, memory);
   auto* slots = reinterpret_cast<uint64_t*>(memory + Packet<Axes>::kSharedBytes);
-  for (uint32_t slot = lane_index(); slot < search.bins + 2; slot += kWarpSize) slots[slot] = 0;
-  const double limit = search.limits[search.bins];
-  const Packet<Axes> packet(queries, queries.first_leaf + warp_index(), memory);
-  packet.share(packet.lanes, limit);
+  auto* thresholds = reinterpret_cast<Threshold*>(slots + search.bins + 2);
+  for (uint32_t slot = lane_index(); slot < search.bins + 2; slot += kWarpSize) {
+    slots[slot] = 0;
+    if (slot <= search.bins) thresholds[slot] = packet.lens.threshold(search.limits[slot]);
+  }
+  packet.share(packet.own.lanes, 0);
   const Node own = search.same_points ? queries.nodes[packet.node] : Node{};
-  PairCounter<Axes> counter{{coarse(limit)}, tree, packet, search, slots, own, 0, 0, cancel};
-  packet.walk(tree, queries, packet.lanes, counter);
+  PairCounter<Axes> counter{{thresholds[search.bins].outer}, packet, search, stretch, slots, thresholds, own, shift};
+  walk(tree, packet.lens, packet.own.lanes, counter);
   for (uint32_t bin = lane_index(); bin < search.bins; bin += kWarpSize) {
     if (slots[bin + 1] != 0) atomic_add(&search.totals[bin], slots[bin + 1]);
   }
@@ -116,11 +156,14 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
 }  // namespace
 
 void SpatialBackend::count(const TreeView& tree, const TreeView& queries, const CountSearch& search) {
-  with_axes(tree.metric.axes, [&](auto axes) {
-    constexpr int kAxes = decltype(axes)::value;
-    launch(count_points<kAxes>, warp_grid(queries.leaf_count(), Packet<kAxes>::kSharedBytes), tree, queries, search,
-           cancel_flag());
-  });
+  // A warp looks only into the leaves that its spheres cut. In up to three axes those are few, however large the tree.
+  const size_t quick_points = tree.metric.axes <= 3 ? size_t{1} << 28 : size_t{1} << 20;
+  for (const Stretch stretch : stretches_of(tree, quick_points)) {
+    with_axes(tree.metric.axes, [&](auto axes) {
+      constexpr int kAxes = decltype(axes)::value;
+      launch_for_leaves(count_points<kAxes>, queries, Packet<kAxes>::kSharedBytes, tree, queries, search, stretch);
+    });
+  }
   synchronize();
 }
 
@@ -128,11 +171,13 @@ void SpatialBackend::count_pairs(const TreeView& tree, const TreeView& queries, 
   for (uint32_t first = 0; first < search.bins; first += kBinsPerPass) {
     const PairSearch pass{search.limits + first, smaller(search.bins - first, kBinsPerPass), search.same_points,
                           search.totals + first};
-    with_axes(tree.metric.axes, [&](auto axes) {
-      constexpr int kAxes = decltype(axes)::value;
-      launch(count_pairs_in_bins<kAxes>, warp_grid(queries.leaf_count(), PairCounter<kAxes>::kSharedBytes), tree,
-             queries, pass, cancel_flag());
-    });
+    for (const Stretch stretch : stretches_of(tree, size_t{1} << 18)) {
+      with_axes(tree.metric.axes, [&](auto axes) {
+        constexpr int kAxes = decltype(axes)::value;
+        launch_for_leaves(count_pairs_in_bins<kAxes>, queries, Packet<kAxes>::kSharedBytes + slot_bytes(pass.bins),
+                          tree, queries, pass, stretch);
+      });
+    }
     synchronize();
   }
 }

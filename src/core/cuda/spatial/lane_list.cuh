@@ -1,13 +1,16 @@
-// Each lane's k best neighbours. They lie unsorted in shared memory, where slot s of a lane is word 32 s + lane, so
-// lanes never share a bank. Registers hold their order, as keys: the top bits of a square above a slot. A key is put in
-// its place by one min and one max per slot, and only keys that tie need a look at the neighbours themselves.
+// Each lane's k best neighbours, exactly, though it seldom computes an exact square before it writes the results.
+//
+// Their positions lie unsorted in shared memory, where slot s of a lane is word 32 s + lane, so lanes never share a
+// bank. Registers hold their order, as keys: the top bits of a rough square above a slot. A key is put in its place by
+// one min and one max per slot. Only where keys lie within the margin of each other are the neighbours themselves
+// measured, and each of them once.
 #pragma once
 
 #include "cuda/spatial/walk.cuh"
 
 namespace zf::cuda {
 
-// Above this a list per lane leaves too few warps on a multiprocessor, and each query gets a warp instead.
+// Above this the keys take too many registers, and each query gets a warp instead.
 constexpr uint32_t kMaxLaneList = 64;
 
 // Calls launcher(std::integral_constant) with the number of slots for k.
@@ -18,120 +21,236 @@ void with_slots(uint32_t k, Launcher launcher) {
   launcher(std::integral_constant<uint32_t, kMaxLaneList>{});
 }
 
-ZF_HD size_t lane_list_bytes(uint32_t k) {
-  return size_t{k} * kWarpSize * (sizeof(double) + sizeof(uint32_t) + sizeof(uint8_t));
-}
+// Once a list is in order its ranks lie one word further apart than slots do, so that a warp can read along it too.
+constexpr uint32_t kRankStride = kWarpSize + 1;
+
+ZF_HD size_t lane_list_bytes(uint32_t k) { return divide_up(size_t{k} * kRankStride * sizeof(uint32_t), 16) * 16; }
+
+// What a LaneList has measured. It is apart from the list, which would otherwise follow it out of the registers.
+template <uint32_t Slots>
+struct Measurements {
+  double squares[Slots];
+  uint32_t rows[Slots];
+  // The last entry stays the last until it is dropped, so this holds for as long as the slot has this word.
+  uint32_t last_slot;
+  uint32_t last_word;
+};
 
 template <uint32_t Slots>
 class LaneList {
  public:
-  __device__ LaneList(const spatial::NearestSearch& search, uint32_t query_row, void* memory)
-      : squares_(static_cast<double*>(memory) + lane_index()),
-        rows_(reinterpret_cast<uint32_t*>(static_cast<double*>(memory) + search.k * kWarpSize) + lane_index()),
-        k_(search.k),
-        query_row_(query_row),
-        skipped_row_(search.skipped_row(query_row)) {
+  // `limit` is the search's, as a rough square. `memory` is the warp's lane_list_bytes().
+  __device__ LaneList(const spatial::NearestSearch& search, ExactSquares exact, const Margin& margin, float limit,
+                      uint32_t query, void* memory, Measurements<Slots>& measured)
+      : search_(search),
+        exact_(exact),
+        margin_(margin.without_low_bits(Slots)),
+        limit_(limit),
+        query_(query),
+        own_position_(search.own_row == spatial::OwnRow::kNotAmongPoints ? kNoPosition : query),
+        words_(static_cast<uint32_t*>(memory) + lane_index()),
+        measured_(measured) {
+    measured.last_slot = measured.last_word = 0;
     const bool has_itself = search.own_row == spatial::OwnRow::kFirst;
-    for (uint32_t slot = 0; slot < k_; ++slot) put(slot, search.none());
-    if (has_itself) put(0, spatial::itself(query_row));
+    for (uint32_t slot = 0; slot < search.k; ++slot) words_[slot * kWarpSize] = kNoPosition;
+    if (has_itself) words_[0] = query;
 #pragma unroll
-    for (uint32_t at = 0; at < Slots; ++at) keys_[at] = at + (has_itself ? 1 : 0) < k_ ? kEmpty | (k_ - 1 - at) : 0;
-    worst_ = get(k_ - 1);
+    for (uint32_t at = 0; at < Slots; ++at)
+      keys_[at] = at + (has_itself ? 1 : 0) < search.k ? kEmpty | (search.k - 1 - at) : 0;
   }
 
-  __device__ Neighbour worst() const { return worst_; }
+  // About worst(). The key of an empty slot is not a number, so fminf() passes over it.
+  __device__ Threshold threshold() const { return margin_.around(fminf(rough(keys_[0]), limit_)); }
 
-  // Some lane nearly always takes its candidate, so none branches: the others put their worst back.
-  __device__ void offer(Neighbour candidate, bool is_real = true) {
-    const bool takes = is_real & (candidate.row != skipped_row_) & (candidate < worst_);
-    const uint32_t slot = keys_[0] % Slots;
-    put(slot, takes ? candidate : worst_);
-    const auto top_bits = static_cast<uint32_t>(bit_cast<uint64_t>(candidate.square) >> 31);
-    const uint32_t key = takes ? (top_bits & ~(Slots - 1)) | slot : keys_[0];
+  // The neighbour that a point must come before to be wanted.
+  __device__ Neighbour worst() const {
+    return keys_[0] >= kEmpty ? search_.none() : within_limit(get(last_slot(), kWarpSize));
+  }
+
+  // A mask of the points from position `first` on, without the query itself, which must not be offered.
+  __device__ uint32_t others(uint32_t first, uint32_t points) const {
+    return own_position_ - first < kWarpSize ? points & ~(1U << (own_position_ - first)) : points;
+  }
+
+  // Some lane nearly always takes its candidate, so none branches: the others put their first key back.
+  __device__ void offer(float square, uint32_t position, bool is_real = true) {
+    const uint32_t first = keys_[0];
+    const uint32_t slot = first % Slots;
+    const uint32_t offered = ((is_real ? smaller(rough_bits(square), kLargest) : kEmpty) & ~(Slots - 1)) | slot;
+    const uint32_t key = smaller(offered, first);
+    const uint32_t dropped = larger(offered, first);
     // The keys descend, and those from k on are 0. The first makes way.
 #pragma unroll
     for (uint32_t at = 0; at < Slots; ++at) {
-      if (at > 16 && at % 8 == 0 && at >= k_) break;
+      if (at > 16 && at % 8 == 0 && at >= search_.k) break;
       const uint32_t kept = at == 0 ? key : smaller(keys_[at], key);
       keys_[at] = at + 1 == Slots ? kept : larger(keys_[at + 1], kept);
     }
-    worst_ = get(keys_[0] % Slots);
-    if (takes & ((keys_[0] ^ keys_[1]) < Slots) & (keys_[0] < kEmpty)) settle_worst();
+    if (rough(dropped) <= margin_.widen(rough(keys_[0]))) {
+      settle(slot, position, offered < first);
+    } else if (offered < first) {
+      words_[slot * kWarpSize] = position;
+    }
   }
 
-  // Writes the results of the first `queries` lanes, each query's side by side. All lanes call this.
-  __device__ void write(const spatial::NearestSearch& search, uint32_t queries) const {
-    if (search.first_rank + 1 == k_) {
-      if (static_cast<uint32_t>(lane_index()) < queries) search.write(query_row_, k_ - 1, worst_);
+  // Between the stretches of a scan. The entries of a lane lie `stride` apart.
+  __device__ void save(uint2* entries, size_t stride) const {
+#pragma unroll
+    for (uint32_t at = 0; at < Slots; ++at) {
+      if (at < search_.k) entries[at * stride] = {keys_[at], words_[keys_[at] % Slots * kWarpSize] & ~kMeasured};
+    }
+  }
+
+  __device__ void restore(const uint2* entries, size_t stride) {
+#pragma unroll
+    for (uint32_t at = 0; at < Slots; ++at) {
+      if (at >= search_.k) break;
+      keys_[at] = entries[at * stride].x;
+      words_[keys_[at] % Slots * kWarpSize] = entries[at * stride].y;
+    }
+  }
+
+  // Writes the results of the first `queries` lanes, each query's side by side, and ends the list. All lanes call this.
+  // `wraps` is false if no neighbour lies round a periodic axis.
+  __device__ void write(uint32_t queries, bool wraps) {
+    exact_.metric.periodic = wraps;
+    const uint32_t k = search_.k;
+    const uint32_t own_row = exact_.queries.rows[query_];
+    if (search_.first_rank + 1 == k) {
+      if (static_cast<uint32_t>(lane_index()) < queries) search_.write(own_row, k - 1, worst());
       return;
     }
-    auto* orders = reinterpret_cast<uint8_t*>(rows_ - lane_index() + k_ * kWarpSize);
-    sort_slots(orders + lane_index());
-    __syncwarp();
-    uint32_t query = lane_index() / k_;
-    uint32_t rank = lane_index() % k_;
-    for (uint32_t done = 0; done < queries * k_; done += kWarpSize) {
-      const uint32_t row = from_lane(query_row_, static_cast<int>(query % kWarpSize));
-      if (query < queries) {
-        const int word = orders[rank * kWarpSize + query] * kWarpSize + static_cast<int>(query) - lane_index();
-        search.write(row, rank, {squares_[word], rows_[word]});
+    sort();
+    const uint32_t* ranked = words_ - lane_index();
+    uint32_t lane = lane_index() / k;
+    uint32_t rank = lane_index() % k;
+    for (uint32_t done = 0; done < queries * k; done += kWarpSize) {
+      const uint32_t query = from_lane(query_, static_cast<int>(lane % kWarpSize));
+      const uint32_t row = from_lane(own_row, static_cast<int>(lane % kWarpSize));
+      if (lane < queries) {
+        const uint32_t position = ranked[rank * kRankStride + lane] & ~kMeasured;
+        search_.write(row, rank, position == kNoPosition ? search_.none() : within_limit(measure(query, position)));
       }
-      rank += kWarpSize % k_;
-      query += kWarpSize / k_ + (rank >= k_ ? 1 : 0);
-      rank -= rank >= k_ ? k_ : 0;
+      rank += kWarpSize % k;
+      lane += kWarpSize / k + (rank >= k ? 1 : 0);
+      rank -= rank >= k ? k : 0;
     }
   }
 
  private:
-  static constexpr uint32_t kEmpty = ~(Slots - 1);
+  using SlotSet = std::conditional_t<(Slots > 32), uint64_t, uint32_t>;
 
-  __device__ Neighbour get(uint32_t slot) const { return {squares_[slot * kWarpSize], rows_[slot * kWarpSize]}; }
-  __device__ void put(uint32_t slot, Neighbour neighbour) const {
-    squares_[slot * kWarpSize] = neighbour.square;
-    rows_[slot * kWarpSize] = neighbour.row;
+  // As floats, the largest finite number and one that is not a number.
+  static constexpr uint32_t kLargest = 0x7F7FFFFF;
+  static constexpr uint32_t kEmpty = 0x7FC00000;
+  static constexpr uint32_t kNoPosition = 0x7FFFFFFF;
+  // Marks a position that is among the Measurements.
+  static constexpr uint32_t kMeasured = 0x80000000;
+
+  struct Entry : Neighbour {
+    uint32_t position;
+  };
+
+  __device__ static float rough(uint32_t key) { return bit_cast<float>(key); }
+  __device__ static uint32_t lowest_slot(SlotSet slots) {
+    const auto low = static_cast<uint32_t>(slots);
+    return Slots <= 32 || low != 0 ? lowest_bit(low) : 32 + lowest_bit(static_cast<uint32_t>(uint64_t{slots} >> 32));
   }
 
-  // Moves the very worst into the first key's slot. Its own key has the same top bits, so all keys stay true.
-  __device__ void settle_worst() {
-    const Neighbour first = worst_;
-    uint32_t worst_slot = keys_[0] % Slots;
-    for (uint32_t slot = 0; slot < k_; ++slot) {
-      const Neighbour other = get(slot);
-      if (!(worst_ < other)) continue;
-      worst_ = other;
-      worst_slot = slot;
+  __device__ Neighbour within_limit(const Neighbour& found) const { return smaller(found, search_.none()); }
+
+  __device__ Neighbour measure(uint32_t query, uint32_t position) const {
+    const Neighbour found{exact_(query, position), exact_.tree.rows[position]};
+    return position == query && own_position_ != kNoPosition ? spatial::itself(found.row) : found;
+  }
+
+  // The entry in a slot, or with kRankStride at a rank.
+  __device__ Entry get(uint32_t index, uint32_t stride) const {
+    const uint32_t word = words_[index * stride];
+    if ((word & kMeasured) != 0) return {{measured_.squares[index], measured_.rows[index]}, word & ~kMeasured};
+    const Entry entry{measure(query_, word), word};
+    put(index, stride, entry);
+    return entry;
+  }
+
+  __device__ void put(uint32_t index, uint32_t stride, const Entry& entry) const {
+    words_[index * stride] = entry.position | kMeasured;
+    measured_.squares[index] = entry.square;
+    measured_.rows[index] = entry.row;
+  }
+
+  // Where the last entry of a full list is. Its key is the first, or within the margin of that.
+  __device__ uint32_t last_slot() const {
+    if ((measured_.last_word & kMeasured) != 0 && words_[measured_.last_slot * kWarpSize] == measured_.last_word)
+      return measured_.last_slot;
+    const uint32_t least_key = rough_bits(fmaxf(margin_.narrow(rough(keys_[0])), 0));
+    SlotSet rivals = 0;
+#pragma unroll
+    for (uint32_t at = 0; at < Slots; ++at) rivals |= keys_[at] >= least_key ? SlotSet{1} << keys_[at] % Slots : 0;
+    Neighbour last = spatial::itself(0);
+    uint32_t slot = lowest_slot(rivals);
+    for (; rivals != 0; rivals &= rivals - 1) {
+      const Entry rival = get(lowest_slot(rivals), kWarpSize);
+      if (!(last < rival)) continue;
+      last = {rival.square, rival.row};
+      slot = lowest_slot(rivals);
     }
-    put(worst_slot, first);
-    put(keys_[0] % Slots, worst_);
+    measured_.last_slot = slot;
+    measured_.last_word = words_[slot * kWarpSize];
+    return slot;
   }
 
-  // Lists this lane's slots by rank: as the keys say, and then by insertion where they tie.
-  __device__ void sort_slots(uint8_t* order) const {
-    bool ties = false;
+  // Ends an offer whose dropped key was too near the first. If the list's last entry truly comes after the dropped one,
+  // that takes its slot. The slot's key still holds: it is no greater than the dropped key, and was that of a greater
+  // square.
+  __device__ void settle(uint32_t slot, uint32_t position, bool takes) const {
+    const uint32_t dropped_position = takes ? words_[slot * kWarpSize] & ~kMeasured : position;
+    const Entry dropped{measure(query_, dropped_position), dropped_position};
+    if (takes) {
+      words_[slot * kWarpSize] = position;
+      // Only by its key is the candidate known to be any better than the others.
+      measured_.last_word = 0;
+    }
+    if (const uint32_t last = last_slot(); dropped < get(last, kWarpSize)) put(last, kWarpSize, dropped);
+  }
+
+  // Lays this lane's positions out by rank: as the keys say, and then by insertion where they are too close to say.
+  __device__ void sort() {
+    SlotSet doubts = 0;
 #pragma unroll
     for (uint32_t at = 0; at < Slots; ++at) {
-      if (at >= k_) break;
-      order[(k_ - 1 - at) * kWarpSize] = keys_[at] % Slots;
-      if (at > 0) ties |= (keys_[at] ^ keys_[at - 1]) < Slots;
+      if (at >= search_.k) break;
+      const bool is_close = at + 1 < search_.k && rough(keys_[at]) <= margin_.widen(rough(keys_[(at + 1) % Slots]));
+      doubts = doubts << 1 | (is_close ? 1 : 0);
+      keys_[at] = words_[keys_[at] % Slots * kWarpSize] & ~kMeasured;
     }
-    for (uint32_t sorted = 1; ties && sorted < k_; ++sorted) {
-      const uint8_t slot = order[sorted * kWarpSize];
-      const Neighbour item = get(slot);
-      uint32_t rank = sorted;
-      for (; rank > 0 && item < get(order[(rank - 1) * kWarpSize]); --rank) {
-        order[rank * kWarpSize] = order[(rank - 1) * kWarpSize];
+    __syncwarp();
+#pragma unroll
+    for (uint32_t at = 0; at < Slots; ++at) {
+      if (at < search_.k) words_[(search_.k - 1 - at) * kRankStride] = keys_[at];
+    }
+    for (; doubts != 0; doubts &= doubts - 1) {
+      uint32_t rank = lowest_slot(doubts);
+      const Entry entry = get(rank, kRankStride);
+      for (; rank > 0; --rank) {
+        const Entry before = get(rank - 1, kRankStride);
+        if (!(entry < before)) break;
+        put(rank, kRankStride, before);
       }
-      order[rank * kWarpSize] = slot;
+      put(rank, kRankStride, entry);
     }
+    __syncwarp();
   }
 
-  double* squares_;
-  uint32_t* rows_;
-  uint32_t k_;
-  uint32_t query_row_;
-  uint32_t skipped_row_;
+  const spatial::NearestSearch& search_;
+  ExactSquares exact_;
+  Margin margin_;
+  float limit_;
+  uint32_t query_;
+  uint32_t own_position_;
+  uint32_t* words_;
+  Measurements<Slots>& measured_;
   uint32_t keys_[Slots];
-  Neighbour worst_;
 };
 
 }  // namespace zf::cuda

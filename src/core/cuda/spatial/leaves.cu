@@ -1,7 +1,8 @@
 // One block halves a cell at medians until each part is a leaf. Parts are whole leaves, so the 32 points that a warp
 // holds always belong to one part. Only the shape of the leaves rests on the rounded coordinates used here.
 #include "cuda/spatial/backend.cuh"
-#include "cuda/spatial/walk.cuh"
+#include "cuda/spatial/grids.cuh"
+#include "cuda/spatial/margin.cuh"
 
 namespace zf::cuda {
 
@@ -73,17 +74,18 @@ class CellSplitter {
       for (int axis = 0; axis < Axes; ++axis) offsets[slot][axis] = offset(point, axis);
     }
     for (const auto& point : offsets) {
-      for (const double value : point) widest = larger(widest, coarse(fabs(value)));
+      for (const double value : point) widest = larger(widest, coarse_magnitude(value));
     }
     widest = warp_max(widest);
     if (lane_index() == 0) atomicMax(&memory_.widest, widest);
     __syncthreads();
     if (memory_.widest == 0) return false;
-    constexpr double kHalfRange = 1 << (kCoordinateBits - 1);
-    const double density = (kHalfRange - 1) / bit_cast<double>(uint64_t{memory_.widest + 1} << 32);
+    constexpr float kHalfRange = 1 << (kCoordinateBits - 1);
+    const RoughScale scale(memory_.widest);
+    const float density = (kHalfRange - 2) / scale.length(bit_cast<double>(uint64_t{memory_.widest + 1} << 32));
     each_leaf([&](int slot, uint32_t, uint32_t place) {
       for (int axis = 0; axis < Axes; ++axis) {
-        memory_.rounded[axis][place] = static_cast<uint32_t>(offsets[slot][axis] * density + kHalfRange);
+        memory_.rounded[axis][place] = static_cast<uint32_t>(scale.length(offsets[slot][axis]) * density + kHalfRange);
       }
     });
     __syncthreads();

@@ -11,14 +11,13 @@ namespace {
 
 template <int Axes>
 __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize) link_inside(TreeView any_tree, LinkSearch search) {
-  TreeView tree = fix_axes<Axes>(any_tree);
+  const TreeView tree = fix_axes<Axes>(any_tree);
   if (warp_index() >= tree.leaf_count()) return;
-  if (tree.metric.periodic) {
-    const uint32_t wraps_from = clearance(tree.metric, tree.box<Axes>(tree.first_leaf + warp_index()));
-    tree.metric.periodic = coarse(search.limit) >= wraps_from;
-  }
-  const Packet<Axes> packet(tree, tree.first_leaf + warp_index(), warp_memory(Packet<Axes>::kSharedBytes));
-  uint32_t mates = packet.near_points(tree, packet, packet.lanes, search.limit);
+  Packet<Axes> packet(tree, tree, warp_index(), warp_memory(Packet<Axes>::kSharedBytes));
+  const Tile<Axes>& own = packet.own;
+  const Limit limit = packet.limit(search.limit);
+  packet.lens.set_reach(limit.outer);
+  uint32_t mates = packet.near_points(own, own.lanes, limit);
   // Grows each component of more than one point from its first point's friends.
   for (uint32_t unseen = lanes_where(count_bits(mates) > 1); unseen != 0;) {
     uint32_t component = 0;
@@ -29,58 +28,60 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize) link_inside(TreeVie
     if (has_lane(component)) mates = component;
     unseen &= ~component;
   }
-  if (!has_lane(packet.lanes)) return;
-  search.parents[packet.position] = packet.position - lane_index() + lowest_bit(mates);
-  search.mates[packet.position] = mates;
-  if (lane_index() == 0) search.connected[packet.node] = mates == packet.lanes;
+  if (!has_lane(own.lanes)) return;
+  search.parents[own.position] = own.begin + lowest_bit(mates);
+  search.mates[own.position] = mates;
+  if (lane_index() == 0) search.connected[packet.node] = mates == own.lanes;
 }
 
 template <int Axes>
-struct Linker : VisitorDefaults<Axes, false> {
-  const TreeView& tree;
+struct Linker : VisitorDefaults<false> {
   const Packet<Axes>& packet;
   const LinkSearch& search;
-  Node own;
+  Limit limit;
   uint32_t mates;
 
   __device__ bool is_joined(uint32_t position, uint32_t node) const {
     return search.connected[node] != 0 &&
-           find_root(search.parents, position) == find_root(search.parents, tree.nodes[node].begin);
+           find_root(search.parents, position) == find_root(search.parents, packet.tree.nodes[node].begin);
   }
 
-  __device__ bool admits(uint32_t node) const {
-    return tree.nodes[node].end > own.end && !(mates == packet.lanes && is_joined(own.begin, node));
+  __device__ bool admits(uint32_t node, const Node& range) const {
+    const Tile<Axes>& own = packet.own;
+    return range.end > own.begin + count_bits(own.lanes) && !(mates == own.lanes && is_joined(own.begin, node));
   }
 
-  __device__ uint32_t select(uint32_t node, uint32_t lanes, uint32_t /*least*/) const {
-    return lanes_where(has_lane(lanes) && packet.least_square(tree, node) <= search.limit &&
-                       !is_joined(packet.position, node));
+  __device__ uint32_t select(const Chosen<Axes>& other, uint32_t lanes) const {
+    // A third of the nodes that come here hold the packet itself, and admits() has asked all there is to ask of those.
+    if (packet.tree.nodes[other.node].begin <= packet.own.begin) return lanes;
+    return lanes_where(has_lane(lanes) && packet.reaches(other, limit) && !is_joined(packet.own.position, other.node));
   }
 
   // Each point unites, once, with each component of the other leaf that it touches. One does for a connected leaf.
   __device__ void visit(const Node leaf, uint32_t lanes) const {
-    uint32_t friends = packet.near_points(tree, Tile<Axes>(tree, leaf), lanes, search.limit);
-    if (mates == packet.lanes) {
-      const uint32_t touched = warp_reduce(friends, [](uint32_t a, uint32_t b) { return a | b; });
+    uint32_t friends = packet.near_points(packet.tile(leaf), lanes, limit);
+    if (mates == packet.own.lanes) {
+      const uint32_t touched = warp_or(friends);
       friends = lane_index() == 0 ? touched : 0;
     }
     while (friends != 0) {
       const uint32_t other = leaf.begin + lowest_bit(friends);
       friends &= ~search.mates[other];
-      spatial::unite(search.parents, packet.position, other);
+      spatial::unite(search.parents, packet.own.position, other);
     }
   }
 };
 
 template <int Axes>
-__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
-    link_across(TreeView any_tree, LinkSearch search, const int* cancel) {
-  TreeView tree = fix_axes<Axes>(any_tree);
-  if (warp_index() >= tree.leaf_count() || is_cancelled(cancel)) return;
-  const Packet<Axes> packet(tree, tree.first_leaf + warp_index(), warp_memory(Packet<Axes>::kSharedBytes));
-  Linker<Axes> linker{{coarse(search.limit)},       tree, packet, search, tree.nodes[packet.node],
-                      search.mates[packet.position]};
-  packet.walk(tree, tree, packet.lanes, linker);
+__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axes, 10))
+    link_across(TreeView any_tree, LinkSearch search, Shift shift) {
+  const TreeView tree = fix_axes<Axes>(any_tree);
+  const uint32_t leaf = shift.take(warp_index());
+  if (leaf >= tree.leaf_count()) return;
+  Packet<Axes> packet(tree, tree, leaf, warp_memory(Packet<Axes>::kSharedBytes));
+  const Limit limit = packet.limit(search.limit);
+  Linker<Axes> linker{{limit.outer}, packet, search, limit, search.mates[packet.own.position]};
+  walk(tree, packet.lens, packet.own.lanes, linker);
 }
 
 // A warp's points with one root count as one, which spares a huge group's tally most of its atomics.
@@ -109,7 +110,7 @@ void SpatialBackend::link_within_leaves(const TreeView& tree, const LinkSearch& 
 void SpatialBackend::link_across_leaves(const TreeView& tree, const LinkSearch& search) {
   with_axes(tree.metric.axes, [&](auto axes) {
     constexpr int kAxes = decltype(axes)::value;
-    launch(link_across<kAxes>, warp_grid(tree.leaf_count(), Packet<kAxes>::kSharedBytes), tree, search, cancel_flag());
+    launch_for_leaves(link_across<kAxes>, tree, Packet<kAxes>::kSharedBytes, tree, search);
   });
 }
 

@@ -1,7 +1,7 @@
 // Searches that give each query a warp: many neighbours, scattered queries, and all neighbours within a radius.
 #include "cuda/spatial/backend.cuh"
 #include "cuda/spatial/nearest.cuh"
-#include "cuda/spatial/packet.cuh"
+#include "cuda/spatial/walk.cuh"
 #include "cuda/spatial/warp_list.cuh"
 
 namespace zf::cuda {
@@ -13,65 +13,125 @@ namespace {
 // Stands for any number of axes above kMaxTreeAxes.
 constexpr int kNoTree = 0;
 
-template <int Axes>
-struct ListVisitor : VisitorDefaults<Axes, true> {
-  const TreeView& tree;
-  const double* point;
-  WarpList& list;
+template <int Axes, bool NearestFirst>
+struct ListVisitor : VisitorDefaults<NearestFirst> {
+  // With one query, Chosen::least says all there is to know of a box.
+  static constexpr bool kWantsBoxes = false;
 
-  __device__ uint32_t select(uint32_t node, uint32_t lanes, uint32_t least) const {
-    if (least < this->reach) return lanes;
-    const Neighbour best_case{tree.metric.least_square({point, point}, tree.box<Axes>(node)),
-                              tree.nodes[node].first_row};
-    return best_case < list.bound() ? lanes : 0;
+  TreeView tree;
+  const Lens<Axes>& lens;
+  WarpList& list;
+  Threshold threshold;
+
+  __device__ uint32_t select(const Chosen<Axes>& other, uint32_t lanes) const {
+    const auto may_improve = [&] {
+      const double least = lens.metric().least_square({lens.origin(), lens.origin()}, tree.box<Axes>(other.node));
+      return Neighbour{least, tree.nodes[other.node].first_row} < list.bound();
+    };
+    return threshold.passes(other.least, may_improve) ? lanes : 0;
   }
 
   __device__ void visit(const Node leaf, uint32_t /*lanes*/) {
-    const Tile<Axes> tile(tree, leaf);
-    list.offer({tree.metric.square(point, tile.point), tree.rows[tile.position]}, has_lane(tile.lanes));
-    this->reach = coarse(list.bound().square);
+    const Tile<Axes> tile(tree, lens, leaf);
+    if (lanes_where(threshold.may_pass(lens.square({}, tile.point))) == 0) return;
+    const double square = lens.metric().strided_square(lens.origin(), 1, tree.coordinates + tile.position, tree.stride);
+    if (!list.offer({square, tree.rows[tile.position]}, has_lane(tile.lanes))) return;
+    threshold = lens.threshold(list.bound().square);
+    this->reach = threshold.outer;
   }
 };
 
-template <int Axes>
-__device__ __forceinline__ void gather(const TreeView& any_tree, const TreeView& queries, uint32_t position,
-                                       WarpList& list, const int* cancel) {
-  if constexpr (Axes == kNoTree) {
-    for (uint32_t first = 0; first < any_tree.count && (first % 8192 != 0 || !is_cancelled(cancel));
-         first += kWarpSize) {
-      const uint32_t point = smaller(first + lane_index(), any_tree.count - 1);
-      const double square = any_tree.metric.strided_square(queries.coordinates + position, queries.stride,
-                                                           any_tree.coordinates + point, any_tree.stride);
-      list.offer({square, any_tree.rows[point]}, first + lane_index() < any_tree.count);
+template <int Axes, bool NearestFirst>
+__device__ __forceinline__ void gather_from_tree(const TreeView& any_tree, const TreeView& queries, uint32_t position,
+                                                 WarpList& list) {
+  const TreeView tree = fix_axes<Axes>(any_tree);
+  double point[Axes];
+  fix_axes<Axes>(queries).read_point(position, point);
+  Lens<Axes> lens(tree.metric, point);
+  const Threshold threshold = lens.threshold(list.bound().square);
+  ListVisitor<Axes, NearestFirst> visitor{{threshold.outer}, tree, lens, list, threshold};
+  walk(tree, lens, kAllLanes, visitor);
+}
+
+// Whether a point may lie within `bound` of the query, by its rough square. The query is its own origin.
+__device__ __forceinline__ bool may_be_within(const ExactSquares& exact, uint32_t query, uint32_t point, double bound) {
+  // Half the exponent of a square is that of its length.
+  const RoughScale scale((coarse_magnitude(bound) + coarse_magnitude(1)) / 2);
+  float square = 0;
+  // Loading several axes together hides the wait that each alone would cost.
+  constexpr int kAtOnce = 8;
+  for (int first = 0; first < exact.metric.axes; first += kAtOnce) {
+    double differences[kAtOnce];
+    for (int at = 0; at < kAtOnce; ++at) {
+      const int axis = smaller(first + at, exact.metric.axes - 1);
+      differences[at] = exact.tree.coordinates[axis * exact.tree.stride + point] -
+                        exact.queries.coordinates[axis * exact.queries.stride + query];
     }
-  } else {
-    TreeView tree = fix_axes<Axes>(any_tree);
-    double point[Axes];
-    fix_axes<Axes>(queries).read_point(position, point);
-    ListVisitor<Axes> visitor{{coarse(list.bound().square)}, tree, point, list};
-    walk(tree, {point, point}, point, kAllLanes, visitor);
+    for (int at = 0; at < kAtOnce; ++at) {
+      const float length = first + at < exact.metric.axes ? scale.length(differences[at]) : 0;
+      square = fmaf(length, length, square);
+    }
   }
-  list.sort();
+  return square <= Margin(exact.metric.axes, 0, 0, kRoughInfinity).widen(scale.square(bound));
+}
+
+// `carried` holds the query's best rows of the stretches before, which in a scan are positions too.
+__device__ __forceinline__ void gather_by_scan(const ExactSquares& exact, uint32_t query, Stretch stretch,
+                                               Span<const uint32_t> carried, WarpList& list, Shift shift) {
+  const auto offer = [&](uint32_t point, bool is_real) {
+    list.offer({exact(query, point), exact.tree.rows[point]}, is_real);
+  };
+  for (uint32_t first = 0; stretch.begin > 0 && first < carried.size(); first += kWarpSize) {
+    const uint32_t point = first + lane_index() < carried.size() ? carried[first + lane_index()] : kNoRow;
+    offer(point != kNoRow ? point : 0, point != kNoRow);
+  }
+  // A tile that passes the filter is read twice, so the filter rests until a tile has had no candidate.
+  bool filters = false;
+  for (uint32_t first = stretch.begin; first < stretch.end && (first % 8192 != 0 || !shift.is_cancelled());
+       first += kWarpSize) {
+    const uint32_t point = smaller(first + lane_index(), stretch.end - 1);
+    if (filters && lanes_where(may_be_within(exact, query, point, list.bound().square)) == 0) continue;
+    const uint32_t before = list.count();
+    offer(point, first + lane_index() < stretch.end);
+    filters = !filters && list.count() == before && !exact.metric.periodic;
+  }
 }
 
 ZF_HD size_t list_bytes(uint32_t k) { return WarpList::capacity(k) * (sizeof(double) + sizeof(uint32_t)); }
 
-// The lists are in shared memory, or in `spill` if that is not null.
+struct ListMemory {
+  char* spill;        // Null if the lists are in shared memory.
+  uint32_t* carried;  // k rows for each query, if there are several stretches.
+};
+
 template <int Axes>
 __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
-    nearest_lists(TreeView tree, TreeView queries, NearestSearch search, QueryList chosen, char* spill,
-                  const int* cancel) {
+    nearest_lists(TreeView tree, TreeView queries, NearestSearch search, QueryList chosen, ListMemory memory,
+                  Stretch stretch, Shift shift) {
   const size_t bytes = list_bytes(search.k);
-  auto* squares = reinterpret_cast<double*>(spill != nullptr ? spill + warp_index() * bytes : warp_memory(bytes));
+  auto* squares =
+      reinterpret_cast<double*>(memory.spill != nullptr ? memory.spill + warp_index() * bytes : warp_memory(bytes));
   auto* rows = reinterpret_cast<uint32_t*>(squares + WarpList::capacity(search.k));
   const uint32_t count = chosen.count != nullptr ? *chosen.count : queries.count;
-  for (uint32_t item = warp_index(); item < count && !is_cancelled(cancel); item += gridDim.x * kWarpsPerBlock) {
+  for (uint32_t item = shift.take(warp_index()); item < count; item = shift.take(item + gridDim.x * kWarpsPerBlock)) {
     const uint32_t position = chosen.count != nullptr ? chosen.positions[item] : item;
     const uint32_t row = queries.rows[position];
     WarpList list(squares, rows, search.k, search.none(), search.own_row, row);
-    gather<Axes>(tree, queries, position, list, cancel);
-    for (uint32_t rank = search.first_rank + lane_index(); rank < search.k; rank += kWarpSize) {
-      search.write(row, rank, rank < list.count() ? list.get(rank) : search.none());
+    uint32_t* carried = memory.carried != nullptr ? memory.carried + size_t{position} * search.k : nullptr;
+    if constexpr (Axes == kNoTree) {
+      gather_by_scan({tree.metric, tree, queries}, position, stretch, {carried, search.k}, list, shift);
+    } else {
+      gather_from_tree<Axes, true>(tree, queries, position, list);
+    }
+    list.sort();
+    const bool is_last = Axes != kNoTree || stretch.end == tree.count;
+    for (uint32_t rank = (is_last ? search.first_rank : 0) + lane_index(); rank < search.k; rank += kWarpSize) {
+      const Neighbour found = rank < list.count() ? list.get(rank) : search.none();
+      if (is_last) {
+        search.write(row, rank, found);
+      } else {
+        carried[rank] = found.row;
+      }
     }
     __syncwarp();
   }
@@ -79,41 +139,70 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
 
 // Each list is gathered and sorted where it belongs in the result.
 template <int Axes>
-__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
-    radius_lists(TreeView tree, TreeView queries, spatial::RadiusSearch search, const int* cancel) {
-  if (warp_index() >= queries.count || is_cancelled(cancel)) return;
-  const uint32_t row = queries.rows[warp_index()];
+__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axes, 9))
+    radius_lists(TreeView tree, TreeView queries, spatial::RadiusSearch search, Shift shift) {
+  const uint32_t position = shift.take(warp_index());
+  if (position >= queries.count) return;
+  const uint32_t row = queries.rows[position];
   const uint64_t first = search.starts[row];
   if (first == search.starts[row + 1]) return;
   WarpList list(search.columns.dist + first, reinterpret_cast<uint32_t*>(search.columns.to + first), 0,
                 {search.limit, kNoRow}, search.own_row, row);
-  gather<Axes>(tree, queries, warp_index(), list, cancel);
+  gather_from_tree<Axes, false>(tree, queries, position, list);
+  list.sort();
   for (uint32_t rank = lane_index(); rank < list.count(); rank += kWarpSize) {
     search.from[first + rank] = static_cast<int32_t>(row + 1);
     search.columns.write(first + rank, list.get(rank));
   }
 }
 
+// One warp sorts a whole list, in one launch.
+constexpr uint32_t kLongestListUnderWatchdog = (1U << 19) / kEmulatorSlowness;
+
+[[noreturn]] void refuse_long_list() {
+  throw DeviceError("This GPU drives a display, so its driver would stop it before it had sorted over " +
+                    std::to_string(kLongestListUnderWatchdog) + " neighbours of one point. Use device = \"cpu\".");
+}
+
 }  // namespace
 
 void nearest_by_warp(const TreeView& tree, const TreeView& queries, const NearestSearch& search, QueryList list) {
-  constexpr size_t kMaxSharedList = size_t{16} << 10;
+  if (device_profile().has_watchdog && search.k > kLongestListUnderWatchdog) refuse_long_list();
   constexpr size_t kMaxSpill = size_t{128} << 20;
+  const size_t most_shared = smaller(size_t{16} << 10, device_profile().shared_bytes_per_block / 2 / kWarpsPerBlock);
   const size_t bytes = list_bytes(search.k);
-  const bool spills = bytes > kMaxSharedList;
+  const bool spills = bytes > most_shared;
   // Warps take several queries each, and are few where there may be no work for them or their lists are large.
   size_t warps = static_cast<size_t>(device_profile().multiprocessors) * (spills || list.count != nullptr ? 32 : 1024);
   if (spills) warps = smaller(warps, divide_up(kMaxSpill, bytes));
   const Grid grid = warp_grid(smaller<size_t>(warps, queries.count), spills ? 0 : bytes);
   const DeviceArray<char> spill(spills ? size_t{grid.blocks.x} * kWarpsPerBlock * bytes : 0);
   auto* kernel = nearest_lists<kNoTree>;
-  with_axes(tree.metric.axes, [&](auto axes) { kernel = nearest_lists<decltype(axes)::value>; });
-  launch(kernel, grid, tree, queries, search, list, spill.data(), cancel_flag());
+  std::vector<Stretch> stretches = stretches_of(tree, (size_t{1} << 23) / tree.metric.axes);
+  with_axes(tree.metric.axes, [&](auto axes) {
+    kernel = nearest_lists<decltype(axes)::value>;
+    stretches = {{0, tree.count}};
+  });
+  const DeviceArray<uint32_t> carried(stretches.size() > 1 ? size_t{queries.count} * search.k : 0);
+  for (const Stretch stretch : stretches) {
+    launch_in_shifts(kernel, grid, queries.count, tree, queries, search, list, ListMemory{spill.data(), carried.data()},
+                     stretch);
+  }
 }
 
-void SpatialBackend::within(const TreeView& tree, const TreeView& queries, const spatial::RadiusSearch& search) {
+void SpatialBackend::within(const TreeView& tree, const TreeView& queries, const spatial::RadiusSearch& search) const {
+  if (device_profile().has_watchdog && tree.count > kLongestListUnderWatchdog) {
+    const auto too_long = zeros<uint32_t>(1);
+    const uint64_t* starts = search.starts;
+    uint32_t* found = too_long.data();
+    for_each(queries.count, [=] ZF_LAMBDA(size_t row) {
+      if (starts[row + 1] - starts[row] > kLongestListUnderWatchdog) atomic_write(found, 1U);
+    });
+    if (read_value(too_long.data()) != 0) refuse_long_list();
+  }
   with_axes(tree.metric.axes, [&](auto axes) {
-    launch(radius_lists<decltype(axes)::value>, warp_grid(queries.count), tree, queries, search, cancel_flag());
+    launch_in_shifts(radius_lists<decltype(axes)::value>, warp_grid(queries.count), queries.count, tree, queries,
+                     search);
   });
 }
 

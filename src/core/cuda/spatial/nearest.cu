@@ -12,62 +12,63 @@ using spatial::NearestSearch;
 namespace {
 
 template <int Axes, uint32_t Slots>
-struct NearestVisitor : VisitorDefaults<Axes, true> {
-  const TreeView& tree;
+struct NearestVisitor : VisitorDefaults<true> {
   const Packet<Axes>& packet;
   LaneList<Slots>& best;
+  Threshold threshold;
   int steps_left;
 
   __device__ bool stopped() const { return steps_left < 0; }
 
-  __device__ uint32_t select(uint32_t node, uint32_t lanes, uint32_t /*least*/) {
+  __device__ uint32_t select(const Chosen<Axes>& other, uint32_t lanes) {
     --steps_left;
-    return lanes & lanes_where(Neighbour{packet.least_square(tree, node), tree.nodes[node].first_row} < best.worst());
+    return lanes_where(has_lane(lanes) && packet.may_improve(other, threshold, [&] { return best.worst(); }));
   }
 
   __device__ void visit(const Node leaf, uint32_t lanes) {
-    const Tile<Axes> tile(tree, leaf);
-    const uint32_t row = tree.rows[tile.position];
+    const Tile<Axes> tile = packet.tile(leaf);
     // Each lane takes its near points one at a time, from the lanes that hold them.
     uint32_t near = has_lane(lanes) ? tile.lanes : 0;
-    if (this->reach < coarse(kInfinity)) near = packet.near_points(tree, tile, lanes, best.worst().square);
+    if (this->reach < kRoughInfinity) near = packet.candidates(tile, lanes, threshold.outer);
+    near = best.others(leaf.begin, near);
     const auto rounds = static_cast<int>(warp_max(static_cast<uint32_t>(count_bits(near))));
     if (rounds == 0) return;
     steps_left -= rounds;
 #pragma unroll 1
     for (int round = rounds; round > 0; --round, near &= near - 1) {
       const int source = lowest_bit(near | 1U << 31);
-      double point[Axes];
-      for (int axis = 0; axis < Axes; ++axis) point[axis] = from_lane(tile.point[axis], source);
-      const uint32_t source_row = from_lane(row, source);
-      best.offer({tree.metric.square(packet.point, point), source_row}, near != 0);
+      RoughPoint<Axes> point;
+      for (int axis = 0; axis < Axes; ++axis) point.at[axis] = from_lane(tile.point.at[axis], source);
+      best.offer(packet.lens.square(packet.own.point, point), leaf.begin + source, near != 0);
     }
-    this->reach = warp_max(has_lane(packet.lanes) ? coarse(best.worst().square) : 0);
+    threshold = best.threshold();
+    this->reach = warp_reach(has_lane(packet.own.lanes) ? threshold.outer : 0);
   }
 };
 
-// The kernel waits on its own chains, so the smallest lists trade registers for all the blocks that shared memory
-// holds.
 template <int Axes, uint32_t Slots>
-__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, Axes <= 3 && Slots == 16 ? 7 : 0)
-    nearest_packets(TreeView any_tree, TreeView any_queries, NearestSearch search, int steps, QueryList deferred,
-                    const int* cancel) {
-  TreeView tree = fix_axes<Axes>(any_tree);
+__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axes, Slots == 16 ? 7 : 0))
+    nearest_packets(TreeView any_tree, TreeView any_queries, const __grid_constant__ NearestSearch search, int steps,
+                    QueryList deferred, Shift shift) {
+  const TreeView tree = fix_axes<Axes>(any_tree);
   const TreeView queries = fix_axes<Axes>(any_queries);
-  if (warp_index() >= queries.leaf_count() || is_cancelled(cancel)) return;
+  const uint32_t leaf = shift.take(warp_index());
+  if (leaf >= queries.leaf_count()) return;
   char* memory = warp_memory(Packet<Axes>::kSharedBytes + lane_list_bytes(search.k));
-  const Packet<Axes> packet(queries, queries.first_leaf + warp_index(), memory);
-  LaneList<Slots> best(search, queries.rows[packet.position], memory + Packet<Axes>::kSharedBytes);
-  NearestVisitor<Axes, Slots> visitor{{coarse(search.limit)}, tree, packet, best, steps};
-  packet.walk(tree, queries, packet.lanes, visitor);
+  Packet<Axes> packet(tree, queries, leaf, memory);
+  Measurements<Slots> measured;
+  LaneList<Slots> best(search, packet.exact_squares(), packet.lens.margin(), packet.lens.rough(search.limit),
+                       packet.own.position, memory + Packet<Axes>::kSharedBytes, measured);
+  NearestVisitor<Axes, Slots> visitor{{best.threshold().outer}, packet, best, best.threshold(), steps};
+  walk(tree, packet.lens, packet.own.lanes, visitor);
 
-  const uint32_t count = count_bits(packet.lanes);
+  const uint32_t count = count_bits(packet.own.lanes);
   if (!visitor.stopped()) {
-    best.write(search, count);
+    best.write(count, packet.lens.metric().periodic);
     return;
   }
   const uint32_t first = from_lane(lane_index() == 0 ? atomic_add(deferred.count, count) : 0, 0);
-  if (has_lane(packet.lanes)) deferred.positions[first + lane_index()] = packet.position;
+  if (has_lane(packet.own.lanes)) deferred.positions[first + lane_index()] = packet.own.position;
 }
 
 // Several times the steps that a packet takes among uniform points.
@@ -81,9 +82,9 @@ void nearest_by_packet(const TreeView& tree, const TreeView& queries, const Near
   with_axes(tree.metric.axes, [&](auto axes) {
     with_slots(search.k, [&](auto slots) {
       constexpr int kAxes = decltype(axes)::value;
-      launch(nearest_packets<kAxes, decltype(slots)::value>,
-             warp_grid(queries.leaf_count(), Packet<kAxes>::kSharedBytes + lane_list_bytes(search.k)), tree, queries,
-             search, step_allowance(kAxes, search.k), deferred, cancel_flag());
+      launch_for_leaves(nearest_packets<kAxes, decltype(slots)::value>, queries,
+                        Packet<kAxes>::kSharedBytes + lane_list_bytes(search.k), tree, queries, search,
+                        step_allowance(kAxes, search.k), deferred);
     });
   });
 }

@@ -1,7 +1,7 @@
 // A leaf of queries that walk together, one per lane.
 //
 // Only about a quarter of a packet wants any one leaf. So the lanes hold that leaf's points, and the warp loops over
-// the queries that want it: a third of the distances of the other way round, which makes double precision affordable.
+// the queries that want it, which takes a third of the distances of the other way round.
 #pragma once
 
 #include "cuda/spatial/walk.cuh"
@@ -10,81 +10,133 @@ namespace zf::cuda {
 
 template <int Axes>
 struct alignas(16) SharedQuery {
-  double point[Axes];
-  double limit;
+  RoughPoint<Axes> point;
+  float outer;  // That of its Threshold.
+};
+
+// A limit on squares that all the queries of a search have in common.
+struct Limit : Threshold {
+  double square;
 };
 
 template <int Axes>
-struct Packet : Tile<Axes> {
-  static constexpr size_t kSharedBytes = kWarpSize * sizeof(SharedQuery<Axes>);
+struct Packet {
+  static constexpr size_t kSharedBytes = kWarpSize * (sizeof(SharedQuery<Axes>) + sizeof(uint32_t));
 
+  // Copies, since behind a reference the compiler loses the number of axes, and with it the registers.
+  TreeView tree;
+  TreeView queries;
   uint32_t node;
+  Lens<Axes> lens;
+  Tile<Axes> own;
   SharedQuery<Axes>* shared;
 
-  // `memory` is this warp's kSharedBytes.
-  __device__ Packet(const TreeView& queries, uint32_t leaf, void* memory)
-      : Tile<Axes>(queries, queries.nodes[leaf]), node(leaf), shared(static_cast<SharedQuery<Axes>*>(memory)) {}
+  // The queries' leaf `index`, counted from 0. `memory` is this warp's kSharedBytes.
+  __device__ Packet(const TreeView& tree, const TreeView& queries, uint32_t index, void* memory)
+      : tree(tree),
+        queries(queries),
+        node(queries.first_leaf + index),
+        lens(tree.metric, queries.box<Axes>(node)),
+        own(queries, lens, queries.nodes[node]),
+        shared(static_cast<SharedQuery<Axes>*>(memory)) {}
 
-  __device__ double least_square(const TreeView& tree, uint32_t other) const {
-    return tree.metric.least_square({this->point, this->point}, tree.box<Axes>(other));
+  __device__ Limit limit(double square) const { return {lens.threshold(square), square}; }
+  __device__ Tile<Axes> tile(const Node& leaf) const { return {tree, lens, leaf}; }
+  __device__ ExactSquares exact_squares() const { return {lens.metric(), tree, queries}; }
+
+  // From this lane's query.
+  __device__ float least_square(const Chosen<Axes>& other) const {
+    return lens.least_square(own.point.box(), other.box);
+  }
+  __device__ float greatest_square(const Chosen<Axes>& other) const {
+    return lens.greatest_square(own.point.box(), other.box);
+  }
+  __device__ double exact_square(uint32_t position) const { return exact_squares()(own.position, position); }
+
+  __device__ double exact_least_square(uint32_t other) const {
+    double point[Axes];
+    queries.read_point(own.position, point);
+    return lens.metric().least_square({point, point}, tree.box<Axes>(other));
   }
 
-  __device__ double greatest_square(const TreeView& tree, uint32_t other) const {
-    return tree.metric.greatest_square({this->point, this->point}, tree.box<Axes>(other));
+  __device__ double exact_greatest_square(uint32_t other) const {
+    double point[Axes];
+    queries.read_point(own.position, point);
+    return lens.metric().greatest_square({point, point}, tree.box<Axes>(other));
+  }
+
+  // Whether any of the node's box lies within the limit of this lane's query.
+  __device__ bool reaches(const Chosen<Axes>& other, const Limit& limit) const {
+    return limit.passes(least_square(other), [&] { return exact_least_square(other.node) <= limit.square; });
+  }
+
+  // Whether the node could hold a point that comes before worst(), whose Threshold is given.
+  template <class Worst>
+  __device__ __forceinline__ bool may_improve(const Chosen<Axes>& other, Threshold threshold, Worst worst) const {
+    return threshold.passes(least_square(other), [&] {
+      return Neighbour{exact_least_square(other.node), tree.nodes[other.node].first_row} < worst();
+    });
   }
 
   // Lists the queries in `wanting` in shared memory, in order. Returns this lane's place there, or -1.
-  __device__ int share(uint32_t wanting, double limit) const {
+  __device__ int share(uint32_t wanting, float outer) const {
     const int place = has_lane(wanting) ? count_bits(wanting & lanes_below()) : -1;
-    SharedQuery<Axes> own;
-    for (int axis = 0; axis < Axes; ++axis) own.point[axis] = this->point[axis];
-    own.limit = limit;
     __syncwarp();
-    if (place >= 0) shared[place] = own;
+    if (place >= 0) shared[place] = {own.point, outer};
     __syncwarp();
     return place;
   }
 
-  // For a lane in `wanting`, the tile's points that lie within its limit.
-  __device__ uint32_t near_points(const TreeView& tree, const Tile<Axes>& tile, uint32_t wanting, double limit) const {
-    const int place = share(wanting, limit);
-    // The metric is tested once, outside the loop.
-    return tile.lanes &
-           (tree.metric.periodic ? near_shared({Axes, true, tree.metric.period}, tile, count_bits(wanting), place)
-                                 : near_shared({Axes, false, nullptr}, tile, count_bits(wanting), place));
+  // For a lane in `wanting`, the tile's points whose rough squares are at most its `outer`.
+  __device__ uint32_t candidates(const Tile<Axes>& tile, uint32_t wanting, float outer) const {
+    return sift(tile, wanting, outer, [](float /*square*/) {});
   }
 
-  template <class Visitor>
-  __device__ __forceinline__ void walk(TreeView& tree, const TreeView& queries, uint32_t lanes,
-                                       Visitor& visitor) const {
-    const Box<Axes> box = queries.box<Axes>(node);
-    double centre[Axes];
-    for (int axis = 0; axis < Axes; ++axis) centre[axis] = (box.low[axis] + box.high[axis]) * 0.5;
-    cuda::walk(tree, box, centre, lanes, visitor);
+  // For a lane in `wanting`, exactly the tile's points that lie within the limit.
+  __device__ uint32_t near_points(const Tile<Axes>& tile, uint32_t wanting, const Limit& limit) const {
+    // How little a square to this lane's point is above `inner`, in bits. One that is below wraps round.
+    const uint32_t inner = rough_bits(fmaxf(limit.inner, 0));
+    uint32_t above = ~0U;
+    uint32_t near =
+        sift(tile, wanting, limit.outer, [&](float square) { above = smaller(above, rough_bits(square) - inner); });
+    const bool is_in_doubt = above <= rough_bits(limit.outer) - inner;
+    for (uint32_t doubts = near & lanes_where(is_in_doubt); doubts != 0; doubts &= doubts - 1) {
+      if (exact_square(tile.begin + lowest_bit(doubts)) > limit.square) near &= ~(1U << lowest_bit(doubts));
+    }
+    return near;
   }
 
  private:
-  __device__ uint32_t near_shared(spatial::Metric metric, const Tile<Axes>& tile, int count, int place) const {
-    uint32_t near = 0;
+  // candidates(), which also shows each lane the squares to its point of the tile.
+  template <class See>
+  __device__ __forceinline__ uint32_t sift(const Tile<Axes>& tile, uint32_t wanting, float outer, See see) const {
+    const int place = share(wanting, outer);
+    auto* masks = reinterpret_cast<uint32_t*>(shared + kWarpSize);
+    // The metric is tested once, outside the loop.
+    if (lens.metric().periodic) {
+      sift_shared<true>(tile, count_bits(wanting), masks, see);
+    } else {
+      sift_shared<false>(tile, count_bits(wanting), masks, see);
+    }
+    __syncwarp();
+    return place >= 0 ? tile.lanes & masks[place] : 0;
+  }
+
+  template <bool Periodic, class See>
+  __device__ __forceinline__ void sift_shared(const Tile<Axes>& tile, int count, uint32_t* masks, See see) const {
     // Two at a time, for two independent chains of arithmetic. An odd count measures a stale query, for no lane.
 #pragma unroll 1
     for (int first = 0; first < count; first += 2) {
       const SharedQuery<Axes> one = shared[first];
       const SharedQuery<Axes> other = shared[first + 1];
-      const bool near_one = metric.square(one.point, tile.point) <= one.limit;
-      const bool near_other = metric.square(other.point, tile.point) <= other.limit;
-      const uint32_t one_mask = lanes_where(near_one);
-      const uint32_t other_mask = lanes_where(near_other);
-      if (place == first) near = one_mask;
-      if (place == first + 1) near = other_mask;
+      const float to_one = lens.template square<Periodic>(one.point, tile.point);
+      const float to_other = lens.template square<Periodic>(other.point, tile.point);
+      const uint2 near{lanes_where(to_one <= one.outer), lanes_where(to_other <= other.outer)};
+      if (lane_index() == 0) *reinterpret_cast<uint2*>(masks + first) = near;
+      see(to_one);
+      see(to_other);
     }
-    return near;
   }
 };
-
-// This warp's part of the dynamic shared memory.
-__device__ __forceinline__ char* warp_memory(size_t bytes_per_warp) {
-  return dynamic_shared() + warp_in_block() * static_cast<uint32_t>(bytes_per_warp);
-}
 
 }  // namespace zf::cuda

@@ -2,7 +2,7 @@
 // All lanes call each member together.
 #pragma once
 
-#include "cuda/spatial/walk.cuh"
+#include "cuda/spatial/grids.cuh"
 
 namespace zf::cuda {
 
@@ -29,13 +29,15 @@ class WarpList {
   __device__ uint32_t count() const { return count_; }
   __device__ Neighbour get(uint32_t at) const { return {squares_[at], rows_[at]}; }
 
-  __device__ void offer(Neighbour candidate, bool is_real) {
+  // True if the bound has fallen.
+  __device__ bool offer(Neighbour candidate, bool is_real) {
     const uint32_t takers = lanes_where(is_real && candidate.row != skipped_row_ && candidate < bound_);
     if (has_lane(takers)) put(count_ + count_bits(takers & lanes_below()), candidate);
     count_ += count_bits(takers);
-    if (count_ < crowd_) return;
+    if (count_ < crowd_) return false;
     keep_best(k_ + k_ / 4);
     crowd_ = 2 * k_ + kWarpSize;
+    return true;
   }
 
   __device__ void sort() {
@@ -108,7 +110,8 @@ class WarpList {
   // Keeps the best k to `most` candidates, of at least k. The last of them is the new bound.
   __device__ void keep_best(uint32_t most) {
     __syncwarp();
-    Neighbour low{-kInfinity, 0};
+    // The bits of -0 sort before those of any square.
+    Neighbour low{-0.0, 0};
     Neighbour high{kInfinity, kNoRow};
     uint32_t low_rank = 0;
     uint32_t high_rank = count_ + 1;
