@@ -35,12 +35,17 @@ numbers <- grow(amount, quantiles = TRUE, weights = table$a, device = "cpu")
 classes <- grow(kind, min_leaf_size = 5, device = "cpu")
 broad <- gpu_forest(t(x[1:500, ]), 1:3, trees = 9, min_node_size = 1, seed = 1, device = "cpu")
 
+# Ties are settled by code of their own.
+lattice <- as.matrix(expand.grid(1:8, 1:8, 1:8))
+
 cases <- alist(
+  zknn(lattice, 9), zfof(lattice, 1, period = 8), zknn(cbind(lattice, lattice, lattice), 3),
   zknn(x, 5), zknn(x, 16, period = 1, shape = "wide"), zknn(x, 100, query), zknn(rbind(x, 1e30), 30, max_dist = 0.1),
   kth_distance(globe, 3, lonlat = TRUE), zknn(wide[, 1:8], 4), zknn(wide, 15), predict(ztree(x), query),
   zfof(x, 0.05, min_size = 3), zfof(x, b = 0.7, period = 1), zdbscan(x, 0.05), zmst(x),
   zradius(x, 0.002), zradius(x, 0.3, query, period = 1), zcount(x, 0.2), pair_counts(x, 0:5 / 10),
   fof_groups(zfof(x, 0.05, period = 1), x[, 1], x), fof_groups(zfof(globe, 3e5, lonlat = TRUE)),
+  grow(abs(amount), criterion = "poisson")$forest,
   grow(kind)$forest, grow(amount)$forest, grow(kind, weights = table$a, criterion = "entropy")$forest,
   grow(kind == kind[1], max_leaves = 9)$forest, grow_top(signal), grow_top(signal > 3), grow_top(cut(signal, 70)),
   grow_top(cut(signal, 5), weights = tall$a), grow_huge(coin), grow_huge(coin > 0.5),

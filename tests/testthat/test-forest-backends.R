@@ -60,6 +60,34 @@ test_that("the GPU grows the CPU's forest from nodes of many rows", {
   }
 })
 
+test_that("the GPU's rough scores never pass over the best cut, however near the others are", {
+  skip_without_gpu()
+  withr::local_seed(1)
+  rows <- if (gpu_is_emulated()) 2200 else 20000
+  x <- matrix(runif(4 * rows), rows)
+  x[sample(length(x), rows / 10)] <- NA
+  # Cuts gain next to nothing where the response hardly varies, or where classes alternate under nearly equal weights.
+  cases <- list(
+    list(y = 1000 + runif(rows), criterion = "poisson"),
+    list(y = rpois(rows, 0.05) * 1e6, criterion = "poisson"),
+    list(y = factor(rank(x[, 1]) %% 2), weights = 1 + 1e-6 * runif(rows), criterion = "entropy"),
+    list(y = factor(sample(9, rows, TRUE)), criterion = "entropy")
+  )
+  for (case in cases) {
+    for (kept in list(seq_len(rows), 1:100)) {
+      depth <- if (gpu_is_emulated() && length(kept) > 100) 3 else Inf
+      grow <- function(device) {
+        grown_parts(
+          x[kept, ], case$y[kept],
+          weights = case$weights[kept], criterion = case$criterion, trees = 1, mtry = 4, max_depth = depth,
+          replace = FALSE, sample_fraction = 1, seed = 1, device = device
+        )
+      }
+      expect_identical(grow("gpu"), grow("cpu"))
+    }
+  }
+})
+
 test_that("the GPU tells apart neighbours among millions of values", {
   skip_without_gpu()
   withr::local_seed(1)
@@ -100,4 +128,5 @@ test_that("a table that does not fit the GPU is an error with the sizes, or goes
   expect_error(grow("gpu"), "kB is needed, and 100.0 kB is allowed", class = "zforest_memory_error")
   grow("auto")
   expect_identical(zforest_last_run()$device, "cpu")
+  expect_match(zforest_last_run()$reason, "100.0 kB is allowed")
 })

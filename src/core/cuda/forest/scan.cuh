@@ -2,6 +2,7 @@
 // lane a stretch of them. Whole warps call these together.
 #pragma once
 
+#include "cuda/forest/screen.cuh"
 #include "cuda/forest/survey.cuh"
 
 namespace zf::cuda {
@@ -68,6 +69,7 @@ struct Trial {
   int lanes;
   uint32_t channels;
   uint32_t most_channels = channels;  // in any group of the warp
+  int node_lanes = kWarpSize;         // the adjacent lanes that work on the same node
 };
 
 // forest::squared_imbalance() for counts of draws in a node that is searched exactly, whose products fit 32 bits.
@@ -97,6 +99,7 @@ __device__ __attribute__((noinline)) forest::Real<Sum> other_term(forest::Scorin
 // Steps has count(), add(step, first channel, sums), is_missing(step), ends_run(step), last_rank(step) and
 // may_have_missing(). kChannels = 1 is the quick case: squares, one channel or the first of two, and no
 // need to count draws. Otherwise channels go by kChannels at a time, with the terms so far in local memory.
+// A criterion that uses logarithms goes over the steps twice, as screen.cuh explains.
 template <class Sum, int kChannels, int kMaxSteps, class Steps>
 __device__ __forceinline__ Sum scan_column(const forest::Training& training, const Steps& steps, const Trial& trial,
                                            Leader& leader) {
@@ -106,6 +109,7 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
   const int count = steps.count();
   const uint32_t channels = kQuick ? 1 : trial.most_channels;
   const forest::Scoring scoring = training.scoring;
+  const bool screens = !kQuick && scoring.uses_logarithms();
   const Real twice = training.classes == 0 ? 1 : 2;
   Real earlier_terms[kQuick ? 1 : kMaxSteps];
   earlier_terms[0] = 0;
@@ -125,50 +129,62 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
     float best_score = leader.cut.score;
     int best_step = -1;
     Sum best_mass = 0;
-    for (uint32_t first = 0; first < channels; first += kChannels) {
-      Tally left{};
+    Contenders<kMaxSteps> contenders(channels);
+#pragma unroll 1
+    for (bool is_rough = screens; true; is_rough = false) {
+      for (uint32_t first = 0; first < channels; first += kChannels) {
+        Tally left{};
 #pragma unroll 4
-      for (int step = 0; step < count; ++step) steps.add(step, first, left);
-      const Tally all = left.accumulate(trial.lanes);
-      mass = all.mass;
-      if (side == 1) {
-        Tally missing{};
-        for (int step = present; step < count; ++step) steps.add(step, first, missing);
-        missing = missing.accumulate(trial.lanes);
-        if (present == 0 || !has_missing) continue;
-        left.pair_with(missing, [](auto& sum, auto& more) { sum += more; });
-      }
+        for (int step = 0; step < count; ++step) steps.add(step, first, left);
+        const Tally all = left.accumulate(trial.lanes);
+        mass = all.mass;
+        if (side == 1) {
+          Tally missing{};
+          for (int step = present; step < count; ++step) steps.add(step, first, missing);
+          missing = missing.accumulate(trial.lanes);
+          if (present == 0 || !has_missing) continue;
+          left.pair_with(missing, [](auto& sum, auto& more) { sum += more; });
+        }
 
-      const bool last_channels = first + kChannels >= channels;
+        const bool last_channels = first + kChannels >= channels;
 #pragma unroll 2
-      for (int step = 0; step < present; ++step) {
-        steps.add(step, first, left);
-        const forest::Part<Sum> masses{left.mass, all.mass};
-        const bool allowed = steps.ends_run(step) && (kQuick ? training.leaves_room(left.mass, all.mass)
-                                                             : training.leaves_room(left.draws, all.draws));
-        if (!allowed) continue;
-        Real terms = kQuick || first == 0 ? 0 : earlier_terms[step];
-        if (kQuick) {
-          terms = twice * squares_term<Sum>(training, {left.channels[0], all.channels[0]}, masses);
-        } else {
+        for (int step = 0; step < present; ++step) {
+          steps.add(step, first, left);
+          const forest::Part<Sum> masses{left.mass, all.mass};
+          const bool allowed = steps.ends_run(step) && (kQuick ? training.leaves_room(left.mass, all.mass)
+                                                               : training.leaves_room(left.draws, all.draws));
+          if (!allowed || (screens && !is_rough && !contenders.has(step))) continue;
+          Real terms = kQuick || first == 0 ? 0 : earlier_terms[step];
+          if (kQuick) {
+            terms = twice * squares_term<Sum>(training, {left.channels[0], all.channels[0]}, masses);
+          } else {
 #pragma unroll
-          for (int channel = 0; channel < kChannels; ++channel) {
-            if (first + channel >= trial.channels) break;
-            const forest::Part<Sum> part{left.channels[channel], all.channels[channel]};
-            terms += scoring.uses_squares() ? squares_term(training, part, masses) : other_term(scoring, part, masses);
+            for (int channel = 0; channel < kChannels; ++channel) {
+              if (first + channel >= trial.channels) break;
+              const forest::Part<Sum> part{left.channels[channel], all.channels[channel]};
+              terms += scoring.uses_squares() ? squares_term(training, part, masses)
+                       : is_rough             ? rough_term(scoring, part, masses)
+                                              : other_term(scoring, part, masses);
+            }
+          }
+          if (!last_channels) {
+            earlier_terms[step] = terms;
+            continue;
+          }
+          if (is_rough) {
+            const Sum total = training.classes == 0 ? all.channels[0] : all.mass;
+            contenders.add(step, static_cast<float>(terms), static_cast<float>(total));
+            continue;
+          }
+          const float score = kQuick ? forest::squares_score(terms, masses) : scoring.score(terms, masses);
+          if (score > best_score) {
+            best_score = score;
+            best_step = step;
+            best_mass = left.mass;
           }
         }
-        if (!last_channels) {
-          earlier_terms[step] = terms;
-          continue;
-        }
-        const float score = kQuick ? forest::squares_score(terms, masses) : scoring.score(terms, masses);
-        if (score > best_score) {
-          best_score = score;
-          best_step = step;
-          best_mass = left.mass;
-        }
       }
+      if (!is_rough || !contenders.compete(trial.node_lanes, leader.cut.score)) break;
     }
     if (best_step < 0) continue;
     const bool missing_left = has_missing ? side == 1 : best_mass >= mass - best_mass;

@@ -136,7 +136,7 @@ __device__ __forceinline__ Found search(const BatchView& batch, const forest::Tr
       if (!scans_plainly) {
         const uint32_t count = Own::from_member(uint32_t{entry.count}, key);
         const OneStep step{filled, rank, next_rank, field.distinct, training.classes != 0, moved, count};
-        const Trial trial{cell.column, drawn + index, kLanes, survey.channels, survey.most_channels};
+        const Trial trial{cell.column, drawn + index, kLanes, survey.channels, survey.most_channels, kLanes};
         scan_column<int32_t, 2, 1>(training, step, trial, leader);
         continue;
       }
