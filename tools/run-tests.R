@@ -33,7 +33,12 @@ run_file <- function(file) {
 }
 
 jobs <- as.integer(Sys.getenv("ZFOREST_TEST_JOBS", min(8, zforest:::default_threads())))
-outcomes <- suppressWarnings(parallel::mclapply(files, run_file, mc.cores = jobs, mc.preschedule = FALSE))
+# MPI ranks yield their core while they wait, so beside a busy test each message takes a whole time slice. Their files
+# therefore come after the others. mclapply() would run a lone first file in this process, which then cannot fork CUDA.
+comes_later <- grepl("mpi", files) & sum(!grepl("mpi", files)) > 1
+outcomes <- unsplit(f = comes_later, lapply(split(files, comes_later), function(files) {
+  suppressWarnings(parallel::mclapply(files, run_file, mc.cores = jobs, mc.preschedule = FALSE))
+}))
 died <- !vapply(outcomes, is.list, NA)
 
 total <- function(name) unlist(lapply(outcomes[!died], `[[`, name))
