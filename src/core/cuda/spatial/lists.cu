@@ -172,8 +172,9 @@ void nearest_by_warp(const TreeView& tree, const TreeView& queries, const Neares
   const size_t most_shared = smaller(size_t{16} << 10, device_profile().shared_bytes_per_block / 2 / kWarpsPerBlock);
   const size_t bytes = list_bytes(search.k);
   const bool spills = bytes > most_shared;
-  // Warps take several queries each, and are few where there may be no work for them or their lists are large.
-  size_t warps = static_cast<size_t>(device_profile().multiprocessors) * (spills || list.count != nullptr ? 32 : 1024);
+  // A warp for each query keeps those that run together close in space, and their leaves in the cache. Where there may
+  // be no work for them, or their lists are large, a few warps take many queries each.
+  size_t warps = spills || list.count != nullptr ? size_t{32} * device_profile().multiprocessors : queries.count;
   if (spills) warps = smaller(warps, divide_up(kMaxSpill, bytes));
   const Grid grid = warp_grid(smaller<size_t>(warps, queries.count), spills ? 0 : bytes);
   const DeviceArray<char> spill(spills ? size_t{grid.blocks.x} * kWarpsPerBlock * bytes : 0);
