@@ -1,6 +1,87 @@
-# Single columns of a user's table, as the spatial functions and the forests both read them.
+# The one reader of a user's columns: coordinates, predictors, responses, weights and values all come through here.
+# It goes by a column's class, because the storage under a class may be anything: bits, codes, or one part of a time.
 
 `%||%` <- function(value, otherwise) if (is.null(value)) otherwise else value
+
+# The classes that reading leaves on a column, because they say what its numbers mean, by the kind of each.
+kind_classes <- c(
+  ordered = "ordered", factor = "factor", date = "Date", time = "POSIXct", duration = "difftime", numeric = "units"
+)
+
+# The kind of a column that has been read, or "" if it could not be.
+column_kind <- function(column) {
+  if (is.object(column)) {
+    return(c(names(kind_classes)[inherits(column, kind_classes, which = TRUE) > 0L], "")[[1L]])
+  }
+  switch(typeof(column), double = , integer = "numeric", logical = "logical", character = "factor", "")
+}
+
+# Bare numbers, logical values or text, or one of `kind_classes`. A matrix stays a matrix. What cannot be read comes
+# back as it was, since a table may hold such columns beside those that are used.
+plain_column <- function(column) {
+  if (inherits(column, "AsIs")) oldClass(column) <- setdiff(oldClass(column), "AsIs")
+  # Without the package's methods, `[` would drop the unit.
+  if (inherits(column, "units")) requireNamespace("units", quietly = TRUE)
+  if (!is.object(column) || inherits(column, c(kind_classes, "data.frame"))) {
+    column
+  } else if (inherits(column, "integer64")) {
+    integer64_to_double(column)
+  } else if (inherits(column, "POSIXlt")) {
+    as.POSIXct(column)
+  } else if (inherits(column, haven_classes)) {
+    as.vector(unclass(without_missing_codes(column)))
+  } else {
+    tryCatch(through_own_methods(column), error = function(error) column, warning = function(warning) column)
+  }
+}
+
+# As plain_column(), but what cannot be read is an error that starts with `what`.
+read_column <- function(column, what) {
+  column <- plain_column(column)
+  if (column_kind(column) == "") {
+    abort_input(
+      what, if (is.object(column)) " is of class " else " is of type ", class_name(column),
+      ", which cannot be read as numbers, logical values, text, a factor, dates or times."
+    )
+  }
+  column
+}
+
+class_name <- function(column) if (is.object(column)) class(column)[[1L]] else typeof(column)
+
+through_own_methods <- function(column) {
+  # An object that came from a file may not have loaded its methods, and R would then convert its storage.
+  home <- setdiff(attr(class(column), "package"), c(".GlobalEnv", ""))
+  if (length(home) > 0L) loadNamespace(home)
+  values <- switch(typeof(column),
+    character = as.character(column),
+    logical = as.logical(column),
+    complex = stop("as.double() would drop a part"),
+    as.double(column)
+  )
+  stopifnot(!is.object(values), length(values) == prod(dim(column) %||% length(column)))
+  values[as.logical(is.na(column)) & !is.na(values)] <- NA
+  if (is.matrix(column)) {
+    dim(values) <- dim(column)
+    dimnames(values) <- dimnames(column)
+  }
+  values
+}
+
+haven_classes <- c("haven_labelled", "haven_labelled_spss", "labelled_spss")
+
+# SPSS lets ordinary values stand for missing ones. Reading its attributes here gives the same answer whether or not
+# haven is loaded.
+without_missing_codes <- function(column) {
+  if (!inherits(column, haven_classes)) {
+    return(column)
+  }
+  values <- unclass(column)
+  range <- attr(column, "na_range")
+  values[values %in% attr(column, "na_values")] <- NA
+  if (!is.null(range)) values[which(values >= range[[1L]] & values <= range[[2L]])] <- NA
+  `oldClass<-`(values, oldClass(column))
+}
 
 # The values of a bit64 vector, which keeps each 64-bit integer in the bits of a double. Reading
 # the two halves here gives the same answer whether or not bit64 is loaded.
@@ -18,28 +99,6 @@ integer64_to_double <- function(x) {
 
 without_integer64 <- function(values) if (inherits(values, "integer64")) integer64_to_double(values) else values
 
-# Why a text or factor column may have been meant as numbers, as a sentence, or NULL.
-text_cause <- function(x) {
-  text <- trimws(as.character(utils::head(x, 1000L)))
-  text <- text[!is.na(text) & nzchar(text)]
-  parses <- function(text) !is.na(suppressWarnings(as.numeric(text)))
-  plain <- parses(text)
-  with_comma <- !plain & parses(sub(",", ".", gsub("[. ]", "", text), fixed = TRUE)) &
-    grepl(",", text, fixed = TRUE)
-  if (length(text) == 0L || mean(plain | with_comma) < 0.5) {
-    NULL
-  } else if (any(with_comma)) {
-    paste0(
-      "It holds numbers read as text, with decimal commas such as ",
-      encodeString(text[with_comma][1L], quote = "\""),
-      ": read the file with `dec = \",\"` or `read.csv2()`."
-    )
-  } else if (all(plain)) {
-    "It holds numbers read as text: convert it with `as.numeric(as.character())`."
-  } else {
-    paste0(
-      "It holds numbers read as text, because of entries such as ",
-      encodeString(text[!plain][1L], quote = "\""), ": name those in `na.strings` when reading."
-    )
-  }
-}
+# A copy that shares no storage with `x`. R copies a vector before changing it, but data.table sorts and assigns in
+# place, in any data frame. So whatever an object keeps from a user's table, or hands out to go into one, is copied.
+own <- function(x) data.table::copy(x)

@@ -98,19 +98,14 @@ as_double_table <- function(table, arg, advice = "Choose the coordinates with `c
 }
 
 as_double_cells <- function(cells, what, advice) {
-  if (inherits(cells, "integer64")) {
-    return(integer64_to_double(cells))
-  }
+  cells <- plain_column(cells)
+  kind <- column_kind(cells)
   # A column that is wholly missing is read from a file as logical.
-  if (!is.numeric(cells) && !(is.logical(cells) && all(is.na(cells)))) {
-    is_text <- is.character(cells) || is.factor(cells)
-    kind <- if (is.object(cells)) class(cells)[1L] else typeof(cells)
-    cause <- if (is_text) text_cause(c(as.character(utils::head(cells, 1000L))))
-    abort_input(trimws(paste(what, "must be numeric, not", paste0(kind, "."), cause %||% advice)))
+  if (kind != "numeric" && !(kind == "logical" && all(is.na(cells)))) {
+    cause <- (if (kind == "factor") text_cause(cells)) %||% advice
+    abort_input(what, " must be numeric, not ", class_name(cells), ".", if (!is.null(cause)) " ", cause)
   }
-  if (is.object(cells)) {
-    cells <- unclass(cells)
-  }
+  cells <- without_unit(cells)
   if (!is.double(cells)) {
     storage.mode(cells) <- "double"
   }

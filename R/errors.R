@@ -7,6 +7,24 @@ abort_input <- function(...) abort("zforest_input_error", ...)
 abort_device <- function(...) abort("zforest_device_error", ...)
 abort_memory <- function(...) abort("zforest_memory_error", ...)
 
+warn <- function(..., class = NULL) {
+  warning(warningCondition(paste0(..., collapse = ""), class = c(class, "zforest_warning")))
+}
+
+# The value of `code`, with our warnings from it joined into one that has all their classes.
+as_one_warning <- function(code) {
+  messages <- classes <- character()
+  value <- withCallingHandlers(code, zforest_warning = function(warning) {
+    messages[[length(messages) + 1L]] <<- conditionMessage(warning)
+    classes <<- union(classes, utils::head(class(warning), -3L))
+    invokeRestart("muffleWarning")
+  })
+  messages <- unique(messages)
+  more <- if (length(messages) > 5L) paste0("And ", format_count(length(messages) - 5L), " more.")
+  if (length(messages) > 0L) warn(paste(c(utils::head(messages, 5L), more), collapse = "\n"), class = classes)
+  value
+}
+
 # The library calls this.
 inform <- function(text) {
   message(structure(list(message = paste0(text, "\n")), class = c("zforest_message", "message", "condition")))
@@ -47,6 +65,6 @@ describe_value <- function(value) {
 
 # "`a`, `b` and 3 more".
 quote_names <- function(names, most = 5) {
-  shown <- toString(paste0("`", utils::head(names, most), "`"))
+  shown <- toString(paste0("`", printable(utils::head(names, most)), "`"))
   if (length(names) > most) paste0(shown, " and ", length(names) - most, " more") else shown
 }

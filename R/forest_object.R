@@ -35,7 +35,7 @@ scored_rows <- function(fit, settings = run_settings()) {
 }
 
 formula_data <- function(data, arg) {
-  if (inherits(data, "gpu_data")) data <- stored_predictors(data)
+  if (inherits(data, "gpu_data")) data <- given_predictors(data)
   if (is.matrix(data)) data <- as.data.frame(data)
   if (!is.data.frame(data)) abort_argument(arg, "a data frame", data)
   data

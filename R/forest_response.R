@@ -2,9 +2,9 @@
 
 max_classes <- 4096L
 
-# `y` as numbers or as codes among `classes`, which is NULL for regression. Missing values stay.
+# `y` as numbers in `unit`, or as codes among `classes`, which is NULL for regression. Missing values stay.
 read_response <- function(y, rows, label) {
-  if (NCOL(y) == 1L && !is.null(dim(y))) y <- if (is.data.frame(y)) y[[1L]] else drop(y)
+  y <- response_column(y)
   kind <- if (is.null(dim(y))) column_kind(y) else ""
   if (!kind %in% c("numeric", "logical", "factor", "ordered")) {
     abort_argument(label, "one vector of numbers, a factor, text or logical values", y)
@@ -14,19 +14,43 @@ read_response <- function(y, rows, label) {
   }
   check_table_size(rows, 1L, label)
   if (kind == "numeric") {
-    y <- own_doubles(y)
-    infinite <- if (!is.finite(sum(y, na.rm = TRUE))) which(is.infinite(y))
+    values <- own_doubles(y)
+    infinite <- if (!is.finite(sum(values, na.rm = TRUE))) which(is.infinite(values))
     if (length(infinite) > 0L) abort_input("`", label, "` is infinite in row ", infinite[[1L]], ".")
-    return(list(y = y, classes = NULL, ordered = FALSE))
+    return(list(y = values, classes = NULL, ordered = FALSE, unit = unit_of(y)))
   }
   classes <- switch(typeof(y), logical = c("FALSE", "TRUE"), character = known_levels(y), c(levels(y)))
   check_class_count(classes, label, y)
-  codes <- switch(typeof(y), logical = as.integer(y) + 1L, character = match(y, classes), as.integer(y))
-  list(y = codes, classes = classes, ordered = is.ordered(y))
+  codes <- switch(typeof(y), logical = as.integer(y) + 1L, character = match_text(y, classes), as.integer(y))
+  list(y = codes, classes = classes, ordered = is.ordered(y), is_factor = is.factor(y))
 }
 
-# A copy, because a data.table's column can change in place while a fit still refers to it.
-own_doubles <- function(values) native(cpp_copy_doubles(as.double(unclass(without_integer64(values)))))
+# A table of one column stands for that column.
+response_column <- function(y) {
+  if (is.data.frame(y) && ncol(y) == 1L) y <- y[[1L]]
+  y <- plain_column(y)
+  if (NCOL(y) == 1L && !is.null(dim(y))) dim(y) <- NULL
+  y
+}
+
+warn_doubtful_response <- function(response, label) {
+  if (is.null(response$classes) || response$ordered) {
+    return(invisible())
+  }
+  classes <- response$classes
+  doubt <- text_doubt(if (response$is_factor) as_classes(response$y, response) else classes[response$y], classes)
+  if (is.null(doubt) && !is.null(class_doubt(classes))) {
+    doubt <- class_doubt(classes[tabulate(response$y, length(classes)) > 0L])
+  }
+  if (!is.null(doubt)) {
+    warn(
+      "The response `", label, "` holds ", doubt, ". The forest has ", format_count(length(response$classes)),
+      " classes.", class = "zforest_doubtful_text"
+    )
+  }
+}
+
+own_doubles <- function(values) native(cpp_copy_doubles(as.double(unclass(values))))
 
 check_class_count <- function(classes, label, y = classes) {
   if (length(classes) > max_classes) {
@@ -57,8 +81,13 @@ read_weights <- function(weights, rows, omitted) {
   if (is.null(weights)) {
     return(NULL)
   }
-  if (!is.numeric(weights) || length(weights) != rows) {
-    abort_argument("weights", paste(count_of(rows, "number"), "(one for each row)"), weights)
+  weights <- plain_column(weights)
+  if (column_kind(weights) != "numeric" || length(weights) != rows) {
+    cause <- if (column_kind(weights) == "factor") text_cause(weights)
+    abort_input(
+      "`weights` must be ", count_of(rows, "number"), " (one for each row), not ", describe_value(weights), ".",
+      if (!is.null(cause)) " ", cause
+    )
   }
   weights <- own_doubles(weights)
   bad <- setdiff(which(!is.finite(weights) | weights < 0), omitted)
@@ -79,14 +108,15 @@ read_class_weights <- function(class_weights, classes) {
     abort_input("`class_weights` must be finite numbers that are not negative.")
   }
   named <- names(class_weights)
-  unknown <- setdiff(named, classes)
-  if (is.null(named) || anyDuplicated(named) > 0L || length(unknown) > 0L) {
+  codes <- match_text(named, classes)
+  unknown <- named[is.na(codes)]
+  if (is.null(named) || anyDuplicated(codes) > 0L || length(unknown) > 0L) {
     abort_input(
       "`class_weights` must name each class at most once, from ", quote_names(classes), ".",
       if (length(unknown) > 0L) paste0(" There is no class ", quote_names(unknown), ".")
     )
   }
-  replace(rep(1, length(classes)), match(named, classes), as.double(class_weights))
+  replace(rep(1, length(classes)), codes, as.double(class_weights))
 }
 
 # The response as the library takes it.
@@ -123,15 +153,48 @@ new_response <- function(fit, data, y, rows, arg) {
     if (is.null(fit$design)) abort_input("The forest was fitted without a formula, so give the response as `y =`.")
     y <- evaluate_term(fit$design$response, fit$design, formula_data(data, arg), arg)
   }
+  y <- response_column(y)
   # Labels such as 0 and 1 often come back from a file as numbers.
-  if (!is.null(fit$classes) && is.numeric(y) && all(y %in% c(fit$classes, NA))) y <- as.character(y)
+  if (!is.null(fit$classes) && column_kind(y) == "numeric") {
+    codes <- match_text(without_unit(y), fit$classes)
+    if (identical(is.na(codes), is.na(as.vector(y)))) y <- fit$classes[codes]
+  }
+  if (is.null(fit$classes) && column_kind(y) == "numeric" && !is.null(fit$schema$units)) {
+    y <- numbers_in_unit(y, fit[["response_unit"]], paste0("The response `", fit$response, "`"), "in training")
+  }
+  if (is.null(fit$classes) && column_kind(y) == "factor") {
+    cause <- text_cause(y)
+    abort_input("`", fit$response, "` must hold numbers, as it did in training.", if (!is.null(cause)) " ", cause)
+  }
   response <- read_response(y, rows, fit$response)
   if (is.null(response$classes) != is.null(fit$classes)) {
     abort_input(
       "`", fit$response, "` must hold ", if (is.null(fit$classes)) "numbers" else "classes", ", as it did in training."
     )
   }
+  if (!is.null(fit$classes)) {
+    known <- match_text(response$classes, fit$classes)
+    response$classes[!is.na(known)] <- fit$classes[known[!is.na(known)]]
+    warn_strange_classes(response, known, fit)
+  }
   response
+}
+
+# A new class is no fault, unless there is no old one beside it, or it is an old one misspelt.
+warn_strange_classes <- function(response, known, fit) {
+  present <- if (anyNA(known)) tabulate(response$y, length(known)) > 0L
+  added <- response$classes[present & is.na(known)]
+  if (length(added) == 0L) {
+    return(invisible())
+  }
+  if (!any(present & !is.na(known))) {
+    warn(
+      "No value of the response `", fit$response, "` is a class of the forest: it holds ", quote_names(added, 3L),
+      ", and the classes are ", quote_names(fit$classes, 3L), ".", class = "zforest_doubtful_text"
+    )
+  } else if (is.null(class_doubt(fit$classes)) && !is.null(doubt <- class_doubt(c(fit$classes, added)))) {
+    warn("With the forest's own, the response `", fit$response, "` has ", doubt, ".", class = "zforest_doubtful_text")
+  }
 }
 
 # Codes among `classes`. Other classes get the codes after them.

@@ -1,18 +1,6 @@
 # From a source to the table that the library reads: `cells`, `index` (the columns of `cells` to use), `levels` (0
 # where values have an order) and `rows`. Plain numeric columns and matrices are neither copied nor scanned.
 
-# "" for what a forest cannot use.
-column_kind <- function(column) {
-  if (is.object(column)) {
-    classes <- c(ordered = "ordered", factor = "factor", date = "Date", time = "POSIXt", duration = "difftime")
-    found <- names(classes)[inherits(column, classes, which = TRUE) > 0L]
-    if (length(found) > 0L) {
-      return(found[[1L]])
-    }
-  }
-  switch(typeof(column), double = , integer = "numeric", logical = "logical", character = "factor", "")
-}
-
 kind_nouns <- c(
   numeric = "numbers", logical = "logical values", factor = "text or a factor", ordered = "an ordered factor",
   date = "dates", time = "date-times", duration = "time differences"
@@ -24,16 +12,12 @@ source_kinds <- function(source, index, names) {
   }
   kinds <- c("numeric", "logical")[cpp_bare_types(source$cells)[index]]
   kinds[is.na(kinds)] <- vapply(source$cells[index[is.na(kinds)]], column_kind, "", USE.NAMES = FALSE)
-  for (j in which(kinds == "")) {
-    abort_input(
-      "Column `", names[[j]], "` is of type ", typeof(source$cells[[index[[j]]]]),
-      ". Predictors must be numbers, logical values, factors, text, dates or times."
-    )
-  }
+  for (j in which(kinds == "")) read_column(source$cells[[index[[j]]]], paste0("Column `", names[[j]], "`"))
   kinds
 }
 
-# What a forest knows of its predictors. `scores` places an ordered factor's levels on a line.
+# What a forest knows of its predictors. `scores` places an ordered factor's levels on a line. A schema may lack
+# `units`, and then says nothing of them.
 learn_schema <- function(source, arg) {
   check_table_size(source$rows, count_columns(source$cells), arg)
   index <- seq_len(count_columns(source$cells))
@@ -44,7 +28,20 @@ learn_schema <- function(source, arg) {
   levels <- scores <- vector("list", length(index))
   for (j in which(kinds %in% c("factor", "ordered"))) levels[[j]] <- known_levels(source$cells[[j]])
   scores[kinds == "ordered"] <- lapply(levels[kinds == "ordered"], function(own) as.double(seq_along(own)))
-  list(names = names, named = !is.null(source$names), kinds = kinds, levels = levels, scores = scores)
+  list(
+    names = own(names), named = !is.null(source$names), kinds = kinds, levels = levels, scores = scores,
+    units = source_units(source, index)
+  )
+}
+
+source_units <- function(source, index) source$units[index] %||% vector("list", length(index))
+
+warn_doubtful_predictors <- function(source, schema) {
+  is_text <- schema$kinds == "factor"
+  if (any(is_text)) {
+    columns <- stats::setNames(source$cells[is_text], schema$names[is_text])
+    warn_doubtful_text(columns, "A forest takes each such value for a category, in no order.", schema$levels[is_text])
+  }
 }
 
 predictor_names <- function(source) {
@@ -57,7 +54,7 @@ predictor_names <- function(source) {
 # A level with no rows has no place among the others, unless the factor is ordered.
 known_levels <- function(column) {
   if (!is.factor(column)) {
-    return(sort(unique(enc2utf8(as.character(column))), method = "radix"))
+    return(sorted_text(column))
   }
   if (is.ordered(column)) c(levels(column)) else levels(column)[tabulate(column, nlevels(column)) > 0L]
 }
@@ -84,7 +81,8 @@ table_column <- function(table, j) get_column(table$cells, table$index[[j]])
 encode_table <- function(source, schema, arg) {
   index <- locate_predictors(source, schema, arg)
   levels <- level_counts(schema)
-  plain <- schema$kinds %in% c("numeric", "logical")
+  units <- source_units(source, index)
+  plain <- schema$kinds %in% c("numeric", "logical") & lengths(units) == 0L & lengths(schema$units %||% units) == 0L
   if (is.matrix(source$cells)) {
     if (all(plain)) {
       return(list(cells = source$cells, index = index, levels = levels, rows = source$rows, handle = NULL))
@@ -93,29 +91,33 @@ encode_table <- function(source, schema, arg) {
   }
   kinds <- source_kinds(source, index, schema$names)
   cells <- source$cells[index]
-  unseen <- list()
-  for (j in which(!plain | kinds != schema$kinds | is.na(cpp_bare_types(cells)))) {
-    cells[[j]] <- encode_column(cells[[j]], kinds[[j]], schema, j, arg)
-    unseen[[schema$names[[j]]]] <- attr(cells[[j]], "unseen")
-  }
-  warn_unseen(unseen)
+  changed <- which(!plain | kinds != schema$kinds)
+  as_one_warning({
+    cells[changed] <- lapply(changed, function(j) {
+      encode_column(with_unit(cells[[j]], units[[j]]), kinds[[j]], schema, j, arg)
+    })
+    warn_unseen(stats::setNames(lapply(cells[changed], attr, "unseen"), schema$names[changed]), schema)
+  })
   list(cells = cells, index = seq_along(index), levels = levels, rows = source$rows, handle = NULL)
 }
 
 encode_column <- function(column, kind, schema, j, arg) {
   wanted <- schema$kinds[[j]]
-  column <- without_integer64(column)
   if (wanted %in% c("factor", "ordered")) {
-    codes <- level_codes(column, schema$levels[[j]])
+    codes <- level_codes(without_unit(column), schema$levels[[j]])
     return(if (wanted == "factor") codes else structure(schema$scores[[j]][codes], unseen = attr(codes, "unseen")))
   }
   if (kind == wanted || all(c(kind, wanted) %in% c("numeric", "logical"))) {
-    return(switch(kind, time = as.POSIXct(column), duration = as.double(column, units = "secs"), column))
+    if (kind == "duration") {
+      return(as.double(column, units = "secs"))
+    }
+    unit <- if (is.null(schema$units)) unit_of(column) else schema$units[[j]]
+    return(numbers_in_unit(column, unit, paste0("Column `", schema$names[[j]], "` of `", arg, "`"), "in training"))
   }
   if (all(is.na(column))) {
     return(rep(NA_real_, length(column)))
   }
-  cause <- if (kind == "factor" && wanted == "numeric") text_cause(column)
+  cause <- if (kind == "factor") text_cause(column)
   abort_input(
     "Column `", schema$names[[j]], "` of `", arg, "` holds ", kind_nouns[[kind]], ", but held ", kind_nouns[[wanted]],
     " in training.", if (!is.null(cause)) " ", cause
@@ -128,31 +130,31 @@ level_codes <- function(column, levels) {
     return(column)
   }
   if (is.factor(column)) {
-    recoded <- match(levels(column), levels)
+    recoded <- match_text(levels(column), levels)
     unseen <- levels(column)[is.na(recoded) & tabulate(column, nlevels(column)) > 0L]
     codes <- recoded[column]
   } else {
-    text <- as.character(column)
-    codes <- match(text, levels)
-    unseen <- unique(text[is.na(codes) & !is.na(column)])
+    codes <- match_text(column, levels)
+    unseen <- if (anyNA(codes)) as.character(unique(column[is.na(codes) & !is.na(column)]))
   }
   if (length(unseen) > 0L) attr(codes, "unseen") <- unseen
   codes
 }
 
-warn_unseen <- function(unseen) {
+warn_unseen <- function(unseen, schema) {
+  unseen <- unseen[lengths(unseen) > 0L]
   if (length(unseen) == 0L) {
     return(invisible())
   }
   shown <- utils::head(unseen, 3L)
-  warning(warningCondition(
-    paste0(
-      "Levels not seen in training count as missing: ",
-      paste0(vapply(shown, quote_names, "", most = 3L), " in column `", names(shown), "`", collapse = "; "),
-      if (length(unseen) > 3L) paste0("; and some in ", count_of(length(unseen) - 3L, "more column")), "."
-    ),
+  compared <- as.character(unlist(c(shown, schema$levels[match(names(shown), schema$names)])))
+  warn(
+    "Levels not seen in training count as missing: ",
+    paste0(vapply(shown, quote_names, "", most = 3L), " in column `", names(shown), "`", collapse = "; "),
+    if (length(unseen) > 3L) paste0("; and some in ", count_of(length(unseen) - 3L, "more column")), ".",
+    if (!all(validUTF8(text_key(compared)))) " Some text is not in UTF-8: give the file's encoding when reading it.",
     class = "zforest_unseen_level"
-  ))
+  )
 }
 
 # The schema with a new batch's levels added last, where earlier trees take them for missing values.
@@ -160,10 +162,11 @@ extend_schema <- function(schema, source, arg) {
   index <- locate_predictors(source, schema, arg)
   for (j in which(schema$kinds %in% c("factor", "ordered"))) {
     column <- get_column(source$cells, index[[j]])
-    found <- known_levels(without_integer64(column))
-    added <- !found %in% schema$levels[[j]]
+    found <- known_levels(column)
+    known <- match_text(if (is.numeric(column)) as.double(found) else found, schema$levels[[j]])
+    added <- is.na(known)
     if (schema$kinds[[j]] == "ordered" && any(added)) {
-      scores <- schema$scores[[j]][match(found, schema$levels[[j]])]
+      scores <- schema$scores[[j]][known]
       if (!is.ordered(column) || all(added) || is.unsorted(scores, na.rm = TRUE)) {
         abort_input("Column `", schema$names[[j]], "` must be an ordered factor, to place its new levels.")
       }

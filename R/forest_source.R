@@ -1,20 +1,40 @@
-# Predictors in whatever form the user has them, as a source: `cells` (a numeric matrix or a list of columns),
-# `names` (NULL if there are none) and `rows`.
+# Predictors in whatever form the user has them, as a source:
+#   cells  a bare numeric matrix, or a list of columns as plain_column() reads them, without their units
+#   names  NULL if there are none
+#   rows   their number
+#   units  for a list, each column's unit or NULL
+#   given  for a list, the columns as they came
 
-as_source <- function(x, arg) {
-  if (inherits(x, "gpu_data")) x <- stored_predictors(x)
-  if (inherits(x, "Matrix")) x <- as.matrix(x)
+# `take` is applied to whatever storage the source would share with a column of the user's.
+as_source <- function(x, arg, take = identity) {
+  if (inherits(x, "gpu_data")) x <- given_predictors(x)
+  if (inherits(x, "Matrix")) x <- dense_matrix(x, arg)
   if (is.data.frame(x)) {
-    return(list_source(.subset(x, seq_along(x)), nrow(x)))
+    return(list_source(take(.subset(x, !is_geometry(x))), nrow(x)))
   }
+  x <- plain_column(x)
   if (is.null(x) || !is.atomic(x) || length(dim(x)) > 2L) abort_argument(arg, "a data frame or a matrix", x)
+  if (NCOL(x) == 1L) x <- take(x)
   if (!is.matrix(x)) {
     return(list_source(list(x), length(x)))
   }
-  if ((is.numeric(x) || is.logical(x)) && !inherits(x, "integer64")) {
+  if (!is.object(x) && (is.numeric(x) || is.logical(x))) {
     return(list(cells = x, names = colnames(x), rows = nrow(x)))
   }
   list_source(matrix_columns(x), nrow(x))
+}
+
+# Which columns of a data frame hold sf's shapes, which are no predictors.
+is_geometry <- function(data) {
+  found <- is.na(cpp_bare_types(data))
+  found[found] <- vapply(.subset(data, found), inherits, NA, "sfc")
+  found
+}
+
+dense_matrix <- function(x, arg) {
+  check_table_size(nrow(x), ncol(x), arg)
+  native(cpp_require_memory(8 * nrow(x) * ncol(x), paste0("A forest needs every cell of `", arg, "`, zeros too.")))
+  as.matrix(x)
 }
 
 # A column that is itself a matrix, as poly() gives, stands for its columns.
@@ -27,12 +47,25 @@ list_source <- function(columns, rows) {
     })
     columns <- do.call(c, parts)
   }
-  list(cells = columns, names = names(columns), rows = rows)
+  source <- list(
+    cells = columns, names = names(columns), rows = rows, units = vector("list", length(columns)), given = columns
+  )
+  classed <- is.na(cpp_bare_types(columns))
+  read <- lapply(columns[classed], plain_column)
+  source$units[classed] <- lapply(read, unit_of)
+  source$cells[classed] <- lapply(read, without_unit)
+  source
 }
 
 matrix_columns <- function(x, label = NULL) {
-  x <- without_integer64(x)
-  columns <- if (is.data.frame(x)) as.list(x) else lapply(seq_len(ncol(x)), function(j) unclass(x)[, j])
+  x <- plain_column(x)
+  columns <- if (is.data.frame(x)) {
+    as.list(x)
+  } else {
+    meaning <- if (is.object(x)) attributes(x)[setdiff(names(attributes(x)), c("dim", "dimnames"))]
+    cells <- unclass(x)
+    lapply(seq_len(ncol(x)), function(j) `attributes<-`(cells[, j], meaning))
+  }
   names(columns) <- if (is.null(label)) {
     colnames(x)
   } else if (ncol(x) == 1L) {
@@ -48,19 +81,18 @@ drop_source_rows <- function(source, rows) {
     return(source)
   }
   kept <- seq_len(source$rows)[-rows]
-  source$cells <- if (is.matrix(source$cells)) {
-    source$cells[kept, , drop = FALSE]
-  } else {
-    lapply(source$cells, function(column) without_integer64(column)[kept])
-  }
+  source$cells <- if (is.matrix(source$cells)) source$cells[kept, , drop = FALSE] else lapply(source$cells, `[`, kept)
   source$rows <- length(kept)
+  source$given <- NULL
   source
 }
 
 # Every one of `wanted` must be there, once.
 require_columns <- function(wanted, present, arg) {
   absent <- if (!identical(wanted, present)) wanted[!wanted %in% present]
-  if (length(absent) > 0L) abort_input("`", arg, "` has no column ", quote_names(absent), ".")
+  if (length(absent) > 0L) {
+    abort_input("`", arg, "` has no column ", quote_names(absent), ".", absence_cause(absent[[1L]], present))
+  }
   repeated <- if (anyDuplicated(present) > 0L) intersect(present[duplicated(present)], wanted)
   if (length(repeated) > 0L) abort_input("`", arg, "` has more than one column ", quote_names(repeated), ".")
 }

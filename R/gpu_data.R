@@ -20,16 +20,21 @@
 gpu_data <- function(x, ..., device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads")) {
   check_dots(...)
   settings <- run_settings(device, threads)
-  # A data.table changes in place, which the device's copy would not follow.
-  source <- as_source(if (inherits(x, "data.table")) data.table::copy(x) else x, "x")
+  source <- as_source(x, "x", take = own)
   schema <- learn_schema(source, "x")
+  warn_doubtful_predictors(source, schema)
   table <- encode_table(source, schema, "x")
   table$handle <- new_handle()
   if (table$rows > 0L) native(cpp_prepare_table(table, settings))
   structure(class = "gpu_data", list(
     format = forest_format, schema = schema, table = table, fingerprint = native(cpp_fingerprint(table, settings)),
-    derived = new.env(parent = emptyenv())
+    derived = new.env(parent = emptyenv()), given = encoded_away(source)
   ))
+}
+
+# Each column that is more than bare numbers as it came, for a formula's terms to read, and NULL for the others.
+encoded_away <- function(source) {
+  if (!is.null(source$given)) replace(source$given, !is.na(cpp_bare_types(source$given)), list(NULL))
 }
 
 # `value`, which holds a `table` derived from the data, is worked out again only when `key` changes.
@@ -41,26 +46,34 @@ remember <- function(data, purpose, key, value) {
   data$derived[[purpose]]$value
 }
 
-# The matrix or data frame that the table was encoded from.
-stored_predictors <- function(data) {
+# The matrix or data frame that the table was encoded from, sharing its storage. Columns that are not kept in `given`
+# are decoded.
+given_predictors <- function(data, given = data[["given"]]) {
   cells <- data$table$cells
   if (is.matrix(cells)) {
     return(cells)
   }
   schema <- data$schema
-  for (j in which(schema$kinds %in% c("factor", "ordered"))) {
+  kept <- seq_along(cells) %in% which(!vapply(given, is.null, NA))
+  cells[kept] <- given[kept]
+  for (j in which(!kept & schema$kinds %in% c("factor", "ordered"))) {
     class <- unique(c(schema$kinds[[j]], "factor"))
     cells[[j]] <- structure(as.integer(cells[[j]]), levels = schema$levels[[j]], class = class)
   }
-  for (j in which(schema$kinds == "duration")) cells[[j]] <- as.difftime(cells[[j]], units = "secs")
+  for (j in which(!kept & schema$kinds == "duration")) cells[[j]] <- as.difftime(cells[[j]], units = "secs")
   structure(cells, class = "data.frame", row.names = .set_row_names(data$table$rows))
+}
+
+# The same for the user to keep, with text as factors.
+stored_predictors <- function(data) {
+  own(given_predictors(data, lapply(data[["given"]], function(column) if (!is.character(column)) column)))
 }
 
 #' @export
 dim.gpu_data <- function(x) c(x$table$rows, length(x$schema$names))
 
 #' @export
-dimnames.gpu_data <- function(x) list(NULL, x$schema$names)
+dimnames.gpu_data <- function(x) list(NULL, own(x$schema$names))
 
 #' @export
 as.data.frame.gpu_data <- function(x, ...) as.data.frame(stored_predictors(x), ...)

@@ -86,7 +86,7 @@ gpu_forest <- function(x, y, ..., formula, data, trees = 500, mtry = NULL, min_n
     if (!missing(formula)) list(formula = formula), if (!missing(data)) list(data = data)
   )
   roles <- input_roles(inputs)
-  fit <- read_training_data(stats::setNames(inputs, roles), weights, na)
+  fit <- as_one_warning(read_training_data(stats::setNames(inputs, roles), weights, na))
   if (quantiles && !is.null(fit$classes)) abort_input("`quantiles` needs a numeric response.")
   shaping <- list(
     mtry = mtry, min_node_size = min_node_size, min_leaf_size = min_leaf_size, max_depth = max_depth,
@@ -123,20 +123,25 @@ read_training_data <- function(inputs, weights, na) {
   delayedAssign("source", design_source(design, frame %||% data, arg))
   rows <- if (inherits(data, "gpu_data") || arg == "data") nrow(data) else source$rows
   response <- read_response(y, rows, label)
+  warn_doubtful_response(response, label)
   omitted <- missing_responses(response$y, na, label)
   weights <- read_weights(weights, rows, omitted)
   encoded <- training_predictors(design, data, source, omitted, arg)
-  structure(class = "gpu_forest", list(
+  fit <- structure(class = "gpu_forest", list(
     format = forest_format, response = label, classes = response$classes, ordered = response$ordered, design = design,
     schema = encoded$schema, table = encoded$table, fingerprint = encoded$fingerprint, rows = encoded$table$rows,
     y = drop_rows(response$y, omitted), weights = weights, omitted = omitted, quantized = FALSE
   ))
+  fit$response_unit <- response$unit
+  fit
 }
 
 training_predictors <- function(design, data, source, omitted, arg) {
   encode <- function() {
     source <- drop_source_rows(source, omitted)
     schema <- learn_schema(source, arg)
+    # gpu_data() has warned of its own columns.
+    if (!inherits(data, "gpu_data")) warn_doubtful_predictors(source, schema)
     list(schema = schema, table = encode_table(source, schema, arg))
   }
   if (!inherits(data, "gpu_data")) {
@@ -169,7 +174,7 @@ stored_call <- function(call, roles) {
     } else if (!is.language(value) && !is.null(value) && !(is.atomic(value) && length(value) <= 20L)) {
       value <- as.name(paste0("<", name, ">"))
     }
-    call[name] <- list(without_source(value))
+    call[name] <- list(if (is.language(value)) without_source(value) else own(value))
   }
   call
 }

@@ -4,7 +4,7 @@
 #' divides by the other. Forests need no scaling; distances, as in [zknn()], often do.
 #'
 #' Missing values are ignored, and stay missing. A column with no spread is only centred. Columns that are not numeric
-#' pass through unchanged.
+#' pass through unchanged. A column with units is converted to those that it had in `x`, and comes back as bare numbers.
 #'
 #' @param x A data frame, a matrix or [gpu_data()].
 #' @param object A result of `gpu_scale()`.
@@ -23,9 +23,17 @@ gpu_scale <- function(x, ..., device = getOption("zforest.device", "auto"), thre
   settings <- run_settings(device, threads)
   source <- as_source(x, "x")
   cells <- source$cells
-  numeric <- if (is.matrix(cells)) is.numeric(cells) else vapply(cells, column_kind, "") == "numeric"
-  if (!any(numeric)) abort_input("`x` has no numeric column.")
-  if (!all(numeric)) source <- list_source(stats::setNames(cells, predictor_names(source))[numeric], source$rows)
+  kinds <- if (is.matrix(cells)) column_kind(cells) else vapply(cells, column_kind, "")
+  numeric <- kinds == "numeric"
+  if (!any(numeric)) {
+    cause <- if (kinds[1L] %in% "factor") text_cause(cells[[1L]])
+    abort_input("`x` has no numeric column.", if (!is.null(cause)) " ", cause)
+  }
+  if (!all(numeric)) {
+    names <- predictor_names(source)
+    warn_doubtful_text(stats::setNames(cells, names)[kinds == "factor"], "Text is not standardised.")
+    source <- list_source(stats::setNames(source$given, names)[numeric], source$rows)
+  }
   schema <- learn_schema(source, "x")
   table <- if (inherits(x, "gpu_data") && all(numeric)) x$table else encode_table(source, schema, "x")
   found <- native(cpp_column_moments(table, settings))
@@ -44,20 +52,25 @@ predict.gpu_scale <- function(object, newdata, ...) {
   check_dots(...)
   check_stored(object, "gpu_scale", "object")
   if (inherits(newdata, "gpu_data")) newdata <- stored_predictors(newdata)
-  if (inherits(newdata, "Matrix")) newdata <- as.matrix(newdata)
+  if (inherits(newdata, "Matrix")) newdata <- dense_matrix(newdata, "newdata")
   source <- as_source(newdata, "newdata")
   index <- locate_predictors(source, object$schema, "newdata")
   table <- encode_table(source, object$schema, "newdata")
   spread <- replace(object$sd, is.na(object$sd) | object$sd == 0, 1)
   standardised <- function(j) (as.double(unclass(table_column(table, j))) - object$mean[[j]]) / spread[[j]]
   if (!is.data.frame(newdata)) {
-    newdata <- without_integer64(newdata)
-    for (j in seq_along(index)) newdata[(index[[j]] - 1) * table$rows + seq_len(table$rows)] <- standardised(j)
-    return(newdata)
+    cells <- unclass(without_unit(plain_column(newdata)))
+    for (j in seq_along(index)) cells[(index[[j]] - 1) * table$rows + seq_len(table$rows)] <- standardised(j)
+    # These classes describe the rows. Others describe the numbers, which have changed.
+    if (inherits(newdata, c("zoo", "ts", "table", "AsIs"))) attributes(cells) <- attributes(newdata)
+    return(cells)
   }
-  if (!identical(source$names, names(newdata))) abort_input("`newdata` must not have columns that are matrices.")
+  places <- which(!is_geometry(newdata))
+  if (!identical(source$names, names(newdata)[places])) {
+    abort_input("`newdata` must not have columns that are matrices.")
+  }
   columns <- unclass(newdata)
-  columns[index] <- lapply(seq_along(index), standardised)
+  columns[places[index]] <- lapply(seq_along(index), standardised)
   # A copy has room for new columns, and no key that the new values might break.
   result <- structure(columns, class = class(newdata), sorted = NULL, index = NULL)
   if (inherits(result, "data.table")) data.table::copy(result) else result

@@ -60,8 +60,11 @@ default_grid <- function(column, schema, j, points) {
 }
 
 encode_grid <- function(grid, schema, j) {
+  grid <- plain_column(grid)
   kind <- column_kind(grid)
   if (length(grid) == 0L || kind == "") abort_argument("grid", "values of the predictor", grid)
+  # Like the default grid, bare numbers are in the unit of training.
+  if (kind == "numeric" && is.null(unit_of(grid))) grid <- with_unit(grid, schema$units[[j]])
   values <- encode_column(grid, kind, schema, j, "grid")
   unseen <- attr(values, "unseen")
   if (!is.null(unseen)) abort_input("`grid` has levels that were not seen in training: ", quote_names(unseen), ".")
