@@ -105,6 +105,14 @@ cpp_mark_unfilled <- function(bytes) {
     invisible(.Call(`_zforest_cpp_mark_unfilled`, bytes))
 }
 
+cpp_copy_cells <- function(values, threads) {
+    .Call(`_zforest_cpp_copy_cells`, values, threads)
+}
+
+cpp_checksum <- function(values, threads) {
+    .Call(`_zforest_cpp_checksum`, values, threads)
+}
+
 cpp_knn <- function(x, query, k, self, max_dist, shape, settings) {
     .Call(`_zforest_cpp_knn`, x, query, k, self, max_dist, shape, settings)
 }
@@ -195,9 +203,5 @@ cpp_gpu_bytes_in_use <- function() {
 
 cpp_bytes_outside_heap <- function() {
     .Call(`_zforest_cpp_bytes_outside_heap`)
-}
-
-cpp_copy_doubles <- function(values) {
-    .Call(`_zforest_cpp_copy_doubles`, values)
 }
 

@@ -16,7 +16,7 @@ column_kind <- function(column) {
   switch(typeof(column), double = , integer = "numeric", logical = "logical", character = "factor", "")
 }
 
-# Bare numbers, logical values or text, or one of `kind_classes`. A matrix stays a matrix. What cannot be read comes
+# Bare numbers, logical values or text, or one of `kind_classes`. An array keeps its shape. What cannot be read comes
 # back as it was, since a table may hold such columns beside those that are used.
 plain_column <- function(column) {
   if (inherits(column, "AsIs")) oldClass(column) <- setdiff(oldClass(column), "AsIs")
@@ -61,11 +61,16 @@ through_own_methods <- function(column) {
   )
   stopifnot(!is.object(values), length(values) == prod(dim(column) %||% length(column)))
   values[as.logical(is.na(column)) & !is.na(values)] <- NA
-  if (is.matrix(column)) {
+  if (length(dim(column)) > 1L) {
     dim(values) <- dim(column)
     dimnames(values) <- dimnames(column)
   }
   values
+}
+
+dense_matrix <- function(x, arg) {
+  native(cpp_require_memory(8 * nrow(x) * ncol(x), paste0("Every cell of `", arg, "` is needed, zeros too.")))
+  as.matrix(x)
 }
 
 haven_classes <- c("haven_labelled", "haven_labelled_spss", "labelled_spss")
@@ -101,4 +106,12 @@ without_integer64 <- function(values) if (inherits(values, "integer64")) integer
 
 # A copy that shares no storage with `x`. R copies a vector before changing it, but data.table sorts and assigns in
 # place, in any data frame. So whatever an object keeps from a user's table, or hands out to go into one, is copied.
-own <- function(x) data.table::copy(x)
+own <- function(x, threads = 1L) {
+  if (is.list(x) && !is.object(x)) {
+    `attributes<-`(lapply(x, own, threads), data.table::copy(attributes(x)))
+  } else if (typeof(x) %in% c("double", "integer", "logical") && !isS4(x) && length(x) > 1e5) {
+    native(cpp_copy_cells(x, threads))
+  } else {
+    data.table::copy(x)
+  }
+}

@@ -1,14 +1,15 @@
-# From a user's vector, matrix, data frame or sf object to double columns. Storage that is already
+# From a user's vector, matrix or data frame to double columns. Storage that is already
 # double is passed on as it is: on large inputs one copy costs more than the whole search.
 
 # A matrix or a list of columns, whose cells have not been looked at yet.
 as_column_table <- function(x, arg) {
   if (is.data.frame(x)) {
-    return(as.list(x))
+    return(.subset(x, seq_along(x)))
   }
   if (inherits(x, "dist")) {
     abort_input("`", arg, "` holds distances, but zforest works from coordinates: pass the points themselves.")
   }
+  x <- if (inherits(x, "Matrix")) dense_matrix(x, arg) else plain_column(x)
   if (!is.atomic(x) || is.null(x) || length(dim(x)) > 2L) {
     abort_input(
       "`", arg, "` must be a numeric vector, matrix, data frame, sf points or a ztree, not ",
@@ -60,7 +61,7 @@ match_columns <- function(wanted, labels, arg) {
   if (length(absent) > 0L) {
     abort_input(
       "`", arg, "` has no column `", absent[1L], "`. The coordinates are matched by name: ",
-      toString(wanted, width = 80L), "."
+      toString(wanted, width = 80L), ".", absence_cause(absent[1L], labels)
     )
   }
   repeated <- intersect(wanted, labels[duplicated(labels)])
@@ -110,35 +111,4 @@ as_double_cells <- function(cells, what, advice) {
     storage.mode(cells) <- "double"
   }
   cells
-}
-
-is_sf <- function(x) inherits(x, c("sf", "sfc", "sfg"))
-
-# The X, Y and Z columns of sf points, with what their reference system says about them.
-read_sf <- function(x, arg) {
-  if (!requireNamespace("sf", quietly = TRUE)) {
-    abort_input("`", arg, "` is an sf object, which needs the sf package: install it.")
-  }
-  geometry <- sf::st_geometry(x)
-  if (length(geometry) > 0L && !inherits(geometry, "sfc_POINT")) {
-    types <- as.character(sf::st_geometry_type(geometry))
-    row <- match(FALSE, types == "POINT")
-    if (!is.na(row)) {
-      abort_input(
-        "`", arg, "` must hold points, but row ", row, " is a ", types[row],
-        ". Use `sf::st_centroid()` or `sf::st_cast()`."
-      )
-    }
-    geometry <- sf::st_cast(geometry, "POINT")
-  }
-  crs <- sf::st_crs(geometry)
-  lonlat <- if (!is.na(crs)) isTRUE(crs$IsGeographic)
-  if (isTRUE(lonlat) && !grepl("^degree", crs$units_gdal %||% "degree", ignore.case = TRUE)) {
-    abort_input("`", arg, "` is not in degrees: use `sf::st_transform(", arg, ", 4326)`.")
-  }
-  axes <- if (length(geometry) > 0L) strsplit(class(geometry[[1L]])[1L], "")[[1L]] else c("X", "Y")
-  cells <- as.double(unlist(geometry, use.names = FALSE))
-  table <- matrix(cells, ncol = length(axes), byrow = TRUE, dimnames = list(NULL, axes))
-  kept <- intersect(axes, c("X", "Y", if (!isTRUE(lonlat)) "Z"))
-  list(table = select_columns(table, kept, arg), lonlat = lonlat, crs = if (!is.na(crs)) crs$wkt)
 }

@@ -45,7 +45,7 @@
 #'
 #' @section Errors:
 #' Every error has class `zforest_error`, and one of `zforest_input_error`, `zforest_device_error` and
-#' `zforest_memory_error`.
+#' `zforest_memory_error`. Every warning has class `zforest_warning`: see [zforest_data].
 #'
 #' @return `zforest_devices()`: a data frame with the columns `device`, `name`, `memory` (bytes), `usable` and `reason`
 #'   (`NA` for a usable device). Where no GPU can be seen, one row named `"gpu"` gives the reason.

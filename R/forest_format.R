@@ -45,7 +45,7 @@ is_sound_schema <- function(schema) {
   all(
     lengths(schema[c("kinds", "levels", "scores")]) == length(schema$names), schema$kinds %in% names(kind_nouns),
     is.list(schema$levels), is.list(schema$scores),
-    is.null(schema$units) || (is.list(schema$units) && length(schema$units) == length(schema$names))
+    are_sound_units(schema$units, length(schema$names))
   )
 }
 

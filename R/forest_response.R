@@ -4,10 +4,11 @@ max_classes <- 4096L
 
 # `y` as numbers in `unit`, or as codes among `classes`, which is NULL for regression. Missing values stay.
 read_response <- function(y, rows, label) {
+  given <- y
   y <- response_column(y)
   kind <- if (is.null(dim(y))) column_kind(y) else ""
   if (!kind %in% c("numeric", "logical", "factor", "ordered")) {
-    abort_argument(label, "one vector of numbers, a factor, text or logical values", y)
+    abort_argument(label, "one vector of numbers, a factor, text or logical values", given)
   }
   if (length(y) != rows) {
     abort_input("`", label, "` has ", count_of(length(y), "value"), " for ", count_of(rows, "row"), " of predictors.")
@@ -50,7 +51,7 @@ warn_doubtful_response <- function(response, label) {
   }
 }
 
-own_doubles <- function(values) native(cpp_copy_doubles(as.double(unclass(values))))
+own_doubles <- function(values) own(as.double(unclass(values)))
 
 check_class_count <- function(classes, label, y = classes) {
   if (length(classes) > max_classes) {

@@ -153,6 +153,7 @@ warn_unseen <- function(unseen, schema) {
     paste0(vapply(shown, quote_names, "", most = 3L), " in column `", names(shown), "`", collapse = "; "),
     if (length(unseen) > 3L) paste0("; and some in ", count_of(length(unseen) - 3L, "more column")), ".",
     if (!all(validUTF8(text_key(compared)))) " Some text is not in UTF-8: give the file's encoding when reading it.",
+    if ("" %in% unlist(shown)) " One is blank: read empty cells as missing with `na.strings = c(\"NA\", \"\")`.",
     class = "zforest_unseen_level"
   )
 }

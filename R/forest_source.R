@@ -8,6 +8,7 @@
 # `take` is applied to whatever storage the source would share with a column of the user's.
 as_source <- function(x, arg, take = identity) {
   if (inherits(x, "gpu_data")) x <- given_predictors(x)
+  if (is.atomic(x) || is.data.frame(x) || inherits(x, "Matrix")) check_table_size(NROW(x), NCOL(x), arg)
   if (inherits(x, "Matrix")) x <- dense_matrix(x, arg)
   if (is.data.frame(x)) {
     return(list_source(take(.subset(x, !is_geometry(x))), nrow(x)))
@@ -29,12 +30,6 @@ is_geometry <- function(data) {
   found <- is.na(cpp_bare_types(data))
   found[found] <- vapply(.subset(data, found), inherits, NA, "sfc")
   found
-}
-
-dense_matrix <- function(x, arg) {
-  check_table_size(nrow(x), ncol(x), arg)
-  native(cpp_require_memory(8 * nrow(x) * ncol(x), paste0("A forest needs every cell of `", arg, "`, zeros too.")))
-  as.matrix(x)
 }
 
 # A column that is itself a matrix, as poly() gives, stands for its columns.

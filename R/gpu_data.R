@@ -20,7 +20,7 @@
 gpu_data <- function(x, ..., device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads")) {
   check_dots(...)
   settings <- run_settings(device, threads)
-  source <- as_source(x, "x", take = own)
+  source <- as_source(x, "x", take = function(columns) own(columns, settings$threads))
   schema <- learn_schema(source, "x")
   warn_doubtful_predictors(source, schema)
   table <- encode_table(source, schema, "x")

@@ -6,7 +6,7 @@
 #'
 #' Results are data frames, and work with `[`, `cbind()`, `merge()`, dplyr and data.table. Columns
 #' can be added to one. Once its rows are subset or reordered, or its own columns are changed, it is
-#' a plain data frame; [as.data.frame()] makes it one at any time.
+#' a plain data frame; [as.data.frame()] makes it one at any time, as a copy that data.table may sort.
 #'
 #' @param x,object A result of [zknn()], [zradius()], [pair_counts()], [zfof()], [zdbscan()],
 #'   [fof_groups()], [zmst()] or [fof_sweep()].

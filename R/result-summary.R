@@ -13,7 +13,7 @@ print.summary.zforest_result <- function(x, ...) {
 #' @rdname zforest_result
 #' @export
 summary.zforest_result <- function(object, ...) {
-  if (!is_intact(object)) {
+  if (!is_intact(object) || has_broken_seal(object)) {
     return(summary(plain_frame(object), ...))
   }
   summarise <- switch(class(object)[1L],

@@ -4,8 +4,10 @@
 
 spatial_format <- 1L
 
-new_result <- function(columns, class, ...) {
-  info <- list(format = spatial_format, own = names(columns), ...)
+# With `.run`, the settings of the call, the result is sealed.
+new_result <- function(columns, class, ..., .run = NULL) {
+  info <- list(format = spatial_format, own = own(names(columns)), ...)
+  if (!is.null(.run)) info$seal <- seal_of(columns, .run)
   # Only a rank's part of a result says where it belongs.
   info$across <- info[["across"]]
   structure(
@@ -14,6 +16,19 @@ new_result <- function(columns, class, ...) {
     zforest = info,
     class = c(class, "zforest_result", "data.frame")
   )
+}
+
+# Checksums of the columns that say which points belong together. `d$group <- result$group` shares their storage with
+# `d`, where data.table can change it and leave no other trace.
+seal_of <- function(columns, run = run_settings("cpu")) {
+  sealed <- .subset(columns, intersect(c("group", "core", "from", "to"), names(columns)))
+  vapply(sealed, function(column) native(cpp_checksum(column, run$threads)), "")
+}
+
+# A stored result may have no seal. A spanning tree's lengths need none, since they are in order.
+has_broken_seal <- function(result) {
+  seal <- attr(result, "zforest")[["seal"]]
+  !is.null(seal) && (!identical(seal, seal_of(result)) || inherits(result, "zmst") && isTRUE(is.unsorted(result$dist)))
 }
 
 # Some tools copy attributes without asking, and data.table::setorder() sorts a data frame in place;
@@ -33,6 +48,12 @@ result_info <- function(result, classes, arg = "result") {
   }
   info <- attr(result, "zforest")
   check_format(info$format, arg)
+  if (has_broken_seal(result)) {
+    abort_input(
+      "`", arg, "` is damaged: its columns have changed since they were returned. data.table does that when it sorts ",
+      "or assigns to a table that shares them; give such a table `data.table::copy()` of a column."
+    )
+  }
   info
 }
 
@@ -58,6 +79,13 @@ plain_frame <- function(x) {
     class(x) <- class(x)[seq_along(class(x)) > position]
   }
   x
+}
+
+# The same for the user to keep and sort.
+detached_frame <- function(x) {
+  columns <- unclass(plain_frame(x))
+  columns[] <- lapply(columns, own)
+  structure(columns, names = own(names(x)), class = class(plain_frame(x)))
 }
 
 # `changed` as a result like `original` if that is still true of it, or else plain.
@@ -95,10 +123,10 @@ restore_result <- function(changed, original) {
 `row.names<-.zforest_result` <- function(x, value) restore_result(NextMethod(), x)
 
 #' @export
-as.data.frame.zforest_result <- function(x, ...) as.data.frame(plain_frame(x), ...)
+as.data.frame.zforest_result <- function(x, ...) as.data.frame(detached_frame(x), ...)
 
 #' @export
-as.list.zforest_result <- function(x, ...) as.list(plain_frame(x), ...)
+as.list.zforest_result <- function(x, ...) as.list(detached_frame(x), ...)
 
 #' @export
 rbind.zforest_result <- function(...) do.call(rbind, lapply(list(...), plain_frame))
@@ -107,7 +135,7 @@ rbind.zforest_result <- function(...) do.call(rbind, lapply(list(...), plain_fra
 as.data.table.zforest_result <- function(x, ...) data.table::as.data.table(plain_frame(x), ...)
 
 #' @rawNamespace S3method(tibble::as_tibble, zforest_result)
-as_tibble.zforest_result <- function(x, ...) tibble::as_tibble(plain_frame(x), ...)
+as_tibble.zforest_result <- function(x, ...) tibble::as_tibble(detached_frame(x), ...)
 
 #' @rawNamespace S3method(vctrs::vec_restore, zforest_result)
 vec_restore.zforest_result <- function(x, to, ...) vctrs::vec_restore(plain_frame(x), data.frame())

@@ -130,8 +130,9 @@ looks_like_numbers <- function(survey, is_factor) {
 class_doubt <- function(classes) {
   text <- printable(classes[!is.na(classes)])
   trimmed <- trimws(text, whitespace = "[\\h\\v]")
-  # Case is all that tells short labels apart, such as the genotypes "AA" and "Aa".
-  folded <- ifelse(nchar(trimmed) > 2L | tolower(trimmed) == "no", tolower(trimmed), trimmed)
+  # Case is all that tells some short labels apart, such as the genotypes "AA" and "Aa", or the vowels "hid" and "hId".
+  case_matters <- any(grepl("[a-z][A-Z]", trimmed[nchar(trimmed) <= 4L], perl = TRUE))
+  folded <- ifelse(!case_matters & (nchar(trimmed) > 2L | tolower(trimmed) == "no"), tolower(trimmed), trimmed)
   twin <- anyDuplicated(folded)
   blank <- grep(missing_class_pattern, trimmed, ignore.case = TRUE)
   doubts <- c(
@@ -172,11 +173,11 @@ absence_cause <- function(wanted, present) {
   alike <- present[simplified(present) == simplified(wanted)]
   if (wanted %in% unmarked) {
     " A byte-order mark is part of the first name: read the file with `fileEncoding = \"UTF-8-BOM\"`."
+  } else if (length(present) > 1L && all(grepl("^(X([.][0-9]+)?|V[0-9]+|[.]{3}[0-9]+)$", present[-1L]))) {
+    " Its columns have no names of their own: if the file starts with a title, `skip` it when reading."
   } else if (length(alike) > 0L) {
     paste0(" Did you mean `", alike[[1L]], "`?")
   } else if (length(present) == 1L && any(holds_wanted)) {
     paste0(" Its one column is `", present, "`: give `sep` when reading the file, or use `read.csv2()`.")
-  } else if (length(present) > 1L && all(grepl("^(X([.][0-9]+)?|V[0-9]+|[.]{3}[0-9]+)$", present[-1L]))) {
-    " Its columns have no names of their own: if the file starts with a title, `skip` it when reading."
   }
 }

@@ -6,6 +6,12 @@ without_unit <- function(column) if (inherits(column, "units")) `attr<-`(unclass
 
 with_unit <- function(values, unit) if (is.null(unit)) values else structure(values, units = unit, class = "units")
 
+# Whether a stored object's `units` are absent, or a unit or NULL for each of its columns.
+are_sound_units <- function(units, columns) {
+  is_unit <- function(unit) is.list(unit) && is.character(unit[["numerator"]]) && is.character(unit[["denominator"]])
+  is.null(units) || is.list(units) && length(units) == columns && all(vapply(units[lengths(units) > 0L], is_unit, NA))
+}
+
 named_unit <- function(name) unit_of(units::as_units(name))
 
 describe_unit <- function(unit) {

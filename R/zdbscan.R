@@ -35,9 +35,10 @@ zdbscan <- function(x, eps, min_points = 5, ..., coords = NULL, period = NULL, l
   min_points <- check_count(min_points, "min_points")
   run <- run_settings(device, threads, progress)
   sets <- resolve_points(x, NULL, coords, period, lonlat, na)
+  eps <- length_among(eps, sets$x, "eps")
   found <- with_named_rows(sets, native(cpp_dbscan(sets$x, eps, min_points, run)))
   new_result(
     lapply(found, pad_omitted, sets$x), "zdbscan",
-    points = kept_points(sets$x, x), link_length = eps, min_points = min_points
+    points = kept_points(sets$x, x, run), link_length = eps, min_points = min_points, .run = run
   )
 }

@@ -48,10 +48,11 @@ zfof <- function(x, link_length, ..., b = NULL, min_size = 1, coords = NULL, per
     if (is.null(link_length) == is.null(b)) {
       abort_input("Give either `link_length` or `b`", if (!is.null(b)) ", not both", ".")
     }
-    if (is.null(b)) link_length <- check_length(link_length, "link_length") else b <- check_length(b, "b")
+    if (is.null(b)) link_length <- check_length(link_length, "link_length") else b <- check_spacings(b)
     min_size <- check_count(min_size, "min_size")
     run <- run_settings(device, threads, progress)
     sets <- resolve_points(x, NULL, coords, period, lonlat, na)
+    link_length <- length_among(link_length, sets$x, "link_length")
     groups <- if (is.null(across)) {
       friends_here(sets, link_length %||% (b * mean_spacing(sets$x)), min_size, run)
     } else {
@@ -59,9 +60,15 @@ zfof <- function(x, link_length, ..., b = NULL, min_size = 1, coords = NULL, per
     }
     new_result(
       lapply(groups$found, pad_omitted, sets$x), "zfof",
-      points = kept_points(sets$x, x), link_length = groups$link_length, min_size = min_size, across = groups$across
+      points = kept_points(sets$x, x, run), link_length = groups$link_length, min_size = min_size,
+      across = groups$across, .run = run
     )
   })
+}
+
+check_spacings <- function(b) {
+  if (is.object(b)) abort_argument("b", "a plain number of mean spacings", b)
+  check_number(b, "b", infinite = TRUE)
 }
 
 friends_here <- function(sets, link_length, min_size, run) {
@@ -81,7 +88,7 @@ predict.zfof <- function(object, newdata = NULL, ..., coords = NULL, na = c("fai
   info <- result_info(object, c("zfof", "zdbscan"), "object")
   run <- run_settings(device, threads, progress)
   if (is.null(newdata)) {
-    return(object$group)
+    return(own(object$group))
   }
   refuse_across(info, "`predict()`")
   points <- check_stored_points(info$points, "object")

@@ -4,6 +4,7 @@
 #' * Forests: [gpu_forest()], [predict()][predict.gpu_forest], [forest_importance()], [forest_arguments].
 #'
 #' @section Reference:
+#' * [zforest_data]: how columns are read, with their units, missing codes and text.
 #' * [zforest_devices()]: `device`, `threads`, `progress`, the options and the classes of errors.
 #' * [points_algorithm] and [forest_algorithm]: exactly what is computed.
 #' * [zforest_limits]: the largest inputs and results.

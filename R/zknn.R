@@ -20,6 +20,7 @@
 #'
 #' @param x Points, one per row: a numeric vector, matrix or data frame, sf points, or a [ztree()].
 #'   Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
+#'   [zforest_data] says how units and other classes are read.
 #' @param k The number of neighbours.
 #' @param query Points to search from, in any form that `x` takes, or `NULL` for `x` itself. Its
 #'   columns are matched to those of `x` by name where both have names, and otherwise by position.
@@ -34,7 +35,7 @@
 #'   axis. Points outside the box are wrapped into it.
 #' @param lonlat `TRUE` if the columns are longitude and latitude in degrees, in that order. All
 #'   lengths are then great-circle metres. By default it is taken from the reference system of sf
-#'   points, and never from column names.
+#'   points, and never from column names. Names that put latitude first are an error.
 #' @param na `"fail"` makes a missing coordinate an error. `"omit"` leaves its row out of the
 #'   search; results with one row per point have `NA` there. Row numbers always refer to the input.
 #' @param across `"mpi"` to work on the rows of all the ranks of an MPI job. See [zforest_mpi].
@@ -81,6 +82,7 @@ zknn <- function(x, k = 1, query = NULL, ..., self = FALSE, max_dist = Inf,
     max_dist <- check_length(max_dist, "max_dist")
     run <- run_settings(device, threads, progress)
     sets <- resolve_points(x, query, coords, period, lonlat, na, max_columns = max_scan_columns)
+    max_dist <- length_among(max_dist, sets$x, "max_dist")
     if (is.null(across)) {
       nearest_here(sets, k, self, max_dist, shape, run)
     } else {

@@ -35,8 +35,8 @@ zmst <- function(x, ..., coords = NULL, period = NULL, lonlat = NULL, na = c("fa
   run <- run_settings(device, threads, progress)
   sets <- resolve_points(x, NULL, coords, period, lonlat, na)
   edges <- with_named_rows(sets, native(cpp_mst(sets$x, run)))
-  labels <- if (is.data.frame(x) && is.character(attr(x, "row.names"))) without_omitted(row.names(x), sets$x)
-  new_result(input_pairs(edges, sets), "zmst", points = kept_points(sets$x, x), labels = labels)
+  labels <- if (is.data.frame(x) && is.character(attr(x, "row.names"))) own(without_omitted(row.names(x), sets$x))
+  new_result(input_pairs(edges, sets), "zmst", points = kept_points(sets$x, x, run), labels = labels, .run = run)
 }
 
 #' @rdname zmst
@@ -57,6 +57,7 @@ fof_sweep <- function(x, link_lengths, ..., coords = NULL, period = NULL, lonlat
   }
   points <- spanned_points(edges)
   check_same_geometry(points, period, lonlat)
+  link_lengths <- length_among(link_lengths, points, "link_lengths")
   n <- count_rows(points$columns)
   largest <- native(cpp_largest_groups(edges$from, edges$to, points$n))
   linked <- findInterval(link_lengths, edges$dist)
@@ -81,7 +82,7 @@ as.hclust.zmst <- function(x, ...) {
   labels <- if (is.matrix(points$columns)) rownames(points$columns) else attr(x, "zforest")[["labels"]]
   structure(
     list(
-      merge = dendrogram$merge, height = x$dist, order = dendrogram$order,
+      merge = dendrogram$merge, height = own(x$dist), order = dendrogram$order,
       labels = labels %||% if (!is.null(points$rows)) as.character(points$rows),
       method = "single", call = call("as.hclust", substitute(x)),
       dist.method = if (points$lonlat) "great circle" else "euclidean"

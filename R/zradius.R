@@ -39,11 +39,9 @@ zradius <- function(x, radius, query = NULL, ..., self = FALSE, coords = NULL, p
   check_dots(...)
   run <- run_settings(device, threads, progress)
   sets <- resolve_points(x, query, coords, period, lonlat, na)
+  radius <- length_among(check_length(radius, "radius"), sets$x, "radius")
   found <- search_within(cpp_radius, sets, radius, self, run)
-  new_result(
-    input_pairs(found, sets), "zradius",
-    search = describe_search(sets), radius = as.double(radius)
-  )
+  new_result(input_pairs(found, sets), "zradius", search = describe_search(sets), radius = radius)
 }
 
 #' @rdname zradius
@@ -55,11 +53,11 @@ zcount <- function(x, radius, query = NULL, ..., self = FALSE, coords = NULL, pe
   check_dots(...)
   run <- run_settings(device, threads, progress)
   sets <- resolve_points(x, query, coords, period, lonlat, na)
+  radius <- length_among(check_length(radius, "radius"), sets$x, "radius")
   pad_omitted(search_within(cpp_count, sets, radius, self, run), sets$query %||% sets$x)
 }
 
 search_within <- function(engine, sets, radius, self, run) {
-  radius <- check_length(radius, "radius")
   self <- check_flag(self, "self") && is.null(sets$query)
   with_named_rows(sets, native(engine(sets$x, sets$query, radius, self, run)))
 }
@@ -74,11 +72,12 @@ pair_counts <- function(x, breaks, y = NULL, ..., coords = NULL, period = NULL, 
                         threads = getOption("zforest.threads"), progress = interactive()) {
   check_dots(...)
   breaks <- check_lengths(breaks, "breaks", lowest = -Inf)
+  run <- run_settings(device, threads, progress)
+  sets <- resolve_points(x, y, coords, period, lonlat, na, "y")
+  breaks <- length_among(breaks, sets$x, "breaks")
   if (length(breaks) < 2L || is.unsorted(breaks, strictly = TRUE) || breaks[2L] < 0) {
     abort_input("`breaks` must be two or more increasing lengths; only the first may be negative.")
   }
-  run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, y, coords, period, lonlat, na, "y")
   pairs <- with_named_rows(sets, native(cpp_pair_counts(sets$x, sets$query, breaks, run)))
   new_result(
     list(lower = breaks[-length(breaks)], upper = breaks[-1L], pairs = pairs), "pair_counts",

@@ -25,7 +25,7 @@ ztree <- function(x, ..., coords = NULL, period = NULL, lonlat = NULL, na = c("f
   check_dots(...)
   run <- run_settings(device, threads, progress)
   sets <- resolve_points(x, NULL, coords, period, lonlat, na)
-  points <- kept_points(sets$x, x)
+  points <- kept_points(sets$x, x, run)
   points$handle <- new_handle()
   with_named_rows(sets, native(cpp_build_tree(points, run)))
   new_ztree(points)
@@ -58,8 +58,8 @@ has_sound_columns <- function(points) {
   }
   is_flag <- function(value) isTRUE(value) || isFALSE(value)
   all(doubles, is.double(period), is_flag(points[["lonlat"]]), is_flag(points[["from_sf"]])) &&
-    length(period) == count_columns(columns) && isTRUE(all(period > 0)) &&
-    (!points$lonlat || identical(period, c(Inf, Inf)))
+    length(period) == count_columns(columns) && are_sound_units(points[["units"]], length(period)) &&
+    isTRUE(all(period > 0)) && (!points$lonlat || identical(period, c(Inf, Inf)))
 }
 
 has_sound_rows <- function(points) {

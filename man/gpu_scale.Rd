@@ -35,7 +35,7 @@ divides by the other. Forests need no scaling; distances, as in \code{\link[=zkn
 }
 \details{
 Missing values are ignored, and stay missing. A column with no spread is only centred. Columns that are not numeric
-pass through unchanged.
+pass through unchanged. A column with units is converted to those that it had in \code{x}, and comes back as bare numbers.
 }
 \examples{
 scaler <- gpu_scale(iris)

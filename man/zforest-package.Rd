@@ -20,6 +20,7 @@ Exact nearest neighbours, friends-of-friends groups and related spatial searches
 \section{Reference}{
 
 \itemize{
+\item \link{zforest_data}: how columns are read, with their units, missing codes and text.
 \item \code{\link[=zforest_devices]{zforest_devices()}}: \code{device}, \code{threads}, \code{progress}, the options and the classes of errors.
 \item \link{points_algorithm} and \link{forest_algorithm}: exactly what is computed.
 \item \link{zforest_limits}: the largest inputs and results.

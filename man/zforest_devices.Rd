@@ -80,7 +80,7 @@ third of a card.
 \section{Errors}{
 
 Every error has class \code{zforest_error}, and one of \code{zforest_input_error}, \code{zforest_device_error} and
-\code{zforest_memory_error}.
+\code{zforest_memory_error}. Every warning has class \code{zforest_warning}: see \link{zforest_data}.
 }
 
 \examples{

@@ -40,7 +40,8 @@ kth_distance(
 }
 \arguments{
 \item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.}
+Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
+\link{zforest_data} says how units and other classes are read.}
 
 \item{k}{The number of neighbours.}
 
@@ -64,7 +65,7 @@ axis. Points outside the box are wrapped into it.}
 
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names.}
+points, and never from column names. Names that put latitude first are an error.}
 
 \item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}

@@ -21,7 +21,8 @@ ztree(
 }
 \arguments{
 \item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.}
+Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
+\link{zforest_data} says how units and other classes are read.}
 
 \item{...}{For \code{predict()}, further arguments of \code{\link[=zknn]{zknn()}}. Otherwise must be empty.}
 
@@ -32,7 +33,7 @@ axis. Points outside the box are wrapped into it.}
 
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names.}
+points, and never from column names. Names that put latitude first are an error.}
 
 \item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}

@@ -334,6 +334,28 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_copy_cells
+Rcpp::RObject cpp_copy_cells(SEXP values, int threads);
+RcppExport SEXP _zforest_cpp_copy_cells(SEXP valuesSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_copy_cells(values, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_checksum
+std::string cpp_checksum(SEXP values, int threads);
+RcppExport SEXP _zforest_cpp_checksum(SEXP valuesSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_checksum(values, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_knn
 Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_knn(SEXP xSEXP, SEXP querySEXP, SEXP kSEXP, SEXP selfSEXP, SEXP max_distSEXP, SEXP shapeSEXP, SEXP settingsSEXP) {
@@ -573,16 +595,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_copy_doubles
-Rcpp::RObject cpp_copy_doubles(const Rcpp::NumericVector& values);
-RcppExport SEXP _zforest_cpp_copy_doubles(SEXP valuesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_copy_doubles(values));
-    return rcpp_result_gen;
-END_RCPP
-}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_catalogue", (DL_FUNC) &_zforest_cpp_catalogue, 5},
@@ -611,6 +623,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_mpi_has_ended", (DL_FUNC) &_zforest_cpp_mpi_has_ended, 1},
     {"_zforest_cpp_message_digest", (DL_FUNC) &_zforest_cpp_message_digest, 1},
     {"_zforest_cpp_mark_unfilled", (DL_FUNC) &_zforest_cpp_mark_unfilled, 1},
+    {"_zforest_cpp_copy_cells", (DL_FUNC) &_zforest_cpp_copy_cells, 2},
+    {"_zforest_cpp_checksum", (DL_FUNC) &_zforest_cpp_checksum, 2},
     {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 7},
     {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 5},
     {"_zforest_cpp_radius", (DL_FUNC) &_zforest_cpp_radius, 5},
@@ -634,7 +648,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_fail_gpu_allocation_after", (DL_FUNC) &_zforest_cpp_fail_gpu_allocation_after, 1},
     {"_zforest_cpp_gpu_bytes_in_use", (DL_FUNC) &_zforest_cpp_gpu_bytes_in_use, 0},
     {"_zforest_cpp_bytes_outside_heap", (DL_FUNC) &_zforest_cpp_bytes_outside_heap, 0},
-    {"_zforest_cpp_copy_doubles", (DL_FUNC) &_zforest_cpp_copy_doubles, 1},
     {NULL, NULL, 0}
 };
 

@@ -135,11 +135,3 @@ void register_result_classes(DllInfo* library) {
 
 // [[Rcpp::export(rng = false)]]
 double cpp_bytes_outside_heap() { return static_cast<double>(zf::glue::bytes_outside); }
-
-// Several times faster than c() on a long vector.
-// [[Rcpp::export(rng = false)]]
-Rcpp::RObject cpp_copy_doubles(const Rcpp::NumericVector& values) {
-  Rcpp::RObject copy = zf::glue::allocate(REALSXP, values.size());
-  std::copy(values.begin(), values.end(), REAL(copy));
-  return copy;
-}

@@ -98,7 +98,7 @@ test_that("sf input that cannot be searched is refused", {
   expect_input_error(zknn(projected, lonlat = TRUE), "projected")
   expect_input_error(zknn(sf::st_buffer(projected, 1)), "row 1 is a POLYGON")
   expect_input_error(zknn(as_sf_points(random_points(5, 2), 4807)), "not in degrees")
-  expect_input_error(zfof(places, units::set_units(1, "km")), "plain number")
+  expect_input_error(zfof(places, units::set_units(1, "kg")), "cannot be converted to m")
   holed <- sf::st_sfc(sf::st_point(c(0, 0)), sf::st_point(), sf::st_point(c(0, 1)))
   expect_input_error(zknn(holed), "row 2")
   expect_identical(zknn(holed, na = "omit")$to, c(3L, 1L))

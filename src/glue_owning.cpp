@@ -1,0 +1,61 @@
+// Guards against changes in place: copies of what an object keeps, and checksums of what it must share.
+#include "glue.h"
+
+#include <algorithm>
+
+#include "base/parallel.h"
+
+namespace {
+
+const void* cells_at(SEXP values) {
+  const void* cells = nullptr;
+  // Asking for the cells of a lazy vector allocates them.
+  Rcpp::unwindProtect([&] {
+    cells = DATAPTR_RO(values);
+    return R_NilValue;
+  });
+  return cells;
+}
+
+template <class Body>
+void in_pieces(int threads, size_t count, size_t grain, Body body) {
+  zf::Context context;
+  context.threads = threads;
+  zf::parallel_for(context, count, grain, [&](size_t begin, size_t end, int) { body(begin, end); });
+}
+
+}  // namespace
+
+// A vector of numbers or logical values with its attributes, copied several times faster than by R.
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_copy_cells(SEXP values, int threads) {
+  const size_t length = Rf_xlength(values);
+  Rcpp::RObject copy = zf::glue::allocate(TYPEOF(values), length);
+  Rcpp::unwindProtect([&] {
+    DUPLICATE_ATTRIB(copy, values);
+    return R_NilValue;
+  });
+  const auto* from = static_cast<const char*>(cells_at(values));
+  auto* to = static_cast<char*>(const_cast<void*>(cells_at(copy)));
+  in_pieces(threads, length * (TYPEOF(values) == REALSXP ? sizeof(double) : sizeof(int)), size_t{1} << 21,
+            [&](size_t begin, size_t end) { std::copy(from + begin, from + end, to + begin); });
+  return copy;
+}
+
+// The sum of integer or logical values, each times a scrambled number for its position; "" for other types. It is part
+// of calls that take milliseconds, so it does one multiplication a value. Saved results hold it: it cannot change.
+// [[Rcpp::export(rng = false)]]
+std::string cpp_checksum(SEXP values, int threads) {
+  if (TYPEOF(values) != INTSXP && TYPEOF(values) != LGLSXP) return "";
+  const auto* cells = static_cast<const uint32_t*>(cells_at(values));
+  std::atomic<uint64_t> total{0};
+  in_pieces(threads, Rf_xlength(values), size_t{1} << 18, [&](size_t begin, size_t end) {
+    uint64_t sum = 0;
+    for (uint64_t at = begin; at < end; ++at) {
+      const uint64_t position = (at + 1) * 0x9E3779B97F4A7C15;
+      sum += cells[at] * (position ^ position >> 32);
+    }
+    total += sum;
+  });
+  return std::to_string(total);
+}
