@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/context.h"
+#include "spatial/dbscan.h"
 #include "spatial/engine.h"
 #include "spatial/groups.h"
 #include "spatial/spanning_tree.h"
