@@ -9,13 +9,14 @@
 #' | Rows of `x` or `query`, in one process | 2,147,483,647 |
 #' | Columns in [zknn()] and [kth_distance()] | 4,096; above 8, every pair is compared |
 #' | Columns in the other spatial functions | 8 |
-#' | `k` | The number of points to choose from |
+#' | `k` | The number of points to choose from; 2,147,483,647 with a finite `max_dist` and no `across` |
 #' | Rows of a long result, from [zknn()] or [zradius()] | 2,147,483,647 |
 #' | Cells of a wide result | Memory |
 #' | The largest coordinate over the smallest difference | About 1e304 |
 #'
 #' A neighbour takes 12 bytes in [zknn()], and 16 in [zradius()], which counts them first. [kth_distance()], [zcount()]
-#' and [pair_counts()] store none.
+#' and [pair_counts()] store none. With a finite `max_dist` and no `across`, a long result of [zknn()] takes 20 bytes
+#' for each neighbour that is found, and its search a few times that, however large `k` is.
 #'
 #' @section Forests:
 #' | What | Limit |

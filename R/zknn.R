@@ -27,7 +27,8 @@
 #' @param ... Must be empty: the arguments that follow are given by name.
 #' @param self Whether a point is its own neighbour, with rank 1. A point is left out by its row,
 #'   not by its distance, so its duplicates are found either way. Ignored with `query`.
-#' @param max_dist Neighbours farther than this are dropped, or `NA` in a wide result.
+#' @param max_dist Neighbours farther than this are dropped, or `NA` in a wide result. If it is
+#'   finite, `k` may exceed the number of points, except with `across`.
 #' @param shape `"long"` for one row per neighbour, `"wide"` for one row per query.
 #' @param coords The names or positions of the columns that hold the coordinates. By default all.
 #' @param period The length of a periodic box: one for all axes or one each, with `NA` for an open
@@ -117,7 +118,7 @@ kth_distance <- function(x, k, query = NULL, ..., self = FALSE, coords = NULL, p
 search_nearest <- function(sets, k, self, max_dist, shape, run) {
   k <- check_count(k, "k")
   self <- check_flag(self, "self") && is.null(sets$query)
-  check_enough_points(sets, k, self)
+  if (max_dist == Inf) check_enough_points(sets, k, self)
   with_named_rows(sets, native(cpp_knn(sets$x, sets$query, k, self, max_dist, shape, run)))
 }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "api/near_lists.h"
 #include "api/pair_estimate.h"
 #include "api/points.h"
 #include "base/error.h"
@@ -110,27 +111,32 @@ Rcpp::List long_result(SEXP from, SEXP to, SEXP rank, SEXP dist) {
   return Rcpp::List::create(Named("from") = from, Named("to") = to, Named("rank") = rank, Named("dist") = dist);
 }
 
-// A long result without the neighbours that were not found, which are the last of each query's.
-Rcpp::List found_neighbours(zf::Context& context, const int* to, const double* dist, size_t queries, size_t k) {
-  std::vector<size_t> starts(queries + 1);
-  zf::parallel_each(context, queries, [&](size_t query) {
-    starts[query + 1] = std::find(to + query * k, to + (query + 1) * k, zf::kMissingInteger) - (to + query * k);
+constexpr const char* kWaysRoundNeighbours = "Use kth_distance(), zcount() or zradius(), or fewer queries at a time.";
+
+// A long result of just the neighbours within a finite length.
+Rcpp::List neighbours_within(zf::Context& context, const zf::spatial::Subjects& subjects, int k, double max_dist) {
+  const zf::api::NearLists lists(context, subjects, k, max_dist, [](double bytes, bool is_estimate) {
+    zf::glue::require_host_memory(
+        bytes, std::string(is_estimate ? "That size is a low estimate, from samples. " : "") + kWaysRoundNeighbours);
   });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  require_long_result(static_cast<double>(starts.back()), 20, "Use shape = \"wide\", kth_distance() or zcount().");
+  require_long_result(static_cast<double>(lists.pair_count()), 20, "Use shape = \"wide\", kth_distance() or zcount().");
   PairVectors pairs;
-  const zf::spatial::PairColumns found = pairs.resize(starts.back());
-  const Rcpp::RObject rank = allocate(INTSXP, starts.back());
-  int* ranks = INTEGER(rank);
-  zf::parallel_each(context, queries, [&](size_t query) {
-    const size_t first = starts[query];
-    const size_t count = starts[query + 1] - first;
-    std::fill_n(found.from + first, count, static_cast<int>(query + 1));
-    std::copy_n(to + query * k, count, found.to + first);
-    std::iota(ranks + first, ranks + first + count, 1);
-    std::copy_n(dist + query * k, count, found.dist + first);
-  });
+  const zf::spatial::PairColumns columns = pairs.resize(lists.pair_count());
+  const Rcpp::RObject rank = allocate(INTSXP, lists.pair_count());
+  lists.write(context, columns, INTEGER(rank));
   return long_result(pairs.from, pairs.to, rank, pairs.dist);
+}
+
+// A wide result, whose columns past those that the search wrote are NA.
+Rcpp::List wide_result(zf::Context& context, Rcpp::RObject to, Rcpp::RObject dist, size_t queries, size_t searched,
+                       int k) {
+  const zf::spatial::NeighbourColumns columns{{}, INTEGER(to), REAL(dist)};
+  zf::parallel_each(context, queries * (k - searched), [&](size_t cell) {
+    columns.write(queries * searched + cell, {0, zf::spatial::kNoRow});
+  });
+  to.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
+  dist.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
+  return Rcpp::List::create(Named("to") = to, Named("dist") = dist);
 }
 
 }  // namespace
@@ -140,33 +146,29 @@ Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max
                    const Rcpp::List& settings) {
   zf::glue::Run run(settings);
   const Sets sets(x, query, true);
-  const size_t queries = sets.subjects().query_count();
+  const zf::spatial::Subjects subjects = sets.subjects(self);
+  if (shape == "long" && max_dist < zf::kInfinity) return neighbours_within(run, subjects, k, max_dist);
+  const size_t queries = subjects.query_count();
   const NeighbourLayout layout = shape == "long"   ? NeighbourLayout::kLong
                                  : shape == "wide" ? NeighbourLayout::kWide
                                                    : NeighbourLayout::kLastRank;
   const bool last_only = layout == NeighbourLayout::kLastRank;
   const size_t cells = last_only ? queries : queries * k;
-  if (layout == NeighbourLayout::kLong && max_dist == zf::kInfinity) {
+  if (layout == NeighbourLayout::kLong) {
     require_long_result(static_cast<double>(cells), 12,
                         "Use shape = \"wide\", kth_distance() or zcount(), or fewer queries at a time.");
   } else {
-    zf::glue::require_host_memory(12 * static_cast<double>(cells),
-                                  "Use kth_distance(), zcount() or zradius(), or fewer queries at a time.");
+    zf::glue::require_host_memory(12 * static_cast<double>(cells), kWaysRoundNeighbours);
   }
-  Rcpp::RObject to = allocate(INTSXP, last_only ? 0 : cells);
-  Rcpp::RObject dist = allocate(REALSXP, cells);
-  const zf::spatial::NearestRequest request{static_cast<uint32_t>(k), max_dist, layout,
+  const Rcpp::RObject to = allocate(INTSXP, last_only ? 0 : cells);
+  const Rcpp::RObject dist = allocate(REALSXP, cells);
+  const zf::spatial::NearestRequest request{zf::api::ranks_to_search(subjects, k), max_dist, layout,
                                             last_only ? nullptr : INTEGER(to), REAL(dist)};
   run_spatial(run, {SpatialTask::kNearest, sets.points, sets.queries(), request.k},
-              [&](Engine& engine) { engine.nearest(sets.subjects(self), request); });
+              [&](Engine& engine) { engine.nearest(subjects, request); });
 
   if (last_only) return Rcpp::List::create(Named("dist") = dist);
-  if (layout == NeighbourLayout::kWide) {
-    to.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
-    dist.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
-    return Rcpp::List::create(Named("to") = to, Named("dist") = dist);
-  }
-  if (max_dist < zf::kInfinity) return found_neighbours(run, request.to, request.dist, queries, k);
+  if (layout == NeighbourLayout::kWide) return wide_result(run, to, dist, queries, request.k, k);
   return long_result(zf::glue::query_column(queries, k), to, zf::glue::rank_column(queries, k), dist);
 }
 

@@ -9,7 +9,7 @@ past_limits <- list(
   "limit is 4096" = alist(zknn(matrix(0, 2, 4097)), kth_distance(matrix(0, 2, 4097), 1)),
   "`k`" = alist(zknn(1:9, 9), zknn(1:9, 2^31), kth_distance(1:9, 1e9)),
   "kth_distance" = alist(
-    zknn(1:1e6, 5000), zknn(1:1e6, 9e5, shape = "wide"), zknn(1:1e6, 9e5, max_dist = 1)
+    zknn(1:1e6, 5000), zknn(1:1e6, 9e5, shape = "wide"), zknn(1:1e6, 9e5, max_dist = 1e6)
   ),
   "zcount" = alist(zradius(1:1e6, Inf)),
   "1,073,741,823" = alist(
