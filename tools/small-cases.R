@@ -43,6 +43,7 @@ cases <- alist(
   zknn(x, 5), zknn(x, 16, period = 1, shape = "wide"), zknn(x, 100, query), zknn(rbind(x, 1e30), 30, max_dist = 0.1),
   kth_distance(globe, 3, lonlat = TRUE), zknn(wide[, 1:8], 4), zknn(wide, 15), predict(ztree(x), query),
   zfof(x, 0.05, min_size = 3), zfof(x, b = 0.7, period = 1), zdbscan(x, 0.05), zmst(x),
+  zknn(x, 2000, max_dist = 0.005), zknn(query, 200, max_dist = 1, shape = "wide"), zdbscan(x[, 1:2], 0.2, 600),
   zradius(x, 0.002), zradius(x, 0.3, query, period = 1), zcount(x, 0.2), pair_counts(x, 0:5 / 10),
   fof_groups(zfof(x, 0.05, period = 1), x[, 1], x), fof_groups(zfof(globe, 3e5, lonlat = TRUE)),
   grow(abs(amount), criterion = "poisson")$forest,

@@ -20,6 +20,7 @@ test_that("every search gives the same result in pieces", {
   for (period in list(NULL, c(1, NA, 1))) {
     expect_same_in_pieces(zknn(x, 5, period = period), cap)
     expect_same_in_pieces(zknn(x, 3, query, period = period, shape = "wide", max_dist = 2 * radius), cap)
+    expect_same_in_pieces(zknn(x, 2 * n, period = period, max_dist = radius / 4), 4 * cap)
     expect_same_in_pieces(zfof(x, radius, period = period, min_size = 2), cap)
     expect_same_in_pieces(zdbscan(x, radius, period = period), cap)
     expect_same_in_pieces(zcount(x, radius, period = period), cap)

@@ -37,3 +37,45 @@ test_on_devices("predict() treats new points as border points", {
   expect_identical(predict(zdbscan(c(NA, 0, 1, 2), 1, 3, na = "omit"), c(2, 2.5)), c(1L, NA))
   expect_identical(predict(zdbscan(x, 0.03, 400), x[1:2, ]), c(NA_integer_, NA))
 })
+
+# From 512 on, one point's count may settle whether those near it are cores.
+test_on_devices("a large min_points gives the groups of brute force", {
+  n <- test_size(2500, 1300)
+  for (dims in 1:3) {
+    x <- clumped_points(n, dims, seed = dims)
+    for (period in list(NULL, 1)) {
+      eps <- median(kth_distance(x, 520, period = period, device = "cpu"))
+      expect_rows(zdbscan(x, eps, 520, period = period), brute_dbscan(x, eps, 520, period))
+    }
+  }
+  for (eps in c(0, 1e-3, 9, Inf)) {
+    x <- c(rep(0.5, 600), 1:100 / 100)
+    for (min_points in c(601, 602, 700, 701)) {
+      expect_rows(zdbscan(x, eps, min_points), brute_dbscan(x, eps, min_points))
+    }
+  }
+})
+
+test_on_devices("a large min_points is exact where a triangle is flat and rounding decides", {
+  # On a line of repeated tenths, an anchor's bounds fall on other points.
+  x <- rep(1:40 / 10, each = 32)
+  for (scale in c(1, 2^-600, 2^600)) {
+    for (min_points in 32 * 16:17) {
+      expect_rows(zdbscan(x * scale, 0.8 * scale, min_points), brute_dbscan(x, 0.8, min_points))
+    }
+  }
+  expect_rows(zdbscan(x, 0.8, 544, period = 4), brute_dbscan(x, 0.8, 544, 4))
+})
+
+test_on_devices("the cores of many dense points are those that zcount() finds", {
+  n <- test_size(60000, 3000)
+  min_points <- max(n / 40, 512)
+  expect_cores <- function(x, ...) {
+    eps <- median(kth_distance(x, min_points, x[1:99, ], ..., device = "cpu"))
+    expect_identical(zdbscan(x, eps, min_points, ...)$core, zcount(x, eps, ..., device = "cpu") + 1 >= min_points)
+  }
+  expect_cores(clumped_points(n, 2))
+  expect_cores(round(clumped_points(n, 3), 2), period = c(1, NA, 1))
+  expect_cores(clumped_points(n, 6))
+  expect_cores(clumped_points(n, 2) * 170 - 85, lonlat = TRUE)
+})

@@ -69,6 +69,66 @@ test_on_devices("max_dist keeps neighbours at exactly that distance", {
   }
 })
 
+test_on_devices("with a finite max_dist, k may pass the number of points", {
+  expect_rows(
+    zknn(1:3, 5, max_dist = 1),
+    data.frame(from = c(1L, 2L, 2L, 3L), to = c(2L, 1L, 3L, 2L), rank = c(1L, 1L, 2L, 1L), dist = 1)
+  )
+  expect_both_shapes <- function(x, ...) {
+    expected <- brute_knn(x, 50, ..., max_dist = 0.7)
+    expect_rows(zknn(x, .Machine$integer.max, ..., max_dist = 0.7), expected)
+    wide <- zknn(x, 50, ..., max_dist = 0.7, shape = "wide")
+    cells <- cbind(expected$from, expected$rank)
+    expect_identical(wide$to, replace(matrix(NA_integer_, nrow(wide), 50), cells, expected$to))
+    expect_identical(wide$dist, replace(matrix(NA_real_, nrow(wide), 50), cells, expected$dist))
+  }
+  for (dims in c(2, 9)) {
+    x <- random_points(20, dims)
+    expect_both_shapes(x)
+    expect_both_shapes(x, self = TRUE, period = 1)
+    expect_both_shapes(x, query = random_points(30, dims, seed = 2))
+    expect_both_shapes(x[1, , drop = FALSE])
+    expect_identical(nrow(zknn(x[0, ], 5, x, max_dist = 1)), 0L)
+    expect_identical(zknn(x[0, ], 5, x, max_dist = 1, shape = "wide")$to, matrix(NA_integer_, 20, 5))
+  }
+  globe <- globe_points(20)
+  expect_identical(zknn(globe, 50, max_dist = 5e6, lonlat = TRUE)$dist, zradius(globe, 5e6, lonlat = TRUE)$dist)
+  expect_identical(zknn(c(1, NA, 2), 5, max_dist = 1, na = "omit")$to, c(3L, 1L))
+  expect_identical(
+    zknn(c(1, NA, 2), 3, max_dist = 1, na = "omit", shape = "wide")$to, cbind(c(3L, NA, 1L), NA, NA)
+  )
+  expect_input_error(zknn(c(1, NA, 2), 5, max_dist = 1), "missing")
+  expect_input_error(zknn(1:3, 5), "only 2 other points")
+})
+
+test_on_devices("a few long lists among many short ones are whole, up to k", {
+  for (dims in c(2, 9)) {
+    # A clump, and more duplicates than the first search has room for.
+    x <- random_points(700, dims)
+    x[sample(700, 130), ] <- 0.5
+    x[1:190, ] <- 0.5 + x[1:190, ] / 200
+    for (k in c(110, 1000)) {
+      expect_rows(zknn(x, k, max_dist = 0.02), brute_knn(x, k, max_dist = 0.02))
+    }
+    expect_rows(zknn(x, 250, max_dist = 0.02, self = TRUE), brute_knn(x, 250, max_dist = 0.02, self = TRUE))
+    query <- x[700:1, ] + 1
+    expect_rows(zknn(x, 250, query, max_dist = 0.02, period = 1), brute_knn(x, 250, query, 1, max_dist = 0.02))
+  }
+  x <- c(rep(0, 200), 1:500)
+  for (self in c(FALSE, TRUE)) {
+    expect_rows(zknn(x, 110, max_dist = 0, self = self), brute_knn(x, 110, max_dist = 0, self = self))
+  }
+})
+
+test_on_devices("a huge k takes memory by the neighbours that are within max_dist", {
+  n <- test_size(2e5, 3000)
+  x <- random_points(n, 2)
+  x[1:300, ] <- x[1:300, ] / 1000
+  found <- zknn(x, 5e4, max_dist = 0.001)
+  expect_lt(zforest_last_run()$peak_bytes, 1000 * n)
+  expect_identical(as.data.frame(found)[-3L], as.data.frame(zradius(x, 0.001, device = "cpu")))
+})
+
 test_on_devices("n and k around powers of two are exact", {
   for (n in c(2, 3, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257)) {
     x <- random_points(n, seed = n)
