@@ -131,9 +131,8 @@ Rcpp::List neighbours_within(zf::Context& context, const zf::spatial::Subjects& 
 Rcpp::List wide_result(zf::Context& context, Rcpp::RObject to, Rcpp::RObject dist, size_t queries, size_t searched,
                        int k) {
   const zf::spatial::NeighbourColumns columns{{}, INTEGER(to), REAL(dist)};
-  zf::parallel_each(context, queries * (k - searched), [&](size_t cell) {
-    columns.write(queries * searched + cell, {0, zf::spatial::kNoRow});
-  });
+  zf::parallel_each(context, queries * (k - searched),
+                    [&](size_t cell) { columns.write(queries * searched + cell, {0, zf::spatial::kNoRow}); });
   to.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
   dist.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
   return Rcpp::List::create(Named("to") = to, Named("dist") = dist);
