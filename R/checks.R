@@ -48,6 +48,7 @@ argument_synonyms <- list(
   mtry = "max_features",
   min_node_size = c("nodesize", "min.node.size", "min_samples_split", "min_n"),
   min_leaf_size = c("min.bucket", "min_samples_leaf"),
+  max_depth = "max.depth",
   max_leaves = c("maxnodes", "max_leaf_nodes"),
   sample_fraction = c("sampsize", "max_samples", "sample.fraction"),
   replace = "bootstrap",
@@ -72,6 +73,26 @@ argument_synonyms <- list(
   lonlat = "longlat"
 )
 
+# Other packages' arguments that are no argument here, under one that only the function in question has.
+argument_advice <- list(
+  mtry = c(
+    probability = "Every forest that classifies gives probabilities: use `predict(type = \"prob\")`.",
+    importance = "Call `forest_importance()` on the fit.",
+    oob_score = "Every fit holds its `oob_error`.",
+    warm_start = "Call `add_trees()` on the fit."
+  ),
+  probs = c(
+    probability = "Use `type = \"prob\"`.",
+    predict.all = "Use `type = \"trees\"`.",
+    nodes = "Use `type = \"leaf\"`."
+  )
+)
+
+argument_hint <- function(name, known) {
+  advice <- unlist(unname(argument_advice[names(argument_advice) %in% known]))
+  if (name %in% names(advice)) advice[[name]] else sprintf("Did you mean `%s`?", suggest_argument(name, known))
+}
+
 suggest_argument <- function(name, known) {
   synonyms <- argument_synonyms[names(argument_synonyms) %in% known]
   meant <- names(synonyms)[vapply(synonyms, function(others) name %in% others, NA)]
@@ -88,6 +109,5 @@ check_dots <- function(..., .known = names(formals(sys.function(sys.parent()))))
   given <- names(substitute(list(...)))[-1]
   if (!any(nzchar(given))) abort_input("There are too many unnamed arguments: those after `...` go by name.")
   name <- given[nzchar(given)][[1]]
-  meant <- suggest_argument(name, setdiff(.known, "..."))
-  abort_input("There is no argument `", name, "`.", if (length(meant) > 0) paste0(" Did you mean `", meant, "`?"))
+  abort_input("There is no argument `", name, "`.", sprintf(" %s", argument_hint(name, setdiff(.known, "..."))))
 }

@@ -52,7 +52,8 @@ is_sound_schema <- function(schema) {
 is_sound_design <- function(design) {
   is.list(design) && all(
     is.language(design$response), is.character(design$labels), is.character(design$inputs), is.list(design$computed),
-    is.list(design$outside)
+    is.list(design$outside), is.list(design$written %||% list()), is.list(design$prototypes %||% list()),
+    is.null(design$frozen_response) || is.call(design$frozen_response)
   )
 }
 

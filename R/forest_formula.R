@@ -1,32 +1,36 @@
 # Formulas are read here rather than by terms(), which needs time and memory
 # quadratic in the number of columns and keeps the formula's environment.
 
-# The design of a formula: the response, the plain columns, the computed terms
-# and the outside objects that those need. `labels` orders the predictors.
+# The design of a formula: the response, the plain columns, the computed terms and the outside objects that those need.
+# `labels` orders the predictors. A stored design may lack `prototypes`, and the parts that freeze_design() adds.
 read_formula <- function(formula, data) {
   if (length(formula) != 3L) {
     abort_input("The formula needs a response on its left, as in `y ~ .`.")
   }
-  response <- formula[[2L]]
+  response <- own(formula[[2L]])
   if (is.name(response)) require_columns(as.character(response), names(data), "data")
-  others <- setdiff(names(data), all.vars(response))
-  terms <- formula_terms(formula[[3L]], others, names(data))
-  terms$labels <- setdiff(terms$labels, term_label(response))
-  if (length(terms$labels) == 0L) {
+  geometry <- names(data)[is_geometry(data)]
+  terms <- formula_terms(formula[[3L]], setdiff(names(data), c(all.vars(response), geometry)))
+  require_columns(setdiff(terms$named, names(terms$computed)), names(data), "data")
+  labels <- setdiff(terms$labels, term_label(response))
+  if (length(labels) == 0L) {
     abort_input("The formula leaves no predictors.")
   }
-  computed <- terms$computed[intersect(terms$labels, names(terms$computed))]
+  computed <- own(as.list(terms$computed[intersect(labels, names(terms$computed))]))
+  warn_idle_removals(setdiff(terms$idle, geometry), terms$computed, labels, names(data))
   expressions <- c(list(response), computed)
-  used <- unique(unlist(lapply(expressions, all.names)))
   design <- list(
     response = response,
-    labels = terms$labels,
-    computed = as.list(computed),
+    labels = labels,
+    computed = computed,
     outside = outside_objects(expressions, environment(formula), data),
-    inputs = intersect(used, names(data))
+    inputs = intersect(variables_of(expressions), names(data))
   )
-  freeze_terms(design, data)
+  design$prototypes <- lapply(.subset(data, term_inputs(Filter(is.call, expressions), design)), column_prototype)
+  freeze_design(design, data)
 }
+
+variables_of <- function(terms) unique(as.character(unlist(lapply(terms, all.vars), use.names = FALSE)))
 
 term_label <- function(term) {
   if (is.name(term)) as.character(term) else deparse1(term)
@@ -49,21 +53,31 @@ chain_operands <- function(chain) {
   list(terms = rev(c(operands, list(chain))), removed = rev(c(removed, FALSE)))
 }
 
-formula_terms <- function(chain, dot, columns) {
+# `labels` are the terms that stay, and `named` all that occur. `idle` ones are removed without having been added.
+formula_terms <- function(chain, dot) {
   operands <- chain_operands(chain)
-  parts <- lapply(operands$terms, operand_terms, dot = dot, columns = columns)
-  labels <- lapply(parts, `[[`, "labels")
-  removed <- rep(operands$removed, lengths(labels))
-  labels <- as.character(unlist(labels))
-  computed <- do.call(c, lapply(parts, `[[`, "computed"))
-  require_columns(setdiff(labels, names(computed)), columns, "data")
+  operands$terms[operands$removed] <- lapply(operands$terms[operands$removed], listed_as_sum)
+  parts <- lapply(operands$terms, operand_terms, dot = dot)
+  gather <- function(part) do.call(c, lapply(parts, `[[`, part))
+  labels <- as.character(gather("labels"))
+  removed <- rep(operands$removed, lengths(lapply(parts, `[[`, "labels")))
   # A term stays if it was added after the last time that it was removed.
   last_removal <- rev(which(removed))[match(labels, rev(labels[removed]))]
   kept <- is.na(last_removal) | seq_along(labels) > last_removal
-  list(labels = unique(labels[kept]), computed = computed)
+  list(
+    labels = unique(labels[kept]), computed = gather("computed"), named = c(labels, gather("named")),
+    idle = c(labels[removed & !duplicated(labels)], gather("idle"))
+  )
 }
 
-operand_terms <- function(term, dot, columns) {
+# `- c(a, b)` can only mean `- (a + b)`.
+listed_as_sum <- function(term) {
+  listed <- if (is_call_to(term, "c")) unname(as.list(term)[-1L])
+  is_column <- function(item) is.name(item) || (is_string(item) && nzchar(item))
+  if (length(listed) > 0L && all(vapply(listed, is_column, NA))) sum_of_terms(lapply(listed, as.name)) else term
+}
+
+operand_terms <- function(term, dot) {
   if (is.name(term)) {
     return(list(labels = if (identical(term, quote(.))) dot else as.character(term)))
   }
@@ -71,10 +85,10 @@ operand_terms <- function(term, dot, columns) {
     return(list()) # An intercept means nothing to a forest.
   }
   if (is_call_to(term, "(")) {
-    return(formula_terms(term[[2L]], dot, columns))
+    return(formula_terms(term[[2L]], dot))
   }
   if (is_call_to(term, c("+", "*", "-"))) {
-    return(formula_terms(term, dot, columns))
+    return(formula_terms(term, dot))
   }
   label <- term_label(term)
   if (!is.call(term) || is_call_to(term, c(":", "^", "/", "%in%", "|", "offset"))) {
@@ -86,76 +100,41 @@ operand_terms <- function(term, dot, columns) {
   list(labels = label, computed = stats::setNames(list(term), label))
 }
 
-# Copies of the constants and functions that terms such as `cut(x, breaks)`
-# name, so that the model need not keep the environment they live in.
-outside_objects <- function(expressions, env, data) {
-  variables <- setdiff(unlist(lapply(expressions, all.vars)), names(data))
-  called <- setdiff(unlist(lapply(expressions, all.names)), c(variables, names(data)))
-  objects <- c(copy_bindings(variables, env), copy_bindings(called, env, "function"))
-  is_column <- vapply(objects, function(object) nrow(data) > 1L && NROW(object) == nrow(data), NA)
-  require_columns(names(objects)[is_column], names(data), "data")
-  objects
-}
-
-copy_bindings <- function(names, env, mode = "any", copying = character()) {
-  objects <- mget(unique(names), env %||% globalenv(), mode, list(NULL), inherits = TRUE)
-  in_base <- mget(unique(names), baseenv(), mode, list(NULL))
-  objects <- objects[!as.logical(Map(identical, objects, in_base))]
-  Map(detach_function, objects, names(objects), MoreArgs = list(copying = copying))
-}
-
-# A local function, given an environment that holds only what its body names.
-detach_function <- function(object, name, copying) {
-  home <- if (is.function(object)) environment(object)
-  if (is.null(home) || isNamespace(home)) {
-    return(object)
+# Removing a term that is not there is harmless only if no predictor reads the columns that it names.
+warn_idle_removals <- function(idle, computed, labels, columns) {
+  if (length(idle) == 0L) {
+    return(invisible())
   }
-  object <- utils::removeSource(object)
-  defaults <- unlist(lapply(formals(object), all.names))
-  needs <- setdiff(c(all.names(body(object)), defaults), c(names(formals(object)), name, copying))
-  own <- list2env(copy_bindings(needs, home, copying = c(copying, name)), parent = globalenv())
-  environment(object) <- own
-  own[[name]] <- object
-  object
-}
-
-# A term's values. Its columns must come from `data`, whatever else is in scope.
-evaluate_term <- function(term, design, data, arg) {
-  inputs <- intersect(all.vars(term), design$inputs)
-  require_columns(inputs, names(data), arg)
-  scope <- list2env(design$outside, parent = globalenv())
-  values <- tryCatch(eval(term, .subset(data, inputs), scope), error = function(error) {
-    abort_input("Cannot compute `", term_label(term), "` from `", arg, "`: ", conditionMessage(error))
-  })
-  if (NROW(values) != nrow(data)) {
-    abort_input(
-      "`", term_label(term), "` must give one value for each of the ", nrow(data), " rows of `",
-      arg, "`, not ", NROW(values), "."
+  in_use <- c(labels, variables_of(computed[names(computed) %in% labels]))
+  misleads <- idle %in% in_use
+  is_computed <- idle %in% names(computed)
+  misleads[is_computed] <- vapply(computed[idle[is_computed]], function(term) {
+    read <- intersect(all.vars(term), columns)
+    length(read) == 0L || any(read %in% in_use)
+  }, NA)
+  if (any(misleads)) {
+    warn(
+      "Removing ", quote_names(idle[misleads]), " from the formula takes nothing out, because no such term comes ",
+      "before. Remove each term as it was added, as in `y ~ . - a - b`."
     )
   }
-  values
 }
 
-# The predictors that a design names, as a list of columns.
-design_columns <- function(design, data, arg) {
-  computed <- names(design$computed)
-  require_columns(setdiff(design$labels, computed), names(data), arg)
-  columns <- .subset(data, match(design$labels, names(data)))
-  names(columns) <- design$labels
-  columns[computed] <- lapply(design$computed, evaluate_term, design, data, arg)
-  columns
+# `a + b + c`. R recurses once for each `+` to copy, print or save a sum, so a long one is bracketed in groups.
+sum_of_terms <- function(terms, longest = 500L) {
+  if (length(terms) <= longest) {
+    return(Reduce(function(left, right) call("+", left, right), terms))
+  }
+  groups <- unname(split(terms, (seq_along(terms) - 1L) %/% longest))
+  sum_of_terms(lapply(groups, function(group) call("(", sum_of_terms(group))))
 }
 
-# Terms such as `scale(x)` and `poly(x, 2)` keep what they learn from the training rows.
-freeze_terms <- function(design, data) {
-  design$computed <- lapply(design$computed, function(term) {
-    stats::makepredictcall(evaluate_term(term, design, data, "data"), term)
-  })
-  design
-}
-
-# The formula with `.` spelt out.
-design_formula <- function(design, env) {
-  terms <- lapply(design$labels, function(label) design$computed[[label]] %||% as.name(label))
-  stats::as.formula(call("~", design$response, Reduce(function(a, b) call("+", a, b), terms)), env)
+# The formula as it was written, with `.` spelt out.
+design_formula <- function(design) {
+  written <- c(design$written, design$computed)
+  found <- match(design$labels, names(written))
+  terms <- vector("list", length(found))
+  terms[is.na(found)] <- lapply(design$labels[is.na(found)], as.name)
+  terms[!is.na(found)] <- written[found[!is.na(found)]]
+  stats::as.formula(call("~", design$response, sum_of_terms(terms)), outside_scope(design$outside))
 }

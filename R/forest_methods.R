@@ -163,7 +163,7 @@ nobs.gpu_forest <- function(object, ...) object$rows
 #' @export
 formula.gpu_forest <- function(x, ...) {
   if (is.null(x$design)) abort_input("The forest was fitted without a formula.")
-  design_formula(x$design, list2env(x$design$outside, parent = globalenv()))
+  design_formula(x$design)
 }
 
 #' @rdname summary.gpu_forest
@@ -183,5 +183,11 @@ update.gpu_forest <- function(object, formula., ..., evaluate = TRUE) {
   is_lost <- function(value) is.name(value) && grepl("^(<.*>|[.]{2}[0-9]+)$", value)
   lost <- names(call)[vapply(as.list(call), is_lost, NA)]
   if (length(lost) > 0L) abort_input("The forest does not know where ", quote_names(lost), " came from: give it again.")
-  if (evaluate) eval(call, parent.frame()) else call
+  if (evaluate) eval(call, refit_scope(object$design$outside, parent.frame())) else call
+}
+
+# The caller's objects come first. The fit's copies stand in for those that the caller cannot see.
+refit_scope <- function(outside, caller) {
+  unseen <- outside[!vapply(as.character(names(outside)), exists, NA, envir = caller)]
+  if (length(unseen) == 0L) caller else list2env(unseen, parent = caller)
 }

@@ -11,8 +11,18 @@
 #' by their order. Other factors are ordered by the response within each tree's own sample. Missing values go to
 #' whichever side scores better.
 #'
-#' A formula may use `.`, `-` and terms such as `log(x)`. Its variables must be columns of `data`. Constants and
-#' functions that a term names are copied into the fit, which keeps no other part of the formula's environment.
+#' @section Formulas:
+#' A formula may use `.`, `-`, `- c(a, b)` and terms such as `log(x)`. Its variables must be columns of `data`, and `.`
+#' leaves out an sf table's geometry. Constants and functions that a term names are copied into the fit, which keeps no
+#' other part of the formula's environment.
+#'
+#' Terms, the response too, keep what they learn from the training rows: the mean in `I(x - mean(x))`, the breaks of
+#' `cut(x, 3)`, and the constants of `scale()`, `poly()` and splines. A term that still depends on the other rows, such
+#' as `rank(x)`, gives a warning. That is found by trying it on a few training rows, so a function of your own that
+#' looks at other rows only in rare cases can pass unnoticed.
+#'
+#' New columns enter a term in the unit, time zone and levels of training, with new levels last. SPSS's missing codes
+#' enter as `NA`.
 #'
 #' @section The out-of-bag error:
 #' Each row is predicted by the trees that did not draw it. `oob_error` is the misclassified share or the mean squared
