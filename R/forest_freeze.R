@@ -164,10 +164,16 @@ freeze_labels <- function(call, scope) {
 # Inside a term, a factor's codes and the unit of a time difference can be read, and R picks both by the rows present.
 with_fixed_coding <- function(call, values) {
   if (is.factor(values)) {
-    bquote(base::factor(.(call), base::union(.(own(levels(values))), base::levels(.(call))), exclude = NULL))
+    as.call(list(`environment<-`(utils::removeSource(with_levels_first), baseenv()), call, own(levels(values))))
   } else if (inherits(values, "difftime")) {
     bquote(base::`units<-`(.(call), .(units(values))))
   } else {
     call
   }
+}
+
+# Fits keep a copy of this, so it calls only base R.
+with_levels_first <- function(x, known) {
+  levels <- union(known, levels(x))
+  structure(match(levels(x), levels)[x], levels = levels, class = class(x))
 }

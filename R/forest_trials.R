@@ -36,6 +36,9 @@ try_on_rows <- function(term, sets, values, scope) {
 # is judged against the range of `typical` values, since a value itself may be 0.
 gives_values <- function(found, expected, typical = expected) {
   tryCatch(error = function(error) NA, {
+    if (identical(found, expected)) {
+      return(TRUE)
+    }
     found <- bare_values(found)
     expected <- bare_values(expected)
     if (length(found) != length(expected) || !identical(is.na(found), is.na(expected))) {

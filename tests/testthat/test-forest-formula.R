@@ -13,7 +13,9 @@ formula_table <- function(rows = 120) {
 
 cpu_forest <- function(...) gpu_forest(..., trees = 5, seed = 1, device = "cpu")
 
-term_forest <- function(term, table, response = "y") cpu_forest(reformulate(term, response, env = parent.frame()), table)
+term_forest <- function(term, table, response = "y") {
+  cpu_forest(reformulate(term, response, env = parent.frame()), table)
+}
 
 predictors_of <- function(formula, table = mtcars) cpu_forest(formula, table)$schema$names
 
@@ -139,7 +141,8 @@ test_that("a fit owns the vectors that its terms name", {
   lookup <- data.frame(value = c(40, 10, 30, 20))
   values <- lookup$value
   look <- function(k) values[k]
-  fits <- lapply(c(y ~ I(values[k]), y ~ look(k), y ~ I(lookup$value[k]), eval(bquote(y ~ I(.(values)[k])))), cpu_forest, table)
+  formulas <- c(y ~ I(values[k]), y ~ look(k), y ~ I(lookup$value[k]), eval(bquote(y ~ I(.(values)[k]))))
+  fits <- lapply(formulas, cpu_forest, table)
   before <- lapply(fits, predict, table)
   data.table::setorderv(lookup, "value")
   expect_identical(values, c(10, 20, 30, 40))
@@ -184,8 +187,9 @@ test_that("a column enters a term in the unit of training", {
     fit <- expect_silent(term_forest(term, table))
     expect_same_predictions(fit, in_unit("km", 1000), table)
     expect_input_error(predict(fit, in_unit("s", 1)), "`len` of `newdata` is in s")
-    expect_warning(bare <- predict(fit, transform(table, len = k * 1000)), "taken to be in m", class = "zforest_warning")
-    expect_identical(bare, predict(fit, table))
+    bare <- transform(table, len = k * 1000)
+    expect_warning(found <- predict(fit, bare), "taken to be in m", class = "zforest_warning")
+    expect_identical(found, predict(fit, table))
   }
   fit <- cpu_forest(as.numeric(len) ~ k, table)
   expect_equal(forest_score(fit, in_unit("km", 1000)), forest_score(fit, table))
