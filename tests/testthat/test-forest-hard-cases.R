@@ -25,7 +25,8 @@ test_on_devices("an unseen level counts as missing, with one warning", {
 test_on_devices("a column that arrives as text, or not at all, is named", {
   fit <- small_forest(mpg ~ wt + log(hp), mtcars)
   expect_input_error(predict(fit, transform(mtcars, wt = format(wt, decimal.mark = ","))), "`wt`.*decimal commas")
-  expect_input_error(predict(fit, transform(mtcars, hp = as.character(hp))), "`log\\(hp\\)`")
+  expect_identical(predict(fit, transform(mtcars, hp = as.character(hp))), predict(fit, mtcars))
+  expect_warning(expect_input_error(predict(fit, transform(mtcars, hp = "n/a")), "`log\\(hp\\)`"), "`hp`.*holds text")
   withr::defer(rm("wt", "hp", envir = globalenv()))
   list2env(mtcars[c("wt", "hp")], globalenv())
   expect_input_error(predict(fit, mtcars["hp"]), "no column `wt`")
