@@ -1,7 +1,8 @@
 #' Neighbours for spdep and Matrix
 #'
 #' Turn a neighbour list into the `nb` list that spdep's spatial weights start from, or into a
-#' sparse matrix of distances. For igraph no conversion is needed: a long result is an edge list.
+#' sparse matrix of distances. A long result is also an edge list for `igraph::graph_from_data_frame()`,
+#' which needs `vertices = seq_len(n)` to keep the points that have no neighbour.
 #'
 #' @param result A result of [zknn()], [zradius()] or [zmst()]. The edges of a spanning tree count
 #'   in both directions. With `n`, any data frame with the columns `from`, `to` and `dist` will do,

@@ -92,7 +92,18 @@ text_doubt <- function(column, levels) {
     return(NULL)
   }
   survey <- survey_text(column)
+  if (is.factor(column) && names_periods(survey$text)) {
+    return(NULL)
+  }
   if (looks_like_dates(survey) || looks_like_numbers(survey, is.factor(column))) explain_text(survey)
+}
+
+# cut() names each week, month, quarter or year of some dates by its first day.
+names_periods <- function(text) {
+  if (!all(grepl("^[0-9]{4}-[0-9]{2}-[0-9]{2}$", text))) {
+    return(FALSE)
+  }
+  all(endsWith(text, "-01")) || isTRUE(all(diff(as.integer(as.Date(text, "%Y-%m-%d"))) %% 7L == 0L))
 }
 
 # A few dates may name batches.

@@ -46,9 +46,8 @@
 #' @param progress Whether to show a progress bar on work that takes over 2 seconds.
 #'
 #' @return `zknn()` returns a data frame. The long shape has the columns `from` (the query's row),
-#'   `to` (the neighbour's row in `x`), `rank` and `dist`, sorted by `from` and `rank`; it also
-#'   serves as an edge list for `igraph::graph_from_data_frame()`. The wide shape has one row per
-#'   query, and the matrix columns `to` and `dist`.
+#'   `to` (the neighbour's row in `x`), `rank` and `dist`, sorted by `from` and `rank`. The wide
+#'   shape has one row per query, and the matrix columns `to` and `dist`.
 #'
 #'   `kth_distance()` returns a numeric vector with one value per query.
 #'

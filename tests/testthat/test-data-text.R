@@ -91,6 +91,11 @@ test_that("real categories stay quiet", {
   }
 })
 
+test_that("dates cut into periods are categories", {
+  table <- data.frame(day = as.Date("2020-01-01") + 11 * (1:120), number = measured)
+  expect_silent(cpu_forest(number ~ cut(day, "month") + cut(day, "week") + cut(day, "quarter"), table, trees = 1))
+})
+
 test_that("classes that are blank or differ only in case or spaces warn", {
   fit_classes <- function(classes) cpu_forest(measured, rep_len(classes, 120), trees = 1)
   fit <- with_one_warning(fit_classes(c("", "yes", "Yes", "yes ")), c("`y`", "case or spaces", "missing value"))

@@ -102,7 +102,7 @@ test_that("forest_score() is the accuracy or R squared", {
   expect_equal(forest_score(fit, table), mean(predict(fit, table) == table$kind))
   reversed <- transform(table, kind = factor(kind, rev(levels(kind))))
   expect_identical(forest_score(fit, reversed), forest_score(fit, table))
-  expect_identical(forest_score(fit, table, y = rep("other", 100)), 0)
+  expect_identical(with_one_warning(forest_score(fit, table, y = rep("other", 100)), "`other`"), 0)
   fit <- small_forest(mtcars[-1], mtcars$mpg)
   expected <- 1 - sum((predict(fit, mtcars) - mtcars$mpg)^2) / sum((mtcars$mpg - mean(mtcars$mpg))^2)
   expect_equal(forest_score(fit, mtcars, y = mtcars$mpg), expected)

@@ -43,7 +43,7 @@ test_that("as_sparse() holds the distances, zeros included", {
 test_that("long results are igraph edge lists", {
   skip_if_not_installed("igraph")
   x <- clumped_points(300)
-  graph <- igraph::graph_from_data_frame(zradius(x, 0.05), vertices = data.frame(name = 1:300))
+  graph <- igraph::graph_from_data_frame(zradius(x, 0.05), vertices = seq_len(300))
   expect_rows(zfof(x, 0.05), canonical_groups(unname(igraph::components(graph)$membership)))
   nearest <- zknn(x, 2)
   expect_identical(igraph::E(igraph::graph_from_data_frame(nearest))$dist, nearest$dist)
