@@ -29,6 +29,8 @@ as_nb <- function(result, n = NULL) {
     abort_input("An `nb` list holds neighbours among one set of points: search without `query`.")
   }
   n <- links$dims[1L]
+  # Each point has a vector of its own, which takes 64 bytes in a list. The rest is for sorting.
+  require_memory(90 * n + 24 * length(links$from), "An `nb` list has an entry for every point, linked or not.")
   alone <- which(tabulate(links$from, n) == 0L)
   from <- c(links$from, alone)
   to <- c(links$to, integer(length(alone)))
@@ -51,6 +53,9 @@ as_sparse <- function(result, n = NULL) {
   if (!requireNamespace("Matrix", quietly = TRUE)) {
     abort_input("`as_sparse()` needs the Matrix package: install it.")
   }
+  require_memory(
+    8 * sum(as.double(links$dims)) + 24 * length(links$from), "A sparse matrix indexes every point, linked or not."
+  )
   Matrix::sparseMatrix(i = links$from, j = links$to, x = links$dist, dims = links$dims)
 }
 
@@ -93,11 +98,19 @@ plain_links <- function(result, n) {
     abort_input("`n` must be the number of points, or the numbers of queries and points.")
   }
   dims <- rep_len(vapply(n, check_count, 0L, "n"), 2L)
-  if (!all(result$from %in% seq_len(dims[1L]), result$to %in% seq_len(dims[2L]))) {
+  list(
+    from = row_numbers(result$from, dims[1L]), to = row_numbers(result$to, dims[2L]),
+    dist = without_unit(plain_column(result$dist)), dims = dims, has_query = length(n) == 2L
+  )
+}
+
+# Text and factors count by their labels, as they come back from igraph.
+row_numbers <- function(column, n) {
+  rows <- plain_column(column)
+  if (is.character(rows) || is.factor(rows)) rows <- text_numbers(rows)
+  rows <- without_unit(rows)
+  if (!is.numeric(rows) || !isTRUE(all(rows >= 1 & rows <= n & rows == trunc(rows)))) {
     abort_input("`from` and `to` must be row numbers of at most `n`.")
   }
-  list(
-    from = as.integer(result$from), to = as.integer(result$to), dist = result$dist,
-    dims = dims, has_query = length(n) == 2L
-  )
+  as.integer(rows)
 }

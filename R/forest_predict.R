@@ -51,9 +51,17 @@ predict.gpu_forest <- function(object, newdata, type = c("response", "prob", "qu
   }
   if (missing(newdata)) {
     values <- predict_out_of_bag(object, type, probs, settings)
+    if (length(object$omitted) > 0L) {
+      padded <- length(values) * (1 + length(object$omitted) / length(object$y))
+      require_memory(8 * padded, "Fit without the rows that have no response.")
+    }
     return(pad_rows(shape_predictions(values, object, type, probs, length(object$y)), object$omitted))
   }
   table <- fit_table(object, newdata, "newdata")
+  if (type == "trees" && !is.null(object$classes)) {
+    # The library counts only its codes, of 4 bytes, and not the text that is made from them.
+    require_memory(12 * table$rows * object$trees, "Predict fewer rows at a time.")
+  }
   model <- native_model(object)
   # Passed straight on, so that R reshapes the result in place.
   shape_predictions(

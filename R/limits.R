@@ -60,6 +60,9 @@ check_table_size <- function(rows, columns, arg) {
   if (columns > 2^24) abort_input("`", arg, "` has over 16,777,216 predictors, which is the limit.")
 }
 
+# Refuses a result of `bytes` that would not fit. `ways_out` is a sentence of advice.
+require_memory <- function(bytes, ways_out) native(cpp_require_memory(bytes, ways_out))
+
 # Before the trees grow, which may take minutes.
 check_quantile_memory <- function(rows, trees) {
   native(cpp_require_memory(4 * rows * trees, "With `quantiles = TRUE`, grow fewer trees or on fewer rows."))

@@ -27,6 +27,9 @@ test_that("a filtered list converts once it is told the number of points", {
   expect_input_error(as_nb(near), "give `n`")
   expect_input_error(as_nb(near, n = 2), "at most `n`")
   expect_identical(lapply(as_nb(near, n = 4), c), list(2L, 1L, 2L, 0L))
+  labelled <- data.frame(from = factor(c(4, 2)), to = c("2", "4"), dist = 1)
+  expect_identical(lapply(as_nb(labelled, n = 4), c), list(0L, 4L, 0L, 2L))
+  for (row in c(0, 1.5, NA)) expect_input_error(as_nb(data.frame(from = row, to = 1, dist = 1), 4), "row numbers")
 })
 
 test_that("as_sparse() holds the distances, zeros included", {
