@@ -31,8 +31,13 @@ forest_tree <- function(fit, tree = 1, shares = FALSE) {
   tree <- check_count(tree, max = fit$trees)
   shares <- check_flag(shares)
   if (shares && is.null(fit$classes)) abort_input("`shares` needs a forest that classifies.")
+  node_table(fit, tree, shares)
+}
+
+# Listing a node's levels costs as much as there are levels, so the nodes below `max_depth` are left blank.
+node_table <- function(fit, tree, shares = FALSE, max_depth = .Machine$integer.max) {
   schema <- fit$schema
-  found <- native(cpp_node_table(native_model(fit), tree, level_counts(schema)))
+  found <- native(cpp_node_table(c(native_model(fit), max_depth = max_depth), tree, level_counts(schema)))
   links <- matrix(found$links, nrow = 4L)
   values <- matrix(found$values, nrow = 2L)
   column <- links[4L, ]
@@ -41,7 +46,9 @@ forest_tree <- function(fit, tree = 1, shares = FALSE) {
   codes <- split(pairs[2L, ], factor(pairs[1L, ], which(schema$kinds[column] == "factor")))
   nodes <- as.integer(names(codes))
   levels[nodes] <- Map(`[`, schema$levels[column[nodes]], codes)
-  for (node in which(schema$kinds[column] == "ordered")) {
+  ordered <- which(schema$kinds[column] == "ordered" & !is.na(values[1L, ]))
+  check_level_memory(schema$scores, column[ordered], values[1L, ordered])
+  for (node in ordered) {
     levels[[node]] <- schema$levels[[column[[node]]]][schema$scores[[column[[node]]]] <= values[1L, node]]
     values[1L, node] <- NA
   }
@@ -54,7 +61,16 @@ forest_tree <- function(fit, tree = 1, shares = FALSE) {
   result
 }
 
+# A split of an ordered factor lists every level up to its threshold.
+check_level_memory <- function(scores, columns, thresholds) {
+  listed <- vapply(unique(columns), function(j) {
+    sum(as.double(findInterval(thresholds[columns == j], sort(scores[[j]]))))
+  }, 0)
+  require_memory(8 * sum(listed), "Draw the top of the tree with `forest_dot()`.")
+}
+
 share_matrix <- function(triples, is_leaf, classes) {
+  require_memory(8 * length(is_leaf) * length(classes), "Use `shares = FALSE`.")
   shares <- matrix(ifelse(is_leaf, 0, NA_real_), length(is_leaf), length(classes), dimnames = list(NULL, classes))
   shares[t(triples[1:2, , drop = FALSE])] <- triples[3L, ]
   shares
@@ -63,8 +79,10 @@ share_matrix <- function(triples, is_leaf, classes) {
 #' @rdname forest_tree
 #' @export
 forest_dot <- function(fit, tree = 1, max_depth = 4) {
-  nodes <- forest_tree(fit, tree)
+  check_forest(fit)
+  tree <- check_count(tree, max = fit$trees)
   max_depth <- check_count(max_depth, min = 0, infinite = TRUE)
+  nodes <- node_table(fit, tree, max_depth = max_depth)
   splits <- integer()
   frontier <- 1L
   while (max_depth > 0L && length(frontier) > 0L) {
@@ -97,13 +115,13 @@ forest_dot <- function(fit, tree = 1, max_depth = 4) {
 }
 
 split_question <- function(node, nodes, schema) {
-  name <- nodes$variable[[node]]
-  j <- match(name, schema$names)
+  j <- match(nodes$variable[[node]], schema$names)
+  name <- printable(schema$names[[j]])
   levels <- nodes$levels[[node]]
   threshold <- nodes$threshold[[node]]
   if (!is.null(levels)) {
     more <- if (length(levels) > 4L) paste(" and", format_count(length(levels) - 4L), "more")
-    return(paste0(name, " in\n", toString(utils::head(levels, 4L)), more))
+    return(paste0(name, " in\n", toString(printable(utils::head(levels, 4L))), more))
   }
   if (threshold == Inf) {
     return(paste(name, "is known"))
@@ -117,7 +135,7 @@ split_question <- function(node, nodes, schema) {
 
 # Graphviz reads escapes and HTML entities inside quotes, so both are disarmed.
 dot_string <- function(text) {
-  text <- gsub("([\"\\\\])", "\\\\\\1", enc2utf8(as.character(text)))
+  text <- gsub("([\"\\\\])", "\\\\\\1", printable(text))
   text <- gsub("\r\n|\r|\n", "\\\\n", gsub("&", "&amp;", text, fixed = TRUE))
   sprintf("\"%s\"", gsub("[[:cntrl:]]", " ", text))
 }

@@ -91,3 +91,26 @@ test_that("forest_dot() draws the nodes down to max_depth", {
   expect_identical(edges(max_depth = Inf), nrow(forest_tree(fit, 2)) - 1L)
   expect_input_error(forest_dot(fit, 12), "`tree` must be at most 11")
 })
+
+test_that("forest_dot() lists the levels of the splits that it shows, and of no others", {
+  withr::local_seed(1)
+  x <- data.frame(code = factor(sample(200, 2000, TRUE)), grade = ordered(sample(50, 2000, TRUE)), z = runif(2000))
+  fit <- gpu_forest(x, rnorm(200)[x$code] + as.integer(x$grade) / 20 + x$z, trees = 1, seed = 1, device = "cpu")
+  whole <- forest_tree(fit)
+  lines <- function(depth) grep("dashed", strsplit(forest_dot(fit, 1, depth), "\n")[[1]], invert = TRUE, value = TRUE)
+  all_lines <- lines(Inf)
+  shown <- integer()
+  for (depth in 0:5) {
+    top <- node_table(fit, 1L, max_depth = depth)
+    expect_identical(top[shown, ], whole[shown, ])
+    expect_identical(sum(lengths(top$levels)), sum(lengths(whole$levels[shown])))
+    expect_identical(setdiff(lines(depth), all_lines), character())
+    shown <- c(1L, stats::na.omit(c(whole$left[shown], whole$right[shown])))
+  }
+})
+
+test_that("forest_dot() draws text that is not valid in its encoding", {
+  town <- rep(c("Malm\xf6", "Lund"), 10)
+  fit <- gpu_forest(data.frame(town), town, trees = 1, seed = 1, device = "cpu")
+  expect_match(forest_dot(fit), "Malm<f6>", fixed = TRUE)
+})

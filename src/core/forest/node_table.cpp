@@ -39,7 +39,7 @@ void describe_leaf(const AnyTree& tree, uint32_t leaf, int classes, NodeRow& row
 
 // Asks the walk itself where values go, so that the table cannot disagree with prediction.
 template <class View>
-std::vector<NodeRow> describe_tree(const View& view, uint32_t index, Span<const int32_t> levels) {
+std::vector<NodeRow> describe_tree(const View& view, uint32_t index, Span<const int32_t> levels, uint32_t max_depth) {
   const auto tree = view.tree(index);
   const uint32_t splits = tree.header.splits;
   std::vector<NodeRow> rows(size_t{2} * splits + 1);
@@ -65,10 +65,14 @@ std::vector<NodeRow> describe_tree(const View& view, uint32_t index, Span<const 
     const uint32_t left_splits = missing.leaf == node.leaf ? missing.splits : missing.leaf - node.leaf - 1;
     row.missing = node_number(missing, splits);
     for (const bool left : {false, true}) {
-      pending.push_back(node.child(left, left_splits));
-      (left ? row.left : row.right) = node_number(pending.back(), splits);
-      rows[left ? row.left - 1 : row.right - 1].parent = number;
+      const Node child = node.child(left, left_splits);
+      (left ? row.left : row.right) = node_number(child, splits);
+      NodeRow& below = rows[left ? row.left - 1 : row.right - 1];
+      below.parent = number;
+      below.depth = row.depth + 1;
+      if (row.depth < max_depth) pending.push_back(child);
     }
+    if (row.depth == max_depth) continue;
     const int32_t count = levels[row.column - 1];
     if (count == 0) {
       row.threshold = threshold_of(view, tree, node.split, row.column - 1);
@@ -83,8 +87,9 @@ std::vector<NodeRow> describe_tree(const View& view, uint32_t index, Span<const 
 
 }  // namespace
 
-std::vector<NodeRow> node_table(const StoredForest& stored, uint32_t tree, Span<const int32_t> levels) {
-  return stored.visit([&](const auto& view) { return describe_tree(view, tree, levels); });
+std::vector<NodeRow> node_table(const StoredForest& stored, uint32_t tree, Span<const int32_t> levels,
+                                uint32_t max_depth) {
+  return stored.visit([&](const auto& view) { return describe_tree(view, tree, levels, max_depth); });
 }
 
 }  // namespace zf::forest

@@ -10,6 +10,7 @@ namespace zf::forest {
 // Numbers are those of node_number(), and 0 in a leaf.
 struct NodeRow {
   uint32_t parent = 0;
+  uint32_t depth = 0;
   uint32_t left = 0;
   uint32_t right = 0;
   uint32_t missing = 0;
@@ -23,6 +24,8 @@ struct NodeRow {
 };
 
 // `levels` has each column's number of levels, or 0. Throws if the tree is damaged.
-std::vector<NodeRow> node_table(const StoredForest& stored, uint32_t tree, Span<const int32_t> levels);
+// Splits at `max_depth` list no levels, and the rows of the nodes below them stay blank.
+std::vector<NodeRow> node_table(const StoredForest& stored, uint32_t tree, Span<const int32_t> levels,
+                                uint32_t max_depth = UINT32_MAX);
 
 }  // namespace zf::forest
