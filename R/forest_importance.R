@@ -36,11 +36,21 @@ forest_importance <- function(fit, type = c("impurity", "permutation"), data = N
     require_out_of_bag(fit, "Permutation importance")
     permutation_importance(fit, training_table(fit, data, y, settings), settings)
   }
+  if (safe_unit(fit[["y"]]) != 1 && !(all(is.finite(importance)) && any(abs(importance) > 1e-300))) {
+    warn("Importance is in the response's units squared, which are too small or large to rank. Rescale the response.")
+  }
   ranked <- order(-importance)
   structure(
     data.frame(variable = fit$schema$names[ranked], importance = importance[ranked]),
     class = c("forest_importance", "data.frame"), type = type
   )
+}
+
+# Importance is in the response's units squared, and the square of 1e-170 rounds to 0. This gives 1 for a response that
+# is safe from that, and otherwise a power of two near its size, by which it can be divided without rounding.
+safe_unit <- function(y) {
+  size <- if (column_kind(y) == "numeric") max(abs(without_unit(y)), 0, na.rm = TRUE) else 0
+  if (size == 0 || size == Inf || abs(log10(size)) < 100) 1 else 2^min(floor(log2(size)), 1023)
 }
 
 permutation_importance <- function(fit, table, settings) {

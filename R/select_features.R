@@ -15,7 +15,8 @@
 #' @param newdata A data frame or matrix with the selected columns.
 #' @inheritParams gpu_forest
 #' @return `select_features()`: a list of class `select_features` with `selected`, the columns' names from the most
-#'   important, and their `importance`. `predict()`: those columns of `newdata`.
+#'   important, and their `importance`. For a numeric response that is in its units squared, and so may round to 0 or
+#'   `Inf` without harm to the choice. `predict()`: a copy of those columns of `newdata`, as they were given.
 #' @examples
 #' set.seed(1)
 #' x <- as.data.frame(matrix(runif(500 * 12), ncol = 12))
@@ -34,20 +35,26 @@ select_features <- function(x, y, n, ..., trees = 200, mtry = NULL, seed = NULL,
   seed <- read_seed(seed)
   settings <- run_settings(device, threads, progress)
   columns <- stats::setNames(if (is.matrix(source$cells)) matrix_columns(source$cells) else source$cells, schema$names)
+  y <- response_column(y)
+  unit <- safe_unit(y)
+  if (unit != 1) y <- without_unit(y) / unit
   kept <- schema$names
   repeat {
     candidates <- structure(columns[kept], class = "data.frame", row.names = .set_row_names(source$rows))
-    fit <- gpu_forest(candidates, y, ...,
+    # Later rounds see a part of the same data, and would repeat the warnings of the first.
+    repeated <- if (length(kept) < length(columns)) "zforest_warning" else character()
+    fit <- suppressWarnings(classes = repeated, gpu_forest(candidates, y, ...,
       trees = trees, mtry = min(mtry %||% default_mtry(length(kept), FALSE), length(kept)), seed = seed,
       device = device, threads = threads, progress = progress
-    )
+    ))
     importance <- permutation_importance(fit, fit_table(fit, candidates, "x", fit$omitted), settings)
     best <- utils::head(order(-importance, -fit$importance), max(n, length(kept) %/% 2L))
     kept <- kept[best]
     if (length(kept) == n) break
   }
+  importance <- stats::setNames(importance[best] * unit * unit, kept)
   structure(class = "select_features", list(
-    format = forest_format, schema = schema, selected = kept, importance = stats::setNames(importance[best], kept)
+    format = forest_format, schema = schema, selected = kept, importance = importance
   ))
 }
 
@@ -68,8 +75,7 @@ predict.select_features <- function(object, newdata, ...) {
     return(newdata[, index, drop = FALSE])
   }
   kind <- class(newdata)[class(newdata) %in% c("data.table", "tbl_df", "tbl", "data.frame")]
-  result <- structure(source$cells[index], class = kind, row.names = .row_names_info(newdata, 0L))
-  if (inherits(result, "data.table")) data.table::copy(result) else result
+  own(structure(source$given[index], class = kind, row.names = .row_names_info(newdata, 0L)))
 }
 
 #' @export
