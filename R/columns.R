@@ -97,8 +97,6 @@ integer64_to_double <- function(x) {
   values
 }
 
-without_integer64 <- function(values) if (inherits(values, "integer64")) integer64_to_double(values) else values
-
 # A copy that shares no storage with `x`. R copies a vector before changing it, but data.table sorts and assigns in
 # place, in any data frame. So whatever an object keeps from a user's table, or hands out to go into one, is copied.
 own <- function(x) data.table::copy(x)

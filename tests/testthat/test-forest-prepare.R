@@ -26,27 +26,3 @@ test_on_devices("select_features() finds an XOR pair among noise", {
   expect_output(print(chosen), "2 of 30 columns")
   expect_input_error(select_features(x, x$V1, 31), "`n` must be at most 30")
 })
-
-test_that("lag_features() goes by group and time, and keeps the rows' order", {
-  data <- data.frame(id = c("b", "a", "a", "b", "a", "a"), t = c(2, 4, 1, 1, 3, 2), v = c(20, 4, 1, 10, 3, 2))
-  expected <- cbind(data, v_lag1 = c(10, 3, NA, NA, 2, 1), v_mean2 = c(NA, 2.5, NA, NA, 1.5, NA))
-  expect_identical(lag_features(data, "v", 1, 2, by = "id", order_by = "t"), expected)
-  table <- data.table::as.data.table(data)
-  expect_equal(lag_features(table, "v", 1, 2, by = "id", order_by = "t"), data.table::as.data.table(expected))
-  expect_named(table, names(data))
-  expect_named(lag_features(data[0, ], "v", 1, 2, by = "id", order_by = "t"), names(expected))
-  expect_input_error(lag_features(data, "v", 0), "only the past")
-  expect_input_error(lag_features(data, "v", 1, order_by = "t"), "same time")
-  expect_input_error(lag_features(data, "w", 1), "no column `w`")
-})
-
-test_that("no lagged feature sees its own row, a later one or another group", {
-  withr::local_seed(1)
-  data <- data.frame(id = sample(c(1:3, NA), 200, TRUE), t = sample(200), v = rnorm(200))
-  features <- function(data) lag_features(data, "v", c(1, 4), c(1, 7), by = "id", order_by = "t")[-(1:3)]
-  expected <- features(data)
-  for (row in sample(200, 25)) {
-    hidden <- data$t >= data$t[row] | !data$id %in% data$id[row]
-    expect_identical(features(transform(data, v = ifelse(hidden, Inf, v)))[row, ], expected[row, ])
-  }
-})

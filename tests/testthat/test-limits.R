@@ -63,6 +63,22 @@ test_that("under ulimit -v, what does not fit is a memory error and the next cal
   }
 })
 
+test_that("results that R itself builds are refused before they are allocated", {
+  skip_if_not_installed("Matrix")
+  link <- data.frame(from = 1, to = 2, dist = 1)
+  calls <- c(bquote(as_nb(.(link), n = 2e9)), bquote(as_sparse(.(link), n = 2e9)), alist(
+    predict(gpu_forest(1:2, c("a", "b"), trees = 1000), 1:2e5, "trees"),
+    predict(gpu_forest(1:1e5, gl(4000, 25)[c(1:9, rep(NA, 1e5 - 9))], trees = 1, na = "omit"), type = "prob"),
+    forest_tree(gpu_forest(ordered(1:4e4), 1:4e4, trees = 1, min_node_size = 1)),
+    lag_features(data.frame(v = 1:1e6), "v", 1:1000)
+  ))
+  found <- refusals(calls, "ulimit -v 1500000")
+  for (i in seq_along(calls)) {
+    expect_match(toString(found[[i]]$message), "of memory", label = deparse1(calls[[i]]))
+    expect_lt(found[[i]]$kb, 4e5, label = deparse1(calls[[i]]))
+  }
+})
+
 test_on_devices("at a limit the call works", {
   x <- diag(4096)[1:3, ] * c(1, 2, 4)
   expect_identical(kth_distance(x, 2), sqrt(c(17, 20, 20)))
