@@ -69,8 +69,8 @@ cpp_leaf_counts <- function(model) {
     .Call(`_zforest_cpp_leaf_counts`, model)
 }
 
-cpp_node_table <- function(model, tree, levels) {
-    .Call(`_zforest_cpp_node_table`, model, tree, levels)
+cpp_node_table <- function(model, tree, levels, max_depth) {
+    .Call(`_zforest_cpp_node_table`, model, tree, levels, max_depth)
 }
 
 cpp_bare_types <- function(columns) {

@@ -69,7 +69,7 @@ through_own_methods <- function(column) {
 }
 
 dense_matrix <- function(x, arg) {
-  native(cpp_require_memory(8 * nrow(x) * ncol(x), paste0("Every cell of `", arg, "` is needed, zeros too.")))
+  require_memory(8 * nrow(x) * ncol(x), paste0("Every cell of `", arg, "` is needed, zeros too."))
   as.matrix(x)
 }
 

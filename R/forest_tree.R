@@ -37,7 +37,7 @@ forest_tree <- function(fit, tree = 1, shares = FALSE) {
 # Listing a node's levels costs as much as there are levels, so the nodes below `max_depth` are left blank.
 node_table <- function(fit, tree, shares = FALSE, max_depth = .Machine$integer.max) {
   schema <- fit$schema
-  found <- native(cpp_node_table(c(native_model(fit), max_depth = max_depth), tree, level_counts(schema)))
+  found <- native(cpp_node_table(native_model(fit), tree, level_counts(schema), max_depth))
   links <- matrix(found$links, nrow = 4L)
   values <- matrix(found$values, nrow = 2L)
   column <- links[4L, ]

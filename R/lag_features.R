@@ -17,7 +17,8 @@
 #' Text sorts in C order, and a factor by its levels. Where that puts dates,
 #' clock times or numbers out of order within a series, as `"10/1/2020"` before
 #' `"9/1/2020"`, it is an error. Dates that may have either the day or the month
-#' first must be in order both ways. ISO dates such as `"2020-09-01"` always are.
+#' first give a warning if they are in order only one way. ISO dates such as
+#' `"2020-09-01"` are always in order.
 #'
 #' Levels that were given an order other than the alphabet's are trusted, unless
 #' they are full dates. Other labels are not checked: `"week10"` comes before

@@ -66,5 +66,5 @@ require_memory <- function(bytes, ways_out) native(cpp_require_memory(bytes, way
 
 # Before the trees grow, which may take minutes.
 check_quantile_memory <- function(rows, trees) {
-  native(cpp_require_memory(4 * rows * trees, "With `quantiles = TRUE`, grow fewer trees or on fewer rows."))
+  require_memory(4 * rows * trees, "With `quantiles = TRUE`, grow fewer trees or on fewer rows.")
 }

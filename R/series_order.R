@@ -77,7 +77,7 @@ check_text_order <- function(column, name, rows, group) {
   faults <- lapply(readings, function(reading) first_step_back(reading[codes], rows, group))
   wrong <- lengths(faults) > 0L
   if (if (arranged) all(wrong) else any(wrong)) {
-    abort_text_order(name, column[faults[wrong][[1L]]], names(readings)[[1L]], certain = all(wrong))
+    report_text_order(name, column[faults[wrong][[1L]]], names(readings)[[1L]], certain = all(wrong))
   }
 }
 
@@ -93,8 +93,10 @@ first_step_back <- function(values, rows, group) {
   if (!is.na(step)) rows[step + 0:1]
 }
 
-abort_text_order <- function(name, pair, meaning, certain) {
-  abort_input(
+# The order may be right where only one of two readings goes against it.
+report_text_order <- function(name, pair, meaning, certain) {
+  report <- if (certain) abort_input else warn
+  report(
     "Column `", name, "` holds ", meaning, " read as text, which sorts ", quote_text(pair[1L]), " before ",
     quote_text(pair[2L]), ": lags ", if (certain) "would" else "might", " see the future. Convert it with ",
     if (meaning == "numbers") "`as.numeric(as.character())`." else "`as.Date()` or `as.POSIXct()` and its `format`."

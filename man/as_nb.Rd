@@ -26,7 +26,8 @@ the distances. Neighbours at distance 0 are stored as explicit zeros.
 }
 \description{
 Turn a neighbour list into the \code{nb} list that spdep's spatial weights start from, or into a
-sparse matrix of distances. For igraph no conversion is needed: a long result is an edge list.
+sparse matrix of distances. A long result is also an edge list for \code{igraph::graph_from_data_frame()},
+which needs \code{vertices = seq_len(n)} to keep the points that have no neighbour.
 }
 \examples{
 centres <- cbind(state.center$x, state.center$y)

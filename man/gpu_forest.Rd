@@ -99,9 +99,21 @@ Predictors may be numeric, logical, factors with any number of levels, text, dat
 2^53), and may have missing values. They need no scaling, indicator columns or imputation. Ordered factors are split
 by their order. Other factors are ordered by the response within each tree's own sample. Missing values go to
 whichever side scores better.
+}
 
-A formula may use \code{.}, \code{-} and terms such as \code{log(x)}. Its variables must be columns of \code{data}. Constants and
-functions that a term names are copied into the fit, which keeps no other part of the formula's environment.
+\section{Formulas}{
+
+A formula may use \code{.}, \code{-}, \code{- c(a, b)} and terms such as \code{log(x)}. Its variables must be columns of \code{data}, and \code{.}
+leaves out an sf table's geometry. Constants and functions that a term names are copied into the fit, which keeps no
+other part of the formula's environment.
+
+Terms, the response too, keep what they learn from the training rows: the mean in \code{I(x - mean(x))}, the breaks of
+\code{cut(x, 3)}, and the constants of \code{scale()}, \code{poly()} and splines. A term that still depends on the other rows, such
+as \code{rank(x)}, gives a warning. That is found by trying it on a few training rows, so a function of your own that
+looks at other rows only in rare cases can pass unnoticed.
+
+New columns enter a term in the unit, time zone and levels of training, with new levels last. SPSS's missing codes
+enter as \code{NA}.
 }
 
 \section{The out-of-bag error}{

@@ -16,13 +16,15 @@ lag_features(data, columns, lags, windows = NULL, by = NULL, order_by = NULL)
 \item{windows}{Positive whole numbers, or \code{NULL}. \code{v_mean10} is the mean of
 the 10 rows before.}
 
-\item{by}{Names of the columns that tell one series from another.}
+\item{by}{Names of the columns that tell one series from another. The groups
+of a tibble from \code{dplyr::group_by()} always do, in addition to these.}
 
 \item{order_by}{Names of the columns that give the time. They must be known
 and, within a group, distinct. By default the rows are in time order.}
 }
 \value{
-\code{data}, in its own row order and class, with the new columns last.
+A copy of \code{data}, in its own row order, class and grouping, with the
+new columns last.
 }
 \description{
 Adds columns that hold earlier values of a series, so that a forest can
@@ -31,8 +33,27 @@ forecast it. No new value depends on its own row or on a later one.
 \details{
 Lags and windows count the rows of a group in time order, not units of time:
 fill in any gaps first. A value is \code{NA} where its group has too few earlier
-rows, and a mean is \code{NA} if its window holds one.
+rows, and a mean is \code{NA} if its window holds one. A huge or infinite value
+affects only the windows that hold it, and long windows cost no more than
+short ones.
+
+A lag has the class of its column. A mean is a number, in the column's unit
+if it has one from the units package. Missing codes from SPSS count as \code{NA},
+and lubridate's periods as seconds.
 }
+\section{Text as the time}{
+
+Text sorts in C order, and a factor by its levels. Where that puts dates,
+clock times or numbers out of order within a series, as \code{"10/1/2020"} before
+\code{"9/1/2020"}, it is an error. Dates that may have either the day or the month
+first give a warning if they are in order only one way. ISO dates such as
+\code{"2020-09-01"} are always in order.
+
+Levels that were given an order other than the alphabet's are trusted, unless
+they are full dates. Other labels are not checked: \code{"week10"} comes before
+\code{"week9"}.
+}
+
 \examples{
 weights <- lag_features(ChickWeight, "weight",
   lags = 1:2, windows = 3,

@@ -42,7 +42,8 @@ same forest on every device.}
 }
 \value{
 \code{select_features()}: a list of class \code{select_features} with \code{selected}, the columns' names from the most
-important, and their \code{importance}. \code{predict()}: those columns of \code{newdata}.
+important, and their \code{importance}. For a numeric response that is in its units squared, and so may round to 0 or
+\code{Inf} without harm to the choice. \code{predict()}: a copy of those columns of \code{newdata}, as they were given.
 }
 \description{
 Chooses \code{n} columns by growing forests on the device. \code{predict()} selects them from other data.

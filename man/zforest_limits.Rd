@@ -13,7 +13,7 @@ with a \code{zforest_input_error} or a \code{zforest_memory_error} that names it
    Rows of \code{x} or \code{query}, in one process \tab 2,147,483,647 \cr
    Columns in \code{\link[=zknn]{zknn()}} and \code{\link[=kth_distance]{kth_distance()}} \tab 4,096; above 8, every pair is compared \cr
    Columns in the other spatial functions \tab 8 \cr
-   \code{k} \tab The number of points to choose from \cr
+   \code{k} \tab The number of points to choose from; 2,147,483,647 with a finite \code{max_dist} and no \code{across} \cr
    Rows of a long result, from \code{\link[=zknn]{zknn()}} or \code{\link[=zradius]{zradius()}} \tab 2,147,483,647 \cr
    Cells of a wide result \tab Memory \cr
    The largest coordinate over the smallest difference \tab About 1e304 \cr
@@ -21,7 +21,8 @@ with a \code{zforest_input_error} or a \code{zforest_memory_error} that names it
 
 
 A neighbour takes 12 bytes in \code{\link[=zknn]{zknn()}}, and 16 in \code{\link[=zradius]{zradius()}}, which counts them first. \code{\link[=kth_distance]{kth_distance()}}, \code{\link[=zcount]{zcount()}}
-and \code{\link[=pair_counts]{pair_counts()}} store none.
+and \code{\link[=pair_counts]{pair_counts()}} store none. With a finite \code{max_dist} and no \code{across}, a long result of \code{\link[=zknn]{zknn()}} takes 20 bytes
+for each neighbour that is found, and its search a few times that, however large \code{k} is.
 }
 
 \section{Forests}{

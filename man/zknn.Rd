@@ -54,7 +54,8 @@ A vector with one value per axis is one point.}
 \item{self}{Whether a point is its own neighbour, with rank 1. A point is left out by its row,
 not by its distance, so its duplicates are found either way. Ignored with \code{query}.}
 
-\item{max_dist}{Neighbours farther than this are dropped, or \code{NA} in a wide result.}
+\item{max_dist}{Neighbours farther than this are dropped, or \code{NA} in a wide result. If it is
+finite, \code{k} may exceed the number of points, except with \code{across}.}
 
 \item{shape}{\code{"long"} for one row per neighbour, \code{"wide"} for one row per query.}
 
@@ -81,9 +82,8 @@ search; results with one row per point have \code{NA} there. Row numbers always 
 }
 \value{
 \code{zknn()} returns a data frame. The long shape has the columns \code{from} (the query's row),
-\code{to} (the neighbour's row in \code{x}), \code{rank} and \code{dist}, sorted by \code{from} and \code{rank}; it also
-serves as an edge list for \code{igraph::graph_from_data_frame()}. The wide shape has one row per
-query, and the matrix columns \code{to} and \code{dist}.
+\code{to} (the neighbour's row in \code{x}), \code{rank} and \code{dist}, sorted by \code{from} and \code{rank}. The wide
+shape has one row per query, and the matrix columns \code{to} and \code{dist}.
 
 \code{kth_distance()} returns a numeric vector with one value per query.
 }

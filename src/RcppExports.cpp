@@ -229,14 +229,15 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_node_table
-Rcpp::List cpp_node_table(const Rcpp::List& model, int tree, const std::vector<int>& levels);
-RcppExport SEXP _zforest_cpp_node_table(SEXP modelSEXP, SEXP treeSEXP, SEXP levelsSEXP) {
+Rcpp::List cpp_node_table(const Rcpp::List& model, int tree, const std::vector<int>& levels, int max_depth);
+RcppExport SEXP _zforest_cpp_node_table(SEXP modelSEXP, SEXP treeSEXP, SEXP levelsSEXP, SEXP max_depthSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
     Rcpp::traits::input_parameter< int >::type tree(treeSEXP);
     Rcpp::traits::input_parameter< const std::vector<int>& >::type levels(levelsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_node_table(model, tree, levels));
+    Rcpp::traits::input_parameter< int >::type max_depth(max_depthSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_node_table(model, tree, levels, max_depth));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -614,7 +615,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_column_moments", (DL_FUNC) &_zforest_cpp_column_moments, 2},
     {"_zforest_cpp_quantize_forest", (DL_FUNC) &_zforest_cpp_quantize_forest, 2},
     {"_zforest_cpp_leaf_counts", (DL_FUNC) &_zforest_cpp_leaf_counts, 1},
-    {"_zforest_cpp_node_table", (DL_FUNC) &_zforest_cpp_node_table, 3},
+    {"_zforest_cpp_node_table", (DL_FUNC) &_zforest_cpp_node_table, 4},
     {"_zforest_cpp_bare_types", (DL_FUNC) &_zforest_cpp_bare_types, 1},
     {"_zforest_cpp_largest_groups", (DL_FUNC) &_zforest_cpp_largest_groups, 3},
     {"_zforest_cpp_dendrogram", (DL_FUNC) &_zforest_cpp_dendrogram, 3},

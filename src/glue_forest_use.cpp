@@ -81,9 +81,8 @@ std::vector<double> cpp_leaf_counts(const Rcpp::List& model) {
 }
 
 // Each part is a flattened matrix with a column for each node, each level that goes left, or each share.
-// Beside the forest, `model` gives the `max_depth` down to which it is described.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_node_table(const Rcpp::List& model, int tree, const std::vector<int>& levels) {
+Rcpp::List cpp_node_table(const Rcpp::List& model, int tree, const std::vector<int>& levels, int max_depth) {
   const forest::StoredForest stored = glue::open_forest(model);
   if (levels.size() != stored.shape().columns) forest::throw_damaged("its sizes are impossible");
   std::vector<int> links;
@@ -91,7 +90,7 @@ Rcpp::List cpp_node_table(const Rcpp::List& model, int tree, const std::vector<i
   std::vector<int> left_levels;
   std::vector<double> shares;
   int node = 0;
-  for (const forest::NodeRow& row : forest::node_table(stored, tree - 1, levels, Rcpp::as<int>(model["max_depth"]))) {
+  for (const forest::NodeRow& row : forest::node_table(stored, tree - 1, levels, max_depth)) {
     ++node;
     for (const uint32_t link : {row.left, row.right, row.missing, row.column}) {
       links.push_back(link == 0 ? NA_INTEGER : static_cast<int>(link));

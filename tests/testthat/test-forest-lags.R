@@ -88,7 +88,7 @@ test_that("text that does not sort as its dates or numbers do is refused", {
     for (text in dates) expect_input_error(order_taken(convert(text)), "`t` holds dates or times read as text")
     for (text in numbers) expect_input_error(order_taken(convert(text)), "`t` holds numbers read as text")
     expect_input_error(order_taken(convert(c("9", "10", "end"))), "sorts \"10\" before \"9\"")
-    expect_input_error(order_taken(convert(c("01/02/2020", "02/01/2020"))), "might see the future")
+    with_one_warning(order_taken(convert(c("01/02/2020", "02/01/2020"))), "might see the future")
     expect_input_error(order_taken(convert(c("2020-01-01", "", "2020-01-02"))), "no time in row 2")
     expect_input_error(order_taken(convert(c("1", "2", "n/a"))), "no time in row 3")
   }
