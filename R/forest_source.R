@@ -8,7 +8,7 @@
 # `take` is applied to whatever storage the source would share with a column of the user's.
 as_source <- function(x, arg, take = identity) {
   if (inherits(x, "gpu_data")) x <- given_predictors(x)
-  if (is.atomic(x) || is.data.frame(x) || inherits(x, "Matrix")) check_table_size(NROW(x), NCOL(x), arg)
+  if (any(is.atomic(x), inherits(x, c("data.frame", "Matrix")))) check_table_size(NROW(x), NCOL(x), arg)
   if (inherits(x, "Matrix")) x <- dense_matrix(x, arg)
   if (is.data.frame(x)) {
     return(list_source(take(.subset(x, !is_geometry(x))), nrow(x)))

@@ -18,10 +18,7 @@ align_query <- function(query, points, coords, x_is_tree, arg) {
     if (!is.null(found)) {
       return(select_columns(table, found, arg))
     }
-    if (!points$lonlat && points$from_sf && has_y_first(table)) refuse_swapped(table, arg, "sf points have X first")
-    if (!points$lonlat && query$from_sf && has_y_first(points$columns)) {
-      refuse_swapped(points$columns, "x", "sf points have X first")
-    }
+    if (!points$lonlat) refuse_y_first_beside_sf(points, table, query$from_sf, arg)
   }
   if (by_name) {
     table <- select_columns(table, wanted, arg)
@@ -69,6 +66,11 @@ named_axes <- function(labels) {
 has_y_first <- function(table) {
   labels <- column_labels(table)
   length(labels) >= 2L && identical(named_axes(labels[1:2]), c("y", "x"))
+}
+
+refuse_y_first_beside_sf <- function(points, query_table, query_is_sf, arg) {
+  if (points$from_sf && has_y_first(query_table)) refuse_swapped(query_table, arg, "sf points have X first")
+  if (query_is_sf && has_y_first(points$columns)) refuse_swapped(points$columns, "x", "sf points have X first")
 }
 
 # Swapped columns are valid coordinates within 90 degrees of Greenwich, so only their names can give them away.

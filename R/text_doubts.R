@@ -131,7 +131,8 @@ looks_like_numbers <- function(survey, is_factor) {
     sum(survey$rows) > 4L
   } else {
     # Whole numbers of one width, four digits or more, are years or postcodes. Others, with few strays, are measured.
-    is_code <- fractions + formatted == 0L && length(unique(nchar(numbers))) == 1L && nchar(numbers[[1L]]) >= 4L
+    widths <- unique(nchar(numbers))
+    is_code <- all(fractions + formatted == 0L, length(widths) == 1L, widths >= 4L)
     share <- if (2L * (fractions + formatted) > distinct) 0.2 else 0.02
     !is_code && distinct >= 8L && stray_rows <= max(1, share * sum(survey$rows))
   }
