@@ -50,7 +50,8 @@
 #' columns that they keep. A matrix of several columns cannot be sorted that way, and is not copied.
 #'
 #' `table$group <- result$group` shares that column with the result. If data.table then changes it, the functions that
-#' need the result refuse it. Assign `predict(result)`, which is a copy.
+#' need the result refuse it. Above a million rows they check a sample, which shows a sort but can miss a single
+#' assignment. `predict(result)` gives a copy of the groups.
 #'
 #' @examples
 #' doses <- data.frame(dose = c("0.5", "1.5", "n/a", "2.5", "4.0"), effect = 1:5)

@@ -75,9 +75,9 @@ after JZ-Tree. A node is skipped when a bound on the square between two boxes ru
 bound rules it in. The bounds repeat the square's own operations on the boxes' corners, so they hold for the rounded
 squares too. Above 8 axes every pair is compared.
 
-With a large \code{min_points}, \code{\link[=zdbscan]{zdbscan()}} counts from the middle of a node, at a little less and a little more than
-\code{eps}. That bounds the counts of the points around, with a margin for rounding. Points left in doubt count for
-themselves, so it is slowest where most have about \code{min_points} within \code{eps}.
+On the CPU, \code{\link[=zdbscan]{zdbscan()}} with a large \code{min_points} counts from the middle of a node, at a little less and a little
+more than \code{eps}. That bounds the counts of the points around, with a margin for rounding. Points left in doubt count
+for themselves, so it is slowest where most have about \code{min_points} within \code{eps}.
 
 A GPU first compares boxes and points in single precision, with a margin that is proven to cover the rounding. It
 computes the squares defined above wherever that leaves a doubt, and for every distance that it returns, so the

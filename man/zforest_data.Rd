@@ -66,7 +66,8 @@ data.table sorts and assigns in place, in any data frame. So trees, clusterings,
 columns that they keep. A matrix of several columns cannot be sorted that way, and is not copied.
 
 \code{table$group <- result$group} shares that column with the result. If data.table then changes it, the functions that
-need the result refuse it. Assign \code{predict(result)}, which is a copy.
+need the result refuse it. Above a million rows they check a sample, which shows a sort but can miss a single
+assignment. \code{predict(result)} gives a copy of the groups.
 }
 
 \examples{

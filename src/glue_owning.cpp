@@ -42,18 +42,24 @@ Rcpp::RObject cpp_copy_cells(SEXP values, int threads) {
   return copy;
 }
 
-// The sum of integer or logical values, each times a scrambled number for its position; "" for other types. It is part
-// of calls that take milliseconds, so it does one multiplication a value. Saved results hold it: it cannot change.
+// The sum of integer or logical values, each times a scrambled number for its position; "" for other types. Reading all
+// of a long vector would add a tenth to the search that made it, so about a million values are read, in evenly spaced
+// stretches. Saved results hold this sum: it cannot change.
 // [[Rcpp::export(rng = false)]]
 std::string cpp_checksum(SEXP values, int threads) {
   if (TYPEOF(values) != INTSXP && TYPEOF(values) != LGLSXP) return "";
+  constexpr size_t kStretch = 1024;
   const auto* cells = static_cast<const uint32_t*>(cells_at(values));
+  const size_t length = Rf_xlength(values);
+  const size_t spacing = kStretch * (length / (kStretch * kStretch) + 1);
   std::atomic<uint64_t> total{0};
-  in_pieces(threads, Rf_xlength(values), size_t{1} << 18, [&](size_t begin, size_t end) {
+  in_pieces(threads, length, 32 * spacing, [&](size_t begin, size_t end) {
     uint64_t sum = 0;
-    for (uint64_t at = begin; at < end; ++at) {
-      const uint64_t position = (at + 1) * 0x9E3779B97F4A7C15;
-      sum += cells[at] * (position ^ position >> 32);
+    for (size_t first = begin; first < end; first += spacing) {
+      for (uint64_t at = first; at < zf::smaller(end, first + kStretch); ++at) {
+        const uint64_t position = (at + 1) * 0x9E3779B97F4A7C15;
+        sum += cells[at] * (position ^ position >> 32);
+      }
     }
     total += sum;
   });

@@ -91,6 +91,13 @@ test_that("a result whose columns were changed through another table is refused"
   }
 })
 
+test_that("a long result's seal shows a sort, on any number of threads", {
+  group <- rep_len(1:1000, 3e6)
+  seal <- function(group, threads) zforest:::seal_of(list(group = group), list(threads = threads))
+  expect_identical(seal(group, 1L), seal(group, 3L))
+  expect_false(identical(seal(replace(group, 2e6 + 1:1e4, sort(group[2e6 + 1:1e4])), 1L), seal(group, 1L)))
+})
+
 test_that("every order of a few groups has its own seal, and a saved seal stays valid", {
   groups <- as.matrix(expand.grid(rep(list(c(1:3, NA)), 5L)))
   expect_identical(anyDuplicated(apply(groups, 1L, function(group) zforest:::seal_of(list(group = group)))), 0L)

@@ -11,7 +11,12 @@ template <class Backend>
 void dbscan(Backend& backend, const Tree<Backend>& tree, double limit, uint32_t min_points, int32_t* group,
             int32_t* size, int32_t* core) {
   const TreeView all = tree.view;
-  count_for_cores(backend, tree, CountSearch{limit, min_points, 0, core});
+  const CountSearch search{limit, min_points, 0, core};
+  if constexpr (Backend::kCountsByAnchors) {
+    count_for_cores(backend, tree, search);
+  } else {
+    backend.count(all, all, search);
+  }
   const auto flag_array = backend.template array<uint8_t>(size_t{2} * all.count);
   uint8_t* is_core = flag_array.data();
   uint8_t* is_other = is_core + all.count;

@@ -49,6 +49,7 @@ class SpatialBackend {
     std::vector<const double*> addresses;
   };
   static constexpr bool kWritesByRank = true;
+  static constexpr bool kCountsByAnchors = true;  // See spatial/cores.h.
   static Columns read_columns(const spatial::Points& points) { return {points.columns}; }
 
   template <class T>

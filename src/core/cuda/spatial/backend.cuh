@@ -67,6 +67,8 @@ class SpatialBackend {
 
   // A query's ranks lie side by side on the device, where scattered writes would cost more than the search.
   static constexpr bool kWritesByRank = false;
+  // The rounds of spatial/cores.h have too few queries to fill a card, and take longer than counting for every point.
+  static constexpr bool kCountsByAnchors = false;
 
   template <class T>
   Output<T> output(T* destination, size_t count) const {
