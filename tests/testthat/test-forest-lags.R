@@ -83,7 +83,9 @@ test_that("text that does not sort as its dates or numbers do is refused", {
     c("Jan 2020", "Feb 2020"), c("Jan-20", "Feb-20"), c("Jan", "Feb"), c("Q4 2019", "Q1 2020"),
     c("2019-12-31", "1/1/2020"), c("Wed, 1 Jan 2020", "Thu, 2 Jan 2020"), c("12/2019", "01/2020")
   )
-  numbers <- list(c("9", "10"), c("-2", "-1"), c("9.5", "10.5"), c("9,5", "10,5"), c("999.5", "1,000.5"), c("9%", "10%"))
+  numbers <- list(
+    c("9", "10"), c("-2", "-1"), c("9.5", "10.5"), c("9,5", "10,5"), c("999.5", "1,000.5"), c("9%", "10%")
+  )
   for (convert in c(identity, function(text) factor(text, sort(text, method = "radix")))) {
     for (text in dates) expect_input_error(order_taken(convert(text)), "`t` holds dates or times read as text")
     for (text in numbers) expect_input_error(order_taken(convert(text)), "`t` holds numbers read as text")

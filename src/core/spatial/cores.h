@@ -141,7 +141,9 @@ bool settle_by_anchors(Backend& backend, const Tree<Backend>& tree, Anchors anch
   const double length = std::sqrt(search.limit);
   const double margin = triangle_margin(tree.frame, length);
   int halvings = 0;
-  for (double reach = length / 2; halvings < kMostHalvings && reach > margin; reach /= 2, ++halvings) {
+  for (; halvings < kMostHalvings; ++halvings) {
+    const double reach = length / (2 << halvings);
+    if (reach <= margin) break;
     const double reach_square = reach * reach;
     backend.for_each(tree.view.leaf_count(),
                      [=] ZF_LAMBDA(size_t leaf) { anchors.find_followers(static_cast<uint32_t>(leaf), reach_square); });
