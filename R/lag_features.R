@@ -21,8 +21,8 @@
 #' `"2020-09-01"` are always in order.
 #'
 #' Levels that were given an order other than the alphabet's are trusted, unless
-#' they are full dates. Other labels are not checked: `"week10"` comes before
-#' `"week9"`.
+#' they are full dates. Numbered labels give a warning where they sort against
+#' their numbers, as `"week10"` does before `"week9"`. Other labels are not checked.
 #'
 #' @param data A data frame, tibble or data.table. It is not modified.
 #' @param columns Names of the columns to lag.

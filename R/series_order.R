@@ -56,14 +56,17 @@ sort_key <- function(column, name) {
 # `group` are compared.
 check_text_order <- function(column, name, rows, group) {
   labels <- unique(column)
-  tidy <- function(labels) tolower(trimws(printable(labels)))
+  if (!is.factor(column) && is_iso_time(labels)) {
+    return(invisible())
+  }
   # Reading a million labels takes seconds, and a sample shows whether they are worth it.
-  sample <- labels[seq(1, length(labels), length.out = min(length(labels), 1000L))]
-  if ((!is.factor(column) && is_iso_time(labels)) || length(text_readings(tidy(sample))) == 0L) {
+  sample <- tidy_labels(labels[seq(1, length(labels), length.out = min(length(labels), 1000L))])
+  if (length(text_readings(sample)) == 0L) {
+    if (!is.null(label_ranks(sample))) check_label_order(column, name, rows, group)
     return(invisible())
   }
   codes <- match(unclass(column), unclass(labels))
-  text <- tidy(labels)
+  text <- tidy_labels(labels)
   readings <- text_readings(text)
   # Someone may have started the year in September, but has no reason to shuffle full dates.
   arranged <- is.factor(column) && has_arranged_levels(column)
@@ -80,6 +83,24 @@ check_text_order <- function(column, name, rows, group) {
     report_text_order(name, column[faults[wrong][[1L]]], names(readings)[[1L]], certain = all(wrong))
   }
 }
+
+# Only a warning, since the numbers in a label need not be times.
+check_label_order <- function(column, name, rows, group) {
+  if (is.factor(column) && has_arranged_levels(column)) {
+    return(invisible())
+  }
+  labels <- unique(column)
+  ranks <- label_ranks(tidy_labels(labels))[match(unclass(column), unclass(labels))]
+  pair <- column[first_step_back(ranks, rows, group)]
+  if (length(pair) > 0L) {
+    warn(
+      "Column `", name, "` holds numbered labels, and sorts ", quote_text(pair[1L]), " before ", quote_text(pair[2L]),
+      ": lags might see the future. Use the numbers, or a factor whose levels are in time order."
+    )
+  }
+}
+
+tidy_labels <- function(labels) tolower(trimws(printable(labels)))
 
 has_arranged_levels <- function(column) {
   levels <- printable(levels(column))

@@ -23,6 +23,19 @@ text_readings <- function(text) {
   stats::setNames(best, rep(meaning, length(best)))
 }
 
+# The ranks of labels such as "week9" and "week10" by their numbers, from left to right, and NA for the other labels.
+# It is NULL unless at least half of `text` differs in its digits alone.
+label_ranks <- function(text) {
+  shapes <- gsub("\\d+", "0", text, perl = TRUE)
+  commonest <- shapes[which.max(tabulate(match(shapes, shapes)))]
+  alike <- shapes %in% commonest & grepl("0", shapes, fixed = TRUE)
+  if (sum(alike) < max(2, length(text) / 2)) {
+    return(NULL)
+  }
+  numbers <- data.table::tstrsplit(sub("^\\D+", "", text[alike], perl = TRUE), "\\D+", perl = TRUE)
+  replace(rep(NA_integer_, length(text)), alike, data.table::frankv(lapply(numbers, as.double), ties.method = "dense"))
+}
+
 # With a decimal point, and with a decimal comma.
 number_readings <- function(text) {
   plain <- text_numbers(text)

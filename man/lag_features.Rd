@@ -50,8 +50,8 @@ first give a warning if they are in order only one way. ISO dates such as
 \code{"2020-09-01"} are always in order.
 
 Levels that were given an order other than the alphabet's are trusted, unless
-they are full dates. Other labels are not checked: \code{"week10"} comes before
-\code{"week9"}.
+they are full dates. Numbered labels give a warning where they sort against
+their numbers, as \code{"week10"} does before \code{"week9"}. Other labels are not checked.
 }
 
 \examples{

@@ -101,11 +101,26 @@ test_that("text that does not sort as its dates or numbers do is refused", {
   expect_input_error(order_taken(joined), "sorts \"10/1/2020\" before \"9/1/2020\"")
 })
 
+test_that("numbered labels that sort against their numbers warn", {
+  numbered <- list(
+    c("week9", "week10"), c("baseline", "visit 2", "Visit 12 "), c("2020-W9", "2020-W10"), c("6 months", "12 months"),
+    c("", "T2", "T10"), paste0("step", 1:1500)
+  )
+  for (text in numbered) {
+    with_one_warning(order_taken(text), "`t` holds numbered labels")
+    with_one_warning(order_taken(factor(text)), "`t` holds numbered labels")
+    expect_identical(order_taken(factor(rev(text), text)), rev(seq_along(text)))
+  }
+  with_one_warning(order_taken(c("week9", "week10")), "sorts \"week10\" before \"week9\"")
+  apart <- data.frame(id = c(1, 1, 2, 2), t = c("week9", "week8", "week10", "week11"), v = 1:4)
+  expect_identical(lag_features(apart, "v", 1, by = "id", order_by = "t")$v_lag1, c(2L, NA, NA, 3L))
+})
+
 test_that("text that sorts as it should, and labels, give the order", {
   in_order <- list(
     c("2019-12-31", "2020-09-01", "2020-10-01"), c("2020-01-01T09:00:00Z", "2020-01-01T10:00:00Z"),
     c("2020/09/01 09:00", "2020/09/01 10:00"), c("2020-09", "2020-10"), c("01/31/2020", "02/01/2020"),
-    c("08", "09", "10"), c("1.10", "1.5"), c("2019 Q4", "2020 Q1"), c("after", "before"), c("week10", "week9"),
+    c("08", "09", "10"), c("1.10", "1.5"), c("2019 Q4", "2020 Q1"), c("after", "before"), c("week09", "week10"),
     c("", "a", "b"), c("Lund", "Malm\xf6"), c("marker", "mayor", "octave")
   )
   for (text in in_order) {
