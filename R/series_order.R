@@ -62,14 +62,14 @@ check_text_order <- function(column, name, rows, group) {
   # Reading a million labels takes seconds, and a sample shows whether they are worth it.
   sample <- tidy_labels(labels[seq(1, length(labels), length.out = min(length(labels), 1000L))])
   if (length(text_readings(sample)) == 0L) {
-    if (!is.null(label_ranks(sample))) check_label_order(column, name, rows, group)
+    if (!is.null(label_ranks(sample))) check_label_order(column, labels, name, rows, group)
     return(invisible())
   }
   codes <- match(unclass(column), unclass(labels))
   text <- tidy_labels(labels)
   readings <- text_readings(text)
   # Someone may have started the year in September, but has no reason to shuffle full dates.
-  arranged <- is.factor(column) && has_arranged_levels(column)
+  arranged <- has_arranged_levels(column)
   if (length(readings) == 0L || (arranged && !any(grepl(date_pattern, text, perl = TRUE)))) {
     return(invisible())
   }
@@ -85,11 +85,10 @@ check_text_order <- function(column, name, rows, group) {
 }
 
 # Only a warning, since the numbers in a label need not be times.
-check_label_order <- function(column, name, rows, group) {
-  if (is.factor(column) && has_arranged_levels(column)) {
+check_label_order <- function(column, labels, name, rows, group) {
+  if (has_arranged_levels(column)) {
     return(invisible())
   }
-  labels <- unique(column)
   ranks <- label_ranks(tidy_labels(labels))[match(unclass(column), unclass(labels))]
   pair <- column[first_step_back(ranks, rows, group)]
   if (length(pair) > 0L) {
@@ -103,6 +102,9 @@ check_label_order <- function(column, name, rows, group) {
 tidy_labels <- function(labels) tolower(trimws(printable(labels)))
 
 has_arranged_levels <- function(column) {
+  if (!is.factor(column)) {
+    return(FALSE)
+  }
   levels <- printable(levels(column))
   !identical(levels, sorted_text(levels)) && isTRUE(is.unsorted(levels))
 }
