@@ -89,6 +89,8 @@ freeze_call <- function(call, values, rows, scope) {
   tryCatch(error = function(error) call, switch(function_name(call),
     scale = freeze_scale(call, values),
     cut = freeze_cut(call, values, scope),
+    poly = ,
+    polym = freeze_poly(call, values, scope),
     factor = ,
     ordered = freeze_labels(call, scope),
     predict_call(call, values)
@@ -134,6 +136,17 @@ freeze_scale <- function(call, values) {
   call <- as.call(list(call[[1L]], match.call(base::scale, call)$x))
   call$center <- attr(values, "scaled:center") %||% FALSE
   call$scale <- attr(values, "scaled:scale") %||% FALSE
+  call
+}
+
+# makepredictcall() misses polym(). And on one row, `poly(a, b)` would take `b` for the degree.
+freeze_poly <- function(call, values, scope) {
+  others <- as.call(c(quote(list), match.call(stats::poly, call, expand.dots = FALSE)$...))
+  if (function_name(call) == "poly" && length(columns_read(others, scope)) == 0L) {
+    return(predict_call(call, values))
+  }
+  call[[1L]] <- quote(stats::polym)
+  call$coefs <- attr(values, "coefs")
   call
 }
 

@@ -71,3 +71,39 @@ with_levels_of <- function(column, prototype) {
   index <- if (is.factor(column)) as.integer(column) else match(column, values)
   structure(codes[index], levels = c(known, unique(added)), class = class(prototype))
 }
+
+code_readers <- c("as.integer", "as.numeric", "as.double", "unclass")
+
+# A term such as `as.integer(g)` hands the trees a new level's code, which they would take for an ordinary number.
+warn_new_codes <- function(design, scope) {
+  terms <- Filter(function(term) any(all.names(term) %in% code_readers), design$computed)
+  found <- lapply(terms, newly_coded_levels, design$prototypes, scope)
+  found <- found[lengths(found) > 0L]
+  if (length(found) > 0L) {
+    warn(
+      "Levels not seen in training get codes after the known ones: ", quote_names(unique(unlist(found)), most = 3L),
+      " in ", quote_names(names(found), most = 3L), ". Give the forest the factor itself to count them as missing.",
+      class = "zforest_unseen_level"
+    )
+  }
+}
+
+newly_coded_levels <- function(code, prototypes, scope) {
+  if (!is.call(code) || is_call_to(code, c("function", "~", "quote"))) {
+    return(NULL)
+  }
+  known <- if (is_call_to(code, code_readers) && length(code) == 2L) training_levels(code[[2L]], prototypes)
+  c(
+    if (!is.null(known)) setdiff(levels(factor(quietly(value_in(code[[2L]], scope)))), known),
+    unlist(lapply(as.list(code), newly_coded_levels, prototypes, scope))
+  )
+}
+
+# Those of a factor column, or of a factor that with_fixed_coding() has frozen. NULL for anything else.
+training_levels <- function(code, prototypes) {
+  if (is.name(code)) {
+    levels(prototypes[[as.character(code)]])
+  } else if (is.call(code) && is.function(code[[1L]]) && length(code) == 3L && is.character(code[[3L]])) {
+    code[[3L]]
+  }
+}

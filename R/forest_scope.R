@@ -128,6 +128,7 @@ design_columns <- function(design, data, arg) {
   if (length(computed) > 0L) {
     common <- list(scope = term_scope(design$computed, design, data, arg), rows = nrow(data), arg = arg)
     columns[computed] <- Map(term_values, design$computed, computed, MoreArgs = common)
+    warn_new_codes(design, common$scope)
   }
   columns
 }

@@ -21,8 +21,8 @@
 #' as `rank(x)`, gives a warning. That is found by trying it on a few training rows, so a function of your own that
 #' looks at other rows only in rare cases can pass unnoticed.
 #'
-#' New columns enter a term in the unit, time zone and levels of training, with new levels last. SPSS's missing codes
-#' enter as `NA`.
+#' New columns enter a term in the unit, time zone and levels of training, with new levels last. Reading the code of a
+#' new level, as `as.integer(g)` does, gives a warning. SPSS's missing codes enter as `NA`.
 #'
 #' @section The out-of-bag error:
 #' Each row is predicted by the trees that did not draw it. `oob_error` is the misclassified share or the mean squared

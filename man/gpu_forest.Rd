@@ -112,8 +112,8 @@ Terms, the response too, keep what they learn from the training rows: the mean i
 as \code{rank(x)}, gives a warning. That is found by trying it on a few training rows, so a function of your own that
 looks at other rows only in rare cases can pass unnoticed.
 
-New columns enter a term in the unit, time zone and levels of training, with new levels last. SPSS's missing codes
-enter as \code{NA}.
+New columns enter a term in the unit, time zone and levels of training, with new levels last. Reading the code of a
+new level, as \code{as.integer(g)} does, gives a warning. SPSS's missing codes enter as \code{NA}.
 }
 
 \section{The out-of-bag error}{

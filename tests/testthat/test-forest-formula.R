@@ -50,7 +50,8 @@ test_that("terms keep what they learn from the training rows, at any depth", {
     "I(2 * splines::ns(a, 3))", "cut(a, 4, labels = FALSE)", "cut(a, quantile(a), include.lowest = TRUE)",
     "I(a > median(a))", "ifelse(is.na(gaps), mean(gaps, na.rm = TRUE), gaps)", "as.integer(factor(text))",
     "factor(k, labels = letters[1:4])", "relevel(factor(text), 'v')", "as.numeric(end - start)", "as.integer(g)",
-    "tapply(a, text, mean)[text]", "match(text, unique(text))"
+    "tapply(a, text, mean)[text]", "match(text, unique(text))", "poly(a, b, degree = 2)", "polym(a, k, degree = 2)",
+    "poly(a, k, degree = 2, raw = TRUE)", "poly(x = a, degree = 3)"
   ))
 })
 
@@ -207,6 +208,20 @@ test_that("time differences, time zones and levels enter a term as in training, 
     expect_same_forest(term_forest(term, gpu_data(table, device = "cpu")), fit)
   }
   expect_same_predictions(term_forest("as.integer(g)", table), transform(table, g = as.character(g)), table)
+})
+
+test_that("a term warns where it reads the code of a new level, and only there", {
+  table <- transform(formula_table(), size = factor(k), grade = ordered(text))
+  new <- transform(table[1:3, ], g = c("low", "new", NA), text = c("new", "u", "u"), size = c("9", "1", "1"))
+  new$grade <- ordered(new$text)
+  for (term in c("as.integer(g)", "I(a * as.numeric(g))", "as.integer(factor(text))", "as.integer(grade)")) {
+    fit <- term_forest(term, table)
+    found <- with_one_warning(predict(fit, new), c("not seen in training", "`new`", term))
+    expect_identical(expect_silent(predict(fit, new[3, ])), found[3])
+  }
+  for (term in c("as.numeric(g == 'low')", "as.numeric(as.character(size))", "as.numeric(cbind(a, b)[, 1])")) {
+    expect_silent(predict(term_forest(term, table), new))
+  }
 })
 
 test_that("a term's column of another kind warns", {
