@@ -1,4 +1,4 @@
-// Views of the lists that R/forest_object.R and R/forest_schema.R build. A stored fit may be damaged, so types and
+// Views of the lists that R/forest-object.R and R/forest-schema.R build. A stored fit may be damaged, so types and
 // lengths are checked.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The library's failures. R/errors.R turns each type into a condition class, by its name.
+// The library's failures. R/utils-errors.R turns each type into a condition class, by its name.
 #pragma once
 
 #include <array>

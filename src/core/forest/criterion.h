@@ -1,7 +1,7 @@
 // How good a cut is. A node's rows add up in channels: one per class, or one for a numeric response.
 // A cut's score comes from one term per channel, added in class order. The highest score wins.
 //
-// To add a criterion, follow balanced_gini: a name in Criterion and in R/forest_options.R, and a case in
+// To add a criterion, follow balanced_gini: a name in Criterion and in R/forest-options.R, and a case in
 // impurity_fall(), which both backends call. tests/testthat/helper-growth.R has its twin in plain R.
 #pragma once
 

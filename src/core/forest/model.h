@@ -6,7 +6,7 @@
 //
 // with the leaves padded to 8 bytes and the whole to 16. Splits are in preorder and leaves run from
 // left to right, so the size of its left subtree is all that a split needs to find both children.
-// A change to this layout needs a new forest_format in R/forest_format.R.
+// A change to this layout needs a new forest_format in R/forest-format.R.
 #pragma once
 
 #include <vector>

@@ -2,7 +2,7 @@
 #
 # Whatever moves between ranks starts with a round of notes, and a rank that fails sends its error as its next note. So
 # each round that a rank waits in is joined by all the others, and an error on one rank is an error on all. A rank that
-# jumps out of a call sends a note too. R/mpi_messages.R carries the notes and the data.
+# jumps out of a call sends a note too. R/points-mpi-messages.R carries the notes and the data.
 
 mpi_state <- new.env(parent = emptyenv())
 mpi_world <- 0L
