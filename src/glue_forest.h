@@ -2,9 +2,9 @@
 // lengths are checked.
 #pragma once
 
-#include "forest/options.h"
-#include "forest/prediction.h"
-#include "forest/quantiles.h"
+#include "forest/grow/options.h"
+#include "forest/predict/prediction.h"
+#include "forest/predict/quantiles.h"
 #include "glue.h"
 
 namespace zf::glue {

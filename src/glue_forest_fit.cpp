@@ -1,7 +1,9 @@
 // Growing forests, and what is derived from a fit's own rows.
 #include "api/forest_fit.h"
-#include "api/forest_host.h"
 #include "api/forest_use.h"
+#include "forest/fingerprint.h"
+#include "forest/model/members.h"
+#include "forest/predict/out_of_bag.h"
 #include "glue_forest.h"
 
 namespace {
@@ -74,7 +76,7 @@ void cpp_prepare_table(const Rcpp::List& table, const Rcpp::List& settings) {
 // [[Rcpp::export(rng = false)]]
 std::string cpp_fingerprint(const Rcpp::List& table, const Rcpp::List& settings) {
   glue::Run run(settings);
-  return std::to_string(api::fingerprint(run, glue::TableView(table).table()));
+  return std::to_string(forest::fingerprint(run, glue::TableView(table).table()));
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -86,7 +88,7 @@ Rcpp::RObject cpp_out_of_bag(const Rcpp::List& model, const Rcpp::List& oob, con
   const auto votes = glue::cells_of<double>(oob, "votes", voters.size() * forest::vote_width(shape.classes));
   forest::Predictions out{};
   Rcpp::RObject result = glue::allocate_predictions(type == "prob" ? type : "response", shape, voters.size(), out);
-  api::finish_out_of_bag(run, shape, votes.data(), voters.data(), out);
+  forest::finish_out_of_bag(run, shape, votes.data(), voters.data(), out);
   return result;
 }
 
@@ -97,7 +99,7 @@ double cpp_out_of_bag_error(const Rcpp::List& model, const Rcpp::List& oob, cons
   const forest::Shape shape = glue::open_forest(model).shape();
   const auto voters = glue::cells_of<int32_t>(oob, "voters");
   const auto votes = glue::cells_of<double>(oob, "votes", voters.size() * forest::vote_width(shape.classes));
-  return api::out_of_bag_error(run, shape, glue::response_of(response, voters.size()), votes.data(), voters.data());
+  return forest::out_of_bag_error(run, shape, glue::response_of(response, voters.size()), votes.data(), voters.data());
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -107,8 +109,8 @@ std::vector<double> cpp_error_curve(const Rcpp::List& model, const Rcpp::List& o
   const forest::StoredForest stored = glue::open_forest(model);
   const size_t rows = glue::cells_of<int32_t>(oob, "voters").size();
   const size_t traced = forest::traced_rows(static_cast<int64_t>(rows));
-  return api::error_curve(run, stored, glue::response_of(response, rows),
-                          glue::cells_of<int32_t>(oob, "trace", traced * stored.shape().trees).data());
+  return forest::error_curve(run, stored, glue::response_of(response, rows),
+                             glue::cells_of<int32_t>(oob, "trace", traced * stored.shape().trees).data());
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -123,7 +125,7 @@ Rcpp::List cpp_leaf_lists(const Rcpp::List& model, const Rcpp::List& table, cons
   const Rcpp::RObject members = glue::allocate(INTSXP, view.rows() * stored.shape().trees);
   const zf::Span<uint32_t> cells = glue::writable<uint32_t>(members);
   api::predict_forest(run, stored, view.table(), view.key(), {forest::Wanted::leaves, cells.data(), view.rows()});
-  api::build_leaf_lists(run, stored, order_of(order, view.rows()), cells, glue::writable<uint32_t>(ends));
+  forest::build_leaf_lists(run, stored, order_of(order, view.rows()), cells, glue::writable<uint32_t>(ends));
   // zforest_last_run() goes on describing the growth.
   run.record = {};
   return Rcpp::List::create(Rcpp::Named("ends") = ends, Rcpp::Named("members") = members);

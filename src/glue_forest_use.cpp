@@ -1,6 +1,6 @@
 // Predicting with a stored forest, and looking into it.
-#include "api/forest_host.h"
 #include "api/forest_use.h"
+#include "forest/model/quantize.h"
 #include "glue_forest.h"
 
 namespace api = zf::api;
@@ -55,10 +55,10 @@ Rcpp::List cpp_column_moments(const Rcpp::List& table, const Rcpp::List& setting
   std::vector<double> counts;
   std::vector<double> means;
   std::vector<double> deviations;
-  for (const forest::Moments& moments : api::column_moments(run, view.table(), view.key())) {
-    counts.push_back(moments.count);
-    means.push_back(std::ldexp(moments.mean, moments.exponent));
-    deviations.push_back(std::ldexp(std::sqrt(moments.squares / (moments.count - 1)), moments.exponent));
+  for (const forest::ColumnSpread& spread : api::column_spreads(run, view.table(), view.key())) {
+    counts.push_back(spread.count);
+    means.push_back(std::ldexp(spread.mean, spread.exponent));
+    deviations.push_back(std::ldexp(std::sqrt(spread.squares / (spread.count - 1)), spread.exponent));
   }
   return Rcpp::List::create(Rcpp::Named("count") = counts, Rcpp::Named("mean") = means, Rcpp::Named("sd") = deviations);
 }
@@ -66,7 +66,7 @@ Rcpp::List cpp_column_moments(const Rcpp::List& table, const Rcpp::List& setting
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_quantize_forest(const Rcpp::List& model, const Rcpp::List& settings) {
   glue::Run run(settings);
-  const std::vector<uint8_t> bytes = api::quantize(run, glue::open_forest(model));
+  const std::vector<uint8_t> bytes = forest::quantize(run, glue::open_forest(model));
   Rcpp::RObject result = glue::allocate(RAWSXP, bytes.size());
   std::copy(bytes.begin(), bytes.end(), glue::writable<uint8_t>(result).begin());
   return result;

@@ -7,8 +7,10 @@
 #include <random>
 
 #include "api/forest_fit.h"
-#include "api/forest_host.h"
 #include "api/forest_use.h"
+#include "forest/model/members.h"
+#include "forest/model/quantize.h"
+#include "forest/predict/out_of_bag.h"
 
 namespace zf::forest {
 namespace {
@@ -84,7 +86,7 @@ class Forest : public testing::Test {
   }
 
   Fit quantize(Fit fit) {
-    const std::vector<uint8_t> bytes = api::quantize(context_, fit.open());
+    const std::vector<uint8_t> bytes = forest::quantize(context_, fit.open());
     fit.bytes = std::vector<uint8_t>(bytes.begin(), bytes.end());
     fit.quantized = true;
     return fit;
@@ -109,7 +111,7 @@ class Forest : public testing::Test {
     for (uint32_t tree = 0; tree < fit.shape.trees; ++tree) leaves += stored.splits(tree) + size_t{1};
     std::vector<uint32_t> ends(leaves), members(data.rows() * fit.shape.trees);
     api::predict_forest(context_, stored, data.table(), 0, {Wanted::leaves, members.data(), data.rows()});
-    api::build_leaf_lists(context_, stored, data.order, members, ends);
+    forest::build_leaf_lists(context_, stored, data.order, members, ends);
     damage(ends);
     damage(members);
     std::vector<double> responses, weights, found(2 * data.rows());
@@ -137,7 +139,7 @@ class Forest : public testing::Test {
         [&] {
           api::permutation_importance(context_, fit.open(), data.table(), 0, data.response, fit.options.sampling);
         },
-        [&] { api::error_curve(context_, fit.open(), data.response, fit.trace.data()); },
+        [&] { forest::error_curve(context_, fit.open(), data.response, fit.trace.data()); },
         [&] { predict(quantize(fit), data, Wanted::response); },
         [&] { fit.shape.classes == 0 ? medians(fit, data) : std::vector<double>(); },
     };
@@ -193,7 +195,7 @@ TEST_F(Forest, ThreadsAgreeOnManyRowsAndLimitedTrees) {
 TEST_F(Forest, ItLearns) {
   const Data data(3000, 2, false);
   const Fit fit = grow(data, Criterion::gini, 20);
-  EXPECT_LT(api::out_of_bag_error(context_, fit.open().shape(), data.response, fit.votes.data(), fit.voters.data()),
+  EXPECT_LT(forest::out_of_bag_error(context_, fit.open().shape(), data.response, fit.votes.data(), fit.voters.data()),
             0.07);
   EXPECT_EQ(std::max_element(fit.importance.begin(), fit.importance.end()), fit.importance.begin());
 }

@@ -3,7 +3,7 @@
 
 #include "api/dispatch.h"
 #include "base/cache.h"
-#include "forest/plan.h"
+#include "forest/grow/plan.h"
 
 namespace zf::api {
 

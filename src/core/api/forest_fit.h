@@ -5,7 +5,7 @@
 
 #include "base/cache.h"
 #include "base/context.h"
-#include "forest/options.h"
+#include "forest/grow/options.h"
 #include "forest/table.h"
 
 namespace zf::api {
@@ -17,7 +17,7 @@ struct Sharing {
 };
 
 // Grows the trees that `options` numbers. The encoded table is kept under
-// `table_key`. Throws InputError for anything outside the ranges in forest/options.h.
+// `table_key`. Throws InputError for anything outside the ranges in forest/grow/options.h.
 void fit_forest(Context& context, const forest::Table& table, CacheKey table_key, const forest::Response& response,
                 const forest::GrowthOptions& options, const forest::FitOutput& output, const Sharing& sharing = {});
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/forest_fit.h"
-#include "forest/harvest.h"
+#include "forest/grow/harvest.h"
 
 namespace zf::api {
 

@@ -4,7 +4,6 @@
 
 #include "api/dispatch.h"
 #include "cpu/forest/predict.h"
-#include "cpu/forest/quantile_lists.h"
 #include "cuda/forest/predict.h"
 
 namespace zf::api {
@@ -78,12 +77,18 @@ void predict_forest(Context& context, const forest::StoredForest& stored, const 
 
 void predict_quantiles(Context& context, const forest::StoredForest& stored, const forest::Table& table,
                        CacheKey table_key, const forest::QuantileQuery& query) {
-  const auto index = cpu::open_leaf_lists(context, stored, query.source);
+  const auto index = forest::open_leaf_lists(context, stored, query.source);
   Cost cost = walk_cost(context, stored, table, table_key, 2 + static_cast<double>(query.probabilities.size()));
   cost.gpu.once += forest_upload(stored, sizeof(uint32_t) * query.source.members.size());
   dispatch(
       context, cost, [&] { cpu::predict_quantiles(context, stored, table, *index, query); },
       [&] { cuda::predict_quantiles(stored, table, table_key, *index, query); });
+}
+
+void out_of_bag_quantiles(Context& context, const forest::StoredForest& stored, const forest::Response& response,
+                          const forest::Sampling& sampling, Span<const int32_t> order,
+                          const forest::QuantileQuery& query) {
+  cpu::out_of_bag_quantiles(context, stored, response, sampling, order, query);
 }
 
 std::vector<double> partial_dependence(Context& context, const forest::StoredForest& stored, const forest::Table& table,
@@ -142,11 +147,11 @@ std::vector<double> permutation_importance(Context& context, const forest::Store
   return importance;
 }
 
-std::vector<forest::Moments> column_moments(Context& context, const forest::Table& table, CacheKey table_key) {
+std::vector<forest::ColumnSpread> column_spreads(Context& context, const forest::Table& table, CacheKey table_key) {
   const Cost cost{3 * cells(table) * kCpuCell / context.threads, call_with_table(table, table_key)};
   return dispatch(
-      context, cost, [&] { return cpu::column_moments(context, table); },
-      [&] { return cuda::column_moments(table, table_key); });
+      context, cost, [&] { return cpu::column_spreads(context, table); },
+      [&] { return cuda::column_spreads(table, table_key); });
 }
 
 }  // namespace zf::api

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/context.h"
-#include "forest/moments.h"
-#include "forest/node_table.h"
-#include "forest/options.h"
-#include "forest/prediction.h"
-#include "forest/quantiles.h"
+#include "forest/column_spread.h"
+#include "forest/grow/options.h"
+#include "forest/model/node_table.h"
+#include "forest/predict/prediction.h"
+#include "forest/predict/quantiles.h"
 
 namespace zf::api {
 
@@ -15,6 +15,11 @@ void predict_forest(Context& context, const forest::StoredForest& stored, const 
 
 void predict_quantiles(Context& context, const forest::StoredForest& stored, const forest::Table& table,
                        CacheKey table_key, const forest::QuantileQuery& query);
+
+// Each training row's quantiles by the trees that did not draw it, leaving the row itself out of its leaves.
+void out_of_bag_quantiles(Context& context, const forest::StoredForest& stored, const forest::Response& response,
+                          const forest::Sampling& sampling, Span<const int32_t> order,
+                          const forest::QuantileQuery& query);
 
 // For each value of `grid`, the mean response or class shares with `column` set to it in every row.
 std::vector<double> partial_dependence(Context& context, const forest::StoredForest& stored, const forest::Table& table,
@@ -25,6 +30,6 @@ std::vector<double> permutation_importance(Context& context, const forest::Store
                                            const forest::Table& table, CacheKey table_key,
                                            const forest::Response& response, const forest::Sampling& sampling);
 
-std::vector<forest::Moments> column_moments(Context& context, const forest::Table& table, CacheKey table_key);
+std::vector<forest::ColumnSpread> column_spreads(Context& context, const forest::Table& table, CacheKey table_key);
 
 }  // namespace zf::api

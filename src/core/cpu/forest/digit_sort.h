@@ -1,3 +1,4 @@
+// One stable pass of a radix sort, for callers that know how few bits their keys have.
 #pragma once
 
 #include <algorithm>

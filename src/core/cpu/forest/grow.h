@@ -1,7 +1,8 @@
+// The CPU backend's entry for growing trees: each thread takes one tree at a time from the queue.
 #pragma once
 
 #include "base/cache.h"
-#include "forest/harvest.h"
+#include "forest/grow/harvest.h"
 
 namespace zf::cpu {
 

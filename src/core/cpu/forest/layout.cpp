@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "forest/threshold.h"
+#include "forest/grow/threshold.h"
 
 namespace zf::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "forest/level_order.h"
+#include "forest/grow/level_order.h"
 
 #include <algorithm>
 

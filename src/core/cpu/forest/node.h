@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/span.h"
-#include "forest/growth.h"
+#include "forest/grow/growth.h"
 
 namespace zf::cpu {
 

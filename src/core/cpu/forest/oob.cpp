@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/parallel.h"
-#include "forest/votes.h"
+#include "forest/targets/leaves.h"
 
 namespace zf::cpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cpu/forest/tree.h"
-#include "forest/harvest.h"
+#include "forest/grow/harvest.h"
 
 namespace zf::cpu {
 

@@ -1,6 +1,6 @@
 #include "base/parallel.h"
 #include "cpu/forest/predict.h"
-#include "forest/bag.h"
+#include "forest/grow/bag.h"
 
 namespace zf::cpu {
 

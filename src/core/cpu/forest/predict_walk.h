@@ -5,7 +5,7 @@
 
 #include "base/context.h"
 #include "base/host_array.h"
-#include "forest/prediction.h"
+#include "forest/predict/prediction.h"
 
 namespace zf::cpu {
 

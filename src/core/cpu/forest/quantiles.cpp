@@ -1,9 +1,8 @@
-// The bisection of forest/quantiles.h on the CPU.
+// The bisection of forest/predict/quantiles.h on the CPU.
 #include "base/parallel.h"
 #include "cpu/forest/predict.h"
 #include "cpu/forest/predict_walk.h"
-#include "cpu/forest/quantile_lists.h"
-#include "forest/bag.h"
+#include "forest/grow/bag.h"
 
 namespace zf::cpu {
 namespace {
@@ -105,7 +104,7 @@ void out_of_bag_quantiles(Context& context, const forest::StoredForest& stored, 
                           const forest::Sampling& sampling, Span<const int32_t> order,
                           const forest::QuantileQuery& query) {
   const size_t rows = order.size();
-  const auto index = open_leaf_lists(context, stored, query.source);
+  const auto index = forest::open_leaf_lists(context, stored, query.source);
   const forest::LeafLists lists = index->lists(query.source);
   const forest::Bags bags(response, sampling);
   // The lists, read backwards, give the leaf of the row at each position.

@@ -7,7 +7,7 @@
 #include "base/cache.h"
 #include "base/context.h"
 #include "base/host_array.h"
-#include "forest/ranks.h"
+#include "forest/grow/ranks.h"
 #include "forest/table.h"
 
 namespace zf::cpu {

@@ -1,5 +1,5 @@
 // Gini and squared error without weights: the products in their scores are exact in 32-bit integers and in doubles.
-// So eight columns can be scored side by side, to the same bits as forest/criterion.h gives.
+// So eight columns can be scored side by side, to the same bits as forest/targets/criterion.h gives.
 #include "cpu/forest/lane_sort.h"
 #include "cpu/forest/search.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/host_array.h"
 #include "cpu/forest/search.h"
-#include "forest/bag.h"
+#include "forest/grow/bag.h"
 
 namespace zf::cpu {
 

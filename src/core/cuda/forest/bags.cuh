@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/memory.cuh"
-#include "forest/bag.h"
+#include "forest/grow/bag.h"
 
 namespace zf::cuda {
 

@@ -5,8 +5,8 @@
 
 #include "cuda/forest/bags.cuh"
 #include "cuda/forest/ranks.cuh"
-#include "forest/growth.h"
-#include "forest/harvest.h"
+#include "forest/grow/growth.h"
+#include "forest/grow/harvest.h"
 
 namespace zf::cuda {
 

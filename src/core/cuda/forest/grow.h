@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cache.h"
-#include "forest/harvest.h"
+#include "forest/grow/harvest.h"
 
 namespace zf::cuda {
 

@@ -2,7 +2,7 @@
 
 #include "cuda/transfer.cuh"
 #include "cuda/warp.cuh"
-#include "forest/votes.h"
+#include "forest/targets/leaves.h"
 
 namespace zf::cuda {
 namespace {

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/context.h"
-#include "forest/moments.h"
-#include "forest/permutation.h"
-#include "forest/prediction.h"
-#include "forest/quantiles.h"
+#include "forest/column_spread.h"
+#include "forest/predict/permutation.h"
+#include "forest/predict/prediction.h"
+#include "forest/predict/quantiles.h"
 
 namespace zf::cuda {
 
@@ -21,6 +21,6 @@ void predict_quantiles(const forest::StoredForest& stored, const forest::Table& 
 
 forest::PermutationSums permute_columns(const forest::PermutationTask& task);
 
-std::vector<forest::Moments> column_moments(const forest::Table& table, CacheKey table_key);
+std::vector<forest::ColumnSpread> column_spreads(const forest::Table& table, CacheKey table_key);
 
 }  // namespace zf::cuda

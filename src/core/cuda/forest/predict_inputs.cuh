@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "cuda/transfer.cuh"
-#include "forest/prediction.h"
+#include "forest/predict/prediction.h"
 
 namespace zf::cuda {
 

@@ -1,4 +1,5 @@
-// The bisection of forest/quantiles.h, with a block for each row and, as far as they go, a thread for each tree.
+// The bisection of forest/predict/quantiles.h, with a block for each row and, as far as they go, a thread for each
+// tree.
 #include "cuda/forest/predict.h"
 #include "cuda/forest/predict_inputs.cuh"
 #include "cuda/warp.cuh"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cuda/memory.cuh"
-#include "forest/ranks.h"
+#include "forest/grow/ranks.h"
 #include "forest/table.h"
 
 namespace zf::cuda {

@@ -3,7 +3,7 @@
 
 #include "base/span.h"
 #include "cuda/runtime.cuh"
-#include "forest/growth.h"
+#include "forest/grow/growth.h"
 
 namespace zf::cuda {
 

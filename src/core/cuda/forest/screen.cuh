@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "cuda/warp.cuh"
-#include "forest/criterion.h"
+#include "forest/targets/criterion.h"
 
 namespace zf::cuda {
 

@@ -1,0 +1,65 @@
+// Weights and responses as integers, so that sums do not depend on the order of adding.
+//
+// Each node has a scale of its own. Ordinary rows are therefore resolved in full as soon as a split
+// has parted them from an outlier, and small nodes need only 32 bits.
+#pragma once
+
+#include <cmath>
+
+#include "base/portable.h"
+#include "forest/arithmetic.h"
+#include "forest/model/tree.h"
+
+namespace zf::forest {
+
+// What a node's rows span. Only `draws` is used by an unweighted classification.
+struct Extent {
+  uint32_t draws = 0;
+  double lowest = kInfinity;
+  double highest = -kInfinity;
+  double heaviest = 0;  // 0 without weights
+};
+
+template <class Sum>
+class Scale {
+ public:
+  // Every sum over the node stays below 2^31, or 2^63. The Poisson criterion cannot have its response centred.
+  ZF_HD Scale(const Extent& extent, bool centred) : weighted_(extent.heaviest > 0) {
+    const int bits = 8 * static_cast<int>(sizeof(Sum)) - 1 - bit_width(extent.draws);
+    const bool constant = !(extent.lowest < extent.highest);
+    if (centred) centre_ = constant ? extent.lowest : extent.lowest / 2 + extent.highest / 2;
+    const int spread = constant ? 0 : exponent_above(larger(extent.highest - centre_, centre_ - extent.lowest));
+    mass_exponent_ = weighted_ ? bits - exponent_above(extent.heaviest) : 0;
+    ratio_exponent_ = (weighted_ ? 0 : bits) - spread;
+  }
+
+  ZF_HD Sum unit_mass(double weight) const {
+    return weighted_ ? larger(Sum{1}, static_cast<Sum>(weight * power_of_two(mass_exponent_))) : 1;
+  }
+
+  // The ratio's scale can be 2^-1024, which is no normal double, so it is applied in two steps.
+  ZF_HD Sum unit_value(Sum mass, double response) const {
+    const double ratio = (response - centre_) * 0.25 * power_of_two(ratio_exponent_ + 2);
+    return static_cast<Sum>(ratio * static_cast<double>(mass));
+  }
+
+  ZF_HD double mean(Sum value, Sum mass) const {
+    return centre_ + static_cast<double>(value) / static_cast<double>(mass) * 4 * power_of_two(-ratio_exponent_ - 2);
+  }
+
+  // A mass counts weight * 2^mass_exponent, and value / mass counts response * 2^ratio_exponent.
+  ZF_HD int mass_exponent() const { return mass_exponent_; }
+  ZF_HD int ratio_exponent() const { return ratio_exponent_; }
+
+ private:
+  bool weighted_;
+  double centre_ = 0;
+  int mass_exponent_;
+  int ratio_exponent_;
+};
+
+ZF_HD uint32_t class_share(int64_t class_mass, int64_t mass) {
+  return static_cast<uint32_t>(rint(static_cast<double>(class_mass) / static_cast<double>(mass) * kWholeShare));
+}
+
+}  // namespace zf::forest

@@ -1,0 +1,167 @@
+// The decisions in growing a tree. The backends differ only in how they schedule them.
+#pragma once
+
+#include <cmath>
+
+#include "base/portable.h"
+#include "forest/grow/fixed_point.h"
+#include "forest/grow/ranks.h"
+#include "forest/random.h"
+#include "forest/targets/criterion.h"
+
+namespace zf::forest {
+
+// A node of up to this many distinct rows tries every cut; a larger one tries those between bins.
+// These two are part of the algorithm: changing either changes the trees.
+inline constexpr uint32_t kExactRows = 2048;
+inline constexpr uint32_t kBins = 256;
+
+// A distinct row of a tree's bag. A node is a stretch of its tree's entries.
+struct alignas(8) Entry {
+  uint32_t row;
+  uint16_t count;
+  uint16_t label;  // from 0
+};
+
+// The ranks of a column in a node: the lowest and highest that are not missing.
+struct RankRange {
+  uint32_t lowest = UINT32_MAX;
+  uint32_t highest = 0;
+  bool has_missing = false;
+
+  ZF_HD bool varies() const { return lowest < highest || (has_missing && lowest == highest); }
+};
+
+// Spreads a node's own range of ranks evenly over the bins, or one rank to a bin if that fits.
+class Binning {
+ public:
+  Binning() = default;
+  ZF_HD explicit Binning(const RankRange& range)
+      : below_(range.lowest - 1),
+        highest_(range.highest),
+        scale_(
+            static_cast<uint32_t>(smaller<uint64_t>(((uint64_t{kBins} << 32) - 1) / (highest_ - below_), UINT32_MAX))) {
+  }
+
+  ZF_HD uint32_t below() const { return below_; }
+  ZF_HD uint32_t scale() const { return scale_; }
+  ZF_HD uint32_t bin(uint32_t rank) const { return high_product(rank - below_, scale_); }
+  ZF_HD uint32_t last_rank_in(uint32_t bin) const {
+    return below_ +
+           static_cast<uint32_t>(smaller<uint64_t>((((uint64_t{bin} + 1) << 32) - 1) / scale_, highest_ - below_));
+  }
+
+ private:
+  uint32_t below_;
+  uint32_t highest_;
+  uint32_t scale_;
+};
+
+// Ties go to the column drawn first, then to missing values on the right, then to the lower threshold.
+struct Cut {
+  float score = kNoScore;
+  uint32_t column = 0;
+  uint32_t last_left_rank = 0;
+  bool missing_left = false;  // the heavier side, if the node has no missing value
+
+  ZF_HD bool found() const { return score > kNoScore; }
+  ZF_HD bool sends_left(uint32_t rank, uint32_t missing_rank) const {
+    return rank == missing_rank ? missing_left : rank <= last_left_rank;
+  }
+};
+
+// A split once the rows are parted. Places are in the array of entries.
+struct GrownSplit {
+  uint32_t begin;
+  uint32_t left_turns;  // on the way from the root; with the leaves before `begin`, its place in preorder
+  uint32_t column_and_flags;
+  uint32_t highest_left;  // the ranks on either side of the cut, missing values aside
+  uint32_t lowest_right;  // UINT32_MAX if only missing values go right
+  float gain;             // the fall in impurity, in units of importance
+};
+
+ZF_HD uint32_t column_and_flags(const Cut& cut, const Field& field) {
+  return cut.column << Split::kColumnShift | (cut.missing_left ? Split::kMissingLeft : 0) |
+         (field.is_factor() ? Split::kFactor : 0);
+}
+
+ZF_HD int64_t importance_units(float gain) { return static_cast<int64_t>(rint(static_cast<double>(gain))); }
+
+// Everything that growth reads, in one memory space.
+struct Training {
+  RankView table;
+  const int32_t* labels;
+  const double* responses;
+  const double* weights;  // null if all are equal
+  uint64_t seed;
+  Scoring scoring;
+  uint32_t classes;
+  uint32_t mtry;
+  uint32_t fewest_draws;  // that a node needs to be split
+  uint32_t min_leaf_size;
+  uint32_t max_depth;
+  uint32_t max_leaves;
+  int importance_exponent;  // the unit of importance is 2 to this power
+  int vote_exponent;
+  double response_mean;
+  double response_deviation;
+
+  // Whether all sums are plain numbers of draws.
+  ZF_HD bool counts_classes() const { return classes != 0 && weights == nullptr; }
+
+  ZF_HD Entry entry(uint32_t row, uint32_t count) const {
+    return {row, static_cast<uint16_t>(count), static_cast<uint16_t>(classes == 0 ? 0 : labels[row] - 1)};
+  }
+
+  ZF_HD double response(Entry entry) const { return classes == 0 ? responses[entry.row] : 0; }
+
+  ZF_HD void extend(Extent& extent, Entry entry) const { extend(extent, entry, response(entry)); }
+  ZF_HD void extend(Extent& extent, Entry entry, double response) const {
+    extent.draws += entry.count;
+    if (weights != nullptr) extent.heaviest = larger(extent.heaviest, weights[entry.row]);
+    if (classes != 0) return;
+    extent.lowest = smaller(extent.lowest, response + 0.0);
+    extent.highest = larger(extent.highest, response + 0.0);
+  }
+
+  ZF_HD bool may_split(const Extent& extent, uint32_t classes_present, uint32_t depth) const {
+    const bool pure = classes == 0 ? extent.lowest == extent.highest : classes_present == 1;
+    return !pure && extent.draws >= fewest_draws && depth < max_depth;
+  }
+
+  template <class Sum>
+  ZF_HD Scale<Sum> scale(const Extent& extent) const {
+    return {extent, scoring.criterion != Criterion::poisson};
+  }
+
+  // An entry's mass, and for regression its value.
+  template <class Sum>
+  ZF_HD void weigh(const Scale<Sum>& scale, Entry entry, Sum& mass, Sum& value) const {
+    weigh(scale, entry, response(entry), mass, value);
+  }
+  template <class Sum>
+  ZF_HD void weigh(const Scale<Sum>& scale, Entry entry, double response, Sum& mass, Sum& value) const {
+    const Sum unit = weights == nullptr ? 1 : scale.unit_mass(weights[entry.row]);
+    mass = unit * entry.count;
+    value = classes == 0 ? scale.unit_value(unit, response) * entry.count : 0;
+  }
+
+  ZF_HD bool leaves_room(uint32_t left_draws, uint32_t draws) const {
+    return left_draws >= min_leaf_size && draws - left_draws >= min_leaf_size;
+  }
+
+  // A node tries the first `mtry` columns in this order that vary in it.
+  ZF_HD Shuffle column_order(uint32_t tree, uint64_t path) const {
+    return {table.columns, random_words(seed, tree, Stream::columns, path)};
+  }
+
+  template <class Sum>
+  ZF_HD float gain(float score, const Scale<Sum>& scale, Sum mass) const {
+    const int powers = scoring.criterion == Criterion::mse ? 2 : scoring.criterion == Criterion::poisson ? 1 : 0;
+    const double fall = scoring.uses_squares() ? score / static_cast<double>(mass) : score;
+    const int exponent = -scale.mass_exponent() - powers * scale.ratio_exponent() - importance_exponent;
+    return static_cast<float>(fall * power_of_two(exponent));
+  }
+};
+
+}  // namespace zf::forest

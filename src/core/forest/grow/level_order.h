@@ -1,0 +1,67 @@
+// The order in which a tree sees a factor's levels: by mean response among its in-bag rows, as far as
+// that mean can be trusted, and otherwise at random. Ordering thin levels by their means would let
+// the tree split on its own noise.
+#pragma once
+
+#include <cmath>
+
+#include "forest/grow/growth.h"
+
+namespace zf::forest {
+
+inline constexpr int32_t kTargetUnit = 256;
+
+// A row's response as a small integer. With several classes, each tree gives them scores at random.
+ZF_HD int32_t order_target(const Training& training, uint32_t tree, Entry entry) {
+  if (training.classes == 0) {
+    const double deviations = (training.responses[entry.row] - training.response_mean) / training.response_deviation;
+    return static_cast<int32_t>(smaller(larger(deviations, -8.0), 8.0) * kTargetUnit);
+  }
+  if (training.classes == 2) return entry.label * kTargetUnit;
+  return static_cast<int32_t>(random_words(training.seed, tree, Stream::class_scores, entry.label).a % kTargetUnit);
+}
+
+// Over the distinct in-bag rows of one level.
+struct LevelSums {
+  int64_t rows = 0;
+  int64_t sum = 0;
+  int64_t squares = 0;
+};
+
+// A one-way analysis of variance of the targets by level.
+struct FactorSums {
+  LevelSums all;
+  int64_t levels = 0;
+  int64_t explained = 0;
+
+  ZF_HD void add(const LevelSums& level) {
+    if (level.rows == 0) return;
+    all = {all.rows + level.rows, all.sum + level.sum, all.squares + level.squares};
+    ++levels;
+    const auto sum = static_cast<double>(level.sum);
+    explained += static_cast<int64_t>(sum * sum / static_cast<double>(level.rows));
+  }
+
+  // Levels are sorted by this key, ties by code. `place` is the level's in the tree's orders.
+  ZF_HD uint32_t key(const LevelSums& level, uint64_t seed, uint32_t tree, uint32_t place) const {
+    const double chance = random_words(seed, tree, Stream::level_order, place).a * 0x1p-31 - 1;
+    if (all.rows == 0) return sort_key(static_cast<float>(chance));
+    const auto rows = static_cast<double>(all.rows);
+    const double mean = static_cast<double>(all.sum) / rows;
+    const double total = static_cast<double>(all.squares) - mean * mean * rows;
+    const double between = static_cast<double>(explained) - mean * mean * rows;
+    const double noise = (total - between + total / rows + 1) / static_cast<double>(all.rows - levels + 1);
+    const double signal = larger(between - static_cast<double>(levels - 1) * noise, 0.0) / rows;
+
+    // The share of a level's deviation that is signal, raised to a power that leaves thin levels to chance.
+    const double evidence = static_cast<double>(level.rows) * signal;
+    double trust = evidence / (evidence + noise);
+    trust *= trust;
+    trust *= trust;
+    const double deviation =
+        level.rows == 0 ? 0 : static_cast<double>(level.sum) / static_cast<double>(level.rows) - mean;
+    return sort_key(static_cast<float>(trust * deviation + (1 - trust) * sqrt(3 * signal + 1e-6) * chance));
+  }
+};
+
+}  // namespace zf::forest

@@ -1,0 +1,25 @@
+// A fit's input, checked and turned into what growth reads.
+#pragma once
+
+#include "forest/grow/bag.h"
+#include "forest/grow/growth.h"
+#include "forest/grow/options.h"
+#include "forest/table.h"
+
+namespace zf::forest {
+
+// Throws InputError for a table outside the limits.
+void check_table(const Table& table);
+
+struct Plan {
+  // Throws InputError for anything outside the ranges in options.h.
+  Plan(const Table& table, const Response& response, const GrowthOptions& options);
+
+  Table table;
+  Training training;  // points to the caller's memory, and lacks the encoded table
+  Bags bags;
+  uint32_t first_tree;
+  uint32_t trees;
+};
+
+}  // namespace zf::forest

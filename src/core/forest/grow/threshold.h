@@ -1,0 +1,65 @@
+// From a grown split to the stored one.
+#pragma once
+
+#include "forest/grow/growth.h"
+#include "forest/model/tree.h"
+
+namespace zf::forest {
+
+// At least `low` and below `high`, even for adjacent, huge or infinite values.
+ZF_HD double midway(double low, double high) {
+  const double middle = low / 2 + high / 2;
+  return middle >= low && middle < high ? middle : low;
+}
+
+// The last rank whose value is at most the threshold, which holds for `within` and not for `above`. Each look may miss
+// the cache, so the first few interpolate, which is enough where values lie evenly.
+ZF_HD uint32_t last_rank_within(const double* values, uint32_t within, uint32_t above, double threshold) {
+  constexpr int kInterpolations = 8;
+  for (int look = 0; above - within > 1; ++look) {
+    uint32_t step = (above - within) / 2;
+    if (look < kInterpolations && step > 8) {
+      const double share = (threshold - values[within]) / (values[above] - values[within]);
+      if (share >= 0 && share <= 1) step = 1 + static_cast<uint32_t>(share * (above - within - 2));
+    }
+    const uint32_t tried = within + step;
+    (values[tried] <= threshold ? within : above) = tried;
+  }
+  return within;
+}
+
+// Writes a split for raw values, and its equal for ranks. The threshold lies midway between the
+// node's own neighbouring values.
+ZF_HD void finish_split(const GrownSplit& grown, uint32_t left_splits, const Field* fields, Split& stored,
+                        RankSplit& ranked) {
+  Split split{0, grown.column_and_flags, left_splits};
+  const Field& field = fields[split.column()];
+  const bool all_left = grown.lowest_right == UINT32_MAX;
+  uint32_t limit = all_left ? field.distinct - 1 : grown.highest_left;
+  if (field.is_factor()) {
+    if (!all_left) limit += (grown.lowest_right - limit) / 2;
+    split.rule = uint64_t{field.order_at} << 32 | limit;
+  } else if (all_left) {
+    split.rule = bit_cast<uint64_t>(+kInfinity);
+  } else {
+    const double threshold = midway(field.values[limit], field.values[grown.lowest_right]);
+    split.rule = bit_cast<uint64_t>(threshold);
+    // Rows out of bag have values between the neighbours.
+    limit = last_rank_within(field.values, limit, grown.lowest_right, threshold);
+  }
+  stored = split;
+  if (field.is_factor() || (field.has_missing && split.missing_left())) {
+    ranked = {RankSplit::kByField, split.column_and_flags, limit, left_splits};
+  } else {
+    ranked = {field.word, field.mask << field.shift, limit << field.shift, left_splits};
+  }
+}
+
+ZF_HD TreeHeader tree_header(const Training& training, uint32_t splits, uint32_t shares) {
+  LeafKind kind = LeafKind::mean;
+  if (training.classes != 0)
+    kind = shares == 0 && training.classes <= 256 ? LeafKind::small_class : LeafKind::class_code;
+  return {splits, shares, training.table.order_words, kind, static_cast<int16_t>(training.vote_exponent)};
+}
+
+}  // namespace zf::forest

@@ -1,0 +1,93 @@
+// A stored forest of either layout, opened for prediction.
+#pragma once
+
+#include <vector>
+
+#include "base/cache.h"
+#include "base/error.h"
+#include "forest/model/quantized.h"
+#include "forest/model/tree.h"
+
+namespace zf::forest {
+
+struct Shape {
+  uint32_t trees = 0;
+  uint32_t columns = 0;
+  int classes = 0;   // 0 for regression
+  int exponent = 0;  // every mean is below 2^exponent in size
+};
+
+// The two views have the same members, and point into host or device memory. A Cell is a value in
+// the form that the trees compare.
+struct FullView {
+  using Cell = double;
+  const uint8_t* bytes;
+  const size_t* offsets;
+  Shape shape;
+
+  ZF_HD Tree tree(uint32_t index) const { return Tree::at(bytes + offsets[index]); }
+  ZF_HD static Cell cell(uint32_t /*index*/, const Column& column, int64_t row) { return column.value(row); }
+};
+
+struct QuantizedView {
+  using Cell = uint32_t;
+  Codebook codebook;
+  const size_t* offsets;
+  Shape shape;
+
+  ZF_HD QuantizedTree tree(uint32_t index) const {
+    const uint8_t* start = codebook.bytes + offsets[index];
+    return {start, *reinterpret_cast<const QuantizedHeader*>(start), {codebook.palette(), codebook.header.palette}};
+  }
+
+  ZF_HD Cell cell(uint32_t index, const Column& column, int64_t row) const {
+    const double value = column.value(row);
+    if (column.levels > 0) return value >= 1 && value <= column.levels ? static_cast<Cell>(value) : Cell{kMissingLevel};
+    return value <= kInfinity ? codebook.cuts(index).position(value) : Cell{kMissingPosition};
+  }
+};
+
+[[noreturn]] void throw_damaged(const std::string& how = "a tree holds an impossible split or leaf");
+
+class StoredForest {
+ public:
+  // Checks every length, in time proportional to the trees. `shape.exponent` is read from the bytes.
+  StoredForest(Span<const uint8_t> bytes, bool quantized, Shape shape, CacheKey key);
+
+  Span<const uint8_t> bytes() const { return bytes_; }
+  const std::vector<size_t>& offsets() const { return offsets_; }
+  const Shape& shape() const { return shape_; }
+  CacheKey key() const { return key_; }
+  uint32_t splits(uint32_t tree) const;
+
+  // The steps of a typical walk, for estimates of time.
+  double depth() const;
+
+  // Throws if the forest is quantised.
+  FullView full() const;
+
+  // Calls use(view), over the host's bytes and offsets or over copies of them.
+  template <class Use>
+  auto visit(const uint8_t* bytes, const size_t* offsets, const Use& use) const {
+    if (quantized_) return use(QuantizedView{{bytes, codebook_}, offsets, shape_});
+    return use(FullView{bytes, offsets, shape_});
+  }
+
+  template <class Use>
+  auto visit(const Use& use) const {
+    return visit(bytes_.data(), offsets_.data(), use);
+  }
+
+ private:
+  void open_codebook();
+  void open_quantized_trees();
+
+  Span<const uint8_t> bytes_;
+  bool quantized_;
+  Shape shape_;
+  CacheKey key_;
+  CodebookHeader codebook_{};
+  std::vector<size_t> offsets_;
+};
+
+}  // namespace zf::forest

@@ -1,0 +1,22 @@
+// Predictions and errors from a fit's out-of-bag votes. The host works them out, whichever device grew the trees.
+#pragma once
+
+#include "base/context.h"
+#include "forest/grow/options.h"
+#include "forest/predict/prediction.h"
+
+namespace zf::forest {
+
+// Predictions from FitOutput::oob_votes and FitOutput::oob_trees.
+void finish_out_of_bag(Context& context, const Shape& shape, const double* votes, const int32_t* voters,
+                       const Predictions& out);
+
+// The misclassified share or mean squared error of those predictions, without rows of weight 0. NA if none is left.
+double out_of_bag_error(Context& context, const Shape& shape, const Response& response, const double* votes,
+                        const int32_t* voters);
+
+// The out-of-bag error of the traced rows after each tree, from FitOutput::trace. NaN until a row has a vote.
+std::vector<double> error_curve(Context& context, const StoredForest& stored, const Response& response,
+                                const int32_t* trace);
+
+}  // namespace zf::forest
