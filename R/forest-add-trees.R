@@ -30,7 +30,7 @@ add_trees <- function(fit, trees, data, ..., y = NULL, weights = NULL, new_batch
                       device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                       progress = interactive(), gpu_trees = NULL, across = NULL) {
   check_dots(...)
-  check_forest(fit)
+  fit <- read_forest(fit)
   trees <- check_count(trees, max = max_trees - fit$trees)
   na <- check_choice(na, c("fail", "omit"))
   settings <- growth_settings(device, threads, progress, trees, gpu_trees, across)
@@ -53,7 +53,7 @@ add_on_training_data <- function(fit, trees, data, y, weights, settings) {
   if (!is.null(weights) && !identical(read_weights(weights, NROW(data), omitted), fit$weights)) {
     abort_input("`weights` must be those that the forest was fitted with.", remedy)
   }
-  response <- training_response(fit)
+  response <- native_response(fit)
   out_of_bag(fit, settings = settings) # Refuses damaged votes, which adding to them would hide.
   added <- grow_trees(table, response, fit$options, fit$trees, trees, settings)
   grown <- join_ranges(list(c(fit[c("forest", "importance")], fit$oob), added))
@@ -72,9 +72,8 @@ add_batch <- function(fit, trees, data, y, weights, na, settings) {
   source <- drop_source_rows(source, omitted)
   fit$schema <- extend_schema(fit$schema, source, "data")
   table <- encode_table(source, fit$schema, "data")
-  y <- drop_rows(recode_response(found, fit$classes), omitted)
-  fit <- with_classes(fit, found$classes)
-  response <- native_response(y, fit$classes, weights, fit$options$class_weights)
+  fit <- with_wider_target(fit, found$target)
+  response <- native_response(fit, drop_rows(found$y, omitted), weights)
 
   added <- grow_trees(table, response, fit$options, fit$trees, trees, settings)
   if (!is.null(fit$leaf_lists)) {
@@ -86,16 +85,10 @@ add_batch <- function(fit, trees, data, y, weights, na, settings) {
   without_out_of_bag(with_trees(fit, grown, fit$trees + trees))
 }
 
-# New classes go last, which is no place in an order.
-with_classes <- function(fit, classes) {
-  added <- setdiff(classes, fit$classes)
-  if (length(added) > 0L) {
-    fit$classes <- c(fit$classes, added)
-    check_class_count(fit$classes, fit$response)
-    fit$ordered <- FALSE
-    if (!is.null(fit$options$class_weights)) {
-      fit$options$class_weights <- c(fit$options$class_weights, rep(1, length(added)))
-    }
-  }
-  fit
+# A batch may bring new classes, which get a weight of 1.
+with_wider_target <- function(fit, target) {
+  check_class_count(target$classes, fit$response)
+  added <- length(target$classes) - length(fit$classes)
+  if (!is.null(fit$options$class_weights)) fit$options$class_weights <- c(fit$options$class_weights, rep(1, added))
+  replace(fit, c("target", "classes"), list(target, target$classes))
 }

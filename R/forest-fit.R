@@ -97,13 +97,14 @@ gpu_forest <- function(x, y, ..., formula, data, trees = 500, mtry = NULL, min_n
   )
   roles <- input_roles(inputs)
   fit <- as_one_warning(read_training_data(stats::setNames(inputs, roles), weights, na))
-  if (quantiles && !is.null(fit$classes)) abort_input("`quantiles` needs a numeric response.")
+  if (quantiles) require_feature(fit$target, "quantiles", "`quantiles`")
   shaping <- list(
     mtry = mtry, min_node_size = min_node_size, min_leaf_size = min_leaf_size, max_depth = max_depth,
     max_leaves = max_leaves, replace = replace, sample_fraction = sample_fraction, class_weights = class_weights,
     balance = balance, criterion = criterion, seed = seed
   )
-  fit$options <- forest_options(shaping, length(fit$schema$names), fit$classes)
+  fit$options <- forest_options(shaping, length(fit$schema$names), fit$target)
+  fit$target <- learn_target(fit$target, fit)
   fit$call <- stored_call(match.call(), stats::setNames(roles, names(inputs)))
   grow_forest(fit, trees, quantiles, settings)
 }
@@ -120,7 +121,7 @@ input_roles <- function(inputs) {
   names(inputs)
 }
 
-# A fit with no trees yet, and its `table`.
+# A fit with no trees yet, which holds the encoded predictors as `table` until they have grown.
 read_training_data <- function(inputs, weights, na) {
   arg <- if (is.null(inputs$formula)) "x" else "data"
   data <- inputs[[arg]]
@@ -129,21 +130,20 @@ read_training_data <- function(inputs, weights, na) {
   design <- if (arg == "data") read_formula(inputs$formula, frame)
   y <- if (arg == "data") evaluate_term(design$response, design, frame, arg) else inputs$y
   label <- if (arg == "data") term_label(design$response) else "y"
-  # Making it may copy the whole table, and a gpu_data seldom needs it.
+  # The source is made only if it is used, since that may copy the whole table, and a gpu_data is encoded already.
   delayedAssign("source", design_source(design, frame %||% data, arg))
   rows <- if (inherits(data, "gpu_data") || arg == "data") nrow(data) else source$rows
-  response <- read_response(y, rows, label)
-  warn_doubtful_response(response, label)
+  y <- response_column(y)
+  response <- read_response(pick_target(y, rows, label), y, label)
   omitted <- missing_responses(response$y, na, label)
   weights <- read_weights(weights, rows, omitted)
   encoded <- training_predictors(design, data, source, omitted, arg)
-  fit <- structure(class = "gpu_forest", list(
-    format = forest_format, response = label, classes = response$classes, ordered = response$ordered, design = design,
-    schema = encoded$schema, table = encoded$table, fingerprint = encoded$fingerprint, rows = encoded$table$rows,
-    y = drop_rows(response$y, omitted), weights = weights, omitted = omitted, quantized = FALSE
+  structure(class = "gpu_forest", list(
+    format = forest_format, response = label, target = response$target, classes = response$target$classes,
+    design = design, schema = encoded$schema, table = encoded$table, fingerprint = encoded$fingerprint,
+    rows = encoded$table$rows, y = drop_rows(response$y, omitted), weights = weights, omitted = omitted,
+    quantized = FALSE
   ))
-  fit$response_unit <- response$unit
-  fit
 }
 
 training_predictors <- function(design, data, source, omitted, arg) {
@@ -164,7 +164,7 @@ grow_forest <- function(fit, trees, quantiles, settings) {
   table <- fit$table
   fit$table <- NULL
   if (quantiles) check_quantile_memory(table$rows, trees)
-  response <- training_response(fit)
+  response <- native_response(fit)
   grown <- grow_trees(table, response, fit$options, 0L, trees, settings)
   fit <- with_out_of_bag(with_trees(fit, grown, trees), grown, settings)
   fit$fingerprint <- fit$fingerprint %||% native(cpp_fingerprint(table, settings))

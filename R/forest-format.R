@@ -1,7 +1,8 @@
-# What a stored fit must look like. The library checks the trees' bytes, the votes and the lists as it reads them.
+# What a stored fit must look like, and how one of an earlier format is brought up to date. The library checks the
+# trees' bytes, the votes and the lists as it reads them.
 
 # Raised whenever a stored fit or gpu_data changes its layout, the bytes of its trees included.
-forest_format <- 1L
+forest_format <- 2L
 
 is_flag <- function(value) isTRUE(value) || isFALSE(value)
 
@@ -19,16 +20,39 @@ require_sound <- function(parts, arg) {
   }
 }
 
-check_forest <- function(fit, arg = "fit") {
+# Format 2 changed only forests. Every use of an old fit comes through here, so this does no work that grows with the
+# trees or the rows, and it keeps the handle by which a device knows its copy of the trees.
+upgrade_forest <- function(fit) {
+  if (fit$format >= 2L) {
+    return(fit)
+  }
+  fit$target <- format_1_target(fit)
+  fit[c("ordered", "response_unit")] <- NULL
+  fit$format <- 2L
+  fit
+}
+
+format_1_target <- function(fit) {
+  if (is.null(fit$classes)) {
+    return(new_target("mean", unit = fit[["response_unit"]]))
+  }
+  new_target("classes", classes = fit$classes, ordered = fit$ordered)
+}
+
+# A user's fit, checked and in the current format.
+read_forest <- function(fit, arg = "fit") {
   check_stored(fit, "gpu_forest", arg)
+  fit <- upgrade_forest(fit)
+  is_known <- is.list(fit$target) && inherits(fit$target, paste0(names(forest_targets), "_target"))
+  # `classes` is a public part, so a script may have renamed them there.
+  if (is_known) fit$target$classes <- fit$classes
+  require_sound(c(target = is_known && is_sound_target(fit$target)), arg)
   is_list_or_null <- function(name) is.null(fit[[name]]) || is.list(fit[[name]])
   require_sound(arg = arg, c(
     trees = is.integer(fit$trees) && is_number(fit$trees),
     rows = is_number(fit$rows),
     quantized = is_flag(fit$quantized),
-    ordered = is_flag(fit$ordered),
     response = is_string(fit$response),
-    classes = is.null(fit$classes) || is.character(fit$classes),
     importance = is.double(fit$importance) && length(fit$importance) == length(fit$schema$names),
     oob_error = is.double(fit$oob_error) && length(fit$oob_error) == 1L,
     design = is.null(fit$design) || is_sound_design(fit$design),
@@ -36,6 +60,7 @@ check_forest <- function(fit, arg = "fit") {
     leaf_lists = is_list_or_null("leaf_lists"),
     oob = if (is.null(fit[["oob"]])) is.null(fit[["y"]]) && anyNA(fit$oob_error) else has_sound_training_rows(fit)
   ))
+  fit
 }
 
 is_sound_schema <- function(schema) {
@@ -70,10 +95,11 @@ is_doubles_or_null <- function(value, length) is.null(value) || (is.double(value
 
 # The parts that have a value for each training row.
 has_sound_training_rows <- function(fit) {
-  rows <- length(fit$y)
+  rows <- NROW(fit$y)
+  traits <- target_traits(fit$target)
   is.list(fit$oob) && is.integer(fit$omitted) && all(
     c("votes", "voters", "trace") %in% names(fit$oob), length(fit$oob$voters) == rows,
-    typeof(fit$y) == if (is.null(fit$classes)) "double" else "integer", is_doubles_or_null(fit$weights, rows),
+    typeof(fit$y) == traits$storage, NCOL(fit$y) == traits$columns, is_doubles_or_null(fit$weights, rows),
     isTRUE(all(fit$omitted >= 1L & fit$omitted <= rows + length(fit$omitted)))
   )
 }

@@ -50,7 +50,7 @@ with_trees <- function(fit, grown, trees) {
 
 with_out_of_bag <- function(fit, grown, settings) {
   fit$oob <- grown[c("votes", "voters", "trace")]
-  fit$oob_error <- native(cpp_out_of_bag_error(native_model(fit), fit$oob, training_response(fit), settings))
+  fit$oob_error <- native(cpp_out_of_bag_error(native_model(fit), fit$oob, native_response(fit), settings))
   fit
 }
 

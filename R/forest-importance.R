@@ -27,7 +27,7 @@ forest_importance <- function(fit, type = c("impurity", "permutation"), data = N
                               device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                               progress = interactive()) {
   check_dots(...)
-  check_forest(fit)
+  fit <- read_forest(fit)
   type <- check_choice(type, c("impurity", "permutation"))
   settings <- run_settings(device, threads, progress)
   importance <- if (type == "impurity") {
@@ -48,11 +48,14 @@ forest_importance <- function(fit, type = c("impurity", "permutation"), data = N
 
 # Importance is in the response's units squared, and the square of 1e-170 rounds to 0. This gives 1 for a response that
 # is safe from that, and otherwise a power of two near its size, by which it can be divided without rounding.
+# A response of several columns is always safe, since each is standardised.
 safe_unit <- function(y) {
-  size <- if (column_kind(y) == "numeric") max(abs(without_unit(y)), 0, na.rm = TRUE) else 0
-  if (size == 0 || size == Inf || abs(log10(size)) < 100) 1 else 2^min(floor(log2(size)), 1023)
+  size <- if (accepts_response(new_target("mean"), y)) max(abs(without_unit(y)), 0, na.rm = TRUE) else 0
+  if (size == 0 || size == Inf || abs(log10(size)) < 100) 1 else power_of_two_near(size)
 }
 
+power_of_two_near <- function(size) 2^min(floor(log2(size)), 1023)
+
 permutation_importance <- function(fit, table, settings) {
-  native(cpp_permutation_importance(native_model(fit), table, training_response(fit), fit$options, settings))
+  native(cpp_permutation_importance(native_model(fit), table, native_response(fit), fit$options, settings))
 }

@@ -28,56 +28,40 @@
 #' update(fit, . ~ . - Petal.Width, trees = 100)
 #' @export
 summary.gpu_forest <- function(object, ...) {
-  check_forest(object, "object")
-  found <- describe_fit(object)
-  if (!is.null(object[["oob"]])) {
-    rows <- scored_rows(object)
-    if (is.null(object$classes)) {
-      found$residuals <- stats::quantile(rows$observed - rows$predicted)
-    } else {
-      found$confusion <- table(lapply(rows[c("observed", "predicted")], as_classes, object))
-    }
-  }
+  object <- read_forest(object, "object")
+  found <- describe_fit(object, detailed = TRUE)
   found$importance <- forest_importance(object)
   found$bytes <- length(object$forest)
+  found$target <- own(object$target)
   structure(found, class = "summary.gpu_forest")
 }
 
-describe_fit <- function(fit) {
-  found <- fit[c("response", "classes", "trees", "rows", "quantized", "options", "oob_error")]
+describe_fit <- function(fit, detailed = FALSE) {
+  found <- own(fit[c("response", "classes", "trees", "rows", "quantized", "options", "oob_error")])
   found$omitted <- length(fit$omitted)
   found$predictors <- length(fit$schema$names)
   found$leaves <- native(cpp_leaf_counts(native_model(fit)))
-  if (is.na(fit$oob_error)) {
-    return(found)
-  }
-  rows <- scored_rows(fit)
-  if (is.null(fit$classes)) {
-    return(c(found, list(baseline = mean((rows$observed - mean(rows$observed))^2), r_squared = score_of(rows, fit))))
-  }
-  counts <- tabulate(rows$observed, length(fit$classes))
-  hits <- tabulate(rows$observed[rows$observed == rows$predicted], length(fit$classes))
-  c(found, list(
-    baseline = 1 - max(counts) / sum(counts), commonest = fit$classes[[which.max(counts)]],
-    recall = stats::setNames(ifelse(counts > 0L, hits / counts, NA_real_), fit$classes)
-  ))
+  # Where every tree drew every row there is no error, and the details describe no rows.
+  has_errors <- !is.na(fit$oob_error) || (detailed && !is.null(fit[["oob"]]))
+  c(found, if (has_errors) describe_errors(fit$target, scored_rows(fit), detailed))
 }
 
 #' @rdname summary.gpu_forest
 #' @export
 print.gpu_forest <- function(x, ...) {
-  check_forest(x, "x")
-  print_fit(describe_fit(x))
+  fit <- read_forest(x, "x")
+  print_fit(describe_fit(fit), fit$target)
   invisible(x)
 }
 
-print_fit <- function(found) {
+print_fit <- function(found, target) {
+  traits <- target_traits(target)
   options <- found$options
   limits <- unlist(options[c("min_leaf_size", "max_depth", "max_leaves")])
   limits <- paste0(", ", names(limits), " ", limits)[limits != c(1L, .Machine$integer.max, .Machine$integer.max)]
   cat(
     if (found$quantized) "Quantised random" else "Random", " forest for ", cli::ansi_strtrim(found$response, 40L), ": ",
-    if (is.null(found$classes)) "regression" else paste(format_count(length(found$classes)), "classes"), "\n",
+    sub("%s", format_count(traits$outputs), traits$title, fixed = TRUE), "\n",
     "  ", count_of(found$rows, "row"), if (found$omitted > 0L) paste0(" (", format_count(found$omitted), " omitted)"),
     ", ", count_of(found$predictors, "predictor"), "\n",
     "  ", count_of(found$trees, "tree"), ", with a mean of ", format_count(mean(found$leaves)), " leaves\n",
@@ -87,33 +71,15 @@ print_fit <- function(found) {
   )
   if (is.na(found$oob_error)) {
     cat("No out-of-bag error: use forest_score() on other rows.\n")
-  } else if (is.null(found$classes)) {
-    cat(
-      "Out-of-bag mean squared error: ", format_length(found$oob_error), " (always guessing the mean: ",
-      format_length(found$baseline), ")\n",
-      "  RMSE ", format_length(sqrt(found$oob_error)), ", R squared ", format(found$r_squared, digits = 3L), "\n",
-      sep = ""
-    )
   } else {
-    cat(
-      "Out-of-bag error: ", format_share(found$oob_error), " (always guessing ",
-      encodeString(found$commonest, quote = "\""), ": ", format_share(found$baseline), ")\n",
-      sep = ""
-    )
-    print_recall(found$recall)
+    print_errors(target, found)
   }
-}
-
-print_recall <- function(recall, most = 12L) {
-  cat("Recall by class", if (length(recall) > most) paste0(", the lowest ", most), ":\n", sep = "")
-  if (length(recall) > most) recall <- recall[order(recall)[seq_len(most)]]
-  shown <- ifelse(is.na(recall), "-", format_share(recall))
-  print(stats::setNames(shown, cli::ansi_strtrim(encodeString(names(recall)), 24L)), quote = FALSE, right = TRUE)
 }
 
 #' @export
 print.summary.gpu_forest <- function(x, ...) {
-  print_fit(x)
+  # A summary that was saved from a fit of format 1 has no target.
+  print_fit(x, x$target %||% format_1_target(x))
   cat(
     "\nLeaves in a tree: ", format_count(min(x$leaves)), " to ", format_count(max(x$leaves)), ". The trees take ",
     format(structure(x$bytes, class = "object_size"), units = "auto", standard = "SI"), ".\n",
@@ -135,7 +101,7 @@ print.summary.gpu_forest <- function(x, ...) {
 #' @rdname summary.gpu_forest
 #' @export
 fitted.gpu_forest <- function(object, ...) {
-  check_forest(object, "object")
+  object <- read_forest(object, "object")
   require_out_of_bag(object, "fitted()")
   stats::predict(object, ...)
 }
@@ -144,15 +110,9 @@ fitted.gpu_forest <- function(object, ...) {
 #' @export
 residuals.gpu_forest <- function(object, ...) {
   check_dots(...)
-  check_forest(object, "object")
+  object <- read_forest(object, "object")
   require_out_of_bag(object, "residuals()")
-  rows <- length(object$y)
-  residuals <- if (is.null(object$classes)) {
-    object$y - out_of_bag(object)
-  } else {
-    1 - out_of_bag(object, "prob")[seq_len(rows) + (object$y - 1) * rows]
-  }
-  pad_rows(residuals, object$omitted)
+  pad_rows(out_of_bag_residuals(object$target, object), object$omitted)
 }
 
 #' @rdname summary.gpu_forest

@@ -18,20 +18,16 @@ require_out_of_bag <- function(fit, what, remedy = "") {
   }
 }
 
-# Codes or numbers for the rows that were fitted, `NA` for those in every bag.
+# The library's predictions for the rows that were fitted, not yet decoded. They are `NA` for rows in every bag.
 out_of_bag <- function(fit, type = "response", settings = run_settings()) {
   native(cpp_out_of_bag(native_model(fit), fit$oob, type, settings))
 }
 
 # The out-of-bag predictions and responses that errors are measured on.
 scored_rows <- function(fit, settings = run_settings()) {
-  predicted <- out_of_bag(fit, settings = settings)
-  weights <- training_response(fit)$weights
-  if (is.null(weights) && !anyNA(predicted)) {
-    return(list(predicted = predicted, observed = fit$y))
-  }
-  scored <- !is.na(predicted) & (weights %||% 1) > 0
-  list(predicted = predicted[scored], observed = fit$y[scored])
+  predicted <- decode_predictions(fit$target, out_of_bag(fit, settings = settings))
+  unscored <- c(incomplete_rows(predicted), which(row_weights(fit) == 0))
+  lapply(list(predicted = predicted, observed = fit$y), drop_rows, unscored)
 }
 
 formula_data <- function(data, arg) {
@@ -67,15 +63,14 @@ fit_table <- function(fit, data, arg, omitted = integer()) {
 # The table that the forest was grown on, from the same data given again.
 training_table <- function(fit, data, y, settings, remedy = "") {
   if (is.null(data)) abort_input("`data` must be the data that the forest was fitted on.")
-  omitted <- if (NROW(data) == length(fit$y) + length(fit$omitted)) fit$omitted
+  omitted <- if (NROW(data) == NROW(fit$y) + length(fit$omitted)) fit$omitted
   table <- withCallingHandlers(
     fit_table(fit, data, "data", omitted),
     zforest_unseen_level = function(warning) abort_input("`data` has levels that the training data lacked.", remedy)
   )
-  same <- table$rows == length(fit$y) && identical(native(cpp_fingerprint(table, settings)), fit$fingerprint)
+  same <- table$rows == NROW(fit$y) && identical(native(cpp_fingerprint(table, settings)), fit$fingerprint)
   if (same && !(is.null(y) && is.null(fit$design))) {
-    response <- new_response(fit, data, y, NROW(data), "data")
-    same <- identical(drop_rows(recode_response(response, fit$classes), omitted), fit$y)
+    same <- identical(drop_rows(new_response(fit, data, y, NROW(data), "data")$y, omitted), fit$y)
   }
   if (!same) abort_input("`data` must be the data that the forest was fitted on, in the same order.", remedy)
   table

@@ -3,29 +3,29 @@
 max_trees <- 2^22
 criterion_codes <- c(gini = 0L, entropy = 1L, mse = 2L, poisson = 3L, custom = 4L, balanced_gini = 5L)
 
-default_mtry <- function(columns, classifies) as.integer(max(floor(sqrt(columns)), if (!classifies) columns %/% 3))
-default_node_size <- function(classifies) if (classifies) 1L else 5L
+default_mtry <- function(columns, target) {
+  as.integer(max(floor(sqrt(columns)), columns %/% target_traits(target)$mtry_divisor))
+}
 
-forest_options <- function(given, columns, classes) {
-  classifies <- !is.null(classes)
+forest_options <- function(given, columns, target) {
   replace <- check_flag(given$replace, "replace")
   balance <- check_flag(given$balance, "balance")
-  if (balance && !classifies) abort_input("`balance` needs a response with classes.")
+  if (balance) require_feature(target, "classes", "`balance`")
   fraction <- given$sample_fraction %||% if (replace) 1 else 0.632
   if (!is_number(fraction) || fraction <= 0 || fraction > 1) {
     abort_argument("sample_fraction", "a number above 0 and at most 1", fraction)
   }
   c(
     list(
-      mtry = check_count(given$mtry %||% default_mtry(columns, classifies), "mtry", max = columns),
-      min_node_size = check_count(given$min_node_size %||% default_node_size(classifies), "min_node_size"),
+      mtry = check_count(given$mtry %||% default_mtry(columns, target), "mtry", max = columns),
+      min_node_size = check_count(given$min_node_size %||% target_traits(target)$node_size, "min_node_size"),
       min_leaf_size = check_count(given$min_leaf_size, "min_leaf_size"),
       max_depth = check_count(given$max_depth, "max_depth", infinite = TRUE),
       max_leaves = check_count(given$max_leaves, "max_leaves", infinite = TRUE),
       replace = replace, sample_fraction = as.double(fraction), balance = balance,
-      class_weights = read_class_weights(given$class_weights, classes)
+      class_weights = read_class_weights(given$class_weights, target)
     ),
-    read_criterion(given$criterion, classifies),
+    read_criterion(given$criterion, target),
     list(seed = read_seed(given$seed))
   )
 }
@@ -36,12 +36,12 @@ read_seed <- function(seed) {
   as.double(seed)
 }
 
-read_criterion <- function(criterion, classifies) {
+read_criterion <- function(criterion, target) {
   if (is.function(criterion)) {
-    if (!classifies) abort_input("A function as `criterion` needs a response with classes.")
+    require_feature(target, "classes", "A function as `criterion`")
     return(list(criterion = "custom", impurity = tabulate_criterion(criterion)))
   }
-  choices <- if (classifies) c("gini", "entropy", "balanced_gini") else c("mse", "poisson")
+  choices <- target_traits(target)$criteria
   list(criterion = check_choice(criterion %||% choices, choices, "criterion"), impurity = NULL)
 }
 

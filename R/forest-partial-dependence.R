@@ -25,7 +25,7 @@ partial_dependence <- function(fit, variable, data, ..., points = 20, grid = NUL
                                device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                                progress = interactive()) {
   check_dots(...)
-  check_forest(fit)
+  fit <- read_forest(fit)
   points <- check_count(points, min = 2)
   settings <- run_settings(device, threads, progress)
   schema <- fit$schema
@@ -38,11 +38,12 @@ partial_dependence <- function(fit, variable, data, ..., points = 20, grid = NUL
   values <- if (is.null(grid)) default_grid(column, schema, j, points) else encode_grid(grid, schema, j)
   means <- native(cpp_partial_dependence(native_model(fit), table, j, values, settings))
 
-  shown <- rep(decode_values(values, schema, j, attr(column, "tzone")), each = max(length(fit$classes), 1L))
-  classes <- if (!is.null(fit$classes)) list(class = as_classes(rep(seq_along(fit$classes), length(values)), fit))
-  result <- list2DF(c(list(shown), classes, list(prediction = means)))
+  columns <- decode_dependence(fit$target, means)
+  shown <- rep(decode_values(values, schema, j, attr(column, "tzone")), each = length(means) / length(values))
+  result <- list2DF(c(list(shown), columns))
   names(result)[[1L]] <- if (variable %in% names(result)) paste0(variable, "_value") else variable
-  structure(result, class = c("partial_dependence", "data.frame"), response = fit$response)
+  # A target that needs a plot of its own gives its columns a class.
+  structure(result, class = c(oldClass(columns), "partial_dependence", "data.frame"), response = fit$response)
 }
 
 default_grid <- function(column, schema, j, points) {

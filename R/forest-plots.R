@@ -3,11 +3,11 @@
 #' @rdname summary.gpu_forest
 #' @export
 plot.gpu_forest <- function(x, ...) {
-  check_forest(x, "x")
+  x <- read_forest(x, "x")
   require_out_of_bag(x, "plot()")
-  error <- native(cpp_error_curve(native_model(x), x$oob, training_response(x), run_settings()))
+  error <- native(cpp_error_curve(native_model(x), x$oob, native_response(x), run_settings()))
   curve <- data.frame(trees = seq_along(error), error = replace(error, is.nan(error), NA))
-  label <- if (is.null(x$classes)) "Out-of-bag mean squared error" else "Out-of-bag misclassified share"
+  label <- paste("Out-of-bag", target_traits(x$target)$error)
   open_plot(
     c(1, max(x$trees, 2L)), finite_range(c(error, x$oob_error)), list(xlab = "Trees", ylab = label, las = 0L), list(...)
   )

@@ -39,11 +39,11 @@ predict.gpu_forest <- function(object, newdata, type = c("response", "prob", "qu
                                probs = c(0.1, 0.5, 0.9), ..., device = getOption("zforest.device", "auto"),
                                threads = getOption("zforest.threads"), progress = interactive()) {
   check_dots(...)
-  check_forest(object, "object")
+  object <- read_forest(object, "object")
   if (identical(type, "class")) type <- "response"
   type <- check_choice(type, c("response", "prob", "quantile", "leaf", "trees"))
   settings <- run_settings(device, threads, progress)
-  if (type == "prob" && is.null(object$classes)) abort_input("`type = \"prob\"` needs a forest that classifies.")
+  if (type == "prob") require_feature(object$target, "shares", "`type = \"prob\"`")
   if (type == "quantile") {
     check_quantile_request(object, probs)
   } else if (!missing(probs)) {
@@ -52,18 +52,18 @@ predict.gpu_forest <- function(object, newdata, type = c("response", "prob", "qu
   if (missing(newdata)) {
     values <- predict_out_of_bag(object, type, probs, settings)
     if (length(object$omitted) > 0L) {
-      padded <- length(values) * (1 + length(object$omitted) / length(object$y))
+      padded <- length(values) * (1 + length(object$omitted) / NROW(object$y))
       require_memory(8 * padded, "Fit without the rows that have no response.")
     }
-    return(pad_rows(shape_predictions(values, object, type, probs, length(object$y)), object$omitted))
+    return(pad_rows(shape_predictions(values, object, type, probs, NROW(object$y)), object$omitted))
   }
   table <- fit_table(object, newdata, "newdata")
-  if (type == "trees" && !is.null(object$classes)) {
-    # The library counts only its codes, of 4 bytes, and not the text that is made from them.
-    require_memory(12 * table$rows * object$trees, "Predict fewer rows at a time.")
+  if (type == "trees") {
+    # The library counts only its own result, and not what decoding makes from it, such as text from codes.
+    require_memory(target_traits(object$target)$tree_bytes * table$rows * object$trees, "Predict fewer rows at a time.")
   }
   model <- native_model(object)
-  # Passed straight on, so that R reshapes the result in place.
+  # The result is passed on without a name, so that R reshapes it in place and makes no copy.
   shape_predictions(
     native(switch(type,
       quantile = cpp_predict_quantiles(model, table, probs, settings),
@@ -76,7 +76,7 @@ predict.gpu_forest <- function(object, newdata, type = c("response", "prob", "qu
 check_quantile_request <- function(fit, probs) {
   if (is.null(fit$leaf_lists)) {
     abort_input(
-      "`type = \"quantile\"` needs a regression forest fitted with `quantiles = TRUE`",
+      "`type = \"quantile\"` needs a regression forest of one response, fitted with `quantiles = TRUE`",
       if (fit$quantized) ", as it was before quantize_forest()", "."
     )
   }
@@ -91,18 +91,20 @@ predict_out_of_bag <- function(fit, type, probs, settings) {
   if (type != "quantile") {
     return(out_of_bag(fit, type, settings))
   }
-  response <- training_response(fit)
+  response <- native_response(fit)
   native(cpp_out_of_bag_quantiles(native_model(fit), response, fit$options, order(fit$y), probs, settings))
 }
 
 shape_predictions <- function(values, fit, type, probs, rows) {
+  if (type %in% c("response", "trees")) values <- decode_predictions(fit$target, values, type)
   if (type == "response") {
-    return(if (is.null(fit$classes)) values else as_classes(values, fit))
+    return(values)
   }
-  if (type == "trees" && !is.null(fit$classes)) values <- fit$classes[values]
   names <- switch(type, prob = fit$classes, quantile = paste0(signif(100 * probs, 7L), "%"))
-  dim(values) <- c(rows, if (is.null(names)) fit$trees else length(names))
-  if (!is.null(names)) dimnames(values) <- list(NULL, names)
+  # Each column of the trees' decoded predictions becomes a layer of an array.
+  layers <- dimnames(values)[2L]
+  dim(values) <- c(rows, if (is.null(names)) fit$trees else length(names), lengths(layers))
+  if (!is.null(c(names, layers))) dimnames(values) <- c(list(NULL, names), layers)
   values
 }
 
@@ -111,27 +113,14 @@ shape_predictions <- function(values, fit, type, probs, rows) {
 forest_score <- function(fit, newdata, ..., y = NULL, device = getOption("zforest.device", "auto"),
                          threads = getOption("zforest.threads"), progress = interactive()) {
   check_dots(...)
-  check_forest(fit)
+  fit <- read_forest(fit)
   if (missing(newdata)) {
     require_out_of_bag(fit, "Scoring without `newdata`")
-    return(score_of(scored_rows(fit), fit))
+    return(score_of(fit$target, scored_rows(fit)))
   }
-  predicted <- unclass(stats::predict(fit, newdata, device = device, threads = threads, progress = progress))
-  observed <- recode_response(new_response(fit, newdata, y, length(predicted), "newdata"), fit$classes)
-  score_of(list(predicted = predicted[!is.na(observed)], observed = observed[!is.na(observed)]), fit)
+  predicted <- stats::predict(fit, newdata, device = device, threads = threads, progress = progress)
+  observed <- new_response(fit, newdata, y, NROW(predicted), "newdata")$y
+  score_of(fit$target, lapply(list(predicted = predicted, observed = observed), drop_rows, incomplete_rows(observed)))
 }
 
-score_of <- function(rows, fit) {
-  if (length(rows$observed) == 0L) {
-    return(NA_real_)
-  }
-  if (!is.null(fit$classes)) {
-    return(mean(rows$predicted == rows$observed))
-  }
-  deviations <- rows$observed - mean(rows$observed)
-  unit <- max(abs(deviations))
-  if (unit == 0) {
-    return(as.double(all(rows$predicted == rows$observed)))
-  }
-  1 - sum(((rows$predicted - rows$observed) / unit)^2) / sum((deviations / unit)^2)
-}
+score_of <- function(target, rows) if (length(rows$observed) == 0L) NA_real_ else score_rows(target, rows)

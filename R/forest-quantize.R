@@ -22,7 +22,8 @@
 #' @export
 quantize_forest <- function(fit, ..., threads = getOption("zforest.threads")) {
   check_dots(...)
-  check_forest(fit)
+  fit <- read_forest(fit)
+  require_feature(fit$target, "quantize", "quantize_forest()")
   if (fit$quantized) {
     return(fit)
   }

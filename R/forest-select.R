@@ -44,7 +44,7 @@ select_features <- function(x, y, n, ..., trees = 200, mtry = NULL, seed = NULL,
     # Later rounds see a part of the same data, and would repeat the warnings of the first.
     repeated <- if (length(kept) < length(columns)) "zforest_warning" else character()
     fit <- suppressWarnings(classes = repeated, gpu_forest(candidates, y, ...,
-      trees = trees, mtry = min(mtry %||% default_mtry(length(kept), FALSE), length(kept)), seed = seed,
+      trees = trees, mtry = min(mtry %||% default_mtry(length(kept), new_target("mean")), length(kept)), seed = seed,
       device = device, threads = threads, progress = progress
     ))
     importance <- permutation_importance(fit, fit_table(fit, candidates, "x", fit$omitted), settings)

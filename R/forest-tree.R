@@ -27,10 +27,10 @@
 #' cat(forest_dot(fit, 1, max_depth = 2))
 #' @export
 forest_tree <- function(fit, tree = 1, shares = FALSE) {
-  check_forest(fit)
+  fit <- read_forest(fit)
   tree <- check_count(tree, max = fit$trees)
   shares <- check_flag(shares)
-  if (shares && is.null(fit$classes)) abort_input("`shares` needs a forest that classifies.")
+  if (shares) require_feature(fit$target, "shares", "`shares`")
   node_table(fit, tree, shares)
 }
 
@@ -54,10 +54,11 @@ node_table <- function(fit, tree, shares = FALSE, max_depth = .Machine$integer.m
   }
   result <- list2DF(list(
     node = seq_along(column), left = links[1L, ], right = links[2L, ], variable = schema$names[column],
-    threshold = values[1L, ], levels = levels, missing = links[3L, ],
-    prediction = if (is.null(fit$classes)) values[2L, ] else as_classes(as.integer(values[2L, ]), fit)
+    threshold = values[1L, ], levels = levels, missing = links[3L, ]
   ))
-  if (shares) result$shares <- share_matrix(matrix(found$shares, nrow = 3L), is.na(column), fit$classes)
+  triples <- matrix(found$shares, nrow = 3L)
+  result$prediction <- decode_nodes(fit$target, values[2L, ], triples)
+  if (shares) result$shares <- share_matrix(triples, is.na(column), fit$classes)
   result
 }
 
@@ -79,7 +80,7 @@ share_matrix <- function(triples, is_leaf, classes) {
 #' @rdname forest_tree
 #' @export
 forest_dot <- function(fit, tree = 1, max_depth = 4) {
-  check_forest(fit)
+  fit <- read_forest(fit)
   tree <- check_count(tree, max = fit$trees)
   max_depth <- check_count(max_depth, min = 0, infinite = TRUE)
   nodes <- node_table(fit, tree, max_depth = max_depth)
@@ -93,8 +94,7 @@ forest_dot <- function(fit, tree = 1, max_depth = 4) {
   }
   ends <- setdiff(c(1L, nodes$left[splits], nodes$right[splits]), splits)
   leaves <- ends[is.na(nodes$left[ends])]
-  predictions <- nodes$prediction[leaves]
-  if (is.numeric(predictions)) predictions <- signif(predictions, 5L)
+  predictions <- leaf_labels(take_rows(nodes$prediction, leaves))
   edges <- function(children, answer) {
     takes_missing <- children == nodes$missing[splits]
     sprintf("  %d -> %d [label=\"%s%s\"];", splits, children, answer, ifelse(takes_missing, ", NA", ""))
@@ -112,6 +112,13 @@ forest_dot <- function(fit, tree = 1, max_depth = 4) {
     "}\n"
   )
   paste(lines, collapse = "\n")
+}
+
+# Predictions that are a matrix get a line for each column.
+leaf_labels <- function(predictions) {
+  if (is.numeric(predictions)) predictions <- signif(predictions, 5L)
+  lines <- function(row) paste0(printable(colnames(predictions)), ": ", predictions[row, ], collapse = "\n")
+  if (is.matrix(predictions)) vapply(seq_len(nrow(predictions)), lines, "") else predictions
 }
 
 split_question <- function(node, nodes, schema) {

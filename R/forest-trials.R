@@ -14,8 +14,6 @@ trial_rows <- function(values, columns) {
 
 spread_rows <- function(rows, most) round(seq(rows, 1, length.out = min(rows, most)))
 
-take_rows <- function(values, rows) if (length(dim(values)) == 2L) values[rows, , drop = FALSE] else values[rows]
-
 columns_read <- function(code, scope) {
   names <- all.vars(code)
   mget(names[vapply(names, exists, NA, envir = scope, inherits = FALSE)], scope)

@@ -46,9 +46,9 @@ caret_grid <- function(x, y, len = 3L, search = "grid") {
       min_node_size = sample.int(20L, len, replace = TRUE)
     )))
   }
-  classifies <- !is.numeric(y)
-  mtry <- if (len == 1L) default_mtry(ncol(x), classifies) else round(ncol(x)^(seq_len(len) / len))
-  data.frame(mtry = unique(mtry), min_node_size = default_node_size(classifies))
+  target <- new_target(if (is.numeric(y)) "mean" else "classes")
+  mtry <- if (len == 1L) default_mtry(ncol(x), target) else round(ncol(x)^(seq_len(len) / len))
+  data.frame(mtry = unique(mtry), min_node_size = target_traits(target)$node_size)
 }
 
 # nolint start: object_name_linter. caret passes these arguments by its own names.
@@ -69,6 +69,12 @@ caret_prob <- function(modelFit, newdata, submodels = NULL) {
 
 caret_out_of_bag <- function(x) {
   caret::postResample(stats::fitted(x), observed_response(x))
+}
+
+# The training response in the form of the predictions.
+observed_response <- function(fit) {
+  fit <- read_forest(fit)
+  pad_rows(decode_predictions(fit$target, native_response(fit)$y), fit$omitted)
 }
 
 caret_importance <- function(object, ...) {

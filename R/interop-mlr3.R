@@ -67,18 +67,19 @@ mlr3_generator <- function(task_type) {
 }
 
 mlr3_parameters <- function(classifies) {
+  traits <- target_traits(new_target(if (classifies) "classes" else "mean"))
   count <- function(lower = 1L, ...) paradox::p_int(lower, ..., tags = "train")
   shared <- list(
     trees = count(default = 500L),
     mtry = count(),
     mtry_ratio = paradox::p_dbl(0, 1, tags = "train"),
-    min_node_size = count(default = if (classifies) 1L else 5L),
+    min_node_size = count(default = traits$node_size),
     min_leaf_size = count(default = 1L),
     max_depth = count(default = Inf, special_vals = list(Inf)),
     max_leaves = count(default = Inf, special_vals = list(Inf)),
     replace = paradox::p_lgl(default = TRUE, tags = "train"),
     sample_fraction = paradox::p_dbl(0, 1, tags = "train"),
-    criterion = paradox::p_fct(criterion_names(classifies), tags = "train"),
+    criterion = paradox::p_fct(traits$criteria, tags = "train"),
     seed = count(-Inf),
     device = paradox::p_uty(default = "auto", tags = c("train", "predict")),
     threads = paradox::p_int(1L, tags = c("train", "predict", "threads")),
@@ -91,14 +92,6 @@ mlr3_parameters <- function(classifies) {
     balance = paradox::p_lgl(default = FALSE, tags = "train")
   )
   do.call(paradox::ps, c(shared, if (classifies) for_classes))
-}
-
-# Asks read_criterion(), so that a new criterion reaches mlr3 by itself.
-criterion_names <- function(classifies) {
-  is_taken <- function(name) {
-    tryCatch(is.list(read_criterion(name, classifies)), zforest_input_error = function(error) FALSE)
-  }
-  Filter(is_taken, names(criterion_codes))
 }
 
 mlr3_model <- function(learner) {

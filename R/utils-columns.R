@@ -47,6 +47,8 @@ read_column <- function(column, what) {
   column
 }
 
+take_rows <- function(values, rows) if (length(dim(values)) == 2L) values[rows, , drop = FALSE] else values[rows]
+
 class_name <- function(column) if (is.object(column)) class(column)[[1L]] else typeof(column)
 
 through_own_methods <- function(column) {

@@ -29,6 +29,12 @@ test_on_devices("objects survive saveRDS()", {
   expect_identical(stored_results(saved), saved$results)
 })
 
+test_that("classes that a script renames in the fit are the ones predicted", {
+  fit <- messy_forest("kind")
+  fit$classes <- toupper(fit$classes)
+  expect_identical(levels(predict(fit, messy_table(3))), c("SMALL", "MEDIUM", "LARGE"))
+})
+
 test_that("a newer format is refused", {
   fit <- messy_forest("kind")
   fit$format <- fit$format + 1L
@@ -109,7 +115,7 @@ test_that("a part of the wrong type or length never crashes", {
   withr::local_pdf(NULL)
   saved <- stored_objects()
   for (fit in saved[c("numbers", "classes")]) {
-    nested <- lapply(c("schema", "options", "oob", "leaf_lists", "design"), function(name) {
+    nested <- lapply(c("target", "schema", "options", "oob", "leaf_lists", "design"), function(name) {
       lapply(names(fit[[name]]), function(part) c(name, part))
     })
     for (part in c(as.list(setdiff(names(fit), "call")), unlist(nested, recursive = FALSE))) {

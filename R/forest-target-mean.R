@@ -1,0 +1,69 @@
+# Regression: the target of one numeric response, whose leaves hold means. It keeps the response's `unit`, if any.
+
+target_traits.mean_target <- function(target) {
+  list(
+    code = 0L, outputs = 1L, storage = "double", columns = 1L, criteria = c("mse", "poisson"), node_size = 5L,
+    mtry_divisor = 3, features = c("quantiles", "quantize"), tree_bytes = 8,
+    holds = "numbers", title = "regression", error = "mean squared error"
+  )
+}
+
+is_sound_target.mean_target <- function(target) is.null(target$classes) && are_sound_units(list(target$unit), 1L)
+
+accepts_response.mean_target <- function(target, y) is.null(dim(y)) && column_kind(y) == "numeric"
+
+read_response.mean_target <- function(target, y, label) {
+  list(y = finite_numbers(y, label), target = new_target("mean", unit = unit_of(y)))
+}
+
+conform_response.mean_target <- function(target, y, rows, fit) {
+  require_same_target(y, rows, fit)
+  # A fit whose schema says nothing of units says nothing of the response's either.
+  if (!is.null(fit$schema$units)) y <- response_in_unit(y, target$unit, fit$response)
+  list(y = finite_numbers(y, fit$response), target = target)
+}
+
+response_in_unit <- function(y, unit, label) {
+  numbers_in_unit(y, unit, paste0("The response `", label, "`"), "in training")
+}
+
+finite_numbers <- function(y, label) {
+  values <- own_doubles(y)
+  infinite <- if (!is.finite(sum(values, na.rm = TRUE))) which(is.infinite(values))
+  if (length(infinite) > 0L) abort_input("`", label, "` is infinite in row ", infinite[[1L]], ".")
+  values
+}
+
+score_rows.mean_target <- function(target, rows) r_squared(rows$predicted, rows$observed)
+
+# Dividing by the largest deviation keeps the squares from overflowing or vanishing.
+r_squared <- function(predicted, observed) {
+  deviations <- observed - mean(observed)
+  unit <- max(abs(deviations))
+  if (unit == 0) {
+    return(as.double(all(predicted == observed)))
+  }
+  1 - sum(((predicted - observed) / unit)^2) / sum((deviations / unit)^2)
+}
+
+describe_errors.mean_target <- function(target, rows, detailed) {
+  c(
+    list(baseline = mean((rows$observed - mean(rows$observed))^2), r_squared = score_of(target, rows)),
+    if (detailed) list(residuals = stats::quantile(rows$observed - rows$predicted))
+  )
+}
+
+print_errors.mean_target <- function(target, found) {
+  print_error_beside_mean(target, found)
+  cat("  RMSE ", format_length(sqrt(found$oob_error)), ", R squared ", format(found$r_squared, digits = 3L), "\n",
+    sep = ""
+  )
+}
+
+print_error_beside_mean <- function(target, found) {
+  cat(
+    "Out-of-bag ", target_traits(target)$error, ": ", format_length(found$oob_error), " (always guessing the mean: ",
+    format_length(found$baseline), ")\n",
+    sep = ""
+  )
+}

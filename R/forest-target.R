@@ -1,0 +1,82 @@
+# A target is what a forest learns from its response, and all that differs from one sort of response to another. It is
+# a list of what the training response was like, such as its classes, kept as `fit$target`. Each target has one file of
+# methods for the generics below. The methods are not registered, so a generic must be called by name from this
+# package, and not handed to a function such as lapply().
+
+# Every target, with the responses that it takes. A response gets the first target that accepts it.
+forest_targets <- c(
+  mean = "one vector of numbers",
+  classes = "a factor, text or logical values"
+)
+
+new_target <- function(name, ...) structure(list(...), class = c(paste0(name, "_target"), "forest_target"))
+
+# What not every target supports, with what an error says that it needs.
+target_features <- c(
+  classes = "a response with classes", shares = "a forest that classifies",
+  quantiles = "a numeric response of one column", quantize = "a response of one column"
+)
+
+require_feature <- function(target, feature, what) {
+  if (!feature %in% target_traits(target)$features) abort_input(what, " needs ", target_features[[feature]], ".")
+}
+
+# The facts about a target that a fit does not store:
+#   code, outputs            the library's number for it, and how many values a leaf holds
+#   storage, columns         the type of `fit$y`, and its number of columns
+#   criteria                 the names that `criterion` takes, the default first
+#   node_size, mtry_divisor  the default `min_node_size`, and what the default `mtry` divides the columns by
+#   features                 which of `target_features` it supports
+#   tree_bytes               the memory that `predict(type = "trees")` needs for each row and tree
+#   holds, title, error      words for the response, for the forest (with `%s` for `outputs`) and for `oob_error`
+target_traits <- function(target) UseMethod("target_traits")
+
+# Whether a stored target has parts of the right types and lengths.
+is_sound_target <- function(target) UseMethod("is_sound_target")
+
+accepts_response <- function(target, y) UseMethod("accepts_response")
+
+# A training response as `y`, a bare vector or matrix in which missing values stay, and the `target` that describes it.
+read_response <- function(target, y, label) UseMethod("read_response")
+
+# The same for the response of other rows, in the terms of the fit. Its `target` gains what is new, such as classes.
+conform_response <- function(target, y, rows, fit) UseMethod("conform_response")
+
+# The target, with what it must learn from the rows and weights that `fit` is about to be grown on.
+learn_target <- function(target, fit) UseMethod("learn_target")
+
+learn_target.forest_target <- function(target, fit) target
+
+# The `y` and `scales` that the library takes.
+encode_response <- function(target, y, weights) UseMethod("encode_response")
+
+encode_response.forest_target <- function(target, y, weights) list(y = y, scales = NULL)
+
+# The library's predictions of the type "response" or "trees" as the user gets them: a vector, or a matrix with a
+# column for each response.
+decode_predictions <- function(target, values, type = "response") UseMethod("decode_predictions")
+
+decode_predictions.forest_target <- function(target, values, type = "response") values
+
+# The predictions of a tree's nodes, from the one value of each or from the triples of node, output and value.
+decode_nodes <- function(target, values, triples) UseMethod("decode_nodes")
+
+decode_nodes.forest_target <- function(target, values, triples) decode_predictions(target, values)
+
+# The columns of partial_dependence() that follow the grid, from the library's `outputs` means for each grid value.
+decode_dependence <- function(target, means) UseMethod("decode_dependence")
+
+decode_dependence.forest_target <- function(target, means) list(prediction = means)
+
+out_of_bag_residuals <- function(target, fit) UseMethod("out_of_bag_residuals")
+
+out_of_bag_residuals.forest_target <- function(target, fit) fit$y - decode_predictions(target, out_of_bag(fit))
+
+# What forest_score() gives. `rows` holds decoded predictions as `predicted`, and the rows of `y` as `observed`.
+score_rows <- function(target, rows) UseMethod("score_rows")
+
+# The parts of summary() that describe the out-of-bag `rows`. Without `detailed`, only those that print() shows.
+describe_errors <- function(target, rows, detailed) UseMethod("describe_errors")
+
+# Prints those parts, which are among `found`.
+print_errors <- function(target, found) UseMethod("print_errors")
