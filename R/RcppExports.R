@@ -29,8 +29,12 @@ cpp_out_of_bag_error <- function(model, oob, response, settings) {
     .Call(`_zforest_cpp_out_of_bag_error`, model, oob, response, settings)
 }
 
-cpp_error_curve <- function(model, oob, response, settings) {
-    .Call(`_zforest_cpp_error_curve`, model, oob, response, settings)
+cpp_error_curve <- function(model, trace, earlier, response, settings) {
+    .Call(`_zforest_cpp_error_curve`, model, trace, earlier, response, settings)
+}
+
+cpp_recover_draws <- function(model, table, response, options, settings) {
+    .Call(`_zforest_cpp_recover_draws`, model, table, response, options, settings)
 }
 
 cpp_leaf_lists <- function(model, table, order, settings) {

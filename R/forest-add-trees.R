@@ -55,13 +55,16 @@ add_on_training_data <- function(fit, trees, data, y, weights, settings) {
   }
   response <- native_response(fit)
   out_of_bag(fit, settings = settings) # Refuses damaged votes, which adding to them would hide.
+  curve <- error_curve(fit, settings)
+  # The table is at hand, so a fit of format 1 can become the very forest that one call would grow.
+  if (!fit$has_draws) fit <- recover_draws(fit, table, settings)
   added <- grow_trees(table, response, fit$options, fit$trees, trees, settings)
-  grown <- join_ranges(list(c(fit[c("forest", "importance")], fit$oob), added))
+  grown <- join_ranges(list(c(fit[c("forest", "importance")], fit$oob[c("votes", "voters")]), added))
   if (!is.null(fit$leaf_lists)) {
     lists <- list_leaves(with_trees(fit, added, trees), table, response, settings)
     for (part in c("ends", "members")) fit$leaf_lists[[part]] <- c(fit$leaf_lists[[part]], lists[[part]])
   }
-  with_out_of_bag(with_trees(fit, grown, fit$trees + trees), grown, settings)
+  with_out_of_bag(with_trees(fit, grown, fit$trees + trees), grown, curve, response, settings)
 }
 
 add_batch <- function(fit, trees, data, y, weights, na, settings) {

@@ -142,7 +142,7 @@ read_training_data <- function(inputs, weights, na) {
     format = forest_format, response = label, target = response$target, classes = response$target$classes,
     design = design, schema = encoded$schema, table = encoded$table, fingerprint = encoded$fingerprint,
     rows = encoded$table$rows, y = drop_rows(response$y, omitted), weights = weights, omitted = omitted,
-    quantized = FALSE
+    quantized = FALSE, has_draws = TRUE
   ))
 }
 
@@ -166,7 +166,7 @@ grow_forest <- function(fit, trees, quantiles, settings) {
   if (quantiles) check_quantile_memory(table$rows, trees)
   response <- native_response(fit)
   grown <- grow_trees(table, response, fit$options, 0L, trees, settings)
-  fit <- with_out_of_bag(with_trees(fit, grown, trees), grown, settings)
+  fit <- with_out_of_bag(with_trees(fit, grown, trees), grown, NULL, response, settings)
   fit$fingerprint <- fit$fingerprint %||% native(cpp_fingerprint(table, settings))
   if (quantiles) fit$leaf_lists <- list_leaves(fit, table, response, settings)
   fit

@@ -21,13 +21,15 @@ require_sound <- function(parts, arg) {
 }
 
 # Format 2 changed only forests. Every use of an old fit comes through here, so this does no work that grows with the
-# trees or the rows, and it keeps the handle by which a device knows its copy of the trees.
+# trees or the rows, and it keeps the handle by which a device knows its copy of the trees. The trees stay as they
+# are until with_draws() needs their draws, and the trace until error_curve() needs its errors.
 upgrade_forest <- function(fit) {
   if (fit$format >= 2L) {
     return(fit)
   }
   fit$target <- format_1_target(fit)
   fit[c("ordered", "response_unit")] <- NULL
+  fit$has_draws <- FALSE
   fit$format <- 2L
   fit
 }
@@ -52,6 +54,7 @@ read_forest <- function(fit, arg = "fit") {
     trees = is.integer(fit$trees) && is_number(fit$trees),
     rows = is_number(fit$rows),
     quantized = is_flag(fit$quantized),
+    has_draws = is_flag(fit$has_draws),
     response = is_string(fit$response),
     importance = is.double(fit$importance) && length(fit$importance) == length(fit$schema$names),
     oob_error = is.double(fit$oob_error) && length(fit$oob_error) == 1L,
@@ -98,7 +101,8 @@ has_sound_training_rows <- function(fit) {
   rows <- NROW(fit$y)
   traits <- target_traits(fit$target)
   is.list(fit$oob) && is.integer(fit$omitted) && all(
-    c("votes", "voters", "trace") %in% names(fit$oob), length(fit$oob$voters) == rows,
+    "votes" %in% names(fit$oob), length(fit$oob$voters) == rows,
+    is_doubles_or_null(fit$oob$curve, fit$trees), is.null(fit$oob$curve) != is.null(fit$oob$trace),
     typeof(fit$y) == traits$storage, NCOL(fit$y) == traits$columns, is_doubles_or_null(fit$weights, rows),
     isTRUE(all(fit$omitted >= 1L & fit$omitted <= rows + length(fit$omitted)))
   )

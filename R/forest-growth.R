@@ -22,7 +22,8 @@ growth_settings <- function(device, threads, progress, trees, gpu_trees, across)
   )
 }
 
-# Trees `first_tree + 1` onwards: `forest`, `importance`, and the out-of-bag `votes`, `voters` and `trace`.
+# Grows the trees from number `first_tree + 1`. Returns their `forest` and `importance`, each row's out-of-bag `votes`
+# and number of `voters`, and the `trace`: the leaves that some evenly spaced rows reach when they are out of bag.
 grow_trees <- function(table, response, options, first_tree, trees, settings) {
   if (!is.null(settings$across)) {
     return(grow_on_workers(table, response, options, first_tree, trees, settings))
@@ -31,7 +32,7 @@ grow_trees <- function(table, response, options, first_tree, trees, settings) {
   native(cpp_fit_forest(table, response, c(options, list(first_tree = first_tree, trees = trees)), settings))
 }
 
-# Sums are whole numbers of some unit, so the join is the same as growing all at once.
+# Votes and importances are whole multiples of one unit, so their sums are exact, and equal those of one long range.
 join_ranges <- function(ranges) {
   parts <- function(name) lapply(ranges, `[[`, name)
   list(
@@ -48,10 +49,19 @@ with_trees <- function(fit, grown, trees) {
   fit
 }
 
-with_out_of_bag <- function(fit, grown, settings) {
-  fit$oob <- grown[c("votes", "voters", "trace")]
-  fit$oob_error <- native(cpp_out_of_bag_error(native_model(fit), fit$oob, native_response(fit), settings))
+# `fit` has its new trees, but still the out-of-bag votes of the earlier ones, whose errors are `curve`. `grown` has the
+# votes of all the trees, and the trace of the new ones. A trace is large, so only the errors that it gives are kept.
+with_out_of_bag <- function(fit, grown, curve, response, settings) {
+  model <- native_model(fit)
+  added <- native(cpp_error_curve(model, grown$trace, fit[["oob"]] %||% list(), response, settings))
+  fit$oob <- list(votes = grown$votes, voters = grown$voters, curve = c(curve, added))
+  fit$oob_error <- native(cpp_out_of_bag_error(model, fit$oob, response, settings))
   fit
+}
+
+# The out-of-bag error after each tree. A fit of format 1 has its trace instead.
+error_curve <- function(fit, settings = run_settings()) {
+  fit$oob$curve %||% native(cpp_error_curve(native_model(fit), fit$oob$trace, list(), native_response(fit), settings))
 }
 
 without_out_of_bag <- function(fit) {
@@ -64,7 +74,7 @@ without_out_of_bag <- function(fit) {
 # For quantiles: the training rows in each leaf, by their position among the sorted responses.
 list_leaves <- function(fit, table, response, settings) {
   order <- order(response$y)
-  # The workers' GPUs say nothing of this machine's.
+  # The device was chosen for the workers, and this machine may have no GPU.
   if (!is.null(settings$across) && settings$device != device_codes[["cpu"]]) settings$device <- device_codes[["auto"]]
   lists <- native(cpp_leaf_lists(native_model(fit), table, order, settings))
   c(list(responses = response$y[order], weights = response$weights[order]), lists)

@@ -2,9 +2,10 @@
 
 native_model <- function(fit) {
   lists <- fit$leaf_lists
+  traits <- target_traits(fit$target)
   list(
     forest = fit[["forest"]], handle = fit$handle,
-    sizes = c(fit$trees, length(fit$schema$names), length(fit$classes), fit$quantized),
+    sizes = c(fit$trees, length(fit$schema$names), traits$code, traits$outputs, fit$quantized),
     responses = lists$responses, weights = lists$weights, ends = lists$ends, members = lists$members
   )
 }

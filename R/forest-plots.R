@@ -5,7 +5,7 @@
 plot.gpu_forest <- function(x, ...) {
   x <- read_forest(x, "x")
   require_out_of_bag(x, "plot()")
-  error <- native(cpp_error_curve(native_model(x), x$oob, native_response(x), run_settings()))
+  error <- error_curve(x)
   curve <- data.frame(trees = seq_along(error), error = replace(error, is.nan(error), NA))
   label <- paste("Out-of-bag", target_traits(x$target)$error)
   open_plot(

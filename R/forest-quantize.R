@@ -29,6 +29,7 @@ quantize_forest <- function(fit, ..., threads = getOption("zforest.threads")) {
   }
   fit$forest <- native(cpp_quantize_forest(native_model(fit), run_settings("cpu", threads)))
   fit$quantized <- TRUE
+  fit$has_draws <- FALSE
   fit$leaf_lists <- NULL
   fit$handle <- new_handle()
   without_out_of_bag(fit)

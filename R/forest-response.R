@@ -125,5 +125,6 @@ row_weights <- function(fit, y = fit$y, weights = fit$weights) {
 # A response as the library takes it: by default, that of the training rows.
 native_response <- function(fit, y = fit$y, weights = fit$weights) {
   weights <- row_weights(fit, y, weights)
-  c(encode_response(fit$target, y, weights), list(classes = length(fit$classes), weights = weights))
+  traits <- target_traits(fit$target)
+  c(list(target = traits$code, outputs = traits$outputs, weights = weights), encode_response(fit$target, y, weights))
 }

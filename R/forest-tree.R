@@ -10,6 +10,8 @@
 #' @param tree The number of a tree.
 #' @param shares Whether to add the matrix column `shares`, with each leaf's share of each class. The forest's
 #'   probabilities average these.
+#' @param data The training data, from which to count `draws` for a forest that was saved without them. Other forests
+#'   ignore it.
 #' @param max_depth How many splits deep to draw.
 #' @return `forest_tree()`: a data frame with one row for each node, the splits first:
 #'   * `node`, `left`, `right`, `missing`: numbers of nodes, which are row numbers.
@@ -17,6 +19,8 @@
 #'   * `threshold`: for a predictor that is not a factor.
 #'   * `levels`: a list. For a factor, the levels that go left, of those that can reach the node.
 #'   * `prediction`: a leaf's likeliest class or its mean.
+#'   * `draws`: how many of the tree's draws reach the node. It is `NA` after [quantize_forest()], and without `data`
+#'     for trees that were saved without their draws.
 #'
 #'   What does not apply is `NA`, or `NULL` in `levels`.
 #'
@@ -26,11 +30,12 @@
 #' forest_tree(fit, 1)
 #' cat(forest_dot(fit, 1, max_depth = 2))
 #' @export
-forest_tree <- function(fit, tree = 1, shares = FALSE) {
+forest_tree <- function(fit, tree = 1, shares = FALSE, data = NULL) {
   fit <- read_forest(fit)
   tree <- check_count(tree, max = fit$trees)
   shares <- check_flag(shares)
   if (shares) require_feature(fit$target, "shares", "`shares`")
+  if (!is.null(data)) fit <- with_draws(fit, data, run_settings(), "forest_tree() with `data`")
   node_table(fit, tree, shares)
 }
 
@@ -59,6 +64,7 @@ node_table <- function(fit, tree, shares = FALSE, max_depth = .Machine$integer.m
   triples <- matrix(found$shares, nrow = 3L)
   result$prediction <- decode_nodes(fit$target, values[2L, ], triples)
   if (shares) result$shares <- share_matrix(triples, is.na(column), fit$classes)
+  result$draws <- found$draws
   result
 }
 

@@ -5,7 +5,7 @@
 \alias{forest_dot}
 \title{One tree of a forest}
 \usage{
-forest_tree(fit, tree = 1, shares = FALSE)
+forest_tree(fit, tree = 1, shares = FALSE, data = NULL)
 
 forest_dot(fit, tree = 1, max_depth = 4)
 }
@@ -17,6 +17,9 @@ forest_dot(fit, tree = 1, max_depth = 4)
 \item{shares}{Whether to add the matrix column \code{shares}, with each leaf's share of each class. The forest's
 probabilities average these.}
 
+\item{data}{The training data, from which to count \code{draws} for a forest that was saved without them. Other forests
+ignore it.}
+
 \item{max_depth}{How many splits deep to draw.}
 }
 \value{
@@ -27,6 +30,8 @@ probabilities average these.}
 \item \code{threshold}: for a predictor that is not a factor.
 \item \code{levels}: a list. For a factor, the levels that go left, of those that can reach the node.
 \item \code{prediction}: a leaf's likeliest class or its mean.
+\item \code{draws}: how many of the tree's draws reach the node. It is \code{NA} after \code{\link[=quantize_forest]{quantize_forest()}}, and without \code{data}
+for trees that were saved without their draws.
 }
 
 What does not apply is \code{NA}, or \code{NULL} in \code{levels}.

@@ -102,15 +102,30 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_error_curve
-std::vector<double> cpp_error_curve(const Rcpp::List& model, const Rcpp::List& oob, const Rcpp::List& response, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_error_curve(SEXP modelSEXP, SEXP oobSEXP, SEXP responseSEXP, SEXP settingsSEXP) {
+std::vector<double> cpp_error_curve(const Rcpp::List& model, const Rcpp::RObject& trace, const Rcpp::List& earlier, const Rcpp::List& response, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_error_curve(SEXP modelSEXP, SEXP traceSEXP, SEXP earlierSEXP, SEXP responseSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type oob(oobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type trace(traceSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type earlier(earlierSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_error_curve(model, oob, response, settings));
+    rcpp_result_gen = Rcpp::wrap(cpp_error_curve(model, trace, earlier, response, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_recover_draws
+Rcpp::RObject cpp_recover_draws(const Rcpp::List& model, const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_recover_draws(SEXP modelSEXP, SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_recover_draws(model, table, response, options, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -605,7 +620,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_fingerprint", (DL_FUNC) &_zforest_cpp_fingerprint, 2},
     {"_zforest_cpp_out_of_bag", (DL_FUNC) &_zforest_cpp_out_of_bag, 4},
     {"_zforest_cpp_out_of_bag_error", (DL_FUNC) &_zforest_cpp_out_of_bag_error, 4},
-    {"_zforest_cpp_error_curve", (DL_FUNC) &_zforest_cpp_error_curve, 4},
+    {"_zforest_cpp_error_curve", (DL_FUNC) &_zforest_cpp_error_curve, 5},
+    {"_zforest_cpp_recover_draws", (DL_FUNC) &_zforest_cpp_recover_draws, 5},
     {"_zforest_cpp_leaf_lists", (DL_FUNC) &_zforest_cpp_leaf_lists, 4},
     {"_zforest_cpp_out_of_bag_quantiles", (DL_FUNC) &_zforest_cpp_out_of_bag_quantiles, 6},
     {"_zforest_cpp_predict_forest", (DL_FUNC) &_zforest_cpp_predict_forest, 4},

@@ -28,6 +28,12 @@ Span<T> writable(SEXP vector) {
   return {static_cast<T*>(const_cast<void*>(DATAPTR_RO(vector))), static_cast<size_t>(Rf_xlength(vector))};
 }
 
+inline Rcpp::RObject raw_vector(const std::vector<uint8_t>& bytes) {
+  Rcpp::RObject result = allocate(RAWSXP, bytes.size());
+  std::copy(bytes.begin(), bytes.end(), writable<uint8_t>(result).begin());
+  return result;
+}
+
 class TableView {
  public:
   explicit TableView(const Rcpp::List& table);
@@ -49,6 +55,10 @@ forest::StoredForest open_forest(const Rcpp::List& model);
 forest::StoredForest open_forest(const Rcpp::List& model, const TableView& table);
 
 forest::Response response_of(const Rcpp::List& response, size_t rows);
+
+// Also checks that the response is of the forest's kind.
+forest::Response response_of(const Rcpp::List& response, size_t rows, const forest::Shape& shape);
+
 forest::Sampling sampling_of(const Rcpp::List& options);
 forest::QuantileSource quantile_source(const Rcpp::List& model);
 

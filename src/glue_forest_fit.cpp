@@ -2,6 +2,7 @@
 #include "api/forest_fit.h"
 #include "api/forest_use.h"
 #include "forest/fingerprint.h"
+#include "forest/model/draws.h"
 #include "forest/model/members.h"
 #include "forest/predict/out_of_bag.h"
 #include "glue_forest.h"
@@ -40,6 +41,17 @@ zf::Span<const int32_t> order_of(const Rcpp::IntegerVector& order, size_t rows) 
   return {order.begin(), rows};
 }
 
+// A fit's out-of-bag totals.
+struct Votes {
+  Votes() = default;
+  Votes(const Rcpp::List& oob, const forest::Shape& shape)
+      : voters(glue::cells_of<int32_t>(oob, "voters")),
+        totals(glue::cells_of<double>(oob, "votes", voters.size() * forest::vote_width(shape.target, shape.outputs))) {}
+
+  zf::Span<const int32_t> voters;
+  zf::Span<const double> totals;
+};
+
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
@@ -47,9 +59,10 @@ Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, c
                           const Rcpp::List& settings) {
   glue::Run run(settings);
   const glue::TableView view(table);
-  const forest::Response targets = glue::response_of(response, view.rows());
+  const forest::Response observed = glue::response_of(response, view.rows());
   const forest::GrowthOptions growth = growth_options(options);
-  const Rcpp::RObject votes = glue::allocate(REALSXP, view.rows() * forest::vote_width(targets.classes));
+  const Rcpp::RObject votes =
+      glue::allocate(REALSXP, view.rows() * forest::vote_width(observed.target, observed.outputs));
   const Rcpp::RObject voters = glue::allocate(INTSXP, view.rows());
   const Rcpp::RObject importance = glue::allocate(REALSXP, view.columns());
   const Rcpp::RObject trace = glue::allocate(INTSXP, forest::traced_rows(view.table().rows) * growth.trees);
@@ -58,7 +71,7 @@ Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, c
     trees = glue::allocate(RAWSXP, bytes);
     return glue::writable<uint8_t>(trees).data();
   };
-  api::fit_forest(run, view.table(), view.key(), targets, growth,
+  api::fit_forest(run, view.table(), view.key(), observed, growth,
                   {allocate_forest, glue::writable<double>(votes), glue::writable<int32_t>(voters),
                    glue::writable<double>(importance), glue::writable<int32_t>(trace)},
                   sharing_of(settings));
@@ -84,11 +97,11 @@ Rcpp::RObject cpp_out_of_bag(const Rcpp::List& model, const Rcpp::List& oob, con
                              const Rcpp::List& settings) {
   glue::Run run(settings);
   const forest::Shape shape = glue::open_forest(model).shape();
-  const auto voters = glue::cells_of<int32_t>(oob, "voters");
-  const auto votes = glue::cells_of<double>(oob, "votes", voters.size() * forest::vote_width(shape.classes));
+  const Votes votes(oob, shape);
   forest::Predictions out{};
-  Rcpp::RObject result = glue::allocate_predictions(type == "prob" ? type : "response", shape, voters.size(), out);
-  forest::finish_out_of_bag(run, shape, votes.data(), voters.data(), out);
+  Rcpp::RObject result =
+      glue::allocate_predictions(type == "prob" ? type : "response", shape, votes.voters.size(), out);
+  forest::finish_out_of_bag(run, shape, votes.totals.data(), votes.voters.data(), out);
   return result;
 }
 
@@ -97,20 +110,33 @@ double cpp_out_of_bag_error(const Rcpp::List& model, const Rcpp::List& oob, cons
                             const Rcpp::List& settings) {
   glue::Run run(settings);
   const forest::Shape shape = glue::open_forest(model).shape();
-  const auto voters = glue::cells_of<int32_t>(oob, "voters");
-  const auto votes = glue::cells_of<double>(oob, "votes", voters.size() * forest::vote_width(shape.classes));
-  return forest::out_of_bag_error(run, shape, glue::response_of(response, voters.size()), votes.data(), voters.data());
+  const Votes votes(oob, shape);
+  return forest::out_of_bag_error(run, shape, glue::response_of(response, votes.voters.size(), shape),
+                                  votes.totals.data(), votes.voters.data());
 }
 
 // [[Rcpp::export(rng = false)]]
-std::vector<double> cpp_error_curve(const Rcpp::List& model, const Rcpp::List& oob, const Rcpp::List& response,
-                                    const Rcpp::List& settings) {
+std::vector<double> cpp_error_curve(const Rcpp::List& model, const Rcpp::RObject& trace, const Rcpp::List& earlier,
+                                    const Rcpp::List& response, const Rcpp::List& settings) {
   glue::Run run(settings);
+  if (TYPEOF(trace) != INTSXP) forest::throw_damaged("its part `trace` has the wrong type or length");
   const forest::StoredForest stored = glue::open_forest(model);
-  const size_t rows = glue::cells_of<int32_t>(oob, "voters").size();
-  const size_t traced = forest::traced_rows(static_cast<int64_t>(rows));
-  return forest::error_curve(run, stored, glue::response_of(response, rows),
-                             glue::cells_of<int32_t>(oob, "trace", traced * stored.shape().trees).data());
+  const Votes votes = earlier.size() == 0 ? Votes() : Votes(earlier, stored.shape());
+  const size_t rows =
+      earlier.size() == 0
+          ? Rf_xlength(response["y"]) / (forest::holds_shares(stored.shape().target) ? 1 : stored.shape().outputs)
+          : votes.voters.size();
+  return forest::error_curve(run, stored, glue::response_of(response, rows, stored.shape()),
+                             glue::writable<int32_t>(trace), votes.totals.data(), votes.voters.data());
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_recover_draws(const Rcpp::List& model, const Rcpp::List& table, const Rcpp::List& response,
+                                const Rcpp::List& options, const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const glue::TableView view(table);
+  const forest::Bags bags(glue::response_of(response, view.rows()), glue::sampling_of(options));
+  return glue::raw_vector(forest::recover_draws(run, glue::open_forest(model, view), view.table(), bags));
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -44,8 +44,10 @@ std::vector<double> cpp_permutation_importance(const Rcpp::List& model, const Rc
                                                const Rcpp::List& settings) {
   glue::Run run(settings);
   const glue::TableView view(table);
-  return api::permutation_importance(run, glue::open_forest(model, view), view.table(), view.key(),
-                                     glue::response_of(response, view.rows()), glue::sampling_of(options));
+  const forest::StoredForest stored = glue::open_forest(model, view);
+  return api::permutation_importance(run, stored, view.table(), view.key(),
+                                     glue::response_of(response, view.rows(), stored.shape()),
+                                     glue::sampling_of(options));
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -66,10 +68,7 @@ Rcpp::List cpp_column_moments(const Rcpp::List& table, const Rcpp::List& setting
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_quantize_forest(const Rcpp::List& model, const Rcpp::List& settings) {
   glue::Run run(settings);
-  const std::vector<uint8_t> bytes = forest::quantize(run, glue::open_forest(model));
-  Rcpp::RObject result = glue::allocate(RAWSXP, bytes.size());
-  std::copy(bytes.begin(), bytes.end(), glue::writable<uint8_t>(result).begin());
-  return result;
+  return glue::raw_vector(forest::quantize(run, glue::open_forest(model)));
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -80,7 +79,7 @@ std::vector<double> cpp_leaf_counts(const Rcpp::List& model) {
   return leaves;
 }
 
-// Each part is a flattened matrix with a column for each node, each level that goes left, or each share.
+// Each part is a flattened matrix with a column for each node, each level that goes left, or each output of a leaf.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_node_table(const Rcpp::List& model, int tree, const std::vector<int>& levels, int max_depth) {
   const forest::StoredForest stored = glue::open_forest(model);
@@ -89,6 +88,7 @@ Rcpp::List cpp_node_table(const Rcpp::List& model, int tree, const std::vector<i
   std::vector<double> values;
   std::vector<int> left_levels;
   std::vector<double> shares;
+  std::vector<int> draws;
   int node = 0;
   for (const forest::NodeRow& row : forest::node_table(stored, tree - 1, levels, max_depth)) {
     ++node;
@@ -97,10 +97,10 @@ Rcpp::List cpp_node_table(const Rcpp::List& model, int tree, const std::vector<i
     }
     for (const double value : {row.threshold, row.prediction}) values.push_back(std::isnan(value) ? NA_REAL : value);
     for (const int32_t level : row.left_levels) left_levels.insert(left_levels.end(), {node, level});
-    for (const forest::Share& share : row.shares) {
-      shares.insert(shares.end(), {1.0 * node, share.label + 1.0, 1.0 * share.share / forest::kWholeShare});
-    }
+    draws.push_back(row.draws == 0 ? NA_INTEGER : static_cast<int>(row.draws));
+    for (const auto& [output, value] : row.outputs) shares.insert(shares.end(), {1.0 * node, output + 1.0, value});
   }
   return Rcpp::List::create(Rcpp::Named("links") = links, Rcpp::Named("values") = values,
-                            Rcpp::Named("levels") = left_levels, Rcpp::Named("shares") = shares);
+                            Rcpp::Named("levels") = left_levels, Rcpp::Named("shares") = shares,
+                            Rcpp::Named("draws") = draws);
 }

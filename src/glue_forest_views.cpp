@@ -40,12 +40,13 @@ TableView::TableView(const Rcpp::List& table) : rows_(Rcpp::as<int>(table["rows"
 }
 
 forest::StoredForest open_forest(const Rcpp::List& model) {
-  const Span<const int32_t> sizes = cells_of<int32_t>(model, "sizes", 4);
-  if (sizes[1] < 1 || sizes[2] < 0 || sizes[2] > forest::kMaxClasses) forest::throw_damaged("its sizes are impossible");
-  const forest::Shape shape{static_cast<uint32_t>(sizes[0]), static_cast<uint32_t>(sizes[1]), sizes[2]};
+  const Span<const int32_t> sizes = cells_of<int32_t>(model, "sizes", 5);
+  if (sizes[1] < 1) forest::throw_damaged("its sizes are impossible");
+  const auto size = [&](size_t index) { return static_cast<uint32_t>(sizes[index]); };
+  const forest::Shape shape{size(0), size(1), size(2), size(3)};
   const CacheKey key = cache_key(
       model["handle"], {model["forest"], model["responses"], model["weights"], model["ends"], model["members"]});
-  return {cells_of<uint8_t>(model, "forest"), sizes[3] != 0, shape, key};
+  return {cells_of<uint8_t>(model, "forest"), sizes[4] != 0, shape, key};
 }
 
 forest::StoredForest open_forest(const Rcpp::List& model, const TableView& table) {
@@ -56,15 +57,26 @@ forest::StoredForest open_forest(const Rcpp::List& model, const TableView& table
 
 forest::Response response_of(const Rcpp::List& response, size_t rows) {
   forest::Response view;
-  view.classes = response["classes"];
-  if (view.classes == 0) {
-    view.values = cells_of<double>(response, "y", rows);
-  } else {
+  view.target = Rcpp::as<int>(response["target"]);
+  view.outputs = Rcpp::as<int>(response["outputs"]);
+  if (!forest::is_possible(view.target, view.outputs)) forest::throw_damaged("its sizes are impossible");
+  const forest::Form form = forest::form_of(view.target);
+  if (form == forest::Form::label) {
     view.labels = cells_of<int32_t>(response, "y", rows);
+  } else {
+    view.values = cells_of<double>(response, "y", rows * view.outputs);
+    view.output_stride = rows;
   }
+  if (form == forest::Form::values) view.scales = cells_of<double>(response, "scales", view.outputs);
   if (!Rf_isNull(response["weights"])) view.weights = cells_of<double>(response, "weights", rows);
-  const auto is_label = [&](int32_t label) { return label >= 1 && label <= view.classes; };
+  const auto is_label = [&](int32_t label) { return label >= 1 && static_cast<uint32_t>(label) <= view.outputs; };
   if (!std::all_of(view.labels.begin(), view.labels.end(), is_label)) forest::throw_damaged("a class is unknown");
+  return view;
+}
+
+forest::Response response_of(const Rcpp::List& response, size_t rows, const forest::Shape& shape) {
+  const forest::Response view = response_of(response, rows);
+  if (view.target != shape.target || view.outputs != shape.outputs) forest::throw_damaged("its sizes are impossible");
   return view;
 }
 
@@ -84,7 +96,7 @@ Rcpp::RObject allocate_predictions(const std::string& type, const forest::Shape&
                                    forest::Predictions& out) {
   out.rows = rows;
   out.wanted = forest::Wanted::response;
-  if (type == "prob" && shape.classes > 0) out.wanted = forest::Wanted::shares;
+  if (type == "prob" && forest::holds_shares(shape.target)) out.wanted = forest::Wanted::shares;
   if (type == "leaf") out.wanted = forest::Wanted::nodes;
   if (type == "trees") out.wanted = forest::Wanted::trees;
   const size_t length = rows * out.columns(shape);

@@ -8,6 +8,7 @@
 
 #include "api/forest_fit.h"
 #include "api/forest_use.h"
+#include "forest/model/draws.h"
 #include "forest/model/members.h"
 #include "forest/model/quantize.h"
 #include "forest/predict/out_of_bag.h"
@@ -38,7 +39,11 @@ struct Data {
     std::iota(order.begin(), order.end(), 1);
     std::sort(order.begin(), order.end(), [&](int32_t a, int32_t b) { return values[a - 1] < values[b - 1]; });
     columns = {{smooth.data()}, {gappy.data()}, {flag.data(), Storage::integer}, {level.data(), Storage::integer, 40}};
-    response = classes == 0 ? Response{0, {}, values, weights} : Response{classes, labels, {}, weights};
+    response.target = classes == 0 ? 0 : 1;
+    response.outputs = larger(classes, 1);
+    if (classes == 0) response.values = values;
+    if (classes != 0) response.labels = labels;
+    response.weights = weights;
   }
 
   size_t rows() const { return smooth.size(); }
@@ -71,8 +76,8 @@ class Forest : public testing::Test {
     options.mtry = 2;
     Fit fit;
     fit.options = options;
-    fit.shape = {static_cast<uint32_t>(trees), 4, data.response.classes};
-    fit.votes.resize(data.rows() * vote_width(fit.shape.classes));
+    fit.shape = {static_cast<uint32_t>(trees), 4, data.response.target, data.response.outputs};
+    fit.votes.resize(data.rows() * vote_width(fit.shape.target, fit.shape.outputs));
     fit.importance.resize(4);
     fit.voters.resize(data.rows());
     fit.trace.resize(traced_rows(data.table().rows) * trees);
@@ -139,9 +144,10 @@ class Forest : public testing::Test {
         [&] {
           api::permutation_importance(context_, fit.open(), data.table(), 0, data.response, fit.options.sampling);
         },
-        [&] { forest::error_curve(context_, fit.open(), data.response, fit.trace.data()); },
+        [&] { forest::error_curve(context_, fit.open(), data.response, fit.trace, nullptr, nullptr); },
+        [&] { recover_draws(context_, fit.open(), data.table(), Bags(data.response, fit.options.sampling)); },
         [&] { predict(quantize(fit), data, Wanted::response); },
-        [&] { fit.shape.classes == 0 ? medians(fit, data) : std::vector<double>(); },
+        [&] { form_of(fit.shape.target) == Form::value ? medians(fit, data) : std::vector<double>(); },
     };
   }
 

@@ -29,6 +29,11 @@ plain_bootstrap <- function(n, seed, tree) {
   tabulate(floor(n * uniform[seq_len(n)]) + 1, n)
 }
 
+# For each row and tree of a plain bootstrapped fit, whether the row is out of bag.
+plain_out_of_bag <- function(fit) {
+  vapply(seq_len(fit$trees), function(tree) plain_bootstrap(fit$rows, fit$options$seed, tree) == 0, logical(fit$rows))
+}
+
 # Each row of `left` and `right` is a child: its mass in each class, or its mass and its sum of responses.
 plain_fall <- function(criterion, left, right) {
   by_share <- function(f) function(sums) rowSums(sums) * rowSums(f(sums / rowSums(sums)))
@@ -107,7 +112,9 @@ expect_tree_follows_rules <- function(x, y, weights = NULL, criterion = NULL, mt
     own <- sums[rows, , drop = FALSE]
     open <- length(unique(y[rows])) > 1 && sum(draws[rows]) > rules$min_node_size && depth < rules$max_depth
     falls <- if (open) lapply(ranks, function(column) plain_cuts(column[rows], own, rules))
-    at_node <- function(faults) sprintf("node %d: %s", index, faults)
+    at_node <- function(faults) {
+      sprintf("node %d: %s", index, c(faults, if (node$draws != sum(draws[rows])) "its draws are miscounted"))
+    }
     if (is.na(node$variable)) {
       return(at_node(leaf_faults(node, own, falls, rules)))
     }

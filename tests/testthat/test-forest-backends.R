@@ -22,11 +22,24 @@ backend_cases <- function() {
   )
 }
 
+# The bytes of one tree as format 1 had them. The draws come last, and byte 14 of the header is the width of each.
+without_draws <- function(tree) {
+  counts <- stats::setNames(readBin(tree, "integer", 3), c("splits", "extras", "order_words"))
+  round_up <- function(bytes, unit) unit * ceiling(bytes / unit)
+  nodes <- 16 + 16 * counts[["splits"]] + as.integer(tree[13]) * (counts[["splits"]] + 1)
+  kept <- round_up(nodes, 8) + 8 * counts[["extras"]] + 4 * counts[["order_words"]]
+  c(replace(tree[seq_len(kept)], 14, as.raw(0)), raw(round_up(kept, 16) - kept))
+}
+
 test_on_devices("a seed gives the stored forests", {
   path <- withr::local_tempfile()
+  settings <- growth_settings(device, NULL, FALSE, 1, NULL, NULL)
   digests <- vapply(backend_cases(), function(case) {
-    fit <- do.call(grown_parts, c(case, trees = 1, seed = 3))
-    writeBin(c(fit$forest, writeBin(c(fit$oob$votes, fit$oob$voters, fit$oob$trace, fit$importance), raw())), path)
+    # A fit does not keep the trace, so its tree is grown again, on the device under test.
+    fit <- do.call(gpu_forest, c(case, trees = 1, seed = 3, device = "cpu"))
+    tree <- grow_trees(fit_table(fit, case[[1]], "x"), native_response(fit), fit$options, 0L, 1L, settings)
+    sums <- writeBin(c(tree$votes, tree$voters, tree$trace, tree$importance), raw())
+    writeBin(c(without_draws(tree$forest), sums), path)
     unname(tools::md5sum(path))
   }, "")
   stored <- utils::read.csv(test_path("fixtures", "forest-digests.csv"))

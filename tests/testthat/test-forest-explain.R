@@ -15,7 +15,7 @@ test_on_devices("permutation importance is the rise in each tree's out-of-bag er
     loss <- function(data) {
       each <- predict(fit, data, "trees", device = "cpu")
       losses <- if (response == "kind") each != as.character(table$kind) else (each - table$amount)^2
-      mean(losses[fit$oob$trace >= 0])
+      mean(losses[plain_out_of_bag(fit)])
     }
     withr::local_seed(1)
     shuffled <- function(column) replace(table, column, list(sample(table[[column]])))

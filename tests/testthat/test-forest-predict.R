@@ -54,8 +54,7 @@ test_on_devices("quantiles are those of the leaves' weighted responses", {
 test_that("out-of-bag quantiles leave out the row, and the trees that drew it", {
   train <- messy_table(80)
   fit <- messy_forest("amount", train, trees = 9, quantiles = TRUE)
-  counted <- matrix(fit$oob$trace >= 0, 80)
-  expected <- reference_quantiles(fit, train, train, c(0.2, 0.7), 1, counted)
+  expected <- reference_quantiles(fit, train, train, c(0.2, 0.7), 1, plain_out_of_bag(fit))
   expect_identical(unname(predict(fit, type = "quantile", probs = c(0.2, 0.7))), expected)
 })
 

@@ -1,4 +1,4 @@
-# The objects in fixtures/forest-format-1.rds, with what they gave when they were saved.
+# The objects in fixtures/forest-format-1.rds and forest-format-2.rds, with what they gave when they were saved.
 stored_objects <- function() {
   table <- messy_table(60)
   numbers <- messy_forest("amount", table, trees = 2, quantiles = TRUE)
@@ -18,10 +18,18 @@ stored_results <- function(saved) {
   ))
 }
 
-test_on_devices("objects saved in format 1 give what they gave then", {
-  saved <- readRDS(test_path("fixtures", "forest-format-1.rds"))
-  expect_identical(saved$numbers$format, 1L)
-  expect_identical(stored_results(saved), saved$results)
+test_on_devices("objects saved in each format give what they gave then", {
+  for (format in 1:2) {
+    saved <- readRDS(test_path("fixtures", sprintf("forest-format-%d.rds", format)))
+    expect_identical(saved$numbers$format, format)
+    expect_identical(stored_results(saved), saved$results)
+  }
+})
+
+test_that("a fit keeps nothing that grows with rows times trees", {
+  people <- as.data.frame(Titanic)
+  people <- people[rep(seq_len(nrow(people)), people$Freq), 1:4]
+  expect_lt(length(serialize(gpu_forest(Survived ~ ., people, seed = 1, device = "cpu"), NULL)), 1e6)
 })
 
 test_on_devices("objects survive saveRDS()", {
@@ -96,7 +104,7 @@ test_on_devices("random damage to the trees and lists never crashes or hangs", {
   withr::local_pdf(NULL)
   saved <- stored_objects()
   fits <- c(saved[c("numbers", "classes", "quantized")], list(quantize_forest(saved$numbers)))
-  lists <- list(c("leaf_lists", "ends"), c("leaf_lists", "members"), c("oob", "trace"), c("oob", "voters"))
+  lists <- list(c("leaf_lists", "ends"), c("leaf_lists", "members"), c("oob", "curve"), c("oob", "voters"))
   withr::local_seed(1)
   for (round in seq_len(fuzz_rounds(device))) {
     fit <- fits[[round %% 4 + 1]]
@@ -114,7 +122,8 @@ test_on_devices("random damage to the trees and lists never crashes or hangs", {
 test_that("a part of the wrong type or length never crashes", {
   withr::local_pdf(NULL)
   saved <- stored_objects()
-  for (fit in saved[c("numbers", "classes")]) {
+  old <- readRDS(test_path("fixtures", "forest-format-1.rds"))
+  for (fit in c(saved[c("numbers", "classes")], old["classes"])) {
     nested <- lapply(c("target", "schema", "options", "oob", "leaf_lists", "design"), function(name) {
       lapply(names(fit[[name]]), function(part) c(name, part))
     })

@@ -12,7 +12,7 @@ namespace zf::api {
 
 void fit_forest(Context& context, const forest::Table& table, CacheKey table_key, const forest::Response& response,
                 const forest::GrowthOptions& options, const forest::FitOutput& output, const Sharing& sharing) {
-  const forest::Plan plan(table, response, options);
+  const forest::Plan plan(context, table, response, options);
   const forest::FitSums sums{output.oob_votes, output.oob_trees, output.importance};
   const auto grow_alone = [&](auto grow) {
     forest::TreeQueue queue({plan.first_tree, plan.trees});

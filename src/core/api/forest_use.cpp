@@ -5,6 +5,7 @@
 #include "api/dispatch.h"
 #include "cpu/forest/predict.h"
 #include "cuda/forest/predict.h"
+#include "forest/grow/fixed_point.h"
 
 namespace zf::api {
 namespace {
@@ -51,17 +52,19 @@ Cost walk_cost(const Context& context, const forest::StoredForest& stored, const
 
 forest::Permuter make_permuter(const forest::StoredForest& stored, const forest::Table& table,
                                const forest::Response& response, uint64_t seed) {
-  double lowest = kInfinity;
-  double highest = -kInfinity;
-  for (size_t row = 0; row < response.values.size(); ++row) {
-    if (!response.weights.empty() && response.weights[row] == 0) continue;
-    lowest = smaller(lowest, response.values[row]);
-    highest = larger(highest, response.values[row]);
+  // A prediction lies among the responses, so no error is wider than their range.
+  int error_exponent = forest::holds_shares(response.target) ? 0 : INT16_MIN;
+  for (uint32_t output = 0; !response.values.empty() && output < response.outputs; ++output) {
+    forest::Extent extent;
+    for (size_t row = 0, rows = response.rows(); row < rows; ++row) {
+      if (response.is_drawable(row)) extent.include(response.value(row, output));
+    }
+    const double half_range = larger(extent.highest / 2 - extent.lowest / 2, 0.0);
+    const double scale = response.scales.empty() ? 1 : response.scales[output];
+    error_exponent = larger(error_exponent, forest::exponent_above(half_range * scale) + 1);
   }
-  const int error_exponent = lowest <= highest ? forest::exponent_above(highest / 2 - lowest / 2) + 1 : 0;
   const int loss_bits = 62 - bit_width(response.rows() * stored.shape().trees);
-  return {stored.full(), table.columns.data(), response.labels.data(), response.values.data(), seed, error_exponent,
-          loss_bits};
+  return {stored.full(), table.columns.data(), response, seed, error_exponent, loss_bits};
 }
 
 }  // namespace
@@ -98,10 +101,9 @@ std::vector<double> partial_dependence(Context& context, const forest::StoredFor
   std::vector<forest::Column> columns(table.columns.begin(), table.columns.end());
   columns[column] = {constant.data(), forest::Storage::real, columns[column].levels};
   const forest::Table changed{columns, table.rows};
-  const int classes = stored.shape().classes;
-  const HostArray<double> predicted(rows * larger(classes, 1));
-  const forest::Predictions out{classes == 0 ? forest::Wanted::response : forest::Wanted::shares, predicted.data(),
-                                rows};
+  const HostArray<double> predicted(rows * stored.shape().outputs);
+  const auto wanted = forest::holds_shares(stored.shape().target) ? forest::Wanted::shares : forest::Wanted::response;
+  const forest::Predictions out{wanted, predicted.data(), rows};
 
   const auto sweep = [&](const auto& predict) {
     std::vector<double> means;
@@ -131,8 +133,8 @@ std::vector<double> partial_dependence(Context& context, const forest::StoredFor
 std::vector<double> permutation_importance(Context& context, const forest::StoredForest& stored,
                                            const forest::Table& table, CacheKey table_key,
                                            const forest::Response& response, const forest::Sampling& sampling) {
-  const forest::PermutationTask task{stored,   table,    table_key,
-                                     response, sampling, make_permuter(stored, table, response, sampling.seed)};
+  const forest::PermutationTask task{stored, table, table_key, sampling,
+                                     make_permuter(stored, table, response, sampling.seed)};
   Cost cost = walk_cost(context, stored, table, table_key, 12);
   cost.gpu.once += forest_upload(stored);
   cost.gpu.overhead += 2 * kGpuCall;

@@ -10,7 +10,7 @@ namespace zf::cpu {
 
 inline constexpr int kMaxDigitBits = 11;
 
-// One stable pass of a radix sort: moves `from` to `to` in the order of digit(item), which has `bits` bits.
+// Moves `from` to `to` in the order of digit(item), which has `bits` bits.
 template <class Item, class Digit>
 void sort_by_digit(const Item* from, Item* to, uint32_t count, int bits, Digit digit) {
   std::array<uint32_t, 1 << kMaxDigitBits> next;

@@ -7,28 +7,38 @@
 namespace zf::cpu {
 namespace {
 
-template <class Stored, class T>
+template <class T>
 void put(uint8_t* place, const std::vector<T>& values) {
-  std::copy(values.begin(), values.end(), reinterpret_cast<Stored*>(place));
+  std::copy(values.begin(), values.end(), reinterpret_cast<T*>(place));
+}
+
+void put_unsigned(uint8_t* place, uint32_t width, const std::vector<uint32_t>& values) {
+  for (uint32_t index = 0; index < values.size(); ++index) forest::write_unsigned(place, width, index, values[index]);
 }
 
 }  // namespace
 
 void TreeWriter::add_leaf(Span<const forest::Entry> entries) {
+  draws_.push_back(0);
+  for (const forest::Entry entry : entries) draws_.back() += entry.count;
+  if (forest::holds_shares(training_.response.target)) return add_shares(entries);
+  const auto alone = [](auto own) { return own; };
+  for (uint32_t output = 0; output < training_.response.outputs; ++output) {
+    values_.push_back(forest::leaf_mean(training_, entries, output, 0, 1, alone, alone));
+  }
+}
+
+void TreeWriter::add_shares(Span<const forest::Entry> entries) {
   survey_.survey(entries);
   const std::vector<uint16_t>& classes = survey_.classes;
   if (classes.size() == 1) {
     codes_.push_back(classes[0]);
     return;
   }
-  const forest::Scale<int64_t> scale(survey_.extent, true);
+  const forest::Scale<int64_t> scale(survey_.extent, forest::Origin::middle);
   totals_.all = {};
   totals_.by_channel.assign(classes.size(), 0);
   for (const forest::Entry entry : entries) totals_.add(survey_.tally(scale, entry));
-  if (classes.empty()) {
-    means_.push_back(scale.mean(totals_.all.value, totals_.all.mass));
-    return;
-  }
   codes_.push_back(forest::kMixedLeaf + static_cast<uint32_t>(shares_.size()));
   for (size_t channel = 0; channel < classes.size(); ++channel) {
     shares_.push_back({classes[channel], static_cast<uint16_t>(channel + 1 == classes.size()),
@@ -40,7 +50,8 @@ forest::Tree TreeWriter::write(const GrownTree& tree, uint32_t number, forest::H
   const auto count = static_cast<uint32_t>(tree.splits.size());
   splits_.resize(count);
   rank_splits_.resize(count);
-  means_.clear();
+  draws_.clear();
+  values_.clear();
   codes_.clear();
   shares_.clear();
 
@@ -63,19 +74,17 @@ forest::Tree TreeWriter::write(const GrownTree& tree, uint32_t number, forest::H
   }
   end_leaf(static_cast<uint32_t>(tree.entries.size()));
 
-  const forest::TreeHeader header = forest::tree_header(training_, count, static_cast<uint32_t>(shares_.size()));
+  const forest::TreeHeader header = forest::tree_header(training_, count, static_cast<uint32_t>(shares_.size()),
+                                                        *std::max_element(draws_.begin(), draws_.end()));
   uint8_t* bytes = harvest.reserve({number, 1}, header.bytes());
   memcpy(bytes, &header, sizeof header);
-  put<forest::Split>(bytes + sizeof header, splits_);
+  put(bytes + sizeof header, splits_);
   std::fill(bytes + header.leaves_at(), bytes + header.bytes(), 0);
-  put<double>(bytes + header.leaves_at(), means_);
-  if (header.leaf_kind == forest::LeafKind::small_class) {
-    put<uint8_t>(bytes + header.leaves_at(), codes_);
-  } else {
-    put<uint32_t>(bytes + header.leaves_at(), codes_);
-  }
-  put<forest::Share>(bytes + header.shares_at(), shares_);
-  put<uint32_t>(bytes + header.orders_at(), tree.orders);
+  put(bytes + header.leaves_at(), values_);
+  put_unsigned(bytes + header.leaves_at(), header.leaf_bytes, codes_);
+  put(bytes + header.extras_at(), shares_);
+  put(bytes + header.orders_at(), tree.orders);
+  put_unsigned(bytes + header.draws_at(), header.draw_bytes, draws_);
   return {bytes, header};
 }
 

@@ -19,13 +19,15 @@ class TreeWriter {
 
  private:
   void add_leaf(Span<const forest::Entry> entries);
+  void add_shares(Span<const forest::Entry> entries);
 
   const forest::Training& training_;
   NodeSurvey survey_;
   Totals<int64_t> totals_;
   std::vector<forest::Split> splits_;
   std::vector<forest::RankSplit> rank_splits_;
-  std::vector<double> means_;
+  std::vector<uint32_t> draws_;
+  std::vector<double> values_;
   std::vector<uint32_t> codes_;
   std::vector<forest::Share> shares_;
 };

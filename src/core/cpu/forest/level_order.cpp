@@ -12,11 +12,11 @@ void order_levels(const forest::Training& training, const std::vector<uint32_t>&
   const forest::RankView& table = training.table;
   std::vector<forest::LevelSums> sums(table.order_words);
   for (const forest::Entry entry : tree.entries) {
-    const int64_t target = forest::order_target(training, number, entry);
+    const int64_t score = forest::order_score(training, number, entry);
     for (const uint32_t column : factors) {
       const forest::Field& field = table.fields[column];
       forest::LevelSums& level = sums[field.order_at + field.cell(table.row(entry.row))];
-      level = {level.rows + 1, level.sum + target, level.squares + target * target};
+      level = {level.rows + 1, level.sum + score, level.squares + score * score};
     }
   }
 

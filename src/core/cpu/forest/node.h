@@ -13,7 +13,7 @@ namespace zf::cpu {
 // How many entries ahead of its use a row is fetched.
 inline constexpr size_t kPrefetchDistance = 24;
 
-// A row's contribution, or a sum of them. With two classes, `value` is the mass of the first.
+// A row's contribution, or a sum of them. `value` is the one channel of Form::value, or the mass of the first class.
 template <class Sum>
 struct alignas(4 * sizeof(Sum)) Tally {
   Sum draws;
@@ -30,15 +30,29 @@ struct alignas(4 * sizeof(Sum)) Tally {
   }
 };
 
+// What rows add to the channels under Form::values: `count` sums for each row, side by side. Other forms have none.
+template <class Sum>
+struct RowSums {
+  const Sum* sums = nullptr;
+  size_t count = 0;
+
+  // Adds row `index`, whose tally this is, to a node's channels. Under Form::label that is its mass to one of them.
+  void add_to(Sum* channels, size_t index, const Tally<Sum>& tally) const {
+    if (count == 0) channels[tally.channel] += tally.mass;
+    for (size_t channel = 0; channel < count; ++channel) channels[channel] += sums[index * count + channel];
+  }
+};
+
 class NodeSurvey {
  public:
-  explicit NodeSurvey(const forest::Training& training) : training_(training), channel_of_(training.classes, kAbsent) {}
+  explicit NodeSurvey(const forest::Training& training)
+      : training_(training), channel_of_(training.labels(), kAbsent) {}
 
   void survey(Span<const forest::Entry> rows) {
     entries = rows;
     for (const uint16_t label : classes) channel_of_[label] = kAbsent;
     classes.clear();
-    if (training_.counts_classes() && training_.classes <= 32) {
+    if (training_.counts_classes() && training_.labels() <= 32) {
       count_few_classes();
     } else {
       measure();
@@ -47,17 +61,37 @@ class NodeSurvey {
   }
 
   uint32_t channel(forest::Entry entry) const { return channel_of_[entry.label]; }
-  bool has_many_classes() const { return classes.size() > 2; }
+  uint32_t channels() const { return static_cast<uint32_t>(classes.size()) + training_.numbers(); }
+
+  // The channels that are summed apart from the tallies: none if a tally's `value` tells all.
+  size_t separate_channels() const {
+    return classes.size() > 2 || training_.form() == forest::Form::values ? channels() : 0;
+  }
 
   template <class Sum>
   Tally<Sum> tally(const forest::Scale<Sum>& scale, forest::Entry entry) const {
-    Tally<Sum> tally{entry.count, 0, 0, 0};
-    training_.weigh(scale, entry, tally.mass, tally.value);
-    if (training_.classes != 0) {
+    Tally<Sum> tally{entry.count, training_.mass(scale, entry), 0, 0};
+    if (training_.form() == forest::Form::value) tally.value = training_.sum(scale, entry, training_.number(entry));
+    if (training_.has_labels()) {
       tally.channel = channel_of_[entry.label];
       tally.value = tally.mass & -static_cast<Sum>(tally.channel == 0);
     }
     return tally;
+  }
+
+  // Works out the RowSums of some entries, in `room`.
+  template <class Sum>
+  RowSums<Sum> row_sums(const forest::Scale<Sum>& scale, Span<const forest::Entry> rows, std::vector<Sum>& room) const {
+    if (training_.form() != forest::Form::values) return {};
+    const uint32_t count = training_.numbers();
+    room.resize(larger(room.size(), rows.size() * count));
+    Sum* next = room.data();
+    for (const forest::Entry entry : rows) {
+      for (uint32_t channel = 0; channel < count; ++channel) {
+        *next++ = training_.sum(scale, entry, training_.number(entry, channel, extent));
+      }
+    }
+    return {room.data(), count};
   }
 
   Span<const forest::Entry> entries;
@@ -78,9 +112,11 @@ class NodeSurvey {
 
   void measure() {
     forest::Extent found;
+    // Parting keeps the rows in order.
+    found.anchor = entries[0].row;
     for (const forest::Entry entry : entries) training_.extend(found, entry);
     extent = found;
-    if (training_.classes == 0) return;
+    if (!training_.has_labels()) return;
     for (const forest::Entry entry : entries) {
       if (channel_of_[entry.label] != kAbsent) continue;
       channel_of_[entry.label] = 0;

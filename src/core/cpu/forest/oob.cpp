@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "base/parallel.h"
-#include "forest/targets/leaves.h"
 
 namespace zf::cpu {
 namespace {
@@ -83,6 +82,7 @@ OutOfBag::OutOfBag(Context& context, const forest::Training& training, const for
 
 void OutOfBag::add(const GrownTree& grown, const forest::RankSplit* splits, const forest::Tree& tree, int32_t* trace) {
   const size_t rows = training_.table.rows;
+  const forest::Shape shape = training_.shape();
   const Walk walk(training_.table, splits, tree, grown.orders.data());
   std::array<uint32_t, kBlockRows> out_of_bag;
   std::array<int32_t, kBlockRows> leaves;
@@ -106,9 +106,9 @@ void OutOfBag::add(const GrownTree& grown, const forest::RankSplit* splits, cons
     for (uint32_t index = 0; index < count; ++index) {
       const uint32_t row = out_of_bag[index];
       ++sums_.oob_trees[row];
-      forest::cast_votes(
-          tree, leaves[row - first], static_cast<int>(training_.classes), training_.vote_exponent,
-          [&](int total, int64_t vote) { sums_.oob_votes[total * rows + row] += static_cast<double>(vote); });
+      forest::cast_votes(tree, leaves[row - first], shape, [&](uint32_t total, int64_t vote) {
+        sums_.oob_votes[total * rows + row] += static_cast<double>(vote);
+      });
     }
   }
 }

@@ -6,15 +6,15 @@ namespace zf::cpu {
 
 forest::PermutationSums permute_columns(Context& context, const forest::PermutationTask& task) {
   const forest::Shape shape = task.forest.shape();
-  const forest::Bags bags(task.response, task.sampling);
-  const Span<const double> weights = task.response.weights;
+  const forest::Response& response = task.permuter.response;
+  const forest::Bags bags(response, task.sampling);
   std::vector<forest::PermutationSums> sums(context.threads);
   parallel_for(context, shape.trees, 1, [&](size_t tree, size_t, int worker) {
-    const HostArray<uint8_t> draws(task.response.rows());
+    const HostArray<uint8_t> draws(response.rows());
     bags.count_draws(static_cast<int64_t>(tree), draws.span());
     std::vector<uint32_t> rows;
     for (uint32_t row = 0; row < draws.size(); ++row) {
-      if (draws[row] == 0 && (weights.empty() || weights[row] > 0)) rows.push_back(row);
+      if (draws[row] == 0 && response.is_drawable(row)) rows.push_back(row);
     }
     const forest::OutOfBag bag{rows.data(), static_cast<uint32_t>(rows.size()), 0};
     std::vector<int64_t>& rises = sums[worker].rises;

@@ -8,7 +8,7 @@
 
 namespace zf::cpu {
 
-// A node's sums: overall, and by channel if it has more than two classes.
+// A node's sums: overall, and for each of its separate channels.
 template <class Sum>
 struct Totals {
   Tally<Sum> all{};
@@ -16,11 +16,11 @@ struct Totals {
 
   void reset(const NodeSurvey& node) {
     all = {};
-    by_channel.assign(node.has_many_classes() ? node.classes.size() : 0, 0);
+    by_channel.assign(node.separate_channels(), 0);
   }
 
-  void add(const Tally<Sum>& row) {
-    if (!by_channel.empty()) by_channel[row.channel] += row.mass;
+  void add(const Tally<Sum>& row, const RowSums<Sum>& sums = {}, size_t index = 0) {
+    if (!by_channel.empty()) sums.add_to(by_channel.data(), index, row);
     all += row;
   }
 };
@@ -32,19 +32,20 @@ class Histogram {
 
   // The last bin is for missing values.
   void reset(uint32_t bins, const NodeSurvey& node) {
-    channels_ = node.has_many_classes() ? node.classes.size() : 0;
+    channels_ = node.separate_channels();
     bins_.assign(bins, {});
     by_channel_.assign(bins * channels_, 0);
   }
 
-  void add(const Tally<Sum>& row, uint32_t bin) {
+  // `sums` starts with the row's own.
+  void add(const Tally<Sum>& row, const RowSums<Sum>& sums, uint32_t bin) {
     bins_[bin] += row;
-    if (channels_ != 0) by_channel_[bin * channels_ + row.channel] += row.mass;
+    if (channels_ != 0) sums.add_to(&by_channel_[bin * channels_], 0, row);
   }
 
   // Adds rows 0 to count - 1.
   template <class BinOf>
-  void add(const Tally<Sum>* rows, uint32_t count, BinOf bin_of) {
+  void add(const Tally<Sum>* rows, const RowSums<Sum> sums, uint32_t count, BinOf bin_of) {
     Tally<Sum>* bins = bins_.data();
     if (channels_ == 0) {
       for (uint32_t index = 0; index < count; ++index) bins[bin_of(index)] += rows[index];
@@ -56,7 +57,7 @@ class Histogram {
       const uint32_t bin = bin_of(index);
       const Tally<Sum> row = rows[index];
       bins[bin] += row;
-      by_channel[bin * channels + row.channel] += row.mass;
+      sums.add_to(by_channel + bin * channels, index, row);
     }
   }
 
@@ -177,7 +178,7 @@ class Scanner {
     const auto nothing = [](uint32_t /*step*/) {};
     if (totals.by_channel.empty() && sizeof(Sum) == 4 && scoring.uses_squares()) {
       // Two classes have the same imbalance, but for its sign.
-      const float channels = training_.classes == 0 ? 1 : 2;
+      const float channels = training_.has_labels() ? 2 : 1;
       return sweep_with<true>(steps, present, ahead, to_beat, nothing, [&](const Tally<Sum>& left) {
         const forest::Part<Sum> mass{left.mass, all.mass};
         return forest::squares_score(channels * forest::squared_imbalance<Sum>({left.value, all.value}, mass), mass);
@@ -187,15 +188,15 @@ class Scanner {
       return sweep_with<false>(steps, present, ahead, to_beat, nothing, [&](const Tally<Sum>& left) {
         const forest::Part<Sum> mass{left.mass, all.mass};
         auto terms = scoring.term<Sum>({left.value, all.value}, mass);
-        if (training_.classes != 0) terms += scoring.term<Sum>({left.mass - left.value, all.mass - all.value}, mass);
+        if (training_.has_labels()) terms += scoring.term<Sum>({left.mass - left.value, all.mass - all.value}, mass);
         return scoring.score(terms, mass);
       });
     }
-    return sweep_classes(steps, present, ahead, to_beat);
+    return sweep_channels(steps, present, ahead, to_beat);
   }
 
   template <class Steps>
-  Leader sweep_classes(const Steps& steps, uint32_t present, uint32_t ahead, float to_beat) {
+  Leader sweep_channels(const Steps& steps, uint32_t present, uint32_t ahead, float to_beat) {
     const forest::Scoring scoring = training_.scoring;
     const Sum whole_mass = totals.all.mass;
     const size_t channels = totals.by_channel.size();
@@ -215,24 +216,25 @@ class Scanner {
         return score_with(left, [&](Part channel, Part mass) { return scoring.term(channel, mass); });
       });
     }
-    const auto gini = [&](const Tally<Sum>& left) {
+    const auto squares = [&](const Tally<Sum>& left) {
       return score_with(left, [](Part channel, Part mass) { return forest::squared_imbalance(channel, mass); });
     };
     if constexpr (Steps::kStepsAreRows) {
-      GiniBound bound(totals);
-      float best = to_beat;
-      const auto add_row = [&](uint32_t step) {
-        const Tally<Sum>& row = steps.tally(step);
-        bound.add(row.mass, sums[row.channel], whole[row.channel]);
-        sums[row.channel] += row.mass;
-      };
-      return sweep_with<false>(steps, present, ahead, to_beat, add_row, [&](const Tally<Sum>& left) {
-        if (bound.may_beat(best, left.mass)) best = larger(best, gini(left));
-        return best;
-      });
-    } else {
-      return sweep_with<false>(steps, present, ahead, to_beat, add_channels, gini);
+      if (training_.has_labels()) {
+        GiniBound bound(totals);
+        float best = to_beat;
+        const auto add_row = [&](uint32_t step) {
+          const Tally<Sum>& row = steps.tally(step);
+          bound.add(row.mass, sums[row.channel], whole[row.channel]);
+          sums[row.channel] += row.mass;
+        };
+        return sweep_with<false>(steps, present, ahead, to_beat, add_row, [&](const Tally<Sum>& left) {
+          if (bound.may_beat(best, left.mass)) best = larger(best, squares(left));
+          return best;
+        });
+      }
     }
+    return sweep_with<false>(steps, present, ahead, to_beat, add_channels, squares);
   }
 
   // A cheap score is worked out at every step, which costs less than guessing wrong where runs of ties end.

@@ -23,7 +23,8 @@ class LaneSearch {
  public:
   explicit LaneSearch(const forest::Training& training)
       : training_(training),
-        usable_(simd_level() != Simd::kBaseline && training.weights == nullptr && training.scoring.uses_squares()) {}
+        usable_(simd_level() != Simd::kBaseline && training.is_plain()),
+        sums_(usable_ ? smaller(training.numbers(), kMostChannels) : 0) {}
 
   // Each is false where this search cannot be used, or does not pay.
   bool prepare(const NodeSurvey& node, const forest::Scale<int32_t>& scale);
@@ -44,7 +45,7 @@ class LaneSearch {
   ZF_TARGET_AVX2 void sort(const NodeSurvey& node, const ColumnLanes& lanes, const uint32_t* orders);
   template <class Terms>
   ZF_TARGET_AVX2 void sweep(uint32_t draws, Terms terms);
-  ZF_TARGET_AVX2 void score_means(uint32_t draws);
+  ZF_TARGET_AVX2 void score_numbers(uint32_t draws);
   ZF_TARGET_AVX2 void score_classes(uint32_t draws, uint32_t channels);
 
   const forest::Training& training_;
@@ -55,7 +56,8 @@ class LaneSearch {
   std::array<float, kColumnLanes> scores_{};
   ByLane last_ranks_{}, left_masses_{};
   PerRow<uint32_t> tags_{};
-  PerRow<int32_t> draws_{}, values_{};
+  PerRow<int32_t> draws_{};
+  std::vector<PerRow<int32_t>> sums_;  // for each numeric channel
   PerRow<ByLane> keys_{}, terms_{};
 };
 
@@ -83,6 +85,8 @@ class ExactSearch {
   uint32_t count_ = 0;  // 0 until the node is loaded
   PerRow<const uint32_t*> rows_{};
   PerRow<Tally<int32_t>> tallies_{};
+  std::vector<int32_t> room_for_sums_;
+  RowSums<int32_t> sums_;
   PerRow<uint32_t> offsets_{};
   std::array<PerRow<uint64_t>, 2> keys_{};
 };
@@ -120,6 +124,7 @@ class BinnedSearch {
   std::vector<Candidate> group_;
   std::array<Histogram<int64_t>, kColumnLanes> histograms_;
   std::vector<uint32_t> counts_;
+  std::vector<int64_t> room_for_sums_;
   std::array<const uint32_t*, kTile> rows_{};
   std::array<uint32_t, kTile> ranks_{};
   std::array<ByLane, kTile> places_{};

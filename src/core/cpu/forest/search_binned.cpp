@@ -84,7 +84,8 @@ void BinnedSearch::for_each_row(const NodeSurvey& node, const uint32_t* orders, 
     lanes.add(candidate.column, training_.table.fields[candidate.column]);
   }
   const forest::RankView table = training_.table;
-  const double* responses = training_.responses;
+  const double* responses = training_.response.values.data();
+  const size_t response_stride = training_.response.row_stride;
   const forest::Entry* last = node.entries.end() - 1;
   in_parts(context_, node.entries, kTile, [&](Span<const forest::Entry> tile) {
     find_bins(lanes, binning, tile, orders);
@@ -92,7 +93,7 @@ void BinnedSearch::for_each_row(const NodeSurvey& node, const uint32_t* orders, 
     const forest::Entry* ahead = last - tile.end() >= kTile ? tile.end() : tile.begin();
     for (size_t index = 0; index < tile.size(); ++index) {
       lanes.prefetch(table.row(ahead[index].row));
-      if (responses != nullptr) __builtin_prefetch(responses + ahead[index].row);
+      if (responses != nullptr) __builtin_prefetch(responses + ahead[index].row * response_stride);
       add(tile[index], places_[index]);
     }
   });
@@ -102,7 +103,8 @@ void BinnedSearch::sum_tallies(const NodeSurvey& node, const forest::Scale<int64
   const size_t members = group_.size();
   for_each_row(node, orders, 0, 1, [&](forest::Entry entry, const ByLane& bins) {
     const Tally<int64_t> tally = node.tally(scale, entry);
-    for (size_t member = 0; member < members; ++member) histograms_[member].add(tally, bins[member]);
+    const RowSums<int64_t> sums = node.row_sums(scale, {&entry, 1}, room_for_sums_);
+    for (size_t member = 0; member < members; ++member) histograms_[member].add(tally, sums, bins[member]);
   });
 }
 
@@ -128,7 +130,7 @@ void BinnedSearch::count_classes(const NodeSurvey& node, const uint32_t* orders)
 BestCut BinnedSearch::search(const NodeSurvey& node, ColumnDraws& draws, const uint32_t* orders) {
   const auto scale = training_.scale<int64_t>(node.extent);
   // The histograms of a group should fit a core's own cache.
-  const auto most = std::clamp<uint32_t>(512 / (4 + node.classes.size()), 1, kColumnLanes);
+  const auto most = std::clamp<uint32_t>(512 / (4 + node.channels()), 1, kColumnLanes);
   forest::Cut best;
   for (uint32_t tried = 0; tried < training_.mtry; tried += group_.size()) {
     group_.clear();

@@ -10,11 +10,14 @@ struct SortedRows {
 
   const uint64_t* keys;
   const Tally<int32_t>* tallies;
+  RowSums<int32_t> row_sums;
 
   uint32_t offset(uint32_t step) const { return static_cast<uint32_t>(keys[step] >> 32); }
   const Tally<int32_t>& tally(uint32_t step) const { return tallies[static_cast<uint32_t>(keys[step])]; }
   bool ends_run(uint32_t step) const { return offset(step) != offset(step + 1); }
-  void add_channels(uint32_t step, int32_t* sums) const { sums[tally(step).channel] += tally(step).mass; }
+  void add_channels(uint32_t step, int32_t* sums) const {
+    row_sums.add_to(sums, static_cast<uint32_t>(keys[step]), tally(step));
+  }
 };
 
 using Lanes = int32_t __attribute__((vector_size(16)));
@@ -87,10 +90,11 @@ void ExactSearch::load(const NodeSurvey& node) {
   const auto scale = training_.scale<int32_t>(node.extent);
   count_ = static_cast<uint32_t>(node.entries.size());
   scanner_.totals.reset(node);
+  sums_ = node.row_sums(scale, node.entries, room_for_sums_);
   for (uint32_t index = 0; index < count_; ++index) {
     rows_[index] = training_.table.row(node.entries[index].row);
     tallies_[index] = node.tally(scale, node.entries[index]);
-    scanner_.totals.add(tallies_[index]);
+    scanner_.totals.add(tallies_[index], sums_, index);
   }
 }
 
@@ -100,11 +104,12 @@ void ExactSearch::try_column(const NodeSurvey& node, uint32_t column, const uint
   const uint32_t missing = range.highest + 1 - range.lowest;
   if (size_t{missing} * (4 + scanner_.totals.by_channel.size()) <= size_t{count_} * 8) {
     histogram_.reset(missing + 1, node);
-    histogram_.add(tallies_.data(), count_, [offsets = offsets_.data()](uint32_t index) { return offsets[index]; });
+    histogram_.add(tallies_.data(), sums_, count_,
+                   [offsets = offsets_.data()](uint32_t index) { return offsets[index]; });
     scanner_.improve(histogram_, column, [&](uint32_t bin) { return range.lowest + bin; }, best);
     return;
   }
-  const SortedRows sorted{sort(range.has_missing ? missing : missing - 1), tallies_.data()};
+  const SortedRows sorted{sort(range.has_missing ? missing : missing - 1), tallies_.data(), sums_};
   uint32_t present = count_;
   while (sorted.offset(present - 1) == missing) --present;
   scanner_.improve(

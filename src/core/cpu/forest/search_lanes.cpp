@@ -66,18 +66,38 @@ ZF_TARGET_AVX2 inline void LaneSearch::sweep(uint32_t draws, Terms terms) {
   as_words(left_masses_) = best_left;
 }
 
-// A tag is a row's place in the node.
-ZF_TARGET_AVX2 void LaneSearch::score_means(uint32_t draws) {
+// A tag is a row's place in the node. All channels but the last leave their terms in terms_.
+ZF_TARGET_AVX2 void LaneSearch::score_numbers(uint32_t draws) {
   const uint32_t place_mask = low_bits(tag_bits_);
-  const auto whole = static_cast<double>(wholes_[0]);
-  Words values{};
-  sweep(draws, [&](uint32_t /*step*/, Words key, Words& left) ZF_TARGET_AVX2 {
-    left += gather_words(draws_.data(), key & place_mask);
-    values += gather_words(values_.data(), key & place_mask);
+  const auto squared_imbalance = [=](Words sum, double whole, Words mass) ZF_TARGET_AVX2 {
     const Floats imbalance = _mm256_set_m128(
-        wide_imbalance(_mm256_extracti128_si256(raw(values), 1), draws, whole, _mm256_extracti128_si256(raw(left), 1)),
-        wide_imbalance(_mm256_castsi256_si128(raw(values)), draws, whole, _mm256_castsi256_si128(raw(left))));
+        wide_imbalance(_mm256_extracti128_si256(raw(sum), 1), draws, whole, _mm256_extracti128_si256(raw(mass), 1)),
+        wide_imbalance(_mm256_castsi256_si128(raw(sum)), draws, whole, _mm256_castsi256_si128(raw(mass))));
     return imbalance * imbalance;
+  };
+  const Words* keys = &as_words(keys_[0]);
+  auto* earlier = reinterpret_cast<Floats*>(terms_.data());
+  const size_t last = sums_.size() - 1;
+  for (size_t channel = 0; channel < last; ++channel) {
+    const int32_t* sums = sums_[channel].data();
+    const double whole = wholes_[channel];
+    Words mass{};
+    Words sum{};
+    for (uint32_t step = 0, count = count_; step + 1 < count; ++step) {
+      mass += gather_words(draws_.data(), keys[step] & place_mask);
+      sum += gather_words(sums, keys[step] & place_mask);
+      const Floats term = squared_imbalance(sum, whole, mass);
+      earlier[step] = channel == 0 ? term : earlier[step] + term;
+    }
+  }
+  const int32_t* sums = sums_[last].data();
+  const double whole = wholes_[last];
+  Words sum{};
+  sweep(draws, [&](uint32_t step, Words key, Words& left) ZF_TARGET_AVX2 {
+    left += gather_words(draws_.data(), key & place_mask);
+    sum += gather_words(sums, key & place_mask);
+    const Floats term = squared_imbalance(sum, whole, left);
+    return last == 0 ? term : earlier[step] + term;
   });
 }
 
@@ -114,19 +134,28 @@ ZF_TARGET_AVX2 void LaneSearch::score_classes(uint32_t draws, uint32_t channels)
 
 bool LaneSearch::prepare(const NodeSurvey& node, const forest::Scale<int32_t>& scale) {
   count_ = static_cast<uint32_t>(node.entries.size());
-  const auto channels = static_cast<uint32_t>(node.classes.size());
+  const auto channels = node.channels();
   // The work grows with the classes and the logarithm of the rows, but not with the lanes in use.
   const uint32_t lanes = smaller(training_.mtry, kColumnLanes);
-  const bool pays = channels <= kMostChannels && (count_ <= 32 || channels + bit_width(count_) <= 4 * lanes);
+  const bool pays = channels <= kMostChannels && (count_ <= 32 || node.classes.size() + bit_width(count_) <= 4 * lanes);
   if (!usable_ || !pays || node.extent.draws > kMostDraws) return false;
 
   const forest::Entry* entries = node.entries.data();
-  if (channels == 0) {
-    wholes_[0] = 0;
-    for (uint32_t index = 0; index < count_; ++index) {
-      training_.weigh(scale, entries[index], draws_[index], values_[index]);
-      wholes_[0] += values_[index];
-      tags_[index] = index;
+  if (!training_.has_labels()) {
+    const auto fill = [&](uint32_t channel, auto number_of) {
+      int32_t whole = 0;
+      int32_t* sums = sums_[channel].data();
+      for (uint32_t index = 0, count = count_; index < count; ++index) {
+        const forest::Entry entry = entries[index];
+        whole += sums[index] = scale.unit_value(1, number_of(entry)) * entry.count;
+        draws_[index] = entry.count;
+        tags_[index] = index;
+      }
+      wholes_[channel] = whole;
+    };
+    if (training_.form() == forest::Form::value) fill(0, [&](forest::Entry entry) { return training_.number(entry); });
+    for (uint32_t channel = 0; training_.form() == forest::Form::values && channel < channels; ++channel) {
+      fill(channel, [&](forest::Entry entry) { return training_.number(entry, channel, node.extent); });
     }
     tag_bits_ = bit_width(count_ - 1);
     return true;
@@ -145,7 +174,7 @@ bool LaneSearch::search(const NodeSurvey& node, const ColumnLanes& lanes, const 
   if (bit_width(lanes.all_ranks) + tag_bits_ > 32) return false;
   sort(node, lanes, orders);
   if (node.classes.empty()) {
-    score_means(node.extent.draws);
+    score_numbers(node.extent.draws);
   } else {
     score_classes(node.extent.draws, static_cast<uint32_t>(node.classes.size()));
   }

@@ -57,7 +57,7 @@ bool TreeGrower::split(const Node& node, Parted& parted) {
   if (entries.size() < 2) return false;
   if (entries.size() > 64 || training_.table.columns > 1000) context_.poll();
   survey_.survey(entries);
-  if (!training_.may_split(survey_.extent, survey_.classes.size(), node.depth)) return false;
+  if (!training_.may_split(survey_.extent, survey_.channels(), node.depth)) return false;
   ColumnDraws draws(training_.table, training_.column_order(number_, node.path), entries);
   const BestCut best = entries.size() <= forest::kExactRows ? exact_.search(survey_, draws, tree_.orders.data())
                                                             : binned_.search(survey_, draws, tree_.orders.data());

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "cuda/forest/oob.cuh"
+#include "cuda/forest/response.cuh"
 #include "cuda/watchdog.cuh"
 
 namespace zf::cuda {
@@ -24,12 +25,10 @@ class Grower {
       : plan_(plan),
         table_(rank_table(plan.table, table_key)),
         training_(plan.training),
+        response_(training_.response),
         bags_(plan.bags, plan.table.rows) {
     training_.table = table_->view();
-    const size_t rows = training_.table.rows;
-    labels_ = move_to_device(training_.labels, rows);
-    responses_ = move_to_device(training_.responses, rows);
-    weights_ = move_to_device(training_.weights, rows);
+    standardisers_ = move_to_device(training_.standardisers, training_.numbers());
     impurity_ = move_to_device(training_.scoring.table, training_.scoring.table_steps + 1);
     out_of_bag_.emplace(training_);
     importance_copies_ = std::clamp(4096 / training_.table.columns, 1U, 64U);
@@ -43,7 +42,9 @@ class Grower {
     const double draws = bagger.draws();
     const double entries = plan_.bags.expected_entries();
     // Growth takes 45 bytes an entry. Storing takes more only if a tree has nearly as many leaves as entries.
-    const double bytes = 48 * entries + 1.1 * rows + 52.0 * training_.table.order_words + 16384;
+    // Each further number in a row takes up to 8, first in the search and then in the leaves.
+    const double bytes = (40 + 8.0 * larger(training_.numbers(), 1U)) * entries + 1.1 * rows +
+                         52.0 * training_.table.order_words + 16384;
     const double places = larger<double>(draws, training_.table.order_words) + rows / 32;
     auto most = static_cast<uint32_t>(
         std::clamp<double>(smaller(0x1p31 / places - 1, static_cast<double>(cache_limit()) / bytes), 1, trees));
@@ -97,10 +98,9 @@ class Grower {
   const forest::Plan& plan_;
   std::shared_ptr<RankTable> table_;
   forest::Training training_;
+  DeviceResponse response_;
   DeviceBags bags_;
-  DeviceArray<int32_t> labels_;
-  DeviceArray<double> responses_;
-  DeviceArray<double> weights_;
+  DeviceArray<forest::Standardiser> standardisers_;
   DeviceArray<double> impurity_;
   std::optional<OutOfBag> out_of_bag_;
   uint32_t importance_copies_;
@@ -114,7 +114,7 @@ void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeSource
   Grower grower(plan, table_key);
   uint32_t most = grower.batch_size(std::clamp(queue.left(), 1U, queue.bite()));
   constexpr double kQuickVisits = 0x1p26;
-  const double visits = plan.bags.expected_entries() * plan.training.mtry * larger(plan.training.classes, 1U);
+  const double visits = plan.bags.expected_entries() * plan.training.mtry * plan.training.response.outputs;
   Pace pace(static_cast<size_t>(kQuickVisits / visits));
   for (forest::TreeRange rest = queue.take(most); rest.count > 0; rest = queue.take(most)) {
     while (rest.count > 0) {

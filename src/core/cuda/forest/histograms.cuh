@@ -14,10 +14,9 @@ constexpr int kRowsInHand = 4;
 // channels. Shared memory adds only 32 bits at a time, so a sum that needs more has a low and a high plane.
 struct Planes {
   ZF_HD Planes(const forest::Training& training, uint32_t channels)
-      : weighted(training.weights != nullptr),
-        wide(weighted || training.classes == 0),
-        has_classes(training.classes != 0),
-        words((1 + (weighted ? 2 : 0) + (wide ? 2 : 1) * larger(channels, 1U)) * kPlaneWords) {}
+      : weighted(training.is_weighted()),
+        wide(weighted || !training.has_labels()),
+        words((1 + (weighted ? 2 : 0) + (wide ? 2 : 1) * channels) * kPlaneWords) {}
 
   static constexpr uint32_t kMassAt = kPlaneWords;
   ZF_HD uint32_t channel_at(uint32_t channel) const {
@@ -31,12 +30,12 @@ struct Planes {
   __device__ static void add_wide(uint32_t* low, int64_t value) {
     const auto part = static_cast<uint32_t>(value);
     const uint32_t carry = atomicAdd(low, part) + part < part ? 1 : 0;
-    atomicAdd(low + kPlaneWords, static_cast<uint32_t>(value >> 32) + carry);
+    const uint32_t high = static_cast<uint32_t>(value >> 32) + carry;
+    if (high != 0) atomicAdd(low + kPlaneWords, high);
   }
 
   bool weighted;
   bool wide;
-  bool has_classes;
   uint32_t words;
 };
 
@@ -140,20 +139,31 @@ __device__ __forceinline__ void fill_histograms(const forest::Training& training
   }
   const auto scale = training.scale<int64_t>(survey.extent);
   for_own_rows([&](const auto& entries, const auto& ranks, uint32_t first, uint32_t stride) {
-    int64_t masses[kRowsInHand];
-    int64_t values[kRowsInHand];
+    // What each row adds to one channel. All are worked out before any is added, so that their reads overlap.
+    int64_t amounts[kRowsInHand];
 #pragma unroll
-    for (int part = 0; part < kRowsInHand; ++part) {
-      const double response = node.response(training, first + part * stride, entries[part]);
-      training.weigh(scale, entries[part], response, masses[part], values[part]);
+    for (int part = 0; part < kRowsInHand && training.form() != forest::Form::values; ++part) {
+      const double number = node.response(training, first + part * stride, entries[part]);
+      amounts[part] =
+          training.has_labels() ? training.mass(scale, entries[part]) : training.sum(scale, entries[part], number);
     }
 #pragma unroll
     for (int part = 0; part < kRowsInHand; ++part) {
       uint32_t* bin = bin_of(ranks[part]);
       atomicAdd(bin, uint32_t{entries[part].count});
-      if (planes.weighted) Planes::add_wide(bin + Planes::kMassAt, masses[part]);
-      Planes::add_wide(bin + planes.channel_at(survey.classes.channel(entries[part].label)),
-                       planes.has_classes ? masses[part] : values[part]);
+      if (planes.weighted) Planes::add_wide(bin + Planes::kMassAt, training.mass(scale, entries[part]));
+      if (training.form() == forest::Form::values) continue;
+      Planes::add_wide(bin + planes.channel_at(survey.classes.channel(entries[part].label)), amounts[part]);
+    }
+    for (uint32_t channel = 0; training.form() == forest::Form::values && channel < survey.channels; ++channel) {
+#pragma unroll
+      for (int part = 0; part < kRowsInHand; ++part) {
+        amounts[part] = training.sum(scale, entries[part], training.number(entries[part], channel, survey.extent));
+      }
+#pragma unroll
+      for (int part = 0; part < kRowsInHand; ++part) {
+        Planes::add_wide(bin_of(ranks[part]) + planes.channel_at(channel), amounts[part]);
+      }
     }
   });
 }

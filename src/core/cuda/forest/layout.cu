@@ -24,13 +24,14 @@ __global__ void list_leaves(BatchView batch, LeafView leaves, size_t words, uint
 }
 
 __global__ void make_headers(BatchView batch, LeafView leaves, const uint32_t* shares_before,
-                             forest::TreeHeader* headers) {
+                             const uint32_t* most_draws, forest::TreeHeader* headers) {
   const size_t tree = thread_index();
   if (tree >= batch.trees) return;
   const uint32_t first = leaves.first_of_tree[tree];
   const uint32_t end = leaves.first_of_tree[tree + 1];
-  const uint32_t shares = shares_before == nullptr ? 0 : shares_before[end] - shares_before[first];
-  headers[tree] = forest::tree_header(batch.training, end - first - 1, shares);
+  const uint32_t shares =
+      forest::holds_shares(batch.training.response.target) ? shares_before[end] - shares_before[first] : 0;
+  headers[tree] = forest::tree_header(batch.training, end - first - 1, shares, most_draws[tree]);
 }
 
 __global__ void write_headers_and_orders(BatchView batch, StoredView stored) {
@@ -70,9 +71,9 @@ Leaves::Leaves(const Batch& batch) : before_word_(batch.leaf_bits.size() + 1), f
 
 StoredTrees::StoredTrees(const Batch& batch, const Leaves& leaves, ImportanceView importance)
     : headers(batch.range.count), rank_splits(leaves.view().count) {
-  DeviceArray<uint32_t> shares_before;
-  if (batch.training.classes != 0) shares_before = count_shares(batch, leaves.view());
-  launch(make_headers, grid_for(headers.size()), batch.view(), leaves.view(), shares_before.data(), headers.data());
+  const LeafCounts counts(batch, leaves.view());
+  launch(make_headers, grid_for(headers.size()), batch.view(), leaves.view(), counts.shares_before.data(),
+         counts.most_draws.data(), headers.data());
   std::vector<size_t> starts{0};
   for (const forest::TreeHeader& header : to_host(headers.data(), headers.size()))
     starts.push_back(starts.back() + header.bytes());
@@ -81,7 +82,7 @@ StoredTrees::StoredTrees(const Batch& batch, const Leaves& leaves, ImportanceVie
 
   launch(write_headers_and_orders, {batch.range.count, 128}, batch.view(), view());
   launch(write_splits, grid_for(leaves.view().count), batch.view(), leaves.view(), view(), importance);
-  write_leaves(batch, leaves.view(), shares_before.data(), view());
+  write_leaves(batch, leaves.view(), counts, view());
 }
 
 }  // namespace zf::cuda

@@ -73,8 +73,15 @@ struct StoredTrees {
   DeviceArray<forest::RankSplit> rank_splits;
 };
 
-// For each leaf, and one more, the number of Shares in the leaves before it.
-DeviceArray<uint32_t> count_shares(const Batch& batch, const LeafView& leaves);
-void write_leaves(const Batch& batch, const LeafView& leaves, const uint32_t* shares_before, const StoredView& stored);
+// What must be known of the leaves before the trees' lengths are.
+struct LeafCounts {
+  LeafCounts(const Batch& batch, const LeafView& leaves);
+
+  DeviceArray<uint32_t> draws;
+  DeviceArray<uint32_t> most_draws;     // for each tree: those of its fullest leaf, or 0 if they fit a byte
+  DeviceArray<uint32_t> shares_before;  // for each leaf and one more, in the leaves before it; empty for values
+};
+
+void write_leaves(const Batch& batch, const LeafView& leaves, const LeafCounts& counts, const StoredView& stored);
 
 }  // namespace zf::cuda

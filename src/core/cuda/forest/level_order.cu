@@ -12,7 +12,7 @@ using forest::LevelSums;
 
 constexpr unsigned kThreads = 256;
 constexpr uint32_t kSharedLevels = 1024;
-// So many targets add up within 32 bits.
+// So many scores add up within 32 bits.
 constexpr uint32_t kRowsAtOnce = 1024 - kThreads;
 
 struct Segment {
@@ -51,15 +51,15 @@ __global__ void sum_levels(BatchView batch, Span<const uint32_t> factors, LevelS
     __syncthreads();
     for (uint32_t place = first + threadIdx.x; place < smaller(end, first + kRowsAtOnce); place += kThreads) {
       const forest::Entry entry = batch.entries[place];
-      const int32_t target = forest::order_target(batch.training, batch.first_tree + segment.tree, entry);
+      const int32_t score = forest::order_score(batch.training, batch.first_tree + segment.tree, entry);
       const uint32_t cell = segment.field.cell(batch.training.table.row(entry.row));
       if (shared_cells == 0) {
-        add_atomically(sums[cell], {1, target, int64_t{target} * target});
+        add_atomically(sums[cell], {1, score, int64_t{score} * score});
         continue;
       }
       atomicAdd(&near[cell][0], 1U);
-      atomicAdd(&near[cell][1], static_cast<uint32_t>(target));
-      atomicAdd(&near[cell][2], static_cast<uint32_t>(target * target));
+      atomicAdd(&near[cell][1], static_cast<uint32_t>(score));
+      atomicAdd(&near[cell][2], static_cast<uint32_t>(score * score));
     }
     __syncthreads();
     for (uint32_t cell = threadIdx.x; cell < shared_cells; cell += kThreads) {

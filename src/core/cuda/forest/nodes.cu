@@ -25,7 +25,7 @@ size_t queue_capacity(const Round& round, int tier, size_t entries) {
 }
 
 __global__ void copy_responses(BatchView batch, size_t entries, double* responses) {
-  if (thread_index() < entries) responses[thread_index()] = batch.training.response(batch.entries[thread_index()]);
+  if (thread_index() < entries) responses[thread_index()] = batch.training.number(batch.entries[thread_index()]);
 }
 
 // Gives a round its copies, where they pay and fit.
@@ -37,7 +37,7 @@ class Copies {
     const size_t table_bytes = size_t{training.table.rows} * training.table.stride * sizeof(uint32_t);
     if (table_bytes <= device_profile().l2_bytes || table.highest_rank() <= forest::kBins) return;
     if (!can_copy_ranks(training)) return;
-    const size_t responses = training.classes == 0 ? 2 * entries : 0;
+    const size_t responses = training.form() == forest::Form::value ? 2 * entries : 0;
     if (entries * training.mtry * sizeof(uint32_t) + responses * sizeof(double) > available_bytes()) return;
     ranks_ = DeviceArray<uint32_t>(entries * training.mtry);
     round.rank_copies = ranks_.data();

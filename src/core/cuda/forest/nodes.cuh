@@ -1,10 +1,9 @@
 // The life of a node: one block surveys it, searches it, parts its rows and passes on its children.
 #pragma once
 
-#include <type_traits>
-
 #include "cuda/forest/batch.cuh"
 #include "cuda/forest/draws.cuh"
+#include "cuda/forest/kinds.cuh"
 #include "cuda/forest/scan.cuh"
 
 namespace zf::cuda {
@@ -32,7 +31,7 @@ struct Round {
   int tier;
   uint32_t team_rows;     // the most that a team takes: none, if its keys cannot hold the ranks
   uint32_t search_bytes;  // of shared memory, after the ClassSet's
-  uint32_t* spill;        // histograms too large for shared memory
+  uint32_t* spill;        // for each block, what a search cannot hold in shared memory
   const int* cancelled;
   // A table larger than the cache costs a random read for each row in each pass. So if there is memory for these, a
   // binned node reads its ranks once into a copy, and responses move with their entries.
@@ -69,37 +68,6 @@ struct Round {
     queues[to][first + place] = begin;
   }
 };
-
-// The commonest fits have kernels of their own, without the branches and registers that the others need.
-enum class Kind {
-  few_classes,  // Gini on up to 32 classes, without weights
-  means,        // squared error, without weights
-  any
-};
-
-inline Kind kind_of(const forest::Training& training) {
-  if (training.weights != nullptr || !training.scoring.uses_squares() || training.classes > 32) return Kind::any;
-  return training.classes == 0 ? Kind::means : Kind::few_classes;
-}
-
-// Calls launcher(std::integral_constant) with the fit's kind.
-template <class Launcher>
-void with_kind(const forest::Training& training, Launcher launcher) {
-  const Kind kind = kind_of(training);
-  if (kind == Kind::few_classes) launcher(std::integral_constant<Kind, Kind::few_classes>{});
-  if (kind == Kind::means) launcher(std::integral_constant<Kind, Kind::means>{});
-  if (kind == Kind::any) launcher(std::integral_constant<Kind, Kind::any>{});
-}
-
-// The same values, in a form from which the compiler learns what holds for the kind.
-template <Kind kKind>
-__device__ __forceinline__ forest::Training as_kind(forest::Training training) {
-  if (kKind == Kind::any) return training;
-  training.weights = nullptr;
-  training.classes = kKind == Kind::means ? 0 : (training.classes - 1) % 32 + 1;
-  training.scoring.criterion = kKind == Kind::means ? forest::Criterion::mse : forest::Criterion::gini;
-  return training;
-}
 
 struct Found {
   forest::Cut cut;
@@ -177,14 +145,14 @@ __device__ __forceinline__ uint32_t part_rows(const forest::RankView& table, con
 
 // Splits the block's node, and goes on with those of its descendants that are in the same tier.
 // search(training, node, survey, draws, shared memory) returns a Found.
-template <Kind kKind, bool kCopies, class Search>
+template <class Kind, bool kCopies, class Search>
 __device__ __forceinline__ void split_subtree(const Round& round, Search search) {
   // The smaller child goes first, so the stack is no deeper than the number of times that a tier's size halves.
   constexpr int kStackDepth = 8;
   __shared__ Task tasks[kStackDepth];
   __shared__ uint32_t begins[kStackDepth];
   const BatchView& batch = round.batch;
-  const forest::Training training = as_kind<kKind>(batch.training);
+  const forest::Training training = Kind::narrow(batch.training);
   char* shared = dynamic_shared() + scratch_bytes(blockDim.x);
   if (__syncthreads_or(*round.cancelled) != 0) return;
   if (threadIdx.x == 0) {
@@ -198,13 +166,13 @@ __device__ __forceinline__ void split_subtree(const Round& round, Search search)
     const NodeRows node{begin,
                         {round.entries_at(task.depth) + begin, task.end - begin},
                         batch.orders_of(task.tree),
-                        kCopies && kKind == Kind::means,
+                        kCopies && training.form() == forest::Form::value,
                         round.responses_at(task.depth, begin)};
     const Survey survey(training, node, shared);
     Found found{};
-    if (training.may_split(survey.extent, survey.classes.count(), task.depth)) {
+    if (training.may_split(survey.extent, survey.channels, task.depth)) {
       ColumnDraws draws(training, node, training.column_order(batch.first_tree + task.tree, task.path), survey.changed);
-      found = search(training, node, survey, draws, shared + ClassSet::shared_bytes(training.classes));
+      found = search(training, node, survey, draws, shared + ClassSet::shared_bytes(training.labels()));
     }
     if (!found.cut.found()) {
       // Leaves end up in the batch's own array.

@@ -2,7 +2,6 @@
 
 #include "cuda/transfer.cuh"
 #include "cuda/warp.cuh"
-#include "forest/targets/leaves.h"
 
 namespace zf::cuda {
 namespace {
@@ -54,11 +53,9 @@ __global__ void __launch_bounds__(kThreads)
   for (uint32_t index = threadIdx.x; index < count; index += kThreads) {
     const uint32_t row = first + listed[index];
     atomicAdd(&trees[row], 1);
-    forest::cast_votes(stored, walk.leaf_of(tree, row), static_cast<int>(training.classes), training.vote_exponent,
-                       [&](int total, int64_t vote) {
-                         if (vote != 0)
-                           atomicAdd(as_atomic(&votes[size_t{rows} * total + row]), static_cast<uint64_t>(vote));
-                       });
+    forest::cast_votes(stored, walk.leaf_of(tree, row), training.shape(), [&](uint32_t total, int64_t vote) {
+      if (vote != 0) atomicAdd(as_atomic(&votes[size_t{rows} * total + row]), static_cast<uint64_t>(vote));
+    });
   }
 }
 
@@ -79,7 +76,8 @@ __global__ void turn_to_doubles(uint64_t* votes, size_t count) {
 }  // namespace
 
 OutOfBag::OutOfBag(const forest::Training& training)
-    : votes_(zeros<uint64_t>(size_t{training.table.rows} * forest::vote_width(static_cast<int>(training.classes)))),
+    : votes_(zeros<uint64_t>(size_t{training.table.rows} *
+                             forest::vote_width(training.response.target, training.response.outputs))),
       trees_(zeros<int32_t>(training.table.rows)) {}
 
 void OutOfBag::add(const Batch& batch, const Leaves& leaves, const StoredTrees& stored, int32_t* trace) const {

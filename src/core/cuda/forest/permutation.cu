@@ -2,6 +2,7 @@
 #include "cuda/forest/bags.cuh"
 #include "cuda/forest/predict.h"
 #include "cuda/forest/predict_inputs.cuh"
+#include "cuda/forest/response.cuh"
 #include "cuda/primitives.cuh"
 #include "cuda/watchdog.cuh"
 
@@ -17,11 +18,11 @@ struct Batch {
   uint32_t* starts;            // where each tree's begin, and last their number
 };
 
-__global__ void mark_out_of_bag(Span<uint8_t> draws, uint32_t pitch, uint32_t rows, const double* weights) {
+__global__ void mark_out_of_bag(Span<uint8_t> draws, uint32_t pitch, uint32_t rows, forest::Response response) {
   const size_t pair = thread_index();
   if (pair >= draws.size()) return;
   const uint32_t row = static_cast<uint32_t>(pair) % pitch;
-  draws[pair] = row < rows && draws[pair] == 0 && (weights == nullptr || weights[row] > 0) ? 1 : 0;
+  draws[pair] = row < rows && draws[pair] == 0 && response.is_drawable(row) ? 1 : 0;
 }
 
 __global__ void find_starts(Batch batch) {
@@ -66,15 +67,11 @@ forest::PermutationSums permute_columns(const forest::PermutationTask& task) {
   const forest::Shape& shape = task.forest.shape();
   const DeviceForest model(task.forest);
   const auto table = all_rows(task.table, task.table_key);
-  const auto labels = uploaded(task.response.labels);
-  const auto values = uploaded(task.response.values);
-  const auto weights = uploaded(task.response.weights);
-  const DeviceBags bags(forest::Bags(task.response, task.sampling), table->count());
+  const DeviceBags bags(forest::Bags(task.permuter.response, task.sampling), table->count());
   forest::Permuter permuter = task.permuter;
   permuter.forest = model.full();
   permuter.columns = table->columns();
-  permuter.labels = labels.data();
-  permuter.values = values.data();
+  const DeviceResponse response(permuter.response);
 
   const uint32_t copies = smaller(larger(65536 / shape.columns, 1U), 1024U);
   const auto rises = zeros<uint64_t>(size_t{copies} * shape.columns);
@@ -89,7 +86,7 @@ forest::PermutationSums permute_columns(const forest::PermutationTask& task) {
     const DeviceArray<uint8_t>& draws = drawn.counts;
     const auto pitch = static_cast<uint32_t>(drawn.pitch);
     launch(mark_out_of_bag, grid_for(draws.size()), Span<uint8_t>(draws.data(), draws.size()), pitch, rows,
-           weights.size() == 0 ? nullptr : weights.data());
+           permuter.response);
     const DeviceArray<uint32_t> pairs = flagged_indices(draws.data(), draws.size());
     const DeviceArray<uint32_t> starts(trees + 1);
     const Batch batch{first, trees, pitch, {pairs.data(), pairs.size()}, starts.data()};

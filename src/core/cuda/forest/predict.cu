@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, kResidentBlocks)
   if (row >= walk.out.rows || *walk.cancelled != 0) return;
 
   const auto cell_of = [own](uint32_t column) { return own[column * kWarpSize]; };
-  const auto add = [&](int total, int64_t vote) {
+  const auto add = [&](uint32_t total, int64_t vote) {
     atomicAdd(as_atomic(walk.totals + total * walk.out.rows + row), static_cast<uint64_t>(vote));
   };
   const uint32_t first = blockIdx.y * walk.trees_per_group;
@@ -73,7 +73,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, kResidentBlocks)
 __global__ void finish_rows(forest::Predictions out, forest::Shape shape, const uint64_t* totals) {
   const size_t row = thread_index();
   if (row >= out.rows) return;
-  forest::finish_row(out, shape, row, shape.trees, [&](int total) {
+  forest::finish_row(out, shape, row, shape.trees, [&](uint32_t total) {
     return static_cast<double>(static_cast<int64_t>(totals[total * out.rows + row]));
   });
 }
@@ -91,13 +91,14 @@ uint32_t trees_per_group(const forest::StoredForest& stored, size_t tiles) {
 }  // namespace
 
 size_t walk_bytes_per_row(const forest::Shape& shape) {
-  return sizeof(double) * (size_t{shape.columns} + forest::vote_width(shape.classes));
+  return sizeof(double) * (size_t{shape.columns} + forest::vote_width(shape.target, shape.outputs));
 }
 
 void predict_batch(const DeviceForest& model, const DeviceRows& rows, const forest::Predictions& out) {
   const forest::Shape& shape = model.stored().shape();
   const size_t tiles = divide_up(out.rows, kWarpSize);
-  const auto totals = zeros<uint64_t>(out.sums_votes() ? out.rows * forest::vote_width(shape.classes) : 0);
+  const auto totals =
+      zeros<uint64_t>(out.sums_votes() ? out.rows * forest::vote_width(shape.target, shape.outputs) : 0);
   model.visit([&](auto view) {
     using View = decltype(view);
     const DeviceArray<typename View::Cell> cells(tiles * kWarpSize * shape.columns);

@@ -17,7 +17,7 @@ struct NodeRows {
 
   __device__ uint32_t size() const { return static_cast<uint32_t>(entries.size()); }
   __device__ double response(const forest::Training& training, uint32_t place, forest::Entry entry) const {
-    return carries_responses ? responses[smaller(place, size() - 1)] : training.response(entry);
+    return carries_responses ? responses[smaller(place, size() - 1)] : training.number(entry);
   }
 };
 

@@ -96,10 +96,13 @@ __device__ __attribute__((noinline)) forest::Real<Sum> other_term(forest::Scorin
 
 // Updates `leader` with this lane's cuts, and returns the node's mass.
 //
-// Steps has count(), add(step, first channel, sums), is_missing(step), ends_run(step), last_rank(step) and
-// may_have_missing(). kChannels = 1 is the quick case: squares, one channel or the first of two, and no
-// need to count draws. Otherwise channels go by kChannels at a time, with the terms so far in local memory.
-// A criterion that uses logarithms goes over the steps twice, as screen.cuh explains.
+// `steps` is the lane's stretch of the column. It has count() steps; add(step, first channel, sums) adds one to the
+// sums; ends_run(step) says whether a cut may follow it, and last_rank(step) where. Missing values come last, and are
+// told by may_have_missing() and is_missing(step). They are tried on the right (side 0), and then on the left.
+//
+// kChannels = 1 is the quick case: a criterion of squares, one channel or the first of two classes, and no need to
+// count draws. Otherwise channels go by kChannels at a time, with the terms so far in local memory. A criterion that
+// uses logarithms goes over the steps twice, as screen.cuh explains.
 template <class Sum, int kChannels, int kMaxSteps, class Steps>
 __device__ __forceinline__ Sum scan_column(const forest::Training& training, const Steps& steps, const Trial& trial,
                                            Leader& leader) {
@@ -110,7 +113,7 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
   const uint32_t channels = kQuick ? 1 : trial.most_channels;
   const forest::Scoring scoring = training.scoring;
   const bool screens = !kQuick && scoring.uses_logarithms();
-  const Real twice = training.classes == 0 ? 1 : 2;
+  const Real twice = training.has_labels() ? 2 : 1;
   Real earlier_terms[kQuick ? 1 : kMaxSteps];
   earlier_terms[0] = 0;
 
@@ -172,7 +175,7 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
             continue;
           }
           if (is_rough) {
-            const Sum total = training.classes == 0 ? all.channels[0] : all.mass;
+            const Sum total = training.has_labels() ? all.mass : all.channels[0];
             contenders.add(step, static_cast<float>(terms), static_cast<float>(total));
             continue;
           }

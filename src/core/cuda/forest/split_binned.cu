@@ -40,7 +40,7 @@ __device__ __forceinline__ Found search_by_bins(const Round& round, const forest
                                                 const NodeRows& node, const Survey& survey, ColumnDraws& draws,
                                                 char* shared) {
   __shared__ Group group;
-  const Planes planes(training, survey.classes.count());
+  const Planes planes(training, survey.channels);
   uint32_t* histograms =
       kSpills ? round.spill + size_t{blockIdx.x} * (round.search_bytes / 4) : reinterpret_cast<uint32_t*>(shared);
   const uint32_t room = smaller<uint32_t>(round.search_bytes / 4 / planes.words, kWarpSize);
@@ -56,9 +56,9 @@ __device__ __forceinline__ Found search_by_bins(const Round& round, const forest
     fill_histograms<kCopies>(training, node, survey, group, taken, planes, histograms, copies);
     __syncthreads();
     for (uint32_t slot = warp_in_block(); slot < taken; slot += blockDim.x / kWarpSize) {
-      const BinSteps steps{histograms + slot * planes.words + lane_index() * kBinsPerLane, planes,
-                           survey.classes.count(), group.binning(slot)};
-      const Trial trial{group.columns[slot], before + slot, kWarpSize, survey.classes.count()};
+      const BinSteps steps{histograms + slot * planes.words + lane_index() * kBinsPerLane, planes, survey.channels,
+                           group.binning(slot)};
+      const Trial trial{group.columns[slot], before + slot, kWarpSize, survey.channels};
       mass = scan_column<int64_t, kManyChannels, kBinsPerLane>(training, steps, trial, leader);
     }
   }
@@ -74,20 +74,20 @@ __device__ __forceinline__ Found search_by_bins(const Round& round, const forest
 
 constexpr uint32_t kMaxThreads = 1024;
 
-template <Kind kKind, bool kSpills, bool kCopies>
+template <class Kind, bool kSpills, bool kCopies>
 __global__ void __launch_bounds__(kMaxThreads, 1) split_large_nodes(const __grid_constant__ Round round) {
-  split_subtree<kKind, kCopies>(
+  split_subtree<Kind, kCopies>(
       round, [&](auto&&... arguments) { return search_by_bins<kSpills, kCopies>(round, arguments...); });
 }
 
 constexpr size_t kStaticBytes = 6144;
 
 size_t bytes_per_column(const forest::Training& training) {
-  return Planes(training, training.classes).words * sizeof(uint32_t);
+  return Planes(training, training.response.outputs).words * sizeof(uint32_t);
 }
 
 size_t room_for_histograms(const forest::Training& training) {
-  return device_profile().shared_bytes_per_block - kStaticBytes - ClassSet::shared_bytes(training.classes);
+  return device_profile().shared_bytes_per_block - kStaticBytes - ClassSet::shared_bytes(training.labels());
 }
 
 }  // namespace
@@ -95,13 +95,14 @@ size_t room_for_histograms(const forest::Training& training) {
 bool can_copy_ranks(const forest::Training& training) {
   // Copying more columns takes longer than reading their row again.
   constexpr uint32_t kMostColumns = 16;
-  return kind_of(training) != Kind::any && training.mtry <= kMostColumns &&
+  const bool may_copy = with_kind(training, [](auto kind) { return decltype(kind)::kMayCopyRanks; });
+  return may_copy && training.mtry <= kMostColumns &&
          training.mtry * bytes_per_column(training) <= room_for_histograms(training);
 }
 
 void split_by_bins(Round round, uint32_t count) {
   const forest::Training& training = round.batch.training;
-  const uint32_t class_bytes = ClassSet::shared_bytes(training.classes);
+  const uint32_t class_bytes = ClassSet::shared_bytes(training.labels());
   const size_t column_bytes = bytes_per_column(training);
   const size_t columns = smaller<size_t>(training.mtry, kWarpSize);
   const bool copies = round.rank_copies != nullptr;
@@ -119,21 +120,22 @@ void split_by_bins(Round round, uint32_t count) {
     round.search_bytes = static_cast<uint32_t>(smaller(columns * column_bytes, share()));
     const Grid grid{count, threads, scratch_bytes(threads) + class_bytes + round.search_bytes};
     with_kind(training, [&](auto kind) {
-      constexpr Kind kKind = decltype(kind)::value;
-      launch(copies ? split_large_nodes<kKind, false, kKind != Kind::any> : split_large_nodes<kKind, false, false>,
-             grid, round);
+      using Kind = decltype(kind);
+      launch(copies ? split_large_nodes<Kind, false, Kind::kMayCopyRanks> : split_large_nodes<Kind, false, false>, grid,
+             round);
     });
     return;
   }
 
-  // Hundreds of classes: the histograms go to device memory, for a few nodes at a time.
+  // Very many channels: the histograms go to device memory, for a few nodes at a time.
   round.search_bytes = static_cast<uint32_t>(least_bytes);
   uint32_t at_once = smaller(count, 4 * processors);
   while (at_once > 1 && !can_allocate(size_t{at_once} * round.search_bytes)) at_once /= 2;
   const DeviceArray<uint32_t> spill(size_t{at_once} * (round.search_bytes / 4));
   round.spill = spill.data();
+  const bool several = training.form() == forest::Form::values;
   for (uint32_t first = 0; first < count; first += at_once, round.nodes += at_once) {
-    launch(split_large_nodes<Kind::any, true, false>,
+    launch(several ? split_large_nodes<General<true>, true, false> : split_large_nodes<General<false>, true, false>,
            {smaller(at_once, count - first), 256, scratch_bytes(256) + class_bytes}, round);
   }
 }

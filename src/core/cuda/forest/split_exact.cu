@@ -24,6 +24,7 @@ struct SortedSteps {
   const forest::Field& field;
   const NodeRows& node;
   const Item* items;
+  LaterChannels later;
 
   __device__ uint32_t& key(int step) const { return keys[step * kWarpSize]; }
   __device__ uint32_t place(int step) const { return key(step) & ((1U << place_bits) - 1); }
@@ -42,12 +43,14 @@ struct SortedSteps {
   template <int kChannels>
   __device__ __forceinline__ void add(int step, uint32_t first, Sums<int32_t, kChannels>& sums) const {
     const Item item = items[place(step)];
-    item.add_to(sums, first, training.classes != 0);
-    if (kChannels > 1) sums.draws += training.weights == nullptr ? item.mass : node.entries[place(step)].count;
+    item.add_to(sums, first, training.form(), later, place(step));
+    if (kChannels > 1) sums.draws += training.is_weighted() ? node.entries[place(step)].count : item.mass;
   }
 
-  // Where dropped bits leave keys tied, replaces each rank by its run's number and those bits: 11 + 10 + 11 at most.
-  // True if the warp must then sort again. Ties are rare enough for that to beat keys of 64 bits.
+  // Rows whose ranks differ only in the dropped bits come out of the sort as one run of equal keys, in any order. This
+  // gives each row a new key, made of its run's number, the bits that were dropped and its place, and returns true if
+  // the warp must sort again. The three parts take at most 11, 10 and 11 bits, so they fit. Such ties are rare, which
+  // makes a second sort cheaper than keys of 64 bits.
   __device__ __forceinline__ bool break_ties(int lanes) const {
     const int own_steps = dropped == 0 ? 0 : steps;
     uint32_t runs = 0;
@@ -77,14 +80,21 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
   __shared__ uint32_t columns[kWarpSize];
   const uint32_t count = node.size();
   auto* items = reinterpret_cast<Item*>(shared);
-  auto* all_keys = reinterpret_cast<uint32_t*>(items + tier_rows(round.tier));
+  auto* after_items = reinterpret_cast<uint32_t*>(items + tier_rows(round.tier));
+  const uint32_t later_words = LaterChannels::count_for(training) * tier_rows(round.tier);
+  const bool spills = later_words != 0 && round.spill != nullptr;
+  const LaterChannels later{
+      reinterpret_cast<int32_t*>(spills ? round.spill + size_t{blockIdx.x} * later_words : after_items),
+      tier_rows(round.tier), LaterChannels::count_for(training)};
+  uint32_t* all_keys = after_items + (spills ? 0 : later_words);
 
   const auto scale = training.scale<int32_t>(survey.extent);
-  const bool quick = Item::is_quick(training, survey.classes.count());
+  const bool quick = Item::is_quick(training, survey.channels);
 #pragma unroll 4
   for (uint32_t place = threadIdx.x; place < count; place += blockDim.x) {
     const forest::Entry entry = node.entries[place];
-    items[place] = Item::of(training, scale, entry, survey.classes.channel(entry.label), quick);
+    items[place] = Item::of(training, scale, survey.extent, entry, survey.classes.channel(entry.label), quick);
+    later.fill(training, scale, survey.extent, entry, place);
   }
 
   // All sizes here are powers of two, held as their exponents.
@@ -144,7 +154,8 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
                       training,
                       field,
                       node,
-                      items};
+                      items,
+                      later};
     int filled = (rows - member + lanes - 1) >> lane_bits;
 #pragma unroll 1
     for (bool may_be_tied = kDrops; true; may_be_tied = false) {
@@ -154,7 +165,7 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
       filled = steps.steps;
     }
     if (field.has_missing) steps.missing_rank = field.distinct;
-    const Trial trial{column, before + slot, lanes, survey.classes.count()};
+    const Trial trial{column, before + slot, lanes, survey.channels};
     mass = quick ? scan_column<int32_t, 1, kMaxKeys>(training, steps, trial, leader)
                  : scan_column<int32_t, Item::kManyChannels, kMaxKeys>(training, steps, trial, leader);
   }
@@ -164,22 +175,29 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
 
 constexpr int kMaxThreads = 256;
 
-template <Kind kKind, int kMaxKeys, bool kDrops>
-__global__ void __launch_bounds__(kMaxThreads, kMaxKeys > 32        ? 2
-                                               : kKind == Kind::any ? 3
-                                                                    : 4)
+template <class Kind, int kMaxKeys, bool kDrops>
+__global__ void __launch_bounds__(kMaxThreads, kMaxKeys > 32    ? 2
+                                               : Kind::kIsPlain ? 4
+                                                                : 3)
     split_small_nodes(const __grid_constant__ Round round) {
-  split_subtree<kKind, false>(
+  split_subtree<Kind, false>(
       round, [&](auto&&... arguments) { return search_exactly<kMaxKeys, kDrops>(round, arguments...); });
 }
 
-template <Kind kKind, int kMaxKeys>
+template <class Kind, int kMaxKeys>
 void launch_tier(Round round, uint32_t count, bool drops) {
   constexpr size_t kStaticBytes = 4096;
   const uint32_t rows = tier_rows(round.tier);
   const forest::Training& training = round.batch.training;
+  // Later channels go to device memory where they would crowd the keys out of a small card's shared memory.
+  constexpr size_t kMostLaterBytes = size_t{32} << 10;
+  const size_t later_words = size_t{LaterChannels::count_for(training)} * rows;
+  const bool spills = later_words * sizeof(int32_t) > kMostLaterBytes;
+  const DeviceArray<uint32_t> spill(spills ? count * later_words : 0);
+  round.spill = spills ? spill.data() : nullptr;
   const auto shared_bytes = [&](uint32_t threads) {
-    return scratch_bytes(threads) + ClassSet::shared_bytes(training.classes) + rows * sizeof(Item) +
+    return scratch_bytes(threads) + ClassSet::shared_bytes(training.labels()) + rows * sizeof(Item) +
+           (spills ? 0 : later_words * sizeof(int32_t)) +
            size_t{threads} / kWarpSize * keys_per_warp(kMaxKeys) * sizeof(uint32_t);
   };
   // Room for eight columns at a time, if the node tries so many and the card has the memory.
@@ -188,7 +206,8 @@ void launch_tier(Round round, uint32_t count, bool drops) {
                                  shared_bytes(threads) + kStaticBytes > device_profile().shared_bytes_per_block)) {
     threads /= 2;
   }
-  launch(drops ? split_small_nodes<kKind, kMaxKeys, true> : split_small_nodes<kKind, kMaxKeys, false>,
+  // Each instance takes seconds to compile, so only the plain kinds have one for ranks that fit their keys whole.
+  launch(drops ? split_small_nodes<Kind, kMaxKeys, true> : split_small_nodes<Kind, kMaxKeys, !Kind::kIsPlain>,
          {count, threads, shared_bytes(threads)}, round);
 }
 
@@ -197,8 +216,8 @@ void launch_tier(Round round, uint32_t count, bool drops) {
 void split_exactly(Round round, uint32_t count, uint32_t highest_rank) {
   const bool drops = bit_width(highest_rank) + round.tier > 32;
   with_kind(round.batch.training, [&](auto kind) {
-    if (tier_rows(round.tier) > 32 * kWarpSize) return launch_tier<decltype(kind)::value, 64>(round, count, drops);
-    launch_tier<decltype(kind)::value, 32>(round, count, drops);
+    if (tier_rows(round.tier) > 32 * kWarpSize) return launch_tier<decltype(kind), 64>(round, count, drops);
+    launch_tier<decltype(kind), 32>(round, count, drops);
   });
 }
 

@@ -17,8 +17,10 @@ struct OneStep {
   uint32_t rank;
   uint32_t next_rank;
   uint32_t missing_rank;
-  bool has_classes;
+  forest::Form form;
   Item item;
+  LaterChannels later;
+  uint32_t place;
   uint32_t draws;
 
   __device__ int count() const { return filled ? 1 : 0; }
@@ -29,7 +31,7 @@ struct OneStep {
 
   template <int kChannels>
   __device__ __forceinline__ void add(int /*step*/, uint32_t first, Sums<int32_t, kChannels>& sums) const {
-    item.add_to(sums, first, has_classes);
+    item.add_to(sums, first, form, later, place);
     sums.draws += draws;
   }
 };
@@ -54,9 +56,16 @@ struct Scored {
 
 // What scan_column() does for squared error without weights or missing values, in half the instructions.
 template <int kLanes>
-__device__ __forceinline__ Scored score_means(Item item, Item whole) {
-  const forest::Part<int32_t> mass{Team<kLanes>::sum_through(item.mass), whole.mass};
-  return {mass, forest::squared_imbalance<int32_t>({Team<kLanes>::sum_through(item.value), whole.value}, mass)};
+__device__ __forceinline__ Scored score_numbers(Item item, Item whole, const LaterChannels& later, uint32_t place) {
+  using Own = Team<kLanes>;
+  const forest::Part<int32_t> mass{Own::sum_through(item.mass), whole.mass};
+  float terms = forest::squared_imbalance<int32_t>({Own::sum_through(item.value), whole.value}, mass);
+#pragma unroll 3
+  for (uint32_t channel = 1; channel <= later.count; ++channel) {
+    const int32_t left = Own::sum_through(later.at(channel, place));
+    terms += forest::squared_imbalance<int32_t>({left, Own::from_member(left, kLanes - 1)}, mass);
+  }
+  return {mass, terms};
 }
 
 // And for Gini. The draws of all classes, and then those of each, are summed in pairs of 16 bits.
@@ -105,8 +114,10 @@ __device__ __forceinline__ Found search(const BatchView& batch, const forest::Tr
   TeamDraws<kLanes> draws(training.column_order(batch.first_tree + node.task.tree, node.task.path),
                           splits ? training.mtry : 0);
   const auto scale = training.scale<int32_t>(survey.extent);
-  const bool plain = training.weights == nullptr && training.scoring.uses_squares();
-  const Item item = Item::of(training, scale, entry, survey.channel, false);
+  const Item item = Item::of(training, scale, survey.extent, entry, survey.channel, false);
+  // The members read each other's after TeamDraws::take(), which makes the warp wait.
+  const LaterChannels later{dynamic_shared<int32_t>(), kThreads, LaterChannels::count_for(training)};
+  later.fill(training, scale, survey.extent, entry, threadIdx.x);
   const Item whole{static_cast<int32_t>(Own::sum(item.mass)), static_cast<int32_t>(Own::sum(item.value))};
   const uint32_t* row = training.table.row(entry.row);
   const uint32_t* orders = batch.orders_of(node.task.tree);
@@ -127,21 +138,22 @@ __device__ __forceinline__ Found search(const BatchView& batch, const forest::Tr
       uint32_t key = cell.word >> field.shift & field.mask;
       if (field.is_factor()) key = orders[field.order_at + key];
       const bool filled = index < listed && Own::member() < node.size;
-      const bool scans_plainly = plain && lanes_where(filled && key == field.distinct) == 0;
+      const bool scans_plainly = training.is_plain() && lanes_where(filled && key == field.distinct) == 0;
       key = filled ? key * kLanes + Own::member() : UINT32_MAX;
       LaneSort<1>::sort_one<kLanes>(key);
       const uint32_t rank = key / kLanes;
       const uint32_t next_rank = __shfl_down_sync(kAllLanes, key, 1) / kLanes;
       const Item moved{Own::from_member(item.mass, key), Own::from_member(item.value, key)};
+      const uint32_t place = threadIdx.x - Own::member() + key % kLanes;
       if (!scans_plainly) {
         const uint32_t count = Own::from_member(uint32_t{entry.count}, key);
-        const OneStep step{filled, rank, next_rank, field.distinct, training.classes != 0, moved, count};
+        const OneStep step{filled, rank, next_rank, field.distinct, training.form(), moved, later, place, count};
         const Trial trial{cell.column, drawn + index, kLanes, survey.channels, survey.most_channels, kLanes};
         scan_column<int32_t, 2, 1>(training, step, trial, leader);
         continue;
       }
-      const Scored scored = training.classes == 0 ? score_means<kLanes>(moved, whole)
-                                                  : score_counts<kLanes>(moved.mass, moved.value, survey.most_channels);
+      const Scored scored = training.has_labels() ? score_counts<kLanes>(moved.mass, moved.value, survey.most_channels)
+                                                  : score_numbers<kLanes>(moved, whole, later, place);
       if (!filled || rank == next_rank || !training.leaves_room(scored.mass.left, scored.mass.whole)) continue;
       if (const float score = forest::squares_score(scored.terms, scored.mass); score > leader.cut.score) {
         leader = {{score, cell.column, rank, scored.mass.left >= scored.mass.right()},
@@ -196,11 +208,11 @@ __device__ __forceinline__ TeamNode part(const Round& round, const forest::Train
 }
 
 // A warp has `share` nodes of the queue, which its teams take as they fall idle.
-template <Kind kKind, int kLanes>
-__global__ void __launch_bounds__(kThreads, kKind == Kind::any ? 10 : 16)
+template <class Kind, int kLanes>
+__global__ void __launch_bounds__(kThreads, Kind::kIsPlain ? 16 : 10)
     split_tiny_nodes(const __grid_constant__ Round round, uint32_t count, uint32_t share) {
   using Own = Team<kLanes>;
-  const forest::Training training = as_kind<kKind>(round.batch.training);
+  const forest::Training training = Kind::narrow(round.batch.training);
   if (lanes_where(*round.cancelled != 0) != 0) return;
   uint32_t next = static_cast<uint32_t>(thread_index() / kWarpSize) * share;
   const uint32_t end = smaller(next + share, count);
@@ -225,22 +237,23 @@ __global__ void __launch_bounds__(kThreads, kKind == Kind::any ? 10 : 16)
   }
 }
 
-template <Kind kKind, int kLanes = kWarpSize>
+template <class Kind, int kLanes = kWarpSize>
 void launch_tier(const Round& round, uint32_t count) {
   if constexpr (kLanes > 4) {
-    if (tier_rows(round.tier) < kLanes) return launch_tier<kKind, kLanes / 2>(round, count);
+    if (tier_rows(round.tier) < kLanes) return launch_tier<Kind, kLanes / 2>(round, count);
   }
   // Long shares keep a warp's teams busy together, and short ones the card.
   constexpr uint32_t kTeams = kWarpSize / kLanes;
   const uint32_t share = kTeams * std::clamp(count / (256 * kTeams * device_profile().multiprocessors), 1U, 16U);
-  launch(split_tiny_nodes<kKind, kLanes>, grid_for(size_t{divide_up(count, share)} * kWarpSize, kThreads), round, count,
-         share);
+  Grid grid = grid_for(size_t{divide_up(count, share)} * kWarpSize, kThreads);
+  grid.shared_bytes = size_t{LaterChannels::count_for(round.batch.training)} * kThreads * sizeof(int32_t);
+  launch(split_tiny_nodes<Kind, kLanes>, grid, round, count, share);
 }
 
 }  // namespace
 
 void split_in_teams(Round round, uint32_t count) {
-  with_kind(round.batch.training, [&](auto kind) { launch_tier<decltype(kind)::value>(round, count); });
+  with_kind(round.batch.training, [&](auto kind) { launch_tier<decltype(kind)>(round, count); });
 }
 
 }  // namespace zf::cuda

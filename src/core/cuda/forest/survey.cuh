@@ -91,15 +91,16 @@ class ClassSet {
 
 __device__ __forceinline__ forest::Extent warp_extent(const forest::Training& training, forest::Extent extent) {
   extent.draws = warp_sum(extent.draws);
-  if (training.weights != nullptr) extent.heaviest = warp_highest(extent.heaviest);
-  if (training.classes == 0) {
+  if (training.is_weighted()) extent.heaviest = warp_highest(extent.heaviest);
+  if (!training.has_labels()) {
     extent.lowest = -warp_highest(-extent.lowest);
     extent.highest = warp_highest(extent.highest);
   }
   return extent;
 }
 
-// A column that a node has drawn, as far as the probe tells of it. Numbers past the last column are blanks.
+// A column that a node has drawn. It is known to vary, or to be constant, if it lies in the first words of a row (the
+// probe), whose differences the survey has noted. Otherwise it is `unknown`. Numbers past the last column are blanks.
 struct Candidate {
   __device__ __forceinline__ Candidate(const forest::RankView& table, uint32_t column, uint4 changed) {
     if (column >= table.columns) return;
@@ -117,18 +118,30 @@ struct Candidate {
   bool unknown = false;
 };
 
+__device__ __forceinline__ uint32_t lowest_row(const NodeRows& node) {
+  uint32_t lowest = UINT32_MAX;
+#pragma unroll 4
+  for (uint32_t place = threadIdx.x; place < node.size(); place += blockDim.x) {
+    lowest = smaller(lowest, node.entries[place].row);
+  }
+  return over_block(lowest, UINT32_MAX, [](uint32_t own) { return warp_min(own); });
+}
+
 struct Survey {
   forest::Extent extent;
   uint4 changed;  // the bits of the probe words in which the rows differ
   ClassSet classes;
+  uint32_t channels;
 
   __device__ __forceinline__ Survey(const forest::Training& training, const NodeRows& node, void* shared)
-      : changed{0, 0, 0, 0}, classes(training.classes, shared) {
+      : changed{0, 0, 0, 0}, classes(training.labels(), shared) {
     const auto probe = [&](forest::Entry entry) {
       if (training.table.probe_words == 0) return make_uint4(0, 0, 0, 0);
       return __ldg(reinterpret_cast<const uint4*>(training.table.row(entry.row)));
     };
     const uint4 first = probe(node.entries[0]);
+    const uint32_t anchor = training.form() == forest::Form::values ? lowest_row(node) : 0;
+    extent.anchor = anchor;
     constexpr int kAtOnce = 4;
     for_each_handful<kAtOnce>(node.entries, threadIdx.x, blockDim.x, [&](const auto& handful, uint32_t place) {
 #pragma unroll
@@ -138,7 +151,7 @@ struct Survey {
         changed = make_uint4(changed.x | (words.x ^ first.x), changed.y | (words.y ^ first.y),
                              changed.z | (words.z ^ first.z), changed.w | (words.w ^ first.w));
         training.extend(extent, entry, node.response(training, place + part * blockDim.x, entry));
-        if (training.classes != 0) classes.add(entry.label);
+        if (training.has_labels()) classes.add(entry.label);
       }
     });
     struct Found {
@@ -155,9 +168,11 @@ struct Survey {
                                                   warp_or(own.classes)};
                                    });
     extent = found.extent;
+    extent.anchor = anchor;
     changed = make_uint4(found.x, found.y, found.z, found.w);
-    classes.first = training.classes == 0 ? 1 : found.classes;
+    classes.first = training.has_labels() ? found.classes : 1;
     classes.finish();
+    channels = training.has_labels() ? classes.count() : training.numbers();
   }
 };
 

@@ -64,13 +64,14 @@ struct TeamSurvey {
       const auto differences = [](uint32_t word) { return Own::any_bits(word ^ Own::from_member(word, 0)); };
       changed = make_uint4(differences(words.x), differences(words.y), differences(words.z), differences(words.w));
     }
+    if (training.form() == forest::Form::values) extent.anchor = Own::lowest(entry.row);
     training.extend(extent, entry);
     extent.draws = Own::sum(extent.draws);
-    if (training.weights != nullptr) extent.heaviest = Own::highest(extent.heaviest);
-    if (training.classes == 0) {
+    if (training.is_weighted()) extent.heaviest = Own::highest(extent.heaviest);
+    if (!training.has_labels()) {
       extent.lowest = Own::lowest(extent.lowest);
       extent.highest = Own::highest(extent.highest);
-      channels = most_channels = 1;
+      channels = most_channels = training.numbers();
       return;
     }
     constexpr uint32_t kNumbered = UINT32_MAX;

@@ -3,17 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "forest/targets/target.h"
+
 namespace zf::forest {
 
 Bags::Bags(const Response& response, const Sampling& sampling) : sampling_(sampling) {
   const size_t row_count = response.rows();
-  const bool by_class = sampling.balance && response.classes > 0;
-  const auto drawable = [&](size_t row) { return response.weights.empty() || response.weights[row] > 0; };
-  const auto stratum_of = [&](size_t row) { return by_class ? response.labels[row] - 1 : 0; };
+  const bool by_class = sampling.balance && form_of(response.target) == Form::label;
+  const auto stratum_of = [&](size_t row) { return by_class ? response.label(row) : 0; };
 
-  std::vector<uint32_t> next(by_class ? response.classes : 1);
+  std::vector<uint32_t> next(by_class ? response.outputs : 1);
   if (by_class || !response.weights.empty()) {
-    for (size_t row = 0; row < row_count; ++row) next[stratum_of(row)] += drawable(row) ? 1 : 0;
+    for (size_t row = 0; row < row_count; ++row) next[stratum_of(row)] += response.is_drawable(row) ? 1 : 0;
   } else {
     next[0] = static_cast<uint32_t>(row_count);
   }
@@ -32,7 +33,7 @@ Bags::Bags(const Response& response, const Sampling& sampling) : sampling_(sampl
   if (!by_class && starts_.back() == row_count) return;
   rows_.resize(starts_.back());
   for (size_t row = 0; row < row_count; ++row) {
-    if (drawable(row)) rows_[next[stratum_of(row)]++] = static_cast<uint32_t>(row);
+    if (response.is_drawable(row)) rows_[next[stratum_of(row)]++] = static_cast<uint32_t>(row);
   }
 }
 

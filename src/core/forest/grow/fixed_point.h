@@ -12,25 +12,40 @@
 
 namespace zf::forest {
 
-// What a node's rows span. Only `draws` is used by an unweighted classification.
+// What a node's rows span.
 struct Extent {
   uint32_t draws = 0;
-  double lowest = kInfinity;
+  uint32_t anchor = 0;        // for Form::values: the lowest-numbered row, which is found before the rest
+  double lowest = kInfinity;  // of the rows' numbers, in all channels; classes have none
   double highest = -kInfinity;
   double heaviest = 0;  // 0 without weights
+
+  // Adding 0 turns -0 into 0, so that the order of the rows cannot matter.
+  ZF_HD void include(double number) {
+    lowest = smaller(lowest, number + 0.0);
+    highest = larger(highest, number + 0.0);
+  }
+};
+
+// Where a node's numbers are measured from.
+enum class Origin {
+  zero,    // for a criterion that a shift would change
+  middle,  // of their range, which gives the most precision
+  lowest,  // so that none is negative, and without weights in 24 bits. A sum then seldom carries past its low word.
 };
 
 template <class Sum>
 class Scale {
  public:
-  // Every sum over the node stays below 2^31, or 2^63. The Poisson criterion cannot have its response centred.
-  ZF_HD Scale(const Extent& extent, bool centred) : weighted_(extent.heaviest > 0) {
+  // Every sum over the node stays below 2^31, or 2^63.
+  ZF_HD Scale(const Extent& extent, Origin origin) : weighted_(extent.heaviest > 0) {
     const int bits = 8 * static_cast<int>(sizeof(Sum)) - 1 - bit_width(extent.draws);
     const bool constant = !(extent.lowest < extent.highest);
-    if (centred) centre_ = constant ? extent.lowest : extent.lowest / 2 + extent.highest / 2;
+    if (origin != Origin::zero)
+      centre_ = constant || origin == Origin::lowest ? extent.lowest : extent.lowest / 2 + extent.highest / 2;
     const int spread = constant ? 0 : exponent_above(larger(extent.highest - centre_, centre_ - extent.lowest));
     mass_exponent_ = weighted_ ? bits - exponent_above(extent.heaviest) : 0;
-    ratio_exponent_ = (weighted_ ? 0 : bits) - spread;
+    ratio_exponent_ = (weighted_ ? 0 : origin == Origin::lowest ? smaller(bits, 24) : bits) - spread;
   }
 
   ZF_HD Sum unit_mass(double weight) const {

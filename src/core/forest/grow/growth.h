@@ -7,7 +7,7 @@
 #include "forest/grow/fixed_point.h"
 #include "forest/grow/ranks.h"
 #include "forest/random.h"
-#include "forest/targets/criterion.h"
+#include "forest/targets/target.h"
 
 namespace zf::forest {
 
@@ -16,7 +16,7 @@ namespace zf::forest {
 inline constexpr uint32_t kExactRows = 2048;
 inline constexpr uint32_t kBins = 256;
 
-// A distinct row of a tree's bag. A node is a stretch of its tree's entries.
+// A distinct row of a tree's bag, with how often it was drawn. A node is a stretch of its tree's entries.
 struct alignas(8) Entry {
   uint32_t row;
   uint16_t count;
@@ -90,12 +90,10 @@ ZF_HD int64_t importance_units(float gain) { return static_cast<int64_t>(rint(st
 // Everything that growth reads, in one memory space.
 struct Training {
   RankView table;
-  const int32_t* labels;
-  const double* responses;
-  const double* weights;  // null if all are equal
+  Response response;  // without weights if all are equal
+  const Standardiser* standardisers;
   uint64_t seed;
   Scoring scoring;
-  uint32_t classes;
   uint32_t mtry;
   uint32_t fewest_draws;  // that a node needs to be split
   uint32_t min_leaf_size;
@@ -103,47 +101,69 @@ struct Training {
   uint32_t max_leaves;
   int importance_exponent;  // the unit of importance is 2 to this power
   int vote_exponent;
-  double response_mean;
-  double response_deviation;
+
+  ZF_HD Form form() const { return form_of(response.target); }
+  ZF_HD bool has_labels() const { return form() == Form::label; }
+  ZF_HD bool is_weighted() const { return !response.weights.empty(); }
+
+  // How many labels a row may have, and how many numbers it has. One of the two is 0.
+  ZF_HD uint32_t labels() const { return has_labels() ? response.outputs : 0; }
+  ZF_HD uint32_t numbers() const { return has_labels() ? 0 : response.outputs; }
 
   // Whether all sums are plain numbers of draws.
-  ZF_HD bool counts_classes() const { return classes != 0 && weights == nullptr; }
+  ZF_HD bool counts_classes() const { return has_labels() && !is_weighted(); }
+
+  // The commonest fits, which both backends have quicker searches for.
+  ZF_HD bool is_plain() const { return !is_weighted() && scoring.uses_squares(); }
+
+  ZF_HD Shape shape() const { return {0, table.columns, response.target, response.outputs, vote_exponent}; }
 
   ZF_HD Entry entry(uint32_t row, uint32_t count) const {
-    return {row, static_cast<uint16_t>(count), static_cast<uint16_t>(classes == 0 ? 0 : labels[row] - 1)};
+    return {row, static_cast<uint16_t>(count), static_cast<uint16_t>(has_labels() ? response.label(row) : 0)};
   }
 
-  ZF_HD double response(Entry entry) const { return classes == 0 ? responses[entry.row] : 0; }
+  // A row's number under Form::value, and its numbers under Form::values.
+  ZF_HD double number(Entry entry) const { return contribution<Form::value>(response, entry.row); }
+  ZF_HD double number(Entry entry, uint32_t channel, const Extent& extent) const {
+    return contribution<Form::values>(response, entry.row, channel, extent.anchor);
+  }
 
-  ZF_HD void extend(Extent& extent, Entry entry) const { extend(extent, entry, response(entry)); }
-  ZF_HD void extend(Extent& extent, Entry entry, double response) const {
+  // Adds an entry's draws and weight to an extent. extend() adds its numbers too.
+  ZF_HD void count(Extent& extent, Entry entry) const {
     extent.draws += entry.count;
-    if (weights != nullptr) extent.heaviest = larger(extent.heaviest, weights[entry.row]);
-    if (classes != 0) return;
-    extent.lowest = smaller(extent.lowest, response + 0.0);
-    extent.highest = larger(extent.highest, response + 0.0);
+    if (is_weighted()) extent.heaviest = larger(extent.heaviest, response.weights[entry.row]);
+  }
+  ZF_HD void extend(Extent& extent, Entry entry) const { extend(extent, entry, number(entry)); }
+  ZF_HD void extend(Extent& extent, Entry entry, double only_number) const {
+    count(extent, entry);
+    if (form() == Form::value) extent.include(only_number);
+    if (form() != Form::values) return;
+    for (uint32_t channel = 0; channel < response.outputs; ++channel) extent.include(number(entry, channel, extent));
   }
 
-  ZF_HD bool may_split(const Extent& extent, uint32_t classes_present, uint32_t depth) const {
-    const bool pure = classes == 0 ? extent.lowest == extent.highest : classes_present == 1;
+  ZF_HD bool may_split(const Extent& extent, uint32_t channels, uint32_t depth) const {
+    const bool pure = has_labels() ? channels == 1 : extent.lowest == extent.highest;
     return !pure && extent.draws >= fewest_draws && depth < max_depth;
   }
 
   template <class Sum>
   ZF_HD Scale<Sum> scale(const Extent& extent) const {
-    return {extent, scoring.criterion != Criterion::poisson};
+    if (scoring.criterion == Criterion::poisson) return {extent, Origin::zero};
+    return {extent, form() == Form::values ? Origin::lowest : Origin::middle};
   }
 
-  // An entry's mass, and for regression its value.
+  // An entry's mass, and its mass times a number, in the node's units.
   template <class Sum>
-  ZF_HD void weigh(const Scale<Sum>& scale, Entry entry, Sum& mass, Sum& value) const {
-    weigh(scale, entry, response(entry), mass, value);
+  ZF_HD Sum mass(const Scale<Sum>& scale, Entry entry) const {
+    return unit_mass(scale, entry) * entry.count;
   }
   template <class Sum>
-  ZF_HD void weigh(const Scale<Sum>& scale, Entry entry, double response, Sum& mass, Sum& value) const {
-    const Sum unit = weights == nullptr ? 1 : scale.unit_mass(weights[entry.row]);
-    mass = unit * entry.count;
-    value = classes == 0 ? scale.unit_value(unit, response) * entry.count : 0;
+  ZF_HD Sum sum(const Scale<Sum>& scale, Entry entry, double number) const {
+    return scale.unit_value(unit_mass(scale, entry), number) * entry.count;
+  }
+  template <class Sum>
+  ZF_HD Sum unit_mass(const Scale<Sum>& scale, Entry entry) const {
+    return is_weighted() ? scale.unit_mass(response.weights[entry.row]) : 1;
   }
 
   ZF_HD bool leaves_room(uint32_t left_draws, uint32_t draws) const {
@@ -155,10 +175,12 @@ struct Training {
     return {table.columns, random_words(seed, tree, Stream::columns, path)};
   }
 
+  // The fall in impurity that a score stands for. Several numbers count by their mean.
   template <class Sum>
   ZF_HD float gain(float score, const Scale<Sum>& scale, Sum mass) const {
     const int powers = scoring.criterion == Criterion::mse ? 2 : scoring.criterion == Criterion::poisson ? 1 : 0;
-    const double fall = scoring.uses_squares() ? score / static_cast<double>(mass) : score;
+    double fall = scoring.uses_squares() ? score / static_cast<double>(mass) : score;
+    if (form() == Form::values) fall /= response.outputs;
     const int exponent = -scale.mass_exponent() - powers * scale.ratio_exponent() - importance_exponent;
     return static_cast<float>(fall * power_of_two(exponent));
   }

@@ -9,16 +9,10 @@
 
 namespace zf::forest {
 
-inline constexpr int32_t kTargetUnit = 256;
-
-// A row's response as a small integer. With several classes, each tree gives them scores at random.
-ZF_HD int32_t order_target(const Training& training, uint32_t tree, Entry entry) {
-  if (training.classes == 0) {
-    const double deviations = (training.responses[entry.row] - training.response_mean) / training.response_deviation;
-    return static_cast<int32_t>(smaller(larger(deviations, -8.0), 8.0) * kTargetUnit);
-  }
-  if (training.classes == 2) return entry.label * kTargetUnit;
-  return static_cast<int32_t>(random_words(training.seed, tree, Stream::class_scores, entry.label).a % kTargetUnit);
+ZF_HD int32_t order_score(const Training& training, uint32_t tree, Entry entry) {
+  const Ordering ordering{training.seed, tree, training.standardisers};
+  return with_target(training.response.target,
+                     [&](auto target) { return target.order_score(training.response, entry.row, ordering); });
 }
 
 // Over the distinct in-bag rows of one level.
@@ -28,7 +22,7 @@ struct LevelSums {
   int64_t squares = 0;
 };
 
-// A one-way analysis of variance of the targets by level.
+// A one-way analysis of variance of the scores by level.
 struct FactorSums {
   LevelSums all;
   int64_t levels = 0;

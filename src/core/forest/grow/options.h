@@ -3,23 +3,14 @@
 
 #include <functional>
 
-#include "base/span.h"
+#include "forest/targets/criterion.h"
+#include "forest/targets/response.h"
 
 namespace zf::forest {
 
 inline constexpr int64_t kMaxRows = (int64_t{1} << 30) - 1;
 inline constexpr int64_t kMaxColumns = int64_t{1} << 24;
-inline constexpr int kMaxClasses = 4096;
 inline constexpr int32_t kUnlimited = INT32_MAX;
-
-struct Response {
-  int classes = 0;             // 0 for regression
-  Span<const int32_t> labels;  // classification: codes from 1 to `classes`
-  Span<const double> values;   // regression: finite
-  Span<const double> weights;  // empty, or finite, not negative and not all 0
-
-  size_t rows() const { return classes == 0 ? values.size() : labels.size(); }
-};
 
 // Rows of weight 0 are never drawn.
 struct Sampling {
@@ -28,8 +19,6 @@ struct Sampling {
   double fraction = 1;   // in (0, 1]
   bool balance = false;  // each class draws `fraction` of the rarest class's rows
 };
-
-enum class Criterion : int32_t { gini, entropy, mse, poisson, tabulated, balanced_gini };
 
 struct GrowthOptions {
   Sampling sampling;
@@ -45,7 +34,7 @@ struct GrowthOptions {
   Span<const double> impurity;
 };
 
-// The rows whose leaves are kept for plotting the error against the number of trees.
+// The rows whose leaves are noted during growth, from which error_curve() finds the error after each tree.
 ZF_HD int64_t traced_rows(int64_t rows) { return rows < 2048 ? rows : 2048; }
 ZF_HD int64_t traced_row(int64_t index, int64_t rows) { return index * rows / traced_rows(rows); }
 
@@ -54,7 +43,7 @@ ZF_HD int64_t traced_row(int64_t index, int64_t rows) { return index * rows / tr
 struct FitOutput {
   // Called once, on the calling thread. The memory must be aligned to 8 bytes.
   std::function<uint8_t*(size_t bytes)> allocate_forest;
-  Span<double> oob_votes;   // rows x vote_width(classes): totals of cast_votes()
+  Span<double> oob_votes;   // rows x vote_width(): totals of cast_votes()
   Span<int32_t> oob_trees;  // for each row, the trees that it is out of bag in
   Span<double> importance;  // for each column, the fall in impurity, summed over trees
   Span<int32_t> trace;      // traced_rows() x trees: the leaf reached, or -1 when in bag

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "forest/targets/leaves.h"
+#include "base/parallel.h"
 
 namespace zf::forest {
 namespace {
@@ -22,11 +22,22 @@ bool all_are(Span<const T> values, Test test) {
 }
 
 void check_response(const Response& response, int64_t rows) {
-  require(response.classes >= 0 && response.classes <= kMaxClasses, "The response can have at most 4,096 classes.");
+  require(is_possible(response.target, response.outputs),
+          "The response can have at most 4,096 classes, or 64 numbers in a row.");
+  // A tree counts the values in its leaves in 32 bits.
+  require(response.values.size() <= UINT32_MAX, "The responses can have at most 4,294,967,295 values in all.");
   require(static_cast<int64_t>(response.rows()) == rows, "The response needs one value for each row.");
-  require(all_are(response.labels, [&](int32_t label) { return label >= 1 && label <= response.classes; }),
+  require(all_are(response.labels,
+                  [&](int32_t label) { return label >= 1 && static_cast<uint32_t>(label) <= response.outputs; }),
           "The response has a missing or unknown class.");
   require(all_are(response.values, [](double value) { return std::isfinite(value); }), "The response must be finite.");
+  if (form_of(response.target) == Form::values) {
+    // Products of the two must not overflow.
+    const auto is_moderate = [](double value) { return fabs(value) < 1e75; };
+    require(response.scales.size() == response.outputs && all_are(response.scales, is_moderate) &&
+                all_are(response.values, is_moderate),
+            "The responses are too far from the size of those that the forest was first fitted on.");
+  }
   if (response.weights.empty()) return;
   require(response.weights.size() == response.rows(), "`weights` needs one value for each row.");
   require(all_are(response.weights, [](double weight) { return weight >= 0 && weight < kInfinity; }),
@@ -43,65 +54,80 @@ void check_options(const GrowthOptions& options, const Response& response) {
           "`min_node_size` and `max_depth` must not be negative.");
   require(options.sampling.fraction > 0 && options.sampling.fraction <= 1,
           "`sample_fraction` must be above 0 and at most 1.");
-  const bool numeric = options.criterion == Criterion::mse || options.criterion == Criterion::poisson;
-  require(numeric == (response.classes == 0), "The `criterion` does not suit the response.");
+  require(with_target(response.target, [&](auto target) { return target.accepts(options.criterion); }),
+          "The `criterion` does not suit the response.");
   require(options.criterion != Criterion::tabulated ||
               (options.impurity.size() >= 2 && all_are(options.impurity, [](double f) { return fabs(f) < 1e12; })),
           "The `criterion` must give finite values, below 1e12 in size.");
 }
 
-// Rows of weight 0 have no part in anything.
-template <class Visit>
-void for_each_drawable(const Response& response, Visit visit) {
-  for (size_t row = 0; row < response.rows(); ++row) {
-    const double weight = response.weights.empty() ? 1 : response.weights[row];
-    if (weight > 0) visit(row, weight);
-  }
-}
-
-// Returns the exponent of a draw's expected impurity.
-int describe_numeric_response(const Response& response, Training& training) {
-  double largest = 0;
+// One numeric output over the rows that can be drawn. The mean and variance are of the numbers divided by 2^exponent,
+// so that squares neither overflow nor vanish.
+struct Summary {
   double lowest = 0;
+  double largest = 0;  // in size
+  int exponent = 0;
+  double mean = 0;
+  double variance = 0;
+};
+
+Summary summarise(const Response& response, uint32_t output) {
+  const auto each_number = [&, rows = response.rows()](const auto& use) {
+    for (size_t row = 0; row < rows; ++row) {
+      if (response.is_drawable(row)) use(response.value(row, output));
+    }
+  };
+  Summary found;
   double rows = 0;
-  for_each_drawable(response, [&](size_t row, double /*weight*/) {
-    largest = larger(largest, fabs(response.values[row]));
-    lowest = smaller(lowest, response.values[row]);
+  each_number([&](double number) {
+    found.largest = larger(found.largest, fabs(number));
+    found.lowest = smaller(found.lowest, number);
     ++rows;
   });
-  const bool poisson = training.scoring.criterion == Criterion::poisson;
-  require(!poisson || lowest >= 0, "The Poisson `criterion` needs a response that is not negative.");
-
-  // Scaled, so that squares neither overflow nor vanish.
-  training.vote_exponent = exponent_above(largest);
-  const int exponent = smaller(training.vote_exponent, 1022);
-  const double scale = power_of_two(-exponent);
-  double mean = 0;
-  for_each_drawable(response, [&](size_t row, double /*weight*/) { mean += response.values[row] * scale; });
-  mean /= rows;
-  double variance = 0;
-  for_each_drawable(response, [&](size_t row, double /*weight*/) {
-    const double deviation = response.values[row] * scale - mean;
-    variance += deviation * deviation;
-  });
-  variance = larger(variance / rows, 0x1p-200);
-  training.response_mean = mean / scale;
-  training.response_deviation = smaller(larger(sqrt(variance) / scale, 1e-300), 1e308);
-  // The Poisson deviance is about variance / mean, but its scores round at a share of the mean.
-  if (poisson) return exponent_above(variance / larger(mean, 0x1p-100) + mean * 0x1p-30) + exponent;
-  return exponent_above(variance) + 2 * exponent;
+  found.exponent = smaller(exponent_above(found.largest), 1022);
+  const double scale = power_of_two(-found.exponent);
+  each_number([&](double number) { found.mean += number * scale; });
+  found.mean /= rows;
+  each_number([&](double number) { found.variance += (number * scale - found.mean) * (number * scale - found.mean); });
+  found.variance = larger(found.variance / rows, 0x1p-200);
+  return found;
 }
 
-Training describe_training(const Table& table, const Response& response, const GrowthOptions& options) {
+// Fills in the standardisers and the exponent of the votes. Returns the exponent of a draw's expected impurity.
+int describe_numbers(Context& context, const Response& response, Training& training,
+                     std::vector<Standardiser>& standardisers) {
+  std::vector<Summary> summaries(response.outputs);
+  parallel_for(context, summaries.size(), 1,
+               [&](size_t output, size_t, int) { summaries[output] = summarise(response, output); });
+  const bool poisson = training.scoring.criterion == Criterion::poisson;
+  double largest = 0;
+  int impurity_exponent = INT32_MIN;
+  for (uint32_t output = 0; output < response.outputs; ++output) {
+    const auto [lowest, own_largest, exponent, mean, variance] = summaries[output];
+    require(!poisson || lowest >= 0, "The Poisson `criterion` needs a response that is not negative.");
+    const double scale = power_of_two(-exponent);
+    standardisers.push_back({mean / scale, smaller(larger(sqrt(variance) / scale, 1e-300), 1e308)});
+    largest = larger(largest, own_largest);
+    const double factor = response.scales.empty() ? 1 : response.scales[output];
+    // The Poisson deviance is about variance / mean, but its scores round at a share of the mean.
+    impurity_exponent = larger(impurity_exponent,
+                               poisson ? exponent_above(variance / larger(mean, 0x1p-100) + mean * 0x1p-30) + exponent
+                                       : exponent_above(variance * factor * factor) + 2 * exponent);
+  }
+  training.vote_exponent = exponent_above(largest);
+  training.standardisers = standardisers.data();
+  return impurity_exponent;
+}
+
+Training describe_training(Context& context, const Table& table, const Response& response, const GrowthOptions& options,
+                           std::vector<Standardiser>& standardisers) {
   check_table(table);
   check_response(response, table.rows);
   check_options(options, response);
   Training training{};
-  training.labels = response.classes == 0 ? nullptr : response.labels.data();
-  training.responses = response.classes == 0 ? response.values.data() : nullptr;
+  training.response = response;
   training.seed = options.sampling.seed;
   training.scoring.criterion = options.criterion;
-  training.classes = response.classes;
   training.mtry = smaller<uint32_t>(options.mtry, table.columns.size());
   training.min_leaf_size = options.min_leaf_size;
   training.fewest_draws = larger<uint32_t>(options.min_node_size + 1U, 2U * options.min_leaf_size);
@@ -114,7 +140,7 @@ Training describe_training(const Table& table, const Response& response, const G
     if (weight > 0) lightest = smaller(lightest, weight);
     heaviest = larger(heaviest, weight);
   }
-  if (lightest < heaviest) training.weights = response.weights.data();
+  if (!(lightest < heaviest)) training.response.weights = {};
 
   double impurity = 1;
   if (options.criterion == Criterion::tabulated) {
@@ -124,7 +150,8 @@ Training describe_training(const Table& table, const Response& response, const G
     for (const double value : options.impurity) impurity = larger(impurity, 4 * fabs(value));
   }
   training.importance_exponent =
-      (response.classes == 0 ? describe_numeric_response(response, training) : exponent_above(impurity)) +
+      (training.has_labels() ? exponent_above(impurity)
+                             : describe_numbers(context, response, training, standardisers)) +
       (lightest < heaviest ? exponent_above(heaviest) : 0) - kImportanceBits;
   return training;
 }
@@ -137,13 +164,23 @@ void check_table(const Table& table) {
           "A forest needs from 1 to 16,777,216 predictors.");
 }
 
-Plan::Plan(const Table& table, const Response& response, const GrowthOptions& options)
+Plan::Plan(Context& context, const Table& table, const Response& response, const GrowthOptions& options)
     : table(table),
-      training(describe_training(table, response, options)),
+      training(describe_training(context, table, response, options, standardisers)),
       bags(response, options.sampling),
       first_tree(static_cast<uint32_t>(options.first_tree)),
       trees(static_cast<uint32_t>(options.trees)) {
   training.importance_exponent += bit_width(bags.bagger().draws());
+  if (training.form() != Form::values) return;
+  by_rows = HostArray<double>(response.values.size());
+  parallel_each(context, table.rows, [&](size_t row) {
+    for (uint32_t output = 0; output < response.outputs; ++output) {
+      by_rows[row * response.outputs + output] = response.value(row, output);
+    }
+  });
+  training.response.values = by_rows.span();
+  training.response.row_stride = response.outputs;
+  training.response.output_stride = 1;
 }
 
 }  // namespace zf::forest

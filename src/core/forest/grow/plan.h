@@ -1,6 +1,8 @@
 // A fit's input, checked and turned into what growth reads.
 #pragma once
 
+#include "base/context.h"
+#include "base/host_array.h"
 #include "forest/grow/bag.h"
 #include "forest/grow/growth.h"
 #include "forest/grow/options.h"
@@ -13,10 +15,12 @@ void check_table(const Table& table);
 
 struct Plan {
   // Throws InputError for anything outside the ranges in options.h.
-  Plan(const Table& table, const Response& response, const GrowthOptions& options);
+  Plan(Context& context, const Table& table, const Response& response, const GrowthOptions& options);
 
   Table table;
-  Training training;  // points to the caller's memory, and lacks the encoded table
+  std::vector<Standardiser> standardisers;
+  HostArray<double> by_rows;  // several numbers a row, side by side, so that one read from memory fetches them
+  Training training;          // points to those and to the caller's memory, and lacks the encoded table
   Bags bags;
   uint32_t first_tree;
   uint32_t trees;

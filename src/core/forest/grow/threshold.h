@@ -1,4 +1,4 @@
-// From a grown split to the stored one.
+// From a grown tree to the stored one: its thresholds, its header and the values in its leaves.
 #pragma once
 
 #include "forest/grow/growth.h"
@@ -55,11 +55,36 @@ ZF_HD void finish_split(const GrownSplit& grown, uint32_t left_splits, const Fie
   }
 }
 
-ZF_HD TreeHeader tree_header(const Training& training, uint32_t splits, uint32_t shares) {
-  LeafKind kind = LeafKind::mean;
-  if (training.classes != 0)
-    kind = shares == 0 && training.classes <= 256 ? LeafKind::small_class : LeafKind::class_code;
-  return {splits, shares, training.table.order_words, kind, static_cast<int16_t>(training.vote_exponent)};
+// `shares` are those of all the tree's mixed leaves, and `most_draws` those of its fullest leaf.
+ZF_HD TreeHeader tree_header(const Training& training, uint32_t splits, uint32_t shares, uint32_t most_draws) {
+  const uint32_t outputs = training.response.outputs;
+  TreeHeader header{splits,         (splits + 1) * (outputs - 1), training.table.order_words,
+                    sizeof(double), bytes_for_draws(most_draws),  static_cast<int16_t>(training.vote_exponent)};
+  if (holds_shares(training.response.target)) {
+    header.extras = shares;
+    header.leaf_bytes = shares == 0 && outputs <= 256 ? 1 : 4;
+  }
+  return header;
+}
+
+// What a leaf of values holds for one output: the mean over its draws. Several threads may share the entries, each
+// taking those from `first` on, `stride` apart. The last two arguments then combine the threads' extents and sums.
+template <class JoinExtents, class JoinSums>
+ZF_HD double leaf_mean(const Training& training, Span<const Entry> entries, uint32_t output, size_t first,
+                       size_t stride, const JoinExtents& join_extents, const JoinSums& join_sums) {
+  Extent extent;
+  for (size_t index = first; index < entries.size(); index += stride) {
+    training.count(extent, entries[index]);
+    extent.include(training.response.value(entries[index].row, output));
+  }
+  const Scale<int64_t> scale(join_extents(extent), Origin::middle);
+  int64_t mass = 0;
+  int64_t sum = 0;
+  for (size_t index = first; index < entries.size(); index += stride) {
+    mass += training.mass(scale, entries[index]);
+    sum += training.sum(scale, entries[index], training.response.value(entries[index].row, output));
+  }
+  return scale.mean(join_sums(sum), join_sums(mass));
 }
 
 }  // namespace zf::forest

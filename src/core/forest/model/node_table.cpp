@@ -28,13 +28,32 @@ std::vector<int32_t> levels_reaching(const std::vector<NodeRow>& rows, uint32_t 
 }
 
 template <class AnyTree>
-void describe_leaf(const AnyTree& tree, uint32_t leaf, int classes, NodeRow& row) {
-  row.prediction = leaf_prediction(tree, leaf, classes);
-  if (!std::isfinite(row.prediction)) throw_damaged();
-  if (classes == 0) return;
-  tree.for_each_share(leaf, classes, [&](uint32_t label, uint32_t share) {
-    row.shares.push_back({static_cast<uint16_t>(label), 0, share});
+void describe_leaf(const AnyTree& tree, uint32_t leaf, const Shape& shape, NodeRow& row) {
+  with_leaves(shape.target, [&](auto leaves) {
+    const uint32_t count = leaves.predictions(shape.outputs);
+    for (uint32_t index = 0; index < count; ++index) {
+      const double prediction = leaves.of_leaf(tree, leaf, shape, index);
+      if (!std::isfinite(prediction)) throw_damaged();
+      if (count == 1) row.prediction = prediction;
+      if (count > 1) row.outputs.emplace_back(index, prediction);
+    }
   });
+  if (!holds_shares(shape.target)) return;
+  tree.for_each_share(leaf, shape.outputs, [&](uint32_t label, uint32_t share) {
+    row.outputs.emplace_back(label, 1.0 * share / kWholeShare);
+  });
+}
+
+// For each leaf, and one more, the draws in the leaves before it. All are 0 if the tree does not have them.
+template <class AnyTree>
+std::vector<uint32_t> draws_before(const AnyTree& tree) {
+  std::vector<uint32_t> before(size_t{tree.header.splits} + 2);
+  if constexpr (std::is_same_v<AnyTree, Tree>) {
+    for (uint32_t leaf = 0; tree.has_draws() && leaf <= tree.header.splits; ++leaf) {
+      before[leaf + 1] = before[leaf] + tree.draws(leaf);
+    }
+  }
+  return before;
 }
 
 // Asks the walk itself where values go, so that the table cannot disagree with prediction.
@@ -43,13 +62,15 @@ std::vector<NodeRow> describe_tree(const View& view, uint32_t index, Span<const 
   const auto tree = view.tree(index);
   const uint32_t splits = tree.header.splits;
   std::vector<NodeRow> rows(size_t{2} * splits + 1);
+  const std::vector<uint32_t> before = draws_before(tree);
   for (std::vector<Node> pending{tree.root()}; !pending.empty();) {
     const Node node = pending.back();
     pending.pop_back();
     const uint32_t number = node_number(node, splits);
     NodeRow& row = rows[number - 1];
+    row.draws = before[node.leaf + node.splits + 1] - before[node.leaf];
     if (node.is_leaf()) {
-      describe_leaf(tree, node.leaf, view.shape.classes, row);
+      describe_leaf(tree, node.leaf, view.shape, row);
       continue;
     }
     const auto child_for = [&](double value) {

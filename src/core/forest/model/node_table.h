@@ -1,6 +1,7 @@
 // One tree of either layout, spelt out for people to read.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "forest/model/stored.h"
@@ -19,8 +20,10 @@ struct NodeRow {
   // Of a factor's levels that can reach the node, the codes that go each way.
   std::vector<int32_t> left_levels;
   std::vector<int32_t> right_levels;
-  double prediction = kMissing;
-  std::vector<Share> shares;
+  uint32_t draws = 0;            // 0 if the tree does not have them
+  double prediction = kMissing;  // of a leaf that has just one
+  // Of any other leaf, and of one with shares: each output from 0 that it holds, with its share or value.
+  std::vector<std::pair<uint32_t, double>> outputs;
 };
 
 // `levels` has each column's number of levels, or 0. Throws if the tree is damaged.

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/parallel.h"
+#include "forest/targets/target.h"
 
 namespace zf::forest {
 namespace {
@@ -133,14 +134,14 @@ class TreeQuantizer {
 
   // Running totals are rounded, so that a leaf's 256ths add up.
   uint32_t code_leaf(uint32_t leaf) {
-    if (shape_.classes == 0) {
+    if (!holds_shares(shape_.target)) {
       const double* palette = codebook_.palette();
-      return nearest(tree_.mean(leaf), codebook_.header.palette, [&](uint32_t index) { return palette[index]; });
+      return nearest(tree_.value(leaf), codebook_.header.palette, [&](uint32_t index) { return palette[index]; });
     }
     const size_t first = shares_.size();
     uint64_t running = kWholeShare / 512;
     uint64_t given = 0;
-    const bool sound = tree_.for_each_share(leaf, shape_.classes, [&](uint32_t label, uint32_t share) {
+    const bool sound = tree_.for_each_share(leaf, shape_.outputs, [&](uint32_t label, uint32_t share) {
       running += share;
       const uint64_t due = smaller<uint64_t>(running / (kWholeShare / 256), 256);
       if (due > given) shares_.push_back({static_cast<uint16_t>(label), 0, static_cast<uint8_t>(due - given - 1)});
@@ -148,7 +149,7 @@ class TreeQuantizer {
     });
     if (!sound || shares_.size() == first) throw_damaged();
     shares_.back().last = 1;
-    if (shares_.size() > first + 1) return static_cast<uint32_t>(shape_.classes + first);
+    if (shares_.size() > first + 1) return static_cast<uint32_t>(shape_.outputs + first);
     const uint32_t label = shares_.back().label;
     shares_.pop_back();
     return label;
@@ -168,6 +169,8 @@ class TreeQuantizer {
 
 std::vector<uint8_t> quantize(Context& context, const StoredForest& stored) {
   const FullView full = stored.full();
+  if (form_of(full.shape.target) == Form::values)
+    throw InputError("A forest of several responses cannot be quantised.");
   std::vector<uint8_t> bytes = build_codebook(context, full);
   Codebook codebook{bytes.data(), {}};
   memcpy(&codebook.header, bytes.data(), sizeof(codebook.header));

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "forest/model/quantize.h"
+#include "forest/targets/target.h"
 
 namespace zf::forest {
 namespace {
@@ -45,7 +46,7 @@ std::vector<double> sample_means(const FullView& full) {
   for (uint32_t index = 0; index < full.shape.trees; ++index) {
     const Tree tree = full.tree(index);
     for (uint32_t leaf = 0; leaf <= tree.header.splits; ++leaf) {
-      const double mean = tree.mean(leaf);
+      const double mean = tree.value(leaf);
       if (!std::isfinite(mean)) throw_damaged();
       means[0] = smaller(means[0], mean);
       means[1] = larger(means[1], mean);
@@ -79,7 +80,8 @@ std::vector<double> choose_palette(const std::vector<double>& means) {
 }  // namespace
 
 std::vector<uint8_t> build_codebook(Context& context, const FullView& full) {
-  std::vector<double> values = full.shape.classes == 0 ? choose_palette(sample_means(full)) : std::vector<double>();
+  std::vector<double> values =
+      holds_shares(full.shape.target) ? std::vector<double>() : choose_palette(sample_means(full));
   const auto palette = static_cast<uint32_t>(values.size());
   std::vector<uint32_t> starts{0};
   for (const std::vector<double>& cuts : column_cuts(context, full)) {

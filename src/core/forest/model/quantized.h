@@ -200,14 +200,12 @@ struct QuantizedTree {
   }
 
   ZF_HD uint32_t leaf_code(uint32_t leaf) const {
-    const size_t at = header.leaves_at();
-    if (header.leaf_bytes == 1) return part<uint8_t>(at)[leaf];
-    return header.leaf_bytes == 2 ? part<uint16_t>(at)[leaf] : part<uint32_t>(at)[leaf];
+    return read_unsigned(bytes + header.leaves_at(), header.leaf_bytes, leaf);
   }
 
-  // NaN if the leaf is damaged.
-  ZF_HD double mean(uint32_t leaf) const {
-    const uint32_t code = leaf_code(leaf);
+  // A quantised leaf has one value. NaN if it is damaged.
+  ZF_HD double value(size_t leaf) const {
+    const uint32_t code = leaf_code(static_cast<uint32_t>(leaf));
     return code < palette.size() ? palette[code] : double{kMissing};
   }
 

@@ -2,23 +2,59 @@
 
 #include <cmath>
 
-#include "forest/targets/leaves.h"
+#include "forest/targets/target.h"
 
 namespace zf::forest {
+namespace {
+
+bool has_leaves_of(const TreeHeader& header, const Shape& shape) {
+  if (holds_shares(shape.target)) return header.leaf_bytes == 1 || header.leaf_bytes == 4;
+  return header.leaf_bytes == sizeof(double) && header.extras == header.leaves() * (shape.outputs - 1);
+}
+
+bool is_width(uint32_t bytes) { return bytes == 1 || bytes == 2 || bytes == 4; }
+
+// Where each tree starts, and last the forest's length. Throws unless the bytes from `start` are exactly the trees.
+template <class Header, class IsSound>
+std::vector<size_t> tree_offsets(Span<const uint8_t> bytes, size_t start, uint32_t trees, IsSound is_sound) {
+  std::vector<size_t> offsets{start};
+  for (uint32_t tree = 1; tree <= trees; ++tree) {
+    const size_t rest = bytes.size() - offsets.back();
+    Header header{};
+    if (rest < sizeof header) throw_damaged("it ends before tree " + std::to_string(tree));
+    memcpy(&header, bytes.data() + offsets.back(), sizeof header);
+    if (!is_sound(header) || header.splits == kDamaged || header.bytes() > rest) {
+      throw_damaged("tree " + std::to_string(tree) + " has the wrong length or kind of leaf");
+    }
+    offsets.push_back(offsets.back() + header.bytes());
+  }
+  if (offsets.back() != bytes.size()) throw_damaged("it goes on after its last tree");
+  return offsets;
+}
+
+}  // namespace
 
 void throw_damaged(const std::string& how) { throw InputError("The stored forest is damaged: " + how + "."); }
 
 StoredForest::StoredForest(Span<const uint8_t> bytes, bool quantized, Shape shape, CacheKey key)
     : bytes_(bytes), quantized_(quantized), shape_(shape), key_(key) {
   if (shape.trees == 0 || shape.trees > kMaxTrees) throw_damaged("its number of trees is impossible");
+  const bool fits_layout = !quantized || holds_shares(shape.target) || shape.outputs == 1;
+  if (!is_possible(shape.target, shape.outputs) || !fits_layout) throw_damaged("its sizes are impossible");
   if (quantized) {
     open_codebook();
     open_quantized_trees();
-    return;
+  } else {
+    open_full_trees();
   }
-  offsets_ = tree_offsets(bytes, shape.trees, shape.classes);
+}
+
+void StoredForest::open_full_trees() {
+  offsets_ = tree_offsets<TreeHeader>(bytes_, 0, shape_.trees, [&](const TreeHeader& header) {
+    return has_leaves_of(header, shape_) && (header.draw_bytes == 0 || is_width(header.draw_bytes));
+  });
   shape_.exponent = INT16_MIN;
-  for (uint32_t tree = 0; tree < shape.trees; ++tree) {
+  for (uint32_t tree = 0; tree < shape_.trees; ++tree) {
     shape_.exponent = larger<int>(shape_.exponent, full().tree(tree).header.exponent);
   }
 }
@@ -36,19 +72,9 @@ void StoredForest::open_codebook() {
 }
 
 void StoredForest::open_quantized_trees() {
-  offsets_ = {codebook_.bytes()};
-  for (uint32_t tree = 1; tree <= shape_.trees; ++tree) {
-    const size_t rest = bytes_.size() - offsets_.back();
-    QuantizedHeader header{};
-    if (rest >= sizeof(header)) memcpy(&header, bytes_.data() + offsets_.back(), sizeof(header));
-    const bool known_leaves = header.leaf_bytes == 1 || header.leaf_bytes == 2 || header.leaf_bytes == 4;
-    if (!known_leaves || header.wide > 1 || header.column_bits > 31 || header.splits == kDamaged ||
-        header.bytes() > rest) {
-      throw_damaged("tree " + std::to_string(tree) + " has the wrong length or kind of leaf");
-    }
-    offsets_.push_back(offsets_.back() + header.bytes());
-  }
-  if (offsets_.back() != bytes_.size()) throw_damaged("it goes on after its last tree");
+  offsets_ = tree_offsets<QuantizedHeader>(bytes_, codebook_.bytes(), shape_.trees, [](const QuantizedHeader& header) {
+    return is_width(header.leaf_bytes) && header.wide <= 1 && header.column_bits <= 31;
+  });
 }
 
 uint32_t StoredForest::splits(uint32_t tree) const {

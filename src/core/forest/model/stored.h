@@ -10,13 +10,6 @@
 
 namespace zf::forest {
 
-struct Shape {
-  uint32_t trees = 0;
-  uint32_t columns = 0;
-  int classes = 0;   // 0 for regression
-  int exponent = 0;  // every mean is below 2^exponent in size
-};
-
 // The two views have the same members, and point into host or device memory. A Cell is a value in
 // the form that the trees compare.
 struct FullView {
@@ -79,6 +72,7 @@ class StoredForest {
   }
 
  private:
+  void open_full_trees();
   void open_codebook();
   void open_quantized_trees();
 

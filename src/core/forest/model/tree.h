@@ -1,27 +1,50 @@
 // The stored forest, and the walk down one of its trees.
 //
-// A forest is self-contained trees laid end to end, so forests merge by concatenation. A tree is
+// A forest is self-contained trees laid end to end, so forests merge by concatenation. A tree is a TreeHeader, which
+// gives the length of each section, and then the sections:
 //
-//   TreeHeader | Split[splits] | leaves[splits + 1] | Share[shares] | uint32[order_words]
+//   splits   Split[splits], in preorder. Leaves run from left to right, so the size of its left subtree is all that a
+//            split needs to find both children.
+//   leaves   splits + 1 numbers of leaf_bytes each, padded to 8 bytes. See below.
+//   extras   words of 8 bytes, for what does not fit there.
+//   orders   uint32[order_words]. For each factor: its number of levels, then each level's position in this tree.
+//   draws    for each leaf, how many of the tree's draws are in it, in draw_bytes each. The whole is padded to 16.
 //
-// with the leaves padded to 8 bytes and the whole to 16. Splits are in preorder and leaves run from
-// left to right, so the size of its left subtree is all that a split needs to find both children.
-// A change to this layout needs a new forest_format in R/forest-format.R.
+// A leaf of shares is a class, in 1 byte if the whole tree allows it. In 4 bytes it may also be kMixedLeaf plus the
+// index of its first Share among the extras. Leaves of K values are K doubles each, which run on from `leaves` into
+// `extras`. The rows in each leaf are an optional part beside the trees: see members.h.
+//
+// This is format 2. A tree of format 1 is one whose draw_bytes is 0, so it is read as it stands, and a forest may mix
+// the two; draws.h fills in what it lacks. A change to this layout needs a new forest_format in R/forest-format.R.
 #pragma once
 
-#include <vector>
-
 #include "base/portable.h"
-#include "base/span.h"
 
 namespace zf::forest {
 
-// The value is the width of a leaf in bytes.
-enum class LeafKind : uint16_t {
-  small_class = 1,  // every leaf is pure: its class
-  class_code = 4,   // a class, or kMixedLeaf plus the index of the leaf's first Share
-  mean = 8,         // a double
+// What all the trees of a forest have in common.
+struct Shape {
+  uint32_t trees = 0;
+  uint32_t columns = 0;
+  uint32_t target = 0;   // its place in Targets
+  uint32_t outputs = 1;  // the classes, or the values in a leaf
+  int exponent = 0;      // every value is below 2^exponent in size
 };
+
+// Element `index` of an array of unsigned integers that are `width` bytes wide: 1, 2 or 4.
+ZF_HD uint32_t read_unsigned(const uint8_t* array, uint32_t width, uint32_t index) {
+  if (width == 1) return array[index];
+  return width == 2 ? reinterpret_cast<const uint16_t*>(array)[index] : reinterpret_cast<const uint32_t*>(array)[index];
+}
+
+ZF_HD void write_unsigned(uint8_t* array, uint32_t width, uint32_t index, uint32_t value) {
+  if (width == 1) array[index] = static_cast<uint8_t>(value);
+  if (width == 2) reinterpret_cast<uint16_t*>(array)[index] = static_cast<uint16_t>(value);
+  if (width == 4) reinterpret_cast<uint32_t*>(array)[index] = value;
+}
+
+// The draw_bytes of a tree whose fullest leaf has so many draws.
+ZF_HD uint8_t bytes_for_draws(uint32_t most) { return most <= UINT8_MAX ? 1 : most <= UINT16_MAX ? 2 : 4; }
 
 inline constexpr uint32_t kMixedLeaf = 1U << 31;
 inline constexpr uint32_t kWholeShare = 1U << 31;
@@ -54,18 +77,18 @@ struct Split {
 
 struct TreeHeader {
   uint32_t splits;
-  uint32_t shares;
-  // For each factor: its number of levels, then each level's position in this tree's order.
+  uint32_t extras;
   uint32_t order_words;
-  LeafKind leaf_kind;
-  int16_t exponent;  // every mean is below 2^exponent in size
+  uint8_t leaf_bytes;
+  uint8_t draw_bytes;
+  int16_t exponent;  // every value is below 2^exponent in size
 
+  ZF_HD size_t leaves() const { return size_t{splits} + 1; }
   ZF_HD size_t leaves_at() const { return sizeof(TreeHeader) + sizeof(Split) * splits; }
-  ZF_HD size_t shares_at() const {
-    return (leaves_at() + static_cast<size_t>(leaf_kind) * (size_t{splits} + 1) + 7) / 8 * 8;
-  }
-  ZF_HD size_t orders_at() const { return shares_at() + sizeof(Share) * shares; }
-  ZF_HD size_t bytes() const { return (orders_at() + size_t{4} * order_words + 15) / 16 * 16; }
+  ZF_HD size_t extras_at() const { return (leaves_at() + leaf_bytes * leaves() + 7) / 8 * 8; }
+  ZF_HD size_t orders_at() const { return extras_at() + size_t{8} * extras; }
+  ZF_HD size_t draws_at() const { return orders_at() + size_t{4} * order_words; }
+  ZF_HD size_t bytes() const { return (draws_at() + draw_bytes * leaves() + 15) / 16 * 16; }
 };
 
 static_assert(sizeof(TreeHeader) == 16 && sizeof(Split) == 16 && sizeof(Share) == 8);
@@ -87,7 +110,7 @@ struct Node {
 
 inline constexpr uint32_t kDamaged = UINT32_MAX;
 
-// A tree in host or device memory, whose length tree_offsets() has checked. Nothing else about it
+// A tree in host or device memory, whose header StoredForest has checked. Nothing else about it
 // is trusted: every index is checked where it is used.
 struct Tree {
   const uint8_t* bytes;
@@ -157,20 +180,25 @@ struct Tree {
     return node.leaf;
   }
 
-  ZF_HD double mean(uint32_t leaf) const { return part<double>(header.leaves_at())[leaf]; }
+  ZF_HD double value(size_t index) const { return part<double>(header.leaves_at())[index]; }
+
+  ZF_HD bool has_draws() const { return header.draw_bytes != 0; }
+  ZF_HD uint32_t draws(uint32_t leaf) const {
+    return read_unsigned(bytes + header.draws_at(), header.draw_bytes, leaf);
+  }
 
   // Calls visit(class, share out of kWholeShare) for each class in a leaf. False if it is damaged.
   template <class Visit>
   ZF_HD bool for_each_share(uint32_t leaf, uint32_t classes, const Visit& visit) const {
-    const uint32_t code = header.leaf_kind == LeafKind::small_class ? part<uint8_t>(header.leaves_at())[leaf]
-                                                                    : part<uint32_t>(header.leaves_at())[leaf];
+    const uint32_t code =
+        header.leaf_bytes == 1 ? part<uint8_t>(header.leaves_at())[leaf] : part<uint32_t>(header.leaves_at())[leaf];
     if (code < classes) {
       visit(code, kWholeShare);
       return true;
     }
     if (code < kMixedLeaf) return false;
-    for (uint32_t index = code - kMixedLeaf; index < header.shares; ++index) {
-      const Share entry = part<Share>(header.shares_at())[index];
+    for (uint32_t index = code - kMixedLeaf; index < header.extras; ++index) {
+      const Share entry = part<Share>(header.extras_at())[index];
       if (entry.label >= classes) return false;
       visit(uint32_t{entry.label}, entry.share);
       if (entry.last != 0) return true;
@@ -178,9 +206,5 @@ struct Tree {
     return false;
   }
 };
-
-// Where each tree starts, and last the forest's length. `classes` is 0 for regression. Throws an
-// input error unless the bytes are exactly `trees` trees with leaves of that sort.
-std::vector<size_t> tree_offsets(Span<const uint8_t> forest, int64_t trees, int classes);
 
 }  // namespace zf::forest

@@ -11,12 +11,13 @@ namespace zf::forest {
 void finish_out_of_bag(Context& context, const Shape& shape, const double* votes, const int32_t* voters,
                        const Predictions& out);
 
-// The misclassified share or mean squared error of those predictions, without rows of weight 0. NA if none is left.
+// The mean loss of those predictions, without rows of weight 0. NA if none is left.
 double out_of_bag_error(Context& context, const Shape& shape, const Response& response, const double* votes,
                         const int32_t* voters);
 
-// The out-of-bag error of the traced rows after each tree, from FitOutput::trace. NaN until a row has a vote.
+// The out-of-bag error of the traced rows after each of the forest's last trees, whose FitOutput::trace this is.
+// `votes` and `voters` are those of the trees before them, or null if there are none. NaN until a row has a vote.
 std::vector<double> error_curve(Context& context, const StoredForest& stored, const Response& response,
-                                const int32_t* trace);
+                                Span<const int32_t> trace, const double* votes, const int32_t* voters);
 
 }  // namespace zf::forest

@@ -22,23 +22,30 @@ struct OutOfBag {
 struct Permuter {
   FullView forest;
   const Column* columns;
-  const int32_t* labels;
-  const double* values;
+  Response response;
   uint64_t seed;
-  int error_exponent;  // every difference of two responses is below 2^error_exponent in size
+  int error_exponent;  // every error is below 2^error_exponent in size; 0 for classes
   int loss_bits;
 
-  ZF_HD double loss(double predicted, uint32_t row) const {
-    if (forest.shape.classes != 0) return predicted == labels[row] ? 0 : 1;
-    const double unit = power_of_two(1 - error_exponent);
-    const double error = (predicted / 2 - values[row] / 2) * unit;
-    return smaller(error * error, 1.0);
+  // At most 1, or NaN if the leaf is damaged.
+  ZF_HD double loss(const Tree& tree, uint32_t leaf, uint32_t row) const {
+    if (leaf == kDamaged) return kMissing;
+    bool sound = true;
+    const double found = with_target(response.target, [&](auto target) {
+      const auto predicted = [&](uint32_t index) {
+        const double prediction = decltype(target)::Leaves::of_leaf(tree, leaf, forest.shape, index);
+        sound = sound && fabs(prediction) < kInfinity;
+        return prediction;
+      };
+      return target.loss(response, row, predicted, error_exponent);
+    });
+    return sound ? smaller(found, 1.0) : double{kMissing};
   }
 
-  // The mean rise in the misclassified share or the squared error, from the sum over `predictions`.
+  // The mean rise in the target's loss, from the sum over `predictions`.
   double mean_rise(int64_t sum, double predictions) const {
     const double mean = static_cast<double>(sum) / predictions;
-    return std::ldexp(mean, (forest.shape.classes == 0 ? 2 * error_exponent : 0) - loss_bits);
+    return std::ldexp(mean, 2 * error_exponent - loss_bits);
   }
 
   // Calls add(column, rise in loss) for the tree's out-of-bag row number `index`. False if the tree is damaged.
@@ -48,11 +55,8 @@ struct Permuter {
     const uint32_t width = forest.shape.columns;
     const uint32_t row = bag.rows[index] - bag.base;
     const auto own_value = [&](uint32_t column) { return columns[column].value(row); };
-    const uint32_t own_leaf = tree.find_leaf(width, own_value);
-    if (own_leaf == kDamaged) return false;
-    const double predicted = leaf_prediction(tree, own_leaf, forest.shape.classes);
-    if (!(fabs(predicted) < kInfinity)) return false;
-    const double own_loss = loss(predicted, row);
+    const double own_loss = loss(tree, tree.find_leaf(width, own_value), row);
+    if (!(own_loss <= 1)) return false;
 
     uint64_t seen = 0;  // of each column met so far, its number modulo 64
     for (Node node = tree.root(); !node.is_leaf(); tree.step(node, width, own_value)) {
@@ -66,11 +70,9 @@ struct Permuter {
       if (borrowed == own) continue;
       const uint32_t leaf = descend(tree, node, width,
                                     [&](uint32_t column) { return column == shuffled ? borrowed : own_value(column); });
-      if (leaf == kDamaged) return false;
-      const double changed = leaf_prediction(tree, leaf, forest.shape.classes);
-      if (!(fabs(changed) < kInfinity)) return false;
-      if (changed == predicted) continue;
-      add(shuffled, static_cast<int64_t>(rint((loss(changed, row) - own_loss) * power_of_two(loss_bits))));
+      const double rise = loss(tree, leaf, row) - own_loss;
+      if (!(rise <= 1)) return false;
+      if (rise != 0) add(shuffled, static_cast<int64_t>(rint(rise * power_of_two(loss_bits))));
     }
     return true;
   }
@@ -90,7 +92,6 @@ struct PermutationTask {
   const StoredForest& forest;
   Table table;
   CacheKey table_key;
-  Response response;
   Sampling sampling;
   Permuter permuter;  // over host memory
 };

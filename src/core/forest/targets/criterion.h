@@ -1,7 +1,7 @@
-// How good a cut is. A node's rows add up in channels: one per class, or one for a numeric response.
-// A cut's score comes from one term per channel, added in class order. The highest score wins.
+// How good a cut is. A node's rows add up in channels: one for each class, or for each numeric response.
+// A cut's score comes from one term per channel, added in their order. The highest score wins.
 //
-// To add a criterion, follow balanced_gini: a name in Criterion and in R/forest-options.R, and a case in
+// To add a criterion, follow balanced_gini: a name in Criterion and in its target's R file, and a case in
 // impurity_fall(), which both backends call. tests/testthat/helper-growth.R has its twin in plain R.
 #pragma once
 
@@ -10,9 +10,10 @@
 
 #include "base/portable.h"
 #include "forest/arithmetic.h"
-#include "forest/grow/options.h"
 
 namespace zf::forest {
+
+enum class Criterion : int32_t { gini, entropy, mse, poisson, tabulated, balanced_gini };
 
 inline constexpr float kNoScore = -std::numeric_limits<float>::infinity();
 

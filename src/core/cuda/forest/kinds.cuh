@@ -1,0 +1,71 @@
+// The kinds of fit that the split kernels are compiled for.
+//
+// All are made from the same code: a kind's narrow() changes no value, but tells the compiler what holds for its fits,
+// which then drops the branches and the registers that only other fits need. Two general kinds serve every target
+// between them, and the commonest fits have kinds of their own.
+#pragma once
+
+#include "forest/grow/growth.h"
+
+namespace zf::cuda {
+
+// Any target that has Form::values, or any that has another form. One kind for both makes the second a seventh slower.
+template <bool kSeveral>
+struct General {
+  static constexpr bool kIsPlain = false;
+  static constexpr bool kMayCopyRanks = kSeveral;
+
+  __device__ __forceinline__ static forest::Training narrow(forest::Training training) {
+    training.response.target = among_own(training.response.target);
+    if (!kSeveral) return training;
+    training.response.output_stride = 1;
+    training.scoring.criterion = forest::Criterion::mse;
+    return training;
+  }
+
+ private:
+  // `code` itself, as a choice among this kind's targets alone.
+  template <uint32_t kCode = 0>
+  __device__ __forceinline__ static uint32_t among_own(uint32_t code, uint32_t chosen = forest::kTargets) {
+    if constexpr (kCode == forest::kTargets) {
+      return chosen;
+    } else {
+      const bool is_own = (forest::TargetAt<kCode>::kForm == forest::Form::values) == kSeveral;
+      return among_own<kCode + 1>(code, is_own && (chosen == forest::kTargets || code == kCode) ? kCode : chosen);
+    }
+  }
+};
+
+// One target without weights, by its plain criterion, and with classes that fit the bits of a word.
+template <uint32_t kCode>
+struct Plain {
+  using Target = forest::TargetAt<kCode>;
+  static constexpr bool kIsPlain = true;
+  static constexpr bool kMayCopyRanks = true;
+
+  __device__ __forceinline__ static forest::Training narrow(forest::Training training) {
+    forest::Response& response = training.response;
+    response.target = kCode;
+    response.weights = {};
+    training.scoring.criterion = Target::kPlainCriterion;
+    if (Target::kForm == forest::Form::label) response.outputs = (response.outputs - 1) % 32 + 1;
+    if (Target::kForm == forest::Form::value) response.outputs = 1;
+    return training;
+  }
+};
+
+// Returns use(the fit's kind).
+template <uint32_t kCode = 0, class Use>
+auto with_kind(const forest::Training& training, const Use& use) {
+  if constexpr (kCode == forest::kTargets) {
+    return training.form() == forest::Form::values ? use(General<true>{}) : use(General<false>{});
+  } else {
+    if constexpr (forest::TargetAt<kCode>::kOwnKernels) {
+      const bool fits = training.response.target == kCode && training.is_plain() && training.labels() <= 32;
+      if (fits) return use(Plain<kCode>{});
+    }
+    return with_kind<kCode + 1>(training, use);
+  }
+}
+
+}  // namespace zf::cuda
