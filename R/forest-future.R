@@ -85,7 +85,7 @@ collect_values <- function(futures, progress) {
   })
 }
 
-# Runs on a worker.
+# Grows a job's trees. It runs on a worker.
 grow_range <- function(job) {
   version <- getNamespaceVersion("zforest")
   if (version != job$version) {

@@ -10,7 +10,7 @@ window_means <- function(values, window) {
   if (window > length(values)) {
     return(means)
   }
-  # R can heed Ctrl-C between pieces.
+  # The work is done in pieces, because R notices Ctrl-C only between them.
   piece <- max(2^15, 4 * window)
   for (first in seq(window, length(values), by = piece)) {
     last <- min(first + piece - 1, length(values))

@@ -84,7 +84,7 @@ check_text_order <- function(column, name, rows, group) {
   }
 }
 
-# Only a warning, since the numbers in a label need not be times.
+# This is a warning and not an error, since the numbers in a label need not be times.
 check_label_order <- function(column, labels, name, rows, group) {
   if (has_arranged_levels(column)) {
     return(invisible())

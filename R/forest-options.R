@@ -55,7 +55,7 @@ tabulate_criterion <- function(criterion) {
   }
   shares <- seq(0, 1, length.out = 4097L)
   values <- vapply(shares, at, 0)
-  # A form such as p * log(p) has only a limit at the ends.
+  # A form such as p * log(p) is not defined at a share of 0 or 1, so its value very close by stands in.
   if (is.nan(values[[1L]])) values[[1L]] <- at(2^-1000)
   if (is.nan(values[[4097L]])) values[[4097L]] <- at(1 - 2^-53)
   bad <- which(!is.finite(values))

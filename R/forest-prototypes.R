@@ -1,7 +1,7 @@
 # A term can strip a column of its meaning, as `as.numeric(length)` does, before the reader of columns sees it. So a
 # fit keeps a prototype of each column that goes into a term, and new columns are brought to it first.
 
-# No rows of the column, with its unit, levels or time zone. NULL for a column that no forest could read.
+# An empty column with the same unit, levels or time zone, or NULL for a column that no forest could read.
 column_prototype <- function(column) {
   # Only the attributes are wanted, and reading a long column of another class takes time.
   if (!inherits(column, kind_classes)) column <- plain_column(utils::head(column, 1L))
@@ -99,7 +99,7 @@ newly_coded_levels <- function(code, prototypes, scope) {
   )
 }
 
-# Those of a factor column, or of a factor that with_fixed_coding() has frozen. NULL for anything else.
+# The training levels of a factor column, or of a factor that with_fixed_coding() has frozen. NULL for anything else.
 training_levels <- function(code, prototypes) {
   if (is.name(code)) {
     levels(prototypes[[as.character(code)]])

@@ -12,7 +12,7 @@ outside_objects <- function(expressions, env, data) {
   objects[!is_column]
 }
 
-# all.vars() misses those that make up a function, as `known` does in `ecdf(known)(a)`.
+# all.vars() misses the variables in a call that makes the function to be called, such as `known` in `ecdf(known)(a)`.
 function_variables <- function(code) {
   if (!is.call(code) || is_call_to(code, c("::", ":::"))) {
     return(NULL)
@@ -61,7 +61,7 @@ detach_object <- function(object, copies) {
 detach_function <- function(original, copies) {
   detached <- utils::removeSource(original)
   environment(detached) <- outside_scope(list())
-  # Listed before its needs are copied, since they may call it in turn.
+  # The function is listed before the objects that it names are copied, since they may call it in turn.
   copies$originals <- c(copies$originals, original)
   copies$detached <- c(copies$detached, detached)
   code <- as.call(c(quote(list), unname(as.list(formals(detached))), list(body(detached))))
@@ -93,7 +93,7 @@ term_scope <- function(terms, design, data, arg) {
   list2env(columns, parent = outside_scope(design$outside))
 }
 
-# What a term assigns stays in its own frame.
+# Each term is computed in a frame of its own, so that what it assigns cannot reach the other terms.
 value_in <- function(term, scope) eval(term, list(), scope)
 
 term_values <- function(term, label, scope, rows, arg) {

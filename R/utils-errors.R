@@ -25,7 +25,7 @@ as_one_warning <- function(code) {
   value
 }
 
-# The library calls this.
+# The library calls this to give the user a message.
 inform <- function(text) {
   message(structure(list(message = paste0(text, "\n")), class = c("zforest_message", "message", "condition")))
 }

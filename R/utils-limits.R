@@ -64,7 +64,7 @@ check_table_size <- function(rows, columns, arg) {
 # Refuses a result of `bytes` that would not fit. `ways_out` is a sentence of advice.
 require_memory <- function(bytes, ways_out) native(cpp_require_memory(bytes, ways_out))
 
-# Before the trees grow, which may take minutes.
+# The lists for quantiles are checked before the trees grow, since that may take minutes.
 check_quantile_memory <- function(rows, trees) {
   require_memory(4 * rows * trees, "With `quantiles = TRUE`, grow fewer trees or on fewer rows.")
 }

@@ -5,7 +5,7 @@
 missing_number_pattern <- paste0(
   "^(n[./]? ?[ad][.]?|nan|null|none|nil|missing|[-.?*]+|\u2013|\u2014|\\\\n|#.+|err:[0-9]+|[<>]=? ?[0-9.,]+)$"
 )
-# Fewer spellings, since "None", "Na" and "-" are often classes.
+# A response has fewer spellings of a missing value, since "None", "Na" and "-" are often real classes.
 missing_class_pattern <- "^(|n/a|n[.]a[.]|#.+[!?]|#n/a|null|[.?])$"
 
 number_patterns <- c(
@@ -106,7 +106,7 @@ names_periods <- function(text) {
   all(endsWith(text, "-01")) || isTRUE(all(diff(as.integer(as.Date(text, "%Y-%m-%d"))) %% 7L == 0L))
 }
 
-# A few dates may name batches.
+# A column with only a few dates may use them as the names of batches.
 looks_like_dates <- function(survey) {
   dates <- survey$form == "date"
   sum(survey$rows[dates]) >= 0.9 * sum(survey$rows[survey$form != "missing"]) &&
@@ -120,7 +120,7 @@ looks_like_numbers <- function(survey, is_factor) {
   distinct <- length(numbers) + formatted
   stray_rows <- sum(survey$rows[form %in% c("other", "date")])
   fractions <- sum(grepl(".", numbers, fixed = TRUE))
-  # Only codes have leading zeros.
+  # Digits with leading zeros are codes, and not measurements.
   if (distinct < 2L || (fractions + formatted == 0L && any(grepl("^0[0-9]", numbers)))) {
     FALSE
   } else if (stray_rows == 0L) {

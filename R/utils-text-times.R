@@ -36,7 +36,7 @@ label_ranks <- function(text) {
   replace(rep(NA_integer_, length(text)), alike, data.table::frankv(lapply(numbers, as.double), ties.method = "dense"))
 }
 
-# With a decimal point, and with a decimal comma.
+# The text as numbers, read once with a decimal point and once with a decimal comma.
 number_readings <- function(text) {
   plain <- text_numbers(text)
   read <- function(forms, dropped) {
@@ -52,7 +52,7 @@ clock_pattern <- paste0(
   " ?(?:z|[a-z]{3,4})?(?:(?<sign>[+-])(?<zone_hour>\\d\\d):?(?<zone_minute>\\d\\d)?)?$"
 )
 
-# In seconds, once for each of `rival_layouts`.
+# The text as times in seconds, read once for each of `rival_layouts`.
 time_readings <- function(text) {
   found <- regexpr(clock_pattern, text, perl = TRUE)
   part <- function(name) {
