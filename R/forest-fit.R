@@ -11,6 +11,20 @@
 #' by their order. Other factors are ordered by the response within each tree's own sample. Missing values go to
 #' whichever side scores better.
 #'
+#' @section Several responses:
+#' `cbind(a, b) ~ .`, or a matrix or data frame of 2 to 64 numeric columns as `y`, grows one forest that predicts them
+#' all. They share its splits, which helps where they depend on the same predictors. Each is standardised for splitting,
+#' so their units do not matter. A row that lacks any of them has a missing response.
+#'
+#' * [predict()][predict.gpu_forest], [fitted()], [residuals()] and the `prediction` of [forest_tree()] are matrices
+#'   with a column for each response. `type = "trees"` gives an array of rows by trees by responses.
+#' * `oob_error` is the mean, over the responses, of the mean squared error divided by the variance. Importance is such
+#'   a mean too.
+#' * [forest_score()] is the mean of the responses' R squared. [summary()] has each one's `r_squared` and `rmse`.
+#' * [partial_dependence()] has a row for each value and `response`, and its plot a panel for each of the first six.
+#'
+#' The criterion is `"mse"`, and there are no quantiles and no [quantize_forest()].
+#'
 #' @section Formulas:
 #' A formula may use `.`, `-`, `- c(a, b)` and terms such as `log(x)`. Its variables must be columns of `data`, and `.`
 #' leaves out an sf table's geometry. Constants and functions that a term names are copied into the fit, which keeps no
@@ -79,6 +93,9 @@
 #'
 #' # Missing predictors stay, and rows without a response go.
 #' gpu_forest(log(Ozone) ~ . - Day, airquality, na = "omit", seed = 1)
+#'
+#' both <- gpu_forest(cbind(mpg, qsec) ~ ., mtcars, seed = 1)
+#' predict(both, mtcars[1:3, ])
 #' @export
 gpu_forest <- function(x, y, ..., formula, data, trees = 500, mtry = NULL, min_node_size = NULL, min_leaf_size = 1,
                        max_depth = Inf, max_leaves = Inf, replace = TRUE, sample_fraction = NULL, weights = NULL,

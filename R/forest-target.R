@@ -6,6 +6,7 @@
 # Every target, with the responses that it takes. A response gets the first target that accepts it.
 forest_targets <- c(
   mean = "one vector of numbers",
+  means = "a matrix of numbers",
   classes = "a factor, text or logical values"
 )
 

@@ -101,6 +101,23 @@ by their order. Other factors are ordered by the response within each tree's own
 whichever side scores better.
 }
 
+\section{Several responses}{
+
+\code{cbind(a, b) ~ .}, or a matrix or data frame of 2 to 64 numeric columns as \code{y}, grows one forest that predicts them
+all. They share its splits, which helps where they depend on the same predictors. Each is standardised for splitting,
+so their units do not matter. A row that lacks any of them has a missing response.
+\itemize{
+\item \link[=predict.gpu_forest]{predict()}, \code{\link[=fitted]{fitted()}}, \code{\link[=residuals]{residuals()}} and the \code{prediction} of \code{\link[=forest_tree]{forest_tree()}} are matrices
+with a column for each response. \code{type = "trees"} gives an array of rows by trees by responses.
+\item \code{oob_error} is the mean, over the responses, of the mean squared error divided by the variance. Importance is such
+a mean too.
+\item \code{\link[=forest_score]{forest_score()}} is the mean of the responses' R squared. \code{\link[=summary]{summary()}} has each one's \code{r_squared} and \code{rmse}.
+\item \code{\link[=partial_dependence]{partial_dependence()}} has a row for each value and \code{response}, and its plot a panel for each of the first six.
+}
+
+The criterion is \code{"mse"}, and there are no quantiles and no \code{\link[=quantize_forest]{quantize_forest()}}.
+}
+
 \section{Formulas}{
 
 A formula may use \code{.}, \code{-}, \code{- c(a, b)} and terms such as \code{log(x)}. Its variables must be columns of \code{data}, and \code{.}
@@ -141,6 +158,9 @@ predict(fit, iris[c(1, 51, 101), ], type = "prob")
 
 # Missing predictors stay, and rows without a response go.
 gpu_forest(log(Ozone) ~ . - Day, airquality, na = "omit", seed = 1)
+
+both <- gpu_forest(cbind(mpg, qsec) ~ ., mtcars, seed = 1)
+predict(both, mtcars[1:3, ])
 }
 \references{
 Breiman, L. (2001). Random forests. \emph{Machine Learning} 45, 5-32.

@@ -33,6 +33,8 @@ coin <- runif(3.4e6)
 grow_huge <- function(y) gpu_forest(huge, y, trees = 1, sample_fraction = 1e-3, max_depth = 3, seed = 1)$forest
 numbers <- grow(amount, quantiles = TRUE, weights = table$a, device = "cpu")
 classes <- grow(kind, min_leaf_size = 5, device = "cpu")
+several <- cbind(signal, 1e6 * tall$a, tall$b + rnorm(5000))
+means <- grow(several[1:600, ], device = "cpu")
 broad <- gpu_forest(t(x[1:500, ]), 1:3, trees = 9, min_node_size = 1, seed = 1, device = "cpu")
 
 # Ties are settled by code of their own.
@@ -50,6 +52,9 @@ cases <- alist(
   grow(kind)$forest, grow(amount)$forest, grow(kind, weights = table$a, criterion = "entropy")$forest,
   grow(kind == kind[1], max_leaves = 9)$forest, grow_top(signal), grow_top(signal > 3), grow_top(cut(signal, 70)),
   grow_top(cut(signal, 5), weights = tall$a), grow_huge(coin), grow_huge(coin > 0.5),
+  grow(several[1:600, ])$oob, grow(several[1:600, ], weights = table$a)$forest, grow_top(several),
+  grow_top(several, weights = tall$a), predict(means, table), predict(means, table, type = "trees"),
+  forest_importance(means, "permutation", table), partial_dependence(means, "a", table[1:100, ], points = 3),
   in_pieces(zknn(line, 2)), in_pieces(zfof(line, 1e-4)),
   predict(classes, table, type = "prob"), predict(numbers, table), predict(classes, table, type = "trees"),
   predict(numbers, table[1:40, ], type = "quantile"), predict(quantize_forest(numbers), gpu_data(table)),

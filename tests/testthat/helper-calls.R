@@ -26,6 +26,10 @@ every_call <- function() {
     fof_groups = function(...) fof_groups(groups, x[, 1], x[, 2], ...),
     gpu_forest = function(...) grow(predictors, table$kind, ...),
     gpu_data = function(...) grow(gpu_data(predictors[1:2], ...), table$amount, weights = 1:40, ...),
+    several_responses = function(...) {
+      fit <- gpu_forest(predictors, cbind(table$amount, table$noise), trees = 2, max_leaves = 3, seed = 1, ...)
+      list(fit$forest, fit$oob, predict(fit, table, ...))
+    },
     add_trees = function(...) add_trees(numbers, 1, table[1:9, ], new_batch = TRUE, ...)[c("forest", "leaf_lists")],
     predict = function(...) predict(classes, table, "prob", ...),
     predict_quantized = function(...) predict(quantize_forest(numbers), table, ...),

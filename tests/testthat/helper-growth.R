@@ -34,7 +34,7 @@ plain_out_of_bag <- function(fit) {
   vapply(seq_len(fit$trees), function(tree) plain_bootstrap(fit$rows, fit$options$seed, tree) == 0, logical(fit$rows))
 }
 
-# Each row of `left` and `right` is a child: its mass in each class, or its mass and its sum of responses.
+# Each row of `left` and `right` is a child: its mass in each class, or its mass and its sum of each response.
 plain_fall <- function(criterion, left, right) {
   by_share <- function(f) function(sums) rowSums(sums) * rowSums(f(sums / rowSums(sums)))
   impurity <- if (is.function(criterion)) {
@@ -44,7 +44,7 @@ plain_fall <- function(criterion, left, right) {
       gini = ,
       balanced_gini = by_share(function(p) p * (1 - p)),
       entropy = by_share(function(p) -p * log(pmax(p, 1e-300))),
-      mse = function(sums) -sums[, 2]^2 / sums[, 1],
+      mse = function(sums) -rowSums(sums[, -1, drop = FALSE]^2) / sums[, 1],
       poisson = function(sums) ifelse(sums[, 2] > 1e-9, -sums[, 2] * log(abs(sums[, 2]) / sums[, 1]), Inf)
     )
   }
@@ -88,7 +88,11 @@ split_faults <- function(node, x, left, sums, falls, rules) {
 
 leaf_faults <- function(node, sums, falls, rules) {
   totals <- colSums(sums[, -1, drop = FALSE])
-  holds <- if (is.null(node$shares)) node$prediction - totals[2] / totals[1] else node$shares - totals / sum(totals)
+  holds <- if (is.null(node$shares)) {
+    node$prediction / rules$spreads - totals[-1] / totals[1]
+  } else {
+    node$shares - totals / sum(totals)
+  }
   c(
     if (max(abs(holds)) > 1e-8) "the leaf's value is wrong",
     if (length(unlist(falls)) > 0 && rules$mtry == length(falls)) "it should be split"
@@ -101,16 +105,17 @@ expect_tree_follows_rules <- function(x, y, weights = NULL, criterion = NULL, mt
   rules <- fit$options
   if (is.function(criterion)) rules$criterion <- criterion
   rules$mass <- function(sums) if (is.factor(y)) rowSums(sums[, -1, drop = FALSE]) else sums[, 2]
-  draws <- plain_bootstrap(length(y), 7, 1)
+  rules$spreads <- if (is.matrix(y)) apply(y, 2, sd) else 1
+  draws <- plain_bootstrap(NROW(y), 7, 1)
   mass <- draws * if (is.null(weights)) 1 else weights
-  sums <- cbind(draws, mass * if (is.factor(y)) outer(y, levels(y), `==`) else cbind(1, y))
+  sums <- cbind(draws, mass * if (is.factor(y)) outer(y, levels(y), `==`) else cbind(1, t(t(y) / rules$spreads)))
   ranks <- lapply(x, function(values) match(values, sort(unique(values))))
   nodes <- forest_tree(fit, shares = is.factor(y))
 
   visit <- function(index, rows, depth) {
     node <- nodes[index, ]
     own <- sums[rows, , drop = FALSE]
-    open <- length(unique(y[rows])) > 1 && sum(draws[rows]) > rules$min_node_size && depth < rules$max_depth
+    open <- NROW(unique(take_rows(y, rows))) > 1 && sum(draws[rows]) > rules$min_node_size && depth < rules$max_depth
     falls <- if (open) lapply(ranks, function(column) plain_cuts(column[rows], own, rules))
     at_node <- function(faults) {
       sprintf("node %d: %s", index, c(faults, if (node$draws != sum(draws[rows])) "its draws are miscounted"))

@@ -32,6 +32,14 @@ test_that("a fit keeps nothing that grows with rows times trees", {
   expect_lt(length(serialize(gpu_forest(Survived ~ ., people, seed = 1, device = "cpu"), NULL)), 1e6)
 })
 
+# A fit to two responses of messy_table(60), with its `predictions` for that table when it was saved.
+stored_means <- function() readRDS(test_path("fixtures", "forest-format-2-means.rds"))
+
+test_on_devices("a saved forest of several responses gives what it gave then", {
+  saved <- stored_means()
+  expect_identical(predict(saved$fit, messy_table(60)), saved$predictions)
+})
+
 test_on_devices("objects survive saveRDS()", {
   saved <- through_rds(stored_objects())
   expect_identical(stored_results(saved), saved$results)
@@ -103,11 +111,11 @@ fuzz_rounds <- function(device) {
 test_on_devices("random damage to the trees and lists never crashes or hangs", {
   withr::local_pdf(NULL)
   saved <- stored_objects()
-  fits <- c(saved[c("numbers", "classes", "quantized")], list(quantize_forest(saved$numbers)))
+  fits <- c(saved[c("numbers", "classes", "quantized")], list(quantize_forest(saved$numbers), stored_means()$fit))
   lists <- list(c("leaf_lists", "ends"), c("leaf_lists", "members"), c("oob", "curve"), c("oob", "voters"))
   withr::local_seed(1)
   for (round in seq_len(fuzz_rounds(device))) {
-    fit <- fits[[round %% 4 + 1]]
+    fit <- fits[[round %% length(fits) + 1]]
     at <- sample(if (round %% 3 == 0) 48 else length(fit$forest), sample(4, 1))
     fit$forest[at] <- as.raw(sample(c(0, 1, 127, 128, 255, sample(255, 3)), length(at), TRUE))
     expect_no_other_failure(fit, saved$table)
@@ -123,7 +131,7 @@ test_that("a part of the wrong type or length never crashes", {
   withr::local_pdf(NULL)
   saved <- stored_objects()
   old <- readRDS(test_path("fixtures", "forest-format-1.rds"))
-  for (fit in c(saved[c("numbers", "classes")], old["classes"])) {
+  for (fit in c(saved[c("numbers", "classes")], old["classes"], stored_means()["fit"])) {
     nested <- lapply(c("target", "schema", "options", "oob", "leaf_lists", "design"), function(name) {
       lapply(names(fit[[name]]), function(part) c(name, part))
     })

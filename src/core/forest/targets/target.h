@@ -21,10 +21,11 @@
 
 #include "forest/targets/classes.h"
 #include "forest/targets/mean.h"
+#include "forest/targets/means.h"
 
 namespace zf::forest {
 
-using Targets = std::tuple<Mean, Classes>;
+using Targets = std::tuple<Mean, Classes, Means>;
 
 inline constexpr uint32_t kTargets = std::tuple_size_v<Targets>;
 
