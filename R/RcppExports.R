@@ -5,8 +5,8 @@ cpp_catalogue <- function(x, group, weights, values, settings) {
     .Call(`_zforest_cpp_catalogue`, x, group, weights, values, settings)
 }
 
-cpp_catalogue_across <- function(x, group, size, weights, values, ranks, settings) {
-    .Call(`_zforest_cpp_catalogue_across`, x, group, size, weights, values, ranks, settings)
+cpp_catalogue_across <- function(x, group, size, weights, values, processes, settings) {
+    .Call(`_zforest_cpp_catalogue_across`, x, group, size, weights, values, processes, settings)
 }
 
 cpp_fit_forest <- function(table, response, options, settings) {
@@ -89,12 +89,12 @@ cpp_dendrogram <- function(from, to, points) {
     .Call(`_zforest_cpp_dendrogram`, from, to, points)
 }
 
-cpp_fof_across <- function(x, link_length, min_size, ranks, settings) {
-    .Call(`_zforest_cpp_fof_across`, x, link_length, min_size, ranks, settings)
+cpp_fof_across <- function(x, link_length, min_size, processes, settings) {
+    .Call(`_zforest_cpp_fof_across`, x, link_length, min_size, processes, settings)
 }
 
-cpp_knn_across <- function(x, query, k, self, max_dist, wide, ranks, settings) {
-    .Call(`_zforest_cpp_knn_across`, x, query, k, self, max_dist, wide, ranks, settings)
+cpp_knn_across <- function(x, query, k, self, max_dist, wide, processes, settings) {
+    .Call(`_zforest_cpp_knn_across`, x, query, k, self, max_dist, wide, processes, settings)
 }
 
 cpp_mpi_has_ended <- function(finalized) {

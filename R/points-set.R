@@ -11,7 +11,7 @@
 #   from_sf  whether the column names are sf's X, Y and Z rather than the user's
 
 max_tree_columns <- 8L
-max_scan_columns <- 4096L
+max_brute_force_columns <- 4096L
 
 # The point sets of a call: `x`, and `query` (called `query_arg` by the user) unless it is NULL.
 resolve_points <- function(x, query, coords, period, lonlat, na,
@@ -123,7 +123,7 @@ check_column_limit <- function(points, limit) {
   if (length(points$period) > limit) {
     abort_input(
       "`x` has ", length(points$period), " columns, and the limit is ", limit,
-      if (limit < max_scan_columns) " (only `zknn()` and `kth_distance()` take more)",
+      if (limit < max_brute_force_columns) " (only `zknn()` and `kth_distance()` take more)",
       ". Choose the coordinates with `coords`."
     )
   }

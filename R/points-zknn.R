@@ -81,7 +81,7 @@ zknn <- function(x, k = 1, query = NULL, ..., self = FALSE, max_dist = Inf,
     shape <- check_choice(shape, c("long", "wide"), "shape")
     max_dist <- check_length(max_dist, "max_dist")
     run <- run_settings(device, threads, progress)
-    sets <- resolve_points(x, query, coords, period, lonlat, na, max_columns = max_scan_columns)
+    sets <- resolve_points(x, query, coords, period, lonlat, na, max_columns = max_brute_force_columns)
     max_dist <- length_among(max_dist, sets$x, "max_dist")
     if (is.null(across)) {
       nearest_here(sets, k, self, max_dist, shape, run)
@@ -111,7 +111,7 @@ kth_distance <- function(x, k, query = NULL, ..., self = FALSE, coords = NULL, p
   check_dots(...)
   if (missing(k)) abort_input("`k` is missing, and has no default.")
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, na, max_columns = max_scan_columns)
+  sets <- resolve_points(x, query, coords, period, lonlat, na, max_columns = max_brute_force_columns)
   found <- search_nearest(sets, k, self, Inf, "kth", run)
   pad_omitted(found$dist, sets$query %||% sets$x)
 }

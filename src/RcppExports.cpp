@@ -26,8 +26,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_catalogue_across
-Rcpp::List cpp_catalogue_across(const Rcpp::List& x, SEXP group, SEXP size, SEXP weights, const Rcpp::List& values, const Rcpp::List& ranks, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_catalogue_across(SEXP xSEXP, SEXP groupSEXP, SEXP sizeSEXP, SEXP weightsSEXP, SEXP valuesSEXP, SEXP ranksSEXP, SEXP settingsSEXP) {
+Rcpp::List cpp_catalogue_across(const Rcpp::List& x, SEXP group, SEXP size, SEXP weights, const Rcpp::List& values, const Rcpp::List& processes, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_catalogue_across(SEXP xSEXP, SEXP groupSEXP, SEXP sizeSEXP, SEXP weightsSEXP, SEXP valuesSEXP, SEXP processesSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
@@ -35,9 +35,9 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type size(sizeSEXP);
     Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type values(valuesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type ranks(ranksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type processes(processesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_catalogue_across(x, group, size, weights, values, ranks, settings));
+    rcpp_result_gen = Rcpp::wrap(cpp_catalogue_across(x, group, size, weights, values, processes, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -291,22 +291,22 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_fof_across
-Rcpp::List cpp_fof_across(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& ranks, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_fof_across(SEXP xSEXP, SEXP link_lengthSEXP, SEXP min_sizeSEXP, SEXP ranksSEXP, SEXP settingsSEXP) {
+Rcpp::List cpp_fof_across(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& processes, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_fof_across(SEXP xSEXP, SEXP link_lengthSEXP, SEXP min_sizeSEXP, SEXP processesSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
     Rcpp::traits::input_parameter< double >::type link_length(link_lengthSEXP);
     Rcpp::traits::input_parameter< int >::type min_size(min_sizeSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type ranks(ranksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type processes(processesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_fof_across(x, link_length, min_size, ranks, settings));
+    rcpp_result_gen = Rcpp::wrap(cpp_fof_across(x, link_length, min_size, processes, settings));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_knn_across
-Rcpp::List cpp_knn_across(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, bool wide, const Rcpp::List& ranks, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_knn_across(SEXP xSEXP, SEXP querySEXP, SEXP kSEXP, SEXP selfSEXP, SEXP max_distSEXP, SEXP wideSEXP, SEXP ranksSEXP, SEXP settingsSEXP) {
+Rcpp::List cpp_knn_across(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, bool wide, const Rcpp::List& processes, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_knn_across(SEXP xSEXP, SEXP querySEXP, SEXP kSEXP, SEXP selfSEXP, SEXP max_distSEXP, SEXP wideSEXP, SEXP processesSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
@@ -315,9 +315,9 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
     Rcpp::traits::input_parameter< double >::type max_dist(max_distSEXP);
     Rcpp::traits::input_parameter< bool >::type wide(wideSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type ranks(ranksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type processes(processesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_knn_across(x, query, k, self, max_dist, wide, ranks, settings));
+    rcpp_result_gen = Rcpp::wrap(cpp_knn_across(x, query, k, self, max_dist, wide, processes, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -668,13 +668,13 @@ static const R_CallMethodDef CallEntries[] = {
     {NULL, NULL, 0}
 };
 
-void register_window_class(DllInfo* library);
 void register_counter_class(DllInfo* library);
+void register_window_class(DllInfo* library);
 void register_result_classes(DllInfo* library);
 RcppExport void R_init_zforest(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
-    register_window_class(dll);
     register_counter_class(dll);
+    register_window_class(dll);
     register_result_classes(dll);
 }

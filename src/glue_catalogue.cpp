@@ -4,11 +4,11 @@
 
 #include <optional>
 
-#include "across/catalogue.h"
 #include "api/catalogue.h"
 #include "base/parallel.h"
 #include "glue_mpi.h"
 #include "glue_points.h"
+#include "mpi/catalogue.h"
 
 namespace {
 
@@ -72,7 +72,7 @@ void largest_eigenvalues(const double* shape, int axes, int count, double* value
   if (axes <= 3) {
     const Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver(unfold<Eigen::Matrix3d>(shape, axes, 3),
                                                                 Eigen::EigenvaluesOnly);
-    for (int rank = 0; rank < count; ++rank) values[rank] = std::max(0.0, solver.eigenvalues()[2 - rank]);
+    for (int axis = 0; axis < count; ++axis) values[axis] = std::max(0.0, solver.eigenvalues()[2 - axis]);
     return;
   }
   // A covariance's eigenvalues are its singular values, whose solver is far quicker to compile at any size.
@@ -92,8 +92,8 @@ void principal_axes(zf::Context& context, const CatalogueColumns& found, const z
     if (spanned > 1 && r_rms > 0) {
       largest_eigenvalues(&shapes[group * triangle_size(axes)], axes, spanned, shares.data());
     }
-    for (size_t rank = 0; rank < lengths.size(); ++rank) {
-      lengths[rank][group] = r_rms > 0 ? r_rms * std::sqrt(shares[rank]) : r_rms;
+    for (size_t axis = 0; axis < lengths.size(); ++axis) {
+      lengths[axis][group] = r_rms > 0 ? r_rms * std::sqrt(shares[axis]) : r_rms;
     }
   };
   const size_t plural = shapes.size() / triangle_size(axes);
@@ -191,20 +191,20 @@ Rcpp::List cpp_catalogue(const Rcpp::List& x, SEXP group, SEXP weights, const Rc
 // As cpp_catalogue(), with the groups' numbers too.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_catalogue_across(const Rcpp::List& x, SEXP group, SEXP size, SEXP weights, const Rcpp::List& values,
-                                const Rcpp::List& ranks, const Rcpp::List& settings) {
+                                const Rcpp::List& processes, const Rcpp::List& settings) {
   using zf::glue::view_numbers;
   zf::glue::Run run(settings);
-  zf::across::Team team = zf::glue::join_team(run, ranks);
+  zf::mpi::Communicator world = zf::glue::join_world(run, processes);
   const CatalogueInput input = view_input(x, weights, values);
   require_sound(static_cast<size_t>(Rf_xlength(group)) == input.points.count && Rf_xlength(size) == Rf_xlength(group));
   std::optional<Catalogue> catalogue;
   Rcpp::RObject numbers;
   Rcpp::RObject sizes;
-  const auto shapes = zf::across::catalogue(team, input, view_numbers(group), view_numbers(size), [&](size_t groups) {
+  const auto shapes = zf::mpi::catalogue(world, input, view_numbers(group), view_numbers(size), [&](size_t groups) {
     const CatalogueColumns columns = catalogue.emplace(input, groups).columns();
     numbers = allocate(TYPEOF(group), groups);
     sizes = allocate(TYPEOF(group), groups);
-    return zf::across::CatalogueRows{view_numbers(numbers), view_numbers(sizes), columns};
+    return zf::mpi::CatalogueRows{view_numbers(numbers), view_numbers(sizes), columns};
   });
   Rcpp::List found = catalogue->finish(run, shapes);  // NOLINT(bugprone-unchecked-optional-access): made just above.
   found["size"] = sizes;

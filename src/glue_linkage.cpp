@@ -1,6 +1,6 @@
 // Dendrograms and sweeps of a spanning tree, for R.
 #include "glue.h"
-#include "spatial/linkage.h"
+#include "spatial/cluster/linkage.h"
 
 namespace {
 

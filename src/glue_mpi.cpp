@@ -1,15 +1,15 @@
-// Neighbours and groups across MPI ranks, for R. Nothing here links to MPI: Rmpi does the sending.
+// Neighbours and groups across MPI processes, for R. Nothing here links to MPI: Rmpi does the sending.
 #include "glue_mpi.h"
 
 #include <R_ext/Altrep.h>
 
 #include <optional>
 
-#include "across/friends.h"
-#include "across/message_check.h"
-#include "across/nearest.h"
 #include "base/error.h"
 #include "glue_points.h"
+#include "mpi/friends.h"
+#include "mpi/message_check.h"
+#include "mpi/nearest.h"
 
 namespace zf::glue {
 namespace {
@@ -35,23 +35,23 @@ Span<char> view_bytes(SEXP bytes) {
   return {reinterpret_cast<char*>(RAW(bytes)), static_cast<size_t>(Rf_xlength(bytes))};
 }
 
-across::RankPoints view_rank_points(const Rcpp::List& set) {
+mpi::OwnPoints view_own_points(const Rcpp::List& set) {
   const auto offsets = Rcpp::as<std::vector<double>>(set["offsets"]);
   SEXP rows = set["rows"];
-  across::RankPoints own{view_points(set), Rf_isNull(rows) ? nullptr : INTEGER_RO(rows), {}};
+  mpi::OwnPoints own{view_points(set), Rf_isNull(rows) ? nullptr : INTEGER_RO(rows), {}};
   for (const double offset : offsets) own.offsets.push_back(static_cast<size_t>(offset));
   return own;
 }
 
-Rcpp::RObject allocate_numbers(const across::RankPoints& points, size_t count) {
+Rcpp::RObject allocate_numbers(const mpi::OwnPoints& points, size_t count) {
   return allocate(points.has_wide_numbers() ? REALSXP : INTSXP, count);
 }
 
 }  // namespace
 
-across::Team join_team(Context& context, const Rcpp::List& team) {
-  context.gpu_turn = team["local_rank"];
-  const auto transport = [swap_all = Rcpp::Function(team["swap_all"])](const std::vector<across::Swap>& swaps) {
+mpi::Communicator join_world(Context& context, const Rcpp::List& world) {
+  context.gpu_turn = world["local_rank"];
+  const auto transport = [swap_all = Rcpp::Function(world["swap_all"])](const std::vector<mpi::Swap>& swaps) {
     Rcpp::List listed(swaps.size());
     for (size_t at = 0; at < swaps.size(); ++at) {
       const Rcpp::RObject outgoing = window_on(swaps[at].outgoing);
@@ -60,10 +60,10 @@ across::Team join_team(Context& context, const Rcpp::List& team) {
     }
     swap_all(listed);
   };
-  return {context, team["rank"], team["size"], transport};
+  return {context, world["rank"], world["size"], transport};
 }
 
-across::Numbers view_numbers(SEXP vector) {
+mpi::Numbers view_numbers(SEXP vector) {
   if (TYPEOF(vector) == INTSXP) return {INTEGER(vector), nullptr};
   if (TYPEOF(vector) == REALSXP) return {nullptr, REAL(vector)};
   throw InputError("The groups are damaged: they are not numbers.");
@@ -82,32 +82,32 @@ void register_window_class(DllInfo* library) {
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_fof_across(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& ranks,
+Rcpp::List cpp_fof_across(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& processes,
                           const Rcpp::List& settings) {
   glue::Run run(settings);
-  zf::across::Team team = glue::join_team(run, ranks);
-  const zf::across::RankPoints own = glue::view_rank_points(x);
+  zf::mpi::Communicator world = glue::join_world(run, processes);
+  const zf::mpi::OwnPoints own = glue::view_own_points(x);
   const Rcpp::RObject group = glue::allocate_numbers(own, own.points.count);
   const Rcpp::RObject size = glue::allocate_numbers(own, own.points.count);
-  zf::across::friends(team, own.points, link_length, min_size, glue::view_numbers(group), glue::view_numbers(size));
+  zf::mpi::friends(world, own.points, link_length, min_size, glue::view_numbers(group), glue::view_numbers(size));
   return Rcpp::List::create(Named("group") = group, Named("size") = size);
 }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_knn_across(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, bool wide,
-                          const Rcpp::List& ranks, const Rcpp::List& settings) {
+                          const Rcpp::List& processes, const Rcpp::List& settings) {
   glue::Run run(settings);
-  zf::across::Team team = glue::join_team(run, ranks);
-  const zf::across::RankPoints own = glue::view_rank_points(x);
-  std::optional<zf::across::RankPoints> queries;
-  if (query != R_NilValue) queries = glue::view_rank_points(query);
+  zf::mpi::Communicator world = glue::join_world(run, processes);
+  const zf::mpi::OwnPoints own = glue::view_own_points(x);
+  std::optional<zf::mpi::OwnPoints> queries;
+  if (query != R_NilValue) queries = glue::view_own_points(query);
   const size_t count = (queries ? *queries : own).points.count;
   // The neighbours are held twice on their way back.
   glue::require_host_memory(28.0 * k * static_cast<double>(count), "Use more machines, or fewer queries at a time.");
   Rcpp::RObject to = glue::allocate_numbers(own, count * k);
   Rcpp::RObject dist = glue::allocate(REALSXP, count * k);
-  zf::across::nearest(team, own, queries ? &*queries : nullptr,
-                      {static_cast<uint32_t>(k), self, max_dist, wide, glue::view_numbers(to), REAL(dist)});
+  zf::mpi::nearest(world, own, queries ? &*queries : nullptr,
+                   {static_cast<uint32_t>(k), self, max_dist, wide, glue::view_numbers(to), REAL(dist)});
   if (wide) {
     to.attr("dim") = Rcpp::IntegerVector{static_cast<int>(count), k};
     dist.attr("dim") = Rcpp::IntegerVector{static_cast<int>(count), k};
@@ -124,10 +124,8 @@ bool cpp_mpi_has_ended(SEXP finalized) {
 }
 
 // [[Rcpp::export(rng = false)]]
-double cpp_message_digest(SEXP bytes) {
-  return static_cast<double>(zf::across::message_digest(glue::view_bytes(bytes)));
-}
+double cpp_message_digest(SEXP bytes) { return static_cast<double>(zf::mpi::message_digest(glue::view_bytes(bytes))); }
 
 // Changes `bytes` in place.
 // [[Rcpp::export(rng = false)]]
-void cpp_mark_unfilled(SEXP bytes) { zf::across::mark_unfilled(glue::view_bytes(bytes)); }
+void cpp_mark_unfilled(SEXP bytes) { zf::mpi::mark_unfilled(glue::view_bytes(bytes)); }

@@ -1,15 +1,15 @@
-// What the glue of calls across MPI ranks shares.
+// What the glue of calls across MPI processes shares.
 #pragma once
 
-#include "across/inputs.h"
 #include "glue.h"
+#include "mpi/inputs.h"
 
 namespace zf::glue {
 
-// The team that R's mpi_team() describes, which moves its data through R's transport.
-across::Team join_team(Context& context, const Rcpp::List& team);
+// The world that R's mpi_team() describes, which moves its data through R's transport.
+mpi::Communicator join_world(Context& context, const Rcpp::List& world);
 
 // Views an R vector of integers or doubles.
-across::Numbers view_numbers(SEXP vector);
+mpi::Numbers view_numbers(SEXP vector);
 
 }  // namespace zf::glue

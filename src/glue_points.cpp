@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/system.h"
-#include "glue_ranks.h"
+#include "glue_counters.h"
 
 using Rcpp::Named;
 using zf::api::run_spatial;
@@ -150,8 +150,8 @@ Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max
   const size_t queries = subjects.query_count();
   const NeighbourLayout layout = shape == "long"   ? NeighbourLayout::kLong
                                  : shape == "wide" ? NeighbourLayout::kWide
-                                                   : NeighbourLayout::kLastRank;
-  const bool last_only = layout == NeighbourLayout::kLastRank;
+                                                   : NeighbourLayout::kLastOrdinal;
+  const bool last_only = layout == NeighbourLayout::kLastOrdinal;
   const size_t cells = last_only ? queries : queries * k;
   if (layout == NeighbourLayout::kLong) {
     require_long_result(static_cast<double>(cells), 12,
@@ -161,7 +161,7 @@ Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max
   }
   const Rcpp::RObject to = allocate(INTSXP, last_only ? 0 : cells);
   const Rcpp::RObject dist = allocate(REALSXP, cells);
-  const zf::spatial::NearestRequest request{zf::api::ranks_to_search(subjects, k), max_dist, layout,
+  const zf::spatial::NearestRequest request{zf::api::ordinals_to_search(subjects, k), max_dist, layout,
                                             last_only ? nullptr : INTEGER(to), REAL(dist)};
   run_spatial(run, {SpatialTask::kNearest, sets.points, sets.queries(), request.k},
               [&](Engine& engine) { engine.nearest(subjects, request); });

@@ -1,7 +1,8 @@
+// What the glue of the spatial functions shares. A view lasts only as long as the R object behind it.
 #pragma once
 
 #include "glue.h"
-#include "spatial/points.h"
+#include "spatial/space/points.h"
 
 namespace zf::glue {
 

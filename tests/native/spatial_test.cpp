@@ -5,12 +5,12 @@
 #include <numeric>
 #include <random>
 
-#include "across/friends.h"
-#include "across/nearest.h"
 #include "api/catalogue.h"
 #include "api/points.h"
-#include "cpu/pieces/engine.h"
-#include "thread_ranks.h"
+#include "mpi/friends.h"
+#include "mpi/nearest.h"
+#include "pieces/engine.h"
+#include "thread_processes.h"
 
 namespace zf::spatial {
 namespace {
@@ -103,7 +103,7 @@ class Spatial : public testing::Test {
 
   void run(const Cloud& cloud, const std::function<void(Engine&)>& work) {
     api::run_spatial(context_, {api::SpatialTask::kBuild, cloud.points}, [&](Engine& engine) {
-      work(piece_ == 0 ? engine : *cpu::engine_in_pieces(context_, engine, {piece_, 4 * piece_}));
+      work(piece_ == 0 ? engine : *pieces::engine_in_pieces(context_, engine, {piece_, 4 * piece_}));
     });
   }
 
@@ -111,7 +111,7 @@ class Spatial : public testing::Test {
     Pairs expected;
     for (size_t query = 0; query < queries.points.count; ++query) {
       const auto sorted = cloud.by_distance(queries, query);
-      for (uint32_t rank = 0; rank < k; ++rank) expected.add(query, sorted[rank]);
+      for (uint32_t at = 0; at < k; ++at) expected.add(query, sorted[at]);
     }
     Pairs found;
     const PairColumns columns = found.resize(expected.to.size());
@@ -220,10 +220,10 @@ TEST_F(Spatial, PiecesEqualBruteForce) {
   }
 }
 
-TEST_F(Spatial, UnevenRanksEqualOneProcess) {
+TEST_F(Spatial, UnevenProcessesEqualOneProcess) {
   constexpr uint32_t kK = 5;
   constexpr double kLength = 0.05;
-  const across::Starts offsets{0, 2, 2, 700, 3000};
+  const mpi::Starts offsets{0, 2, 2, 700, 3000};
   for (const Spread spread : {Spread::kUniform, Spread::kTied, Spread::kIdentical, Spread::kHalving}) {
     const Cloud cloud(offsets.back(), 3, spread, 1);
     std::vector<int32_t> to(kK * offsets.back()), group(offsets.back()), size(offsets.back());
@@ -232,17 +232,17 @@ TEST_F(Spatial, UnevenRanksEqualOneProcess) {
       engine.nearest({cloud.points, nullptr, false}, {kK, kInfinity, NeighbourLayout::kLong, to.data(), dist.data()});
       engine.friends(cloud.points, kLength, 2, {group.data(), size.data()});
     });
-    across::run_as_ranks(4, [&](across::Team& team) {
-      const size_t first = offsets[team.rank()];
-      across::RankPoints own{cloud.points, nullptr, offsets};
-      own.points.count = offsets[team.rank() + 1] - first;
+    mpi::run_as_processes(4, [&](mpi::Communicator& world) {
+      const size_t first = offsets[world.process()];
+      mpi::OwnPoints own{cloud.points, nullptr, offsets};
+      own.points.count = offsets[world.process() + 1] - first;
       for (const double*& column : own.points.columns) column += first;
       std::vector<int32_t> own_to(kK * own.points.count), own_group(own.points.count), own_size(own.points.count);
       std::vector<double> own_dist(own_to.size());
       // A null address would mean wide numbers.
       for (std::vector<int32_t>* numbers : {&own_to, &own_group, &own_size}) numbers->reserve(1);
-      across::nearest(team, own, nullptr, {kK, false, kInfinity, false, {own_to.data(), nullptr}, own_dist.data()});
-      across::friends(team, own.points, kLength, 2, {own_group.data(), nullptr}, {own_size.data(), nullptr});
+      mpi::nearest(world, own, nullptr, {kK, false, kInfinity, false, {own_to.data(), nullptr}, own_dist.data()});
+      mpi::friends(world, own.points, kLength, 2, {own_group.data(), nullptr}, {own_size.data(), nullptr});
       EXPECT_TRUE(std::equal(own_to.begin(), own_to.end(), &to[kK * first]));
       EXPECT_TRUE(std::equal(own_group.begin(), own_group.end(), &group[first]));
     });

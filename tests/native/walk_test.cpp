@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "cpu/spatial/backend.h"
-#include "spatial/build.h"
+#include "spatial/tree/build.h"
 
 namespace zf::cpu {
 namespace {

@@ -1,9 +1,9 @@
 #include "api/catalogue.h"
 
 #include "api/dispatch.h"
-#include "cpu/pieces/catalogue.h"
 #include "cpu/spatial/catalogue.h"
 #include "cuda/spatial/catalogue.h"
+#include "pieces/catalogue.h"
 
 namespace zf::api {
 namespace {
@@ -22,7 +22,7 @@ namespace {
       // Making the batches is most of what the CPU would take for the whole.
       if (context.device == kAutoDevice || cuda::available_bytes() < kLeastBytes) throw;
     }
-    return cpu::catalogue_in_batches(context, input, result, cuda::available_bytes() - kLeastBytes / 2, on_gpu);
+    return pieces::catalogue_in_batches(context, input, result, cuda::available_bytes() - kLeastBytes / 2, on_gpu);
   }
   return {};
 }

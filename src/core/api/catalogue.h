@@ -1,7 +1,8 @@
+// The entry point for the catalogue of groups: it picks a device. Input and results are in the caller's memory.
 #pragma once
 
 #include "base/context.h"
-#include "spatial/catalogue.h"
+#include "spatial/cluster/catalogue.h"
 
 namespace zf::api {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "cpu/primitives.h"
-#include "spatial/point_table.h"
+#include "spatial/space/point_table.h"
 
 namespace zf::api {
 namespace {
@@ -137,7 +137,7 @@ HostArray<uint32_t> queries_with_full_lists(Context& context, const Round& round
 
 }  // namespace
 
-uint32_t ranks_to_search(const Subjects& subjects, uint32_t k) {
+uint32_t ordinals_to_search(const Subjects& subjects, uint32_t k) {
   const size_t left_out = subjects.own_row() == OwnRow::kLeftOut ? 1 : 0;
   return static_cast<uint32_t>(smaller<size_t>(k, larger(subjects.points.count, left_out + 1) - left_out));
 }
@@ -150,8 +150,8 @@ uint32_t NearLists::Round::length(size_t list) const {
 NearLists::NearLists(Context& context, const Subjects& subjects, uint32_t k, double max_length,
                      const RequireMemory& require_memory)
     : starts_(subjects.query_count() + 1) {
-  const uint32_t ranks = ranks_to_search(subjects, k);
-  const Searcher searcher(context, subjects, ranks, max_length, require_memory);
+  const uint32_t ordinals = ordinals_to_search(subjects, k);
+  const Searcher searcher(context, subjects, ordinals, max_length, require_memory);
   HostArray<uint32_t> pending(subjects.query_count());
   parallel_each(context, pending.size(), [&](size_t query) { pending[query] = static_cast<uint32_t>(query); });
   uint32_t room = 0;
@@ -160,13 +160,13 @@ NearLists::NearLists(Context& context, const Subjects& subjects, uint32_t k, dou
     room = searcher.room_for(pending, room);
     const Round& round = rounds_.emplace_back(searcher.search(std::move(pending), room));
     each_list(context, round, [&](size_t list) { starts_[round.queries[list]] = round.length(list); });
-    pending = room < ranks ? queries_with_full_lists(context, round) : HostArray<uint32_t>();
+    pending = room < ordinals ? queries_with_full_lists(context, round) : HostArray<uint32_t>();
   } while (pending.size() > 0);
   starts_[subjects.query_count()] = 0;
   cpu::exclusive_sum(context, starts_.data(), starts_.size());
 }
 
-void NearLists::write(Context& context, spatial::PairColumns pairs, int32_t* ranks) const {
+void NearLists::write(Context& context, spatial::PairColumns pairs, int32_t* ordinals) const {
   for (const Round& round : rounds_) {
     each_list(context, round, [&](size_t list) {
       const uint32_t query = round.queries[list];
@@ -177,7 +177,7 @@ void NearLists::write(Context& context, spatial::PairColumns pairs, int32_t* ran
       std::fill_n(pairs.from + first, count, static_cast<int32_t>(query + 1));
       std::copy_n(&round.to[round.first_cell(list)], count, pairs.to + first);
       std::copy_n(&round.dist[round.first_cell(list)], count, pairs.dist + first);
-      std::iota(ranks + first, ranks + first + count, 1);
+      std::iota(ordinals + first, ordinals + first + count, 1);
     });
   }
 }

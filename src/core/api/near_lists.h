@@ -8,8 +8,8 @@
 
 namespace zf::api {
 
-// The ranks worth searching for: no more than a query has points to choose from, but at least one.
-uint32_t ranks_to_search(const spatial::Subjects& subjects, uint32_t k);
+// The ordinals worth searching for: no more than a query has points to choose from, but at least one.
+uint32_t ordinals_to_search(const spatial::Subjects& subjects, uint32_t k);
 
 // A search needs the same room for every list. So the queries are searched with room for most of their lists, and those
 // whose lists come back full are searched again with more, until k is reached or none is left.
@@ -23,8 +23,8 @@ class NearLists {
 
   uint64_t pair_count() const { return starts_[starts_.size() - 1]; }
 
-  // By query and then rank, all counted from 1.
-  void write(Context& context, spatial::PairColumns pairs, int32_t* ranks) const;
+  // By query and then ordinal, all counted from 1.
+  void write(Context& context, spatial::PairColumns pairs, int32_t* ordinals) const;
 
   // The lists of one search. Those that are not full end with R's NA.
   struct Round {

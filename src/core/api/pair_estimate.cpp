@@ -7,7 +7,7 @@
 #include <random>
 
 #include "cpu/spatial/engine.h"
-#include "spatial/point_table.h"
+#include "spatial/space/point_table.h"
 
 namespace zf::api {
 namespace {

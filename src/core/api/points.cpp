@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "api/dispatch.h"
-#include "cpu/pieces/engine.h"
 #include "cpu/spatial/engine.h"
 #include "cuda/spatial/engine.h"
+#include "pieces/engine.h"
 
 namespace zf::api {
 namespace {
@@ -36,14 +36,14 @@ double expected_neighbours(const SpatialJob& job) {
 double query_nanoseconds(const SpatialJob& job) {
   const int axes = job.points.axes();
   const auto count = static_cast<double>(job.points.count);
-  const double scan = 0.1 * count * axes;
+  const double brute_force = 0.1 * count * axes;
   const double breadth = std::pow(1.9, axes - 3);
-  const auto walk = [&](double in_three_axes) { return std::min(in_three_axes * breadth, 100 + scan); };
+  const auto walk = [&](double in_three_axes) { return std::min(in_three_axes * breadth, 100 + brute_force); };
   switch (job.task) {
     case SpatialTask::kBuild:
       return 0;
     case SpatialTask::kNearest:
-      return 25.0 * job.k + (axes > spatial::kMaxTreeAxes ? scan : walk(200 + 12.0 * job.k));
+      return 25.0 * job.k + (axes > spatial::kMaxTreeAxes ? brute_force : walk(200 + 12.0 * job.k));
     case SpatialTask::kFriends:
       return walk(200);
     case SpatialTask::kDbscan:
@@ -90,9 +90,9 @@ Cost estimate(Context& context, const SpatialJob& job) {
   const double threads = std::pow(context.threads, 0.85);
   const double copy_byte = 1e-9 / std::min(25.0, 4 * threads);
   const double result_bytes = queries * (job.task == SpatialTask::kNearest ? 12.0 * job.k : 8);
-  // However few the queries, one warp reads all the points of a scan.
-  const bool scans = job.task == SpatialTask::kNearest && job.points.axes() > spatial::kMaxTreeAxes;
-  const double one_warp = scans ? static_cast<double>(job.points.count) * job.points.axes() : 0;
+  // However few the queries, one warp reads all the points of a brute-force search.
+  const bool has_no_tree = job.task == SpatialTask::kNearest && job.points.axes() > spatial::kMaxTreeAxes;
+  const double one_warp = has_no_tree ? static_cast<double>(job.points.count) * job.points.axes() : 0;
   GpuWork gpu{(job.task == SpatialTask::kSpanningTree ? 3e-3 : 6e-4) + result_bytes * copy_byte,
               1e-9 * std::max(queries * each_query / 500, one_warp), queries * query_doubles(job, each_query)};
   for (const spatial::Points* set : {&job.points, job.queries}) {
@@ -120,7 +120,7 @@ struct Footprint {
   const size_t coordinates = sizeof(double) * spatial::padded_axes(job.points.axes());
   Footprint footprint{coordinates + coordinates / 8 + 8, larger<size_t>(coordinates + 8, 32), 0};
   if (job.task == SpatialTask::kNearest) footprint.result = size_t{12} * job.k + 4;
-  // Under a watchdog, a scan keeps its lists between launches.
+  // Under a watchdog, a brute-force search keeps its lists between launches.
   if (job.points.axes() > spatial::kMaxTreeAxes && card.has_watchdog) footprint.result += size_t{8} * job.k;
   if (job.task == SpatialTask::kWithin) footprint.result = 12;
   if (job.task == SpatialTask::kDbscan) footprint.work += coordinates + 16;
@@ -157,7 +157,7 @@ constexpr size_t kSmallestUsefulPiece = 100000;
                         " is free or allowed, and the whole takes " + format_bytes(static_cast<double>(whole)) +
                         ". Free some, raise options(zforest.gpu_memory), or use device = \"cpu\".");
     }
-    work(*cpu::engine_in_pieces(context, *engine, {capacity, bytes / 32}));
+    work(*pieces::engine_in_pieces(context, *engine, {capacity, bytes / 32}));
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "spatial/searches.h"
+#include "spatial/queries/searches.h"
 
 namespace zf::spatial {
 
@@ -20,14 +20,14 @@ struct Subjects {
   }
 };
 
-// By query and then rank; by rank and then query, as an R matrix; or the last rank alone.
-enum class NeighbourLayout : uint8_t { kLong, kWide, kLastRank };
+// By query and then ordinal; by ordinal and then query, as an R matrix; or the last ordinal alone.
+enum class NeighbourLayout : uint8_t { kLong, kWide, kLastOrdinal };
 
 struct NearestRequest {
   uint32_t k;
   double max_length;
   NeighbourLayout layout;
-  int32_t* to;  // Null for kLastRank.
+  int32_t* to;  // Null for kLastOrdinal.
   double* dist;
 };
 

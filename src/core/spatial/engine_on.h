@@ -3,10 +3,10 @@
 #pragma once
 
 #include "base/context.h"
-#include "spatial/dbscan.h"
+#include "spatial/cluster/dbscan.h"
+#include "spatial/cluster/groups.h"
+#include "spatial/cluster/spanning_tree.h"
 #include "spatial/engine.h"
-#include "spatial/groups.h"
-#include "spatial/spanning_tree.h"
 
 namespace zf::spatial {
 
@@ -52,24 +52,24 @@ class EngineOn final : public Engine {
   void nearest(const Subjects& subjects, const NearestRequest& request) override {
     Trees<Backend> trees = build_trees(backend_, subjects.points, subjects.queries);
     const size_t queries = subjects.query_count();
-    const uint32_t ranks = request.layout == NeighbourLayout::kLastRank ? 1 : request.k;
-    const auto to = backend_.output(request.to, request.to == nullptr ? 0 : queries * ranks);
-    const auto dist = backend_.output(request.dist, queries * ranks);
+    const uint32_t ordinals = request.layout == NeighbourLayout::kLastOrdinal ? 1 : request.k;
+    const auto to = backend_.output(request.to, request.to == nullptr ? 0 : queries * ordinals);
+    const auto dist = backend_.output(request.dist, queries * ordinals);
     const bool wide = request.layout == NeighbourLayout::kWide;
-    const bool in_place = wide && Backend::kWritesByRank;
+    const bool in_place = wide && Backend::kWritesByOrdinal;
     backend_.nearest(trees.points->view, trees.queries->view,
                      {request.k,
-                      request.k - ranks,
+                      request.k - ordinals,
                       subjects.own_row(),
                       trees.ruler.square_within(request.max_length),
                       {trees.ruler, to.data(), dist.data()},
-                      in_place ? 1 : ranks,
+                      in_place ? 1 : ordinals,
                       in_place ? queries : 1});
     trees = {};
-    if (subjects.points.rows != nullptr) rename_rows(backend_, subjects.points, to.data(), queries * ranks);
+    if (subjects.points.rows != nullptr) rename_rows(backend_, subjects.points, to.data(), queries * ordinals);
     if (wide) {
-      backend_.deliver_by_rank(to, ranks);
-      backend_.deliver_by_rank(dist, ranks);
+      backend_.deliver_by_ordinal(to, ordinals);
+      backend_.deliver_by_ordinal(dist, ordinals);
     } else {
       backend_.deliver(to, dist);
     }

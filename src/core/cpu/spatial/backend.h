@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/primitives.h"
-#include "spatial/groups.h"
+#include "spatial/cluster/groups.h"
 
 namespace zf::cpu {
 
@@ -48,8 +48,8 @@ class SpatialBackend {
   struct Columns {
     std::vector<const double*> addresses;
   };
-  static constexpr bool kWritesByRank = true;
-  static constexpr bool kCountsByAnchors = true;  // See spatial/cores.h.
+  static constexpr bool kWritesByOrdinal = true;
+  static constexpr bool kCountsByAnchors = true;  // See spatial/cluster/cores.h.
   static Columns read_columns(const spatial::Points& points) { return {points.columns}; }
 
   template <class T>
@@ -63,7 +63,7 @@ class SpatialBackend {
   template <class... Outputs>
   void deliver(const Outputs&... /*outputs*/) const {}
   template <class Output>
-  void deliver_by_rank(const Output& /*output*/, uint32_t /*ranks*/) const {}
+  void deliver_by_ordinal(const Output& /*output*/, uint32_t /*ordinals*/) const {}
 
   // Loops.
   template <class Body>

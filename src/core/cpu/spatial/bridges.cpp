@@ -23,7 +23,7 @@ struct BridgeFinder {
   void visit(uint32_t leaf) {
     const spatial::Node& other = walker.tree().nodes[leaf];
     Squares squares;
-    for (uint32_t near = walker.scan(other, point, best.square, squares); near != 0; near &= near - 1) {
+    for (uint32_t near = walker.measure(other, point, best.square, squares); near != 0; near &= near - 1) {
       const uint32_t position = other.begin + lowest_bit(near);
       const Neighbour candidate{squares[lowest_bit(near)], walker.tree().rows[position]};
       if (search.components[position] != component && candidate < best) best = candidate;

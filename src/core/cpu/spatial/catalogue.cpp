@@ -1,7 +1,7 @@
 #include "cpu/spatial/catalogue.h"
 
 #include "cpu/spatial/backend.h"
-#include "spatial/catalogue_on.h"
+#include "spatial/cluster/catalogue_on.h"
 
 namespace zf::cpu {
 namespace {

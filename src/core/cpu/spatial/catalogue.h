@@ -1,7 +1,8 @@
+// The catalogue of groups on the CPU. Groups must be numbered from the largest to the smallest.
 #pragma once
 
 #include "base/context.h"
-#include "spatial/catalogue.h"
+#include "spatial/cluster/catalogue.h"
 
 namespace zf::cpu {
 

@@ -1,3 +1,4 @@
+// The CPU's list of one query's best neighbours. Each thread needs its own, and start() readies it for a query.
 #pragma once
 
 #include <algorithm>
@@ -32,14 +33,14 @@ class alignas(64) Collector {
   Neighbour bound() const { return bound_; }
   bool nearest_first() const { return !tight_; }
   static bool enter(uint32_t /*node*/, double /*least*/) { return true; }
-  void visit(uint32_t leaf) { scan(walker_.tree().nodes[leaf]); }
+  void visit(uint32_t leaf) { take(walker_.tree().nodes[leaf]); }
 
-  void scan(const spatial::Node& tile) {
+  void take(const spatial::Node& tile) {
     Squares squares;
     const uint32_t* rows = walker_.tree().rows + tile.begin;
     const Neighbour bound = bound_;
     size_t count = count_;
-    for (uint32_t near = walker_.scan(tile, point_, bound.square, squares); near != 0; near &= near - 1) {
+    for (uint32_t near = walker_.measure(tile, point_, bound.square, squares); near != 0; near &= near - 1) {
       const Neighbour candidate{squares[lowest_bit(near)], rows[lowest_bit(near)]};
       found_[count] = candidate;
       count += candidate.row != skipped_row_ && candidate < bound ? 1 : 0;
@@ -56,8 +57,8 @@ class alignas(64) Collector {
 
   // The best k or fewer, in order.
   Span<const Neighbour> finish() {
-    if (count_ > kMaxRankSort && count_ > k_) keep_best();
-    if (count_ <= kMaxRankSort) {
+    if (count_ > kMaxTileSort && count_ > k_) keep_best();
+    if (count_ <= kMaxTileSort) {
       walker_.kernels().sort(found_.data(), count_);
     } else {
       std::sort(found_.data(), found_.data() + count_);
@@ -70,7 +71,7 @@ class alignas(64) Collector {
 
   // Leaves the k-th best last.
   void keep_best() {
-    if (count_ <= kMaxRankSort) {
+    if (count_ <= kMaxTileSort) {
       walker_.kernels().sort(found_.data(), count_);
     } else {
       std::nth_element(found_.data(), found_.data() + k_ - 1, found_.data() + count_);

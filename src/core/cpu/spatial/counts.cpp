@@ -17,7 +17,7 @@ struct PointCounter : WithinLimit {
   bool enter(uint32_t node, double /*least*/) {
     const TreeView& tree = walker.tree();
     if (count >= enough) return false;
-    // A leaf is scanned about as fast as its box is tested.
+    // A leaf is measured about as fast as its box is tested.
     if (tree.is_leaf(node) || tree.metric.greatest_square({point, point}, tree.box(node)) > limit) return true;
     count += tree.nodes[node].size();
     return false;
@@ -25,7 +25,7 @@ struct PointCounter : WithinLimit {
 
   void visit(uint32_t leaf) {
     Squares squares;
-    count += count_bits(walker.scan(walker.tree().nodes[leaf], point, limit, squares));
+    count += count_bits(walker.measure(walker.tree().nodes[leaf], point, limit, squares));
   }
 };
 
@@ -55,13 +55,13 @@ struct PairCounter : WithinLimit {
     Squares squares;
     uint32_t rest = ~low_bits(first_position - smaller(first_position, range.begin)) & low_bits(range.size());
     if (most_slot - least_slot > 4) {
-      for (rest &= walker.scan(range, point, limit, squares); rest != 0; rest &= rest - 1) {
+      for (rest &= walker.measure(range, point, limit, squares); rest != 0; rest &= rest - 1) {
         ++slots[search.slot(squares[lowest_bit(rest)], least_slot, most_slot)];
       }
       return;
     }
     for (uint32_t slot = least_slot; slot < most_slot; ++slot) {
-      const uint32_t taken = rest & walker.scan(range, point, search.limits[slot], squares);
+      const uint32_t taken = rest & walker.measure(range, point, search.limits[slot], squares);
       slots[slot] += count_bits(taken);
       rest &= ~taken;
     }

@@ -1,3 +1,4 @@
+// The spatial engine that runs on the CPU. The context must outlive it.
 #pragma once
 
 #include <memory>

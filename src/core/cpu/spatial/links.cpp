@@ -19,13 +19,13 @@ void link_within_leaf(const Walker& walker, const LinkSearch& search, uint32_t l
     // Grows the component of the first point not yet seen, until it stops growing or nothing is left to add.
     const int first = lowest_bit(unseen);
     uint32_t component = 1U << first;
-    for (uint32_t scanned = 0; scanned != component && component != unseen;) {
-      const int item = lowest_bit(component & ~scanned);
+    for (uint32_t measured = 0; measured != component && component != unseen;) {
+      const int item = lowest_bit(component & ~measured);
       double point[spatial::kMaxTreeAxes];
       Squares squares;
       walker.tree().read_point(own.begin + item, point);
-      component |= walker.scan(own, point, search.limit, squares);
-      scanned |= 1U << item;
+      component |= walker.measure(own, point, search.limit, squares);
+      measured |= 1U << item;
     }
     for (uint32_t rest = component; rest != 0; rest &= rest - 1) {
       search.parents[own.begin + lowest_bit(rest)] = own.begin + first;
@@ -67,7 +67,7 @@ struct Linker : WithinLimit {
       uint32_t& done = joined[lowest_bit(search.mates[position])];
       double point[spatial::kMaxTreeAxes];
       tree.read_point(position, point);
-      for (uint32_t friends = walker.scan(other, point, limit, squares) & ~done; friends != 0; friends &= ~done) {
+      for (uint32_t friends = walker.measure(other, point, limit, squares) & ~done; friends != 0; friends &= ~done) {
         spatial::unite(search.parents, position, other.begin + lowest_bit(friends));
         done |= search.mates[other.begin + lowest_bit(friends)];
       }

@@ -16,14 +16,14 @@ using spatial::TreeView;
 
 namespace {
 
-void write_ranks(const NearestSearch& search, uint32_t query_row, Span<const Neighbour> best) {
-  for (uint32_t rank = search.first_rank; rank < search.k; ++rank) {
-    search.write(query_row, rank, rank < best.size() ? best[rank] : search.none());
+void write_ordinals(const NearestSearch& search, uint32_t query_row, Span<const Neighbour> best) {
+  for (uint32_t ordinal = search.first_ordinal; ordinal < search.k; ++ordinal) {
+    search.write(query_row, ordinal, ordinal < best.size() ? best[ordinal] : search.none());
   }
 }
 
 // Above this, a guess often admits more candidates than TileKernels::list_within takes.
-constexpr uint32_t kMaxListedRank = 56;
+constexpr uint32_t kMaxListedOrdinal = 56;
 
 // Fills a neighbourhood, and stops one leaf past its capacity.
 struct LeafLister : WithinLimit {
@@ -64,14 +64,14 @@ class LeafSearcher {
       double point[spatial::kMaxTreeAxes];
       queries_.read_point(position, point);
       const uint32_t row = queries_.rows[position];
-      prefetch_ranks(search_, queries_.rows[smaller(position + 1, queries_.count - 1)]);
+      prefetch_ordinals(search_, queries_.rows[smaller(position + 1, queries_.count - 1)]);
       Span<const Neighbour> best;
       if (repeats(point)) {
         best = search_repeated(point, row);
       } else if (!search_listed(point, row, best)) {
         best = search_tree(point, row);
       }
-      write_ranks(search_, row, best);
+      write_ordinals(search_, row, best);
       const double last = best.size() == search_.k ? larger(best[search_.k - 1].square, 0.0) : search_.limit;
       usual_ = is_usual(last) ? 0.7 * usual_ + 0.3 * last : last;
     }
@@ -98,7 +98,7 @@ class LeafSearcher {
       const Span<const Neighbour> found = collector_.finish();
       shared_.assign(found.begin(), found.end());
     }
-    if (search_.k > kMaxListedRank) context_.poll();
+    if (search_.k > kMaxListedOrdinal) context_.poll();
     own_.clear();
     if (search_.own_row == OwnRow::kFirst) own_.push_back(spatial::itself(row));
     for (const Neighbour& neighbour : shared_) {
@@ -111,7 +111,7 @@ class LeafSearcher {
     listed_limit_ = smaller(usual_ * spare_ * spare_, search_.limit);
     around_.count = 0;
     LeafLister lister{{listed_limit_}, walker_.tree(), around_};
-    const bool may_fit = search_.k <= kMaxListedRank && listed_limit_ < kInfinity;
+    const bool may_fit = search_.k <= kMaxListedOrdinal && listed_limit_ < kInfinity;
     if (may_fit) walker_.walk(queries_.box(leaf), lister);
     is_listed_ = may_fit && around_.count <= Neighbourhood::kCapacity;
   }
@@ -123,7 +123,7 @@ class LeafSearcher {
       const uint32_t least = limit == search_.limit ? 0 : search_.k + skipped;
       const uint32_t count = walker_.kernels().list_within(walker_.tree(), around_, point, search_.skipped_row(row),
                                                            limit, least, sorted_);
-      if (count > kMaxRankSort || (count < least && limit == listed_limit_)) return false;
+      if (count > kMaxTileSort || (count < least && limit == listed_limit_)) return false;
       if (count < least) continue;
       if (search_.own_row != OwnRow::kNotAmongPoints && (count == 0 || sorted_[0].row != row)) return false;
       best = {sorted_ + skipped, smaller(count - skipped, search_.k)};
@@ -165,7 +165,7 @@ class LeafSearcher {
   std::vector<Neighbour> own_;
   Collector collector_;
   Neighbourhood around_{};
-  Neighbour sorted_[kMaxRankSort] = {};
+  Neighbour sorted_[kMaxTileSort] = {};
 };
 
 void search_leaves(Context& context, const Walker& walker, const TreeView& queries, const NearestSearch& search) {
@@ -178,7 +178,7 @@ void search_leaves(Context& context, const Walker& walker, const TreeView& queri
 }
 
 // Without a tree, a block of queries shares each tile while it is in the cache.
-void scan_all(Context& context, const Walker& walker, const TreeView& queries, const NearestSearch& search) {
+void search_all_pairs(Context& context, const Walker& walker, const TreeView& queries, const NearestSearch& search) {
   const size_t block = std::clamp<size_t>(queries.count / (size_t{4} * context.threads), 1, kLeafSize);
   const size_t axes = queries.metric.axes;
   for_stretches(context, queries.count, block, [&](uint32_t begin, uint32_t end, int) {
@@ -192,10 +192,10 @@ void scan_all(Context& context, const Walker& walker, const TreeView& queries, c
     for (uint32_t first = 0; first < walker.tree().count; first += kLeafSize) {
       if (first % 4096 == 0) context.poll();
       for (Collector& collector : collectors)
-        collector.scan({first, smaller(first + kLeafSize, walker.tree().count), 0, 0});
+        collector.take({first, smaller(first + kLeafSize, walker.tree().count), 0, 0});
     }
     for (uint32_t query = 0; query < end - begin; ++query) {
-      write_ranks(search, queries.rows[begin + query], collectors[query].finish());
+      write_ordinals(search, queries.rows[begin + query], collectors[query].finish());
     }
   });
 }
@@ -204,7 +204,7 @@ void scan_all(Context& context, const Walker& walker, const TreeView& queries, c
 
 void SpatialBackend::nearest(const TreeView& tree, const TreeView& queries, const NearestSearch& search) const {
   const Walker walker(context_, tree);
-  (tree.metric.axes > spatial::kMaxTreeAxes ? scan_all : search_leaves)(context_, walker, queries, search);
+  (tree.metric.axes > spatial::kMaxTreeAxes ? search_all_pairs : search_leaves)(context_, walker, queries, search);
 }
 
 void SpatialBackend::within(const TreeView& tree, const TreeView& queries, const spatial::RadiusSearch& search) const {

@@ -1,14 +1,14 @@
-// The CPU's vector kernels. Each works on a tile of 32 points or boxes, and agrees bit for bit with spatial/metric.h.
+// The CPU's vector kernels. Each works on a tile of 32 points or boxes, and agrees bit for bit with spatial::Metric.
 #pragma once
 
-#include "spatial/searches.h"
+#include "spatial/queries/searches.h"
 
 namespace zf::cpu {
 
 using Squares = double[spatial::kLeafSize];
 
 // The most neighbours that TileKernels::sort takes.
-constexpr uint32_t kMaxRankSort = 96;
+constexpr uint32_t kMaxTileSort = 96;
 
 // The leaves within some limit of a leaf of queries, with their boxes side by side.
 struct Neighbourhood {
@@ -33,7 +33,7 @@ struct TileKernels {
   // Sorts distinct neighbours by counting, for each, those before it: no branch depends on the data.
   void (*sort)(spatial::Neighbour* neighbours, uint32_t count);
   // Lists the neighbourhood's points within `limit` in order, `own_row` first if it is one. Returns their number; if
-  // that is below `least` or above kMaxRankSort, nothing is listed.
+  // that is below `least` or above kMaxTileSort, nothing is listed.
   uint32_t (*list_within)(const spatial::TreeView& tree, const Neighbourhood& around, const double* point,
                           uint32_t own_row, double limit, uint32_t least, spatial::Neighbour* sorted);
 };

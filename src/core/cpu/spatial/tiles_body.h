@@ -64,8 +64,8 @@ ZF_TARGET inline uint32_t to_boxes(const spatial::Metric& metric, spatial::BoxVi
 
 // Neighbours with their rows as doubles too, and room for a tile to spill over.
 struct Candidates {
-  double squares[kMaxRankSort + spatial::kLeafSize];
-  double rows[kMaxRankSort + spatial::kLeafSize];
+  double squares[kMaxTileSort + spatial::kLeafSize];
+  double rows[kMaxTileSort + spatial::kLeafSize];
   uint32_t count;
 };
 
@@ -74,19 +74,19 @@ template <bool MayTie>
 ZF_TARGET inline void count_places(const Candidates& found, double* places) {
   constexpr int kBlock = 4;
   for (uint32_t first = 0; first < found.count; first += kBlock * kWidth) {
-    Vector ranks[kBlock] = {};
+    Vector ordinals[kBlock] = {};
     for (uint32_t other = 0; other < found.count; ++other) {
 #pragma GCC unroll 4
       for (int part = 0; part < kBlock; ++part) {
         const Vector square = load(found.squares + first + part * kWidth);
-        ranks[part] = found.squares[other] < square ? ranks[part] + 1 : ranks[part];
+        ordinals[part] = found.squares[other] < square ? ordinals[part] + 1 : ordinals[part];
         if constexpr (MayTie) {
           const Vector row = found.squares[other] == square ? load(found.rows + first + part * kWidth) : Vector{};
-          ranks[part] = found.rows[other] < row ? ranks[part] + 1 : ranks[part];
+          ordinals[part] = found.rows[other] < row ? ordinals[part] + 1 : ordinals[part];
         }
       }
     }
-    memcpy(places + first, ranks, sizeof(ranks));
+    memcpy(places + first, ordinals, sizeof(ordinals));
   }
 }
 
@@ -94,7 +94,7 @@ ZF_TARGET inline void sort_into(Candidates& found, spatial::Neighbour* sorted) {
   const uint32_t count = found.count;
   memset(found.squares + count, 0, sizeof(Squares));
   memset(found.rows + count, 0, sizeof(Squares));
-  double places[kMaxRankSort];
+  double places[kMaxTileSort];
   const auto scatter = [&] {
     uint32_t sum = 0;
     for (uint32_t at = 0; at < count; ++at) {
@@ -154,7 +154,7 @@ ZF_TARGET inline uint32_t list_within(const spatial::TreeView& tree, const Neigh
         memcpy(found.rows + count, &row, sizeof(row));
         count += count_bits(mask);
       }
-      if (count > kMaxRankSort) return count;
+      if (count > kMaxTileSort) return count;
     }
   }
   found.count = count;

@@ -17,7 +17,7 @@ class Walker {
   const TileKernels& kernels() const { return kernels_; }
 
   // Squared distances to a leaf's points, and a mask of those within `limit`.
-  uint32_t scan(const spatial::Node& leaf, const double* point, double limit, double* squares) const {
+  uint32_t measure(const spatial::Node& leaf, const double* point, double limit, double* squares) const {
     return kernels_.to_points(tree_.metric, point, tree_.coordinates + leaf.begin, tree_.stride, limit, squares) &
            low_bits(leaf.size());
   }

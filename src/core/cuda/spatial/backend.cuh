@@ -3,7 +3,7 @@
 
 #include "cuda/primitives.cuh"
 #include "cuda/transfer.cuh"
-#include "spatial/groups.h"
+#include "spatial/cluster/groups.h"
 
 namespace zf::cuda {
 
@@ -65,9 +65,9 @@ class SpatialBackend {
     return uploaded(Span(values, count));
   }
 
-  // A query's ranks lie side by side on the device, where scattered writes would cost more than the search.
-  static constexpr bool kWritesByRank = false;
-  // The rounds of spatial/cores.h have too few queries to fill a card, and take longer than counting for every point.
+  // A query's ordinals lie side by side on the device, where scattered writes would cost more than the search.
+  static constexpr bool kWritesByOrdinal = false;
+  // Counting by anchors has too few queries a round to fill a card, and takes longer than counting for every point.
   static constexpr bool kCountsByAnchors = false;
 
   template <class T>
@@ -88,7 +88,7 @@ class SpatialBackend {
   }
 
   template <class T>
-  void deliver_by_rank(const Output<T>& output, uint32_t ranks) const;
+  void deliver_by_ordinal(const Output<T>& output, uint32_t ordinals) const;
 
   template <class Body>
   void for_each(size_t count, Body body) const {
@@ -106,7 +106,7 @@ class SpatialBackend {
     return cuda::flagged_indices(flags, count);
   }
   static Flagged select(const uint8_t* flags, size_t count) { return select_flagged(flags, count); }
-  // Sorting a million spare places takes less time than a wait and the launches after it.
+  // Reading the count means waiting for the device. Up to a million items, working on spare ones costs less.
   static size_t room_for(const uint32_t* count, size_t most) {
     return most <= size_t{1} << 20 ? most : read_value(count);
   }
@@ -116,8 +116,9 @@ class SpatialBackend {
                           const Array<spatial::Cut>& cuts);
   static void fit_boxes(const spatial::TreeView& tree, uint32_t first, uint32_t count);
 
-  // An interrupt cuts the long searches short, so they wait for their kernels. nearest() and within() need not, as
-  // delivering their results does; wait() is for other uses of those. Nor need linking, which leaves sound sets.
+  // An interrupt makes long kernels return early, so their results may be used only after a wait, which then throws.
+  // Most searches wait themselves. nearest() and within() do not, since delivering their results does; any other use of
+  // those must call wait() first. Linking needs no wait: cut short, it still leaves a valid union-find forest.
   static void wait() { synchronize(); }
   static void nearest(const spatial::TreeView& tree, const spatial::TreeView& queries,
                       const spatial::NearestSearch& search);

@@ -1,7 +1,7 @@
 #include "cuda/spatial/catalogue.h"
 
 #include "cuda/spatial/backend.cuh"
-#include "spatial/catalogue_on.h"
+#include "spatial/cluster/catalogue_on.h"
 
 namespace zf::cuda {
 

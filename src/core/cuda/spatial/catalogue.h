@@ -1,7 +1,8 @@
+// The catalogue of groups on the GPU, from and to the host's memory. The caller holds a cuda::Session.
 #pragma once
 
 #include "base/context.h"
-#include "spatial/catalogue.h"
+#include "spatial/cluster/catalogue.h"
 
 namespace zf::cuda {
 

@@ -17,25 +17,25 @@ SpatialBackend::Columns SpatialBackend::read_columns(const spatial::Points& poin
   return columns;
 }
 
-// A few ranks at a time, so that no second copy of the result is needed.
+// A few ordinals at a time, so that no second copy of the result is needed.
 template <class T>
-void SpatialBackend::deliver_by_rank(const Output<T>& output, uint32_t ranks) const {
+void SpatialBackend::deliver_by_ordinal(const Output<T>& output, uint32_t ordinals) const {
   constexpr size_t kSectorBytes = 32;
   constexpr size_t kStagingBytes = size_t{32} << 20;
-  const size_t queries = output.values.size() / ranks;
+  const size_t queries = output.values.size() / ordinals;
   if (queries == 0) return;
-  const size_t group = smaller<size_t>(ranks, larger(kSectorBytes, kStagingBytes / queries) / sizeof(T));
+  const size_t group = smaller<size_t>(ordinals, larger(kSectorBytes, kStagingBytes / queries) / sizeof(T));
   const Array<T> staging(queries * group);
   const T* by_query = output.data();
-  T* by_rank = staging.data();
+  T* by_ordinal = staging.data();
   prepare_download({output.copy()});
-  for (size_t first = 0; first < ranks; first += group) {
-    const size_t count = smaller(group, ranks - first);
+  for (size_t first = 0; first < ordinals; first += group) {
+    const size_t count = smaller(group, ordinals - first);
     for_each(queries, [=] ZF_LAMBDA(size_t query) {
-      for (size_t rank = 0; rank < count; ++rank)
-        by_rank[rank * queries + query] = by_query[query * ranks + first + rank];
+      for (size_t ordinal = 0; ordinal < count; ++ordinal)
+        by_ordinal[ordinal * queries + query] = by_query[query * ordinals + first + ordinal];
     });
-    download({copy_of(output.destination + first * queries, by_rank, count * queries)});
+    download({copy_of(output.destination + first * queries, by_ordinal, count * queries)});
   }
 }
 

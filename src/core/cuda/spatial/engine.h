@@ -1,3 +1,4 @@
+// The spatial engine that runs on the GPU. Every call but has_tree() needs a cuda::Session.
 #pragma once
 
 #include <memory>

@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "cuda/watchdog.cuh"
-#include "spatial/searches.h"
+#include "spatial/queries/searches.h"
 
 namespace zf::cuda {
 

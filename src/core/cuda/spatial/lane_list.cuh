@@ -21,10 +21,10 @@ void with_slots(uint32_t k, Launcher launcher) {
   launcher(std::integral_constant<uint32_t, kMaxLaneList>{});
 }
 
-// Once a list is in order its ranks lie one word further apart than slots do, so that a warp can read along it too.
-constexpr uint32_t kRankStride = kWarpSize + 1;
+// Once a list is in order its ordinals lie one word further apart than slots do, so that a warp can read along it too.
+constexpr uint32_t kOrdinalStride = kWarpSize + 1;
 
-ZF_HD size_t lane_list_bytes(uint32_t k) { return divide_up(size_t{k} * kRankStride * sizeof(uint32_t), 16) * 16; }
+ZF_HD size_t lane_list_bytes(uint32_t k) { return divide_up(size_t{k} * kOrdinalStride * sizeof(uint32_t), 16) * 16; }
 
 // What a LaneList has measured. It is apart from the list, which would otherwise follow it out of the registers.
 template <uint32_t Slots>
@@ -93,7 +93,7 @@ class LaneList {
     }
   }
 
-  // Between the stretches of a scan. The entries of a lane lie `stride` apart.
+  // Between the stretches of a brute-force search. The entries of a lane lie `stride` apart.
   __device__ void save(uint2* entries, size_t stride) const {
 #pragma unroll
     for (uint32_t at = 0; at < Slots; ++at) {
@@ -116,24 +116,24 @@ class LaneList {
     exact_.metric.periodic = wraps;
     const uint32_t k = search_.k;
     const uint32_t own_row = exact_.queries.rows[query_];
-    if (search_.first_rank + 1 == k) {
+    if (search_.first_ordinal + 1 == k) {
       if (static_cast<uint32_t>(lane_index()) < queries) search_.write(own_row, k - 1, worst());
       return;
     }
     sort();
-    const uint32_t* ranked = words_ - lane_index();
+    const uint32_t* sorted = words_ - lane_index();
     uint32_t lane = lane_index() / k;
-    uint32_t rank = lane_index() % k;
+    uint32_t ordinal = lane_index() % k;
     for (uint32_t done = 0; done < queries * k; done += kWarpSize) {
       const uint32_t query = from_lane(query_, static_cast<int>(lane % kWarpSize));
       const uint32_t row = from_lane(own_row, static_cast<int>(lane % kWarpSize));
       if (lane < queries) {
-        const uint32_t position = ranked[rank * kRankStride + lane] & ~kMeasured;
-        search_.write(row, rank, position == kNoPosition ? search_.none() : within_limit(measure(query, position)));
+        const uint32_t position = sorted[ordinal * kOrdinalStride + lane] & ~kMeasured;
+        search_.write(row, ordinal, position == kNoPosition ? search_.none() : within_limit(measure(query, position)));
       }
-      rank += kWarpSize % k;
-      lane += kWarpSize / k + (rank >= k ? 1 : 0);
-      rank -= rank >= k ? k : 0;
+      ordinal += kWarpSize % k;
+      lane += kWarpSize / k + (ordinal >= k ? 1 : 0);
+      ordinal -= ordinal >= k ? k : 0;
     }
   }
 
@@ -164,7 +164,7 @@ class LaneList {
     return position == query && own_position_ != kNoPosition ? spatial::itself(found.row) : found;
   }
 
-  // The entry in a slot, or with kRankStride at a rank.
+  // The entry in a slot, or with kOrdinalStride at an ordinal.
   __device__ Entry get(uint32_t index, uint32_t stride) const {
     const uint32_t word = words_[index * stride];
     if ((word & kMeasured) != 0) return {{measured_.squares[index], measured_.rows[index]}, word & ~kMeasured};
@@ -214,7 +214,7 @@ class LaneList {
     if (const uint32_t last = last_slot(); dropped < get(last, kWarpSize)) put(last, kWarpSize, dropped);
   }
 
-  // Lays this lane's positions out by rank: as the keys say, and then by insertion where they are too close to say.
+  // Lays this lane's positions out by ordinal: as the keys say, and then by insertion where they are too close to say.
   __device__ void sort() {
     SlotSet doubts = 0;
 #pragma unroll
@@ -227,17 +227,17 @@ class LaneList {
     __syncwarp();
 #pragma unroll
     for (uint32_t at = 0; at < Slots; ++at) {
-      if (at < search_.k) words_[(search_.k - 1 - at) * kRankStride] = keys_[at];
+      if (at < search_.k) words_[(search_.k - 1 - at) * kOrdinalStride] = keys_[at];
     }
     for (; doubts != 0; doubts &= doubts - 1) {
-      uint32_t rank = lowest_slot(doubts);
-      const Entry entry = get(rank, kRankStride);
-      for (; rank > 0; --rank) {
-        const Entry before = get(rank - 1, kRankStride);
+      uint32_t ordinal = lowest_slot(doubts);
+      const Entry entry = get(ordinal, kOrdinalStride);
+      for (; ordinal > 0; --ordinal) {
+        const Entry before = get(ordinal - 1, kOrdinalStride);
         if (!(entry < before)) break;
-        put(rank, kRankStride, before);
+        put(ordinal, kOrdinalStride, before);
       }
-      put(rank, kRankStride, entry);
+      put(ordinal, kOrdinalStride, entry);
     }
     __syncwarp();
   }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cuda/spatial/margin.cuh"
-#include "spatial/tree.h"
+#include "spatial/tree/tree.h"
 
 namespace zf::cuda {
 

@@ -52,7 +52,7 @@ struct Linker : VisitorDefaults<false> {
   }
 
   __device__ uint32_t select(const Chosen<Axes>& other, uint32_t lanes) const {
-    // A third of the nodes that come here hold the packet itself, and admits() has asked all there is to ask of those.
+    // A third of the nodes that come here contain the packet itself. For those, admits() has made every test already.
     if (packet.tree.nodes[other.node].begin <= packet.own.begin) return lanes;
     return lanes_where(has_lane(lanes) && packet.reaches(other, limit) && !is_joined(packet.own.position, other.node));
   }

@@ -75,9 +75,9 @@ __device__ __forceinline__ bool may_be_within(const ExactSquares& exact, uint32_
   return square <= Margin(exact.metric.axes, 0, 0, kRoughInfinity).widen(scale.square(bound));
 }
 
-// `carried` holds the query's best rows of the stretches before, which in a scan are positions too.
-__device__ __forceinline__ void gather_by_scan(const ExactSquares& exact, uint32_t query, Stretch stretch,
-                                               Span<const uint32_t> carried, WarpList& list, Shift shift) {
+// `carried` holds the query's best rows of the stretches before, which without a tree are positions too.
+__device__ __forceinline__ void gather_by_brute_force(const ExactSquares& exact, uint32_t query, Stretch stretch,
+                                                      Span<const uint32_t> carried, WarpList& list, Shift shift) {
   const auto offer = [&](uint32_t point, bool is_real) {
     list.offer({exact(query, point), exact.tree.rows[point]}, is_real);
   };
@@ -119,18 +119,19 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
     WarpList list(squares, rows, search.k, search.none(), search.own_row, row);
     uint32_t* carried = memory.carried != nullptr ? memory.carried + size_t{position} * search.k : nullptr;
     if constexpr (Axes == kNoTree) {
-      gather_by_scan({tree.metric, tree, queries}, position, stretch, {carried, search.k}, list, shift);
+      gather_by_brute_force({tree.metric, tree, queries}, position, stretch, {carried, search.k}, list, shift);
     } else {
       gather_from_tree<Axes, true>(tree, queries, position, list);
     }
     list.sort();
     const bool is_last = Axes != kNoTree || stretch.end == tree.count;
-    for (uint32_t rank = (is_last ? search.first_rank : 0) + lane_index(); rank < search.k; rank += kWarpSize) {
-      const Neighbour found = rank < list.count() ? list.get(rank) : search.none();
+    for (uint32_t ordinal = (is_last ? search.first_ordinal : 0) + lane_index(); ordinal < search.k;
+         ordinal += kWarpSize) {
+      const Neighbour found = ordinal < list.count() ? list.get(ordinal) : search.none();
       if (is_last) {
-        search.write(row, rank, found);
+        search.write(row, ordinal, found);
       } else {
-        carried[rank] = found.row;
+        carried[ordinal] = found.row;
       }
     }
     __syncwarp();
@@ -150,9 +151,9 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axe
                 {search.limit, kNoRow}, search.own_row, row);
   gather_from_tree<Axes, false>(tree, queries, position, list);
   list.sort();
-  for (uint32_t rank = lane_index(); rank < list.count(); rank += kWarpSize) {
-    search.from[first + rank] = static_cast<int32_t>(row + 1);
-    search.columns.write(first + rank, list.get(rank));
+  for (uint32_t ordinal = lane_index(); ordinal < list.count(); ordinal += kWarpSize) {
+    search.from[first + ordinal] = static_cast<int32_t>(row + 1);
+    search.columns.write(first + ordinal, list.get(ordinal));
   }
 }
 

@@ -1,4 +1,4 @@
-// Rough squares: squared distances in single precision, and what they prove about the exact ones of spatial/metric.h.
+// Rough squares: squared distances in single precision, and what they prove about the exact ones of spatial::Metric.
 //
 // Most cards do 32 or 64 times as many operations on floats as on doubles. So a search compares rough squares, and
 // turns to the exact ones only where two rough ones lie within a margin of each other. The margin decides no result:

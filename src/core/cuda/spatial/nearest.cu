@@ -102,7 +102,7 @@ void SpatialBackend::nearest(const TreeView& tree, const TreeView& queries, cons
     nearest_by_packet(tree, queries, search, {positions.data(), count.data()});
     nearest_by_warp(tree, queries, search, {positions.data(), count.data()});
   } else {
-    nearest_by_scan(tree, queries, search);
+    nearest_by_brute_force(tree, queries, search);
   }
 }
 

@@ -1,7 +1,7 @@
 // The three schedules of a nearest-neighbour search.
 #pragma once
 
-#include "spatial/searches.h"
+#include "spatial/queries/searches.h"
 
 namespace zf::cuda {
 
@@ -20,7 +20,7 @@ void nearest_by_warp(const spatial::TreeView& tree, const spatial::TreeView& que
                      const spatial::NearestSearch& search, QueryList list = {});
 
 // A lane per query, against all points.
-void nearest_by_scan(const spatial::TreeView& tree, const spatial::TreeView& queries,
-                     const spatial::NearestSearch& search);
+void nearest_by_brute_force(const spatial::TreeView& tree, const spatial::TreeView& queries,
+                            const spatial::NearestSearch& search);
 
 }  // namespace zf::cuda

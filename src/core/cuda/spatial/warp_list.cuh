@@ -113,21 +113,22 @@ class WarpList {
     // The bits of -0 sort before those of any square.
     Neighbour low{-0.0, 0};
     Neighbour high{kInfinity, kNoRow};
-    uint32_t low_rank = 0;
-    uint32_t high_rank = count_ + 1;
+    uint32_t low_ordinal = 0;
+    uint32_t high_ordinal = count_ + 1;
     while (true) {
       const uint32_t wanted = (k_ + smaller(most, count_)) / 2;
       bound_ = choose_pivot(
-          low, high, (static_cast<float>(wanted - low_rank) - 0.5F) / static_cast<float>(high_rank - low_rank - 1));
-      uint32_t rank = 0;
-      for (uint32_t at = lane_index(); at < count_; at += kWarpSize) rank += bound_ < get(at) ? 0 : 1;
-      rank = warp_sum(rank);
-      if (rank < k_) {
+          low, high,
+          (static_cast<float>(wanted - low_ordinal) - 0.5F) / static_cast<float>(high_ordinal - low_ordinal - 1));
+      uint32_t ordinal = 0;
+      for (uint32_t at = lane_index(); at < count_; at += kWarpSize) ordinal += bound_ < get(at) ? 0 : 1;
+      ordinal = warp_sum(ordinal);
+      if (ordinal < k_) {
         low = bound_;
-        low_rank = rank;
-      } else if (rank > most) {
+        low_ordinal = ordinal;
+      } else if (ordinal > most) {
         high = bound_;
-        high_rank = rank;
+        high_ordinal = ordinal;
       } else {
         break;
       }

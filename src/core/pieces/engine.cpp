@@ -1,0 +1,129 @@
+#include "pieces/engine.h"
+
+#include "cpu/spatial/backend.h"
+#include "pieces/groups.h"
+#include "pieces/searches.h"
+
+namespace zf::pieces {
+
+using spatial::GroupColumns;
+using spatial::NeighbourLayout;
+using spatial::OwnRow;
+using spatial::Points;
+using spatial::Subjects;
+
+namespace {
+
+class EngineInPieces final : public spatial::Engine {
+ public:
+  EngineInPieces(Context& context, spatial::Engine& engine, PieceLimits limits)
+      : context_(context), host_(context), engine_(engine), searches_(context, engine, partition_), limits_(limits) {}
+
+  bool has_tree(CacheKey /*key*/, int /*device*/) const override { return false; }
+
+  // Cutting the points up checks them.
+  void keep_tree(const Points& points) override { cut(points); }
+
+  void nearest(const Subjects& subjects, const spatial::NearestRequest& request) override {
+    cut(subjects.points, subjects.queries);
+    const uint32_t ordinals = request.layout == NeighbourLayout::kLastOrdinal ? 1 : request.k;
+    const bool wide = request.layout == NeighbourLayout::kWide;
+    searches_.nearest(partition_.points, partition_.asking(),
+                      {request.k,
+                       request.k - ordinals,
+                       subjects.own_row(),
+                       square_within(request.max_length),
+                       {partition_.ruler, request.to, request.dist},
+                       wide ? 1 : ordinals,
+                       wide ? subjects.query_count() : 1});
+  }
+
+  void count(const Subjects& subjects, double radius, int32_t* counts) override {
+    cut(subjects.points, subjects.queries);
+    searches_.count(square_within(radius), subjects.own_row() == OwnRow::kLeftOut ? -1 : 0, counts);
+  }
+
+  void within(const Subjects& subjects, double radius, const spatial::AllocatePairs& allocate) override {
+    const size_t queries = subjects.query_count();
+    const HostArray<int32_t> counts(queries);
+    const HostArray<uint64_t> starts(queries + 1);
+    count(subjects, radius, counts.data());
+    host_.for_each(queries + 1, [&](size_t row) { starts[row] = row < queries ? counts[row] : 0; });
+    host_.exclusive_sum(starts.data(), queries + 1);
+    const spatial::PairColumns result = allocate(starts[queries]);
+    searches_.within({subjects.own_row(),
+                      square_within(radius),
+                      starts.data(),
+                      result.from,
+                      {partition_.ruler, result.to, result.dist}},
+                     limits_.pairs);
+  }
+
+  std::vector<uint64_t> count_pairs(const Subjects& subjects, const std::vector<double>& breaks) override {
+    cut(subjects.points, subjects.queries);
+    std::vector<double> limits = breaks;
+    for (double& limit : limits) limit = square_within(limit);
+    return searches_.count_pairs(limits);
+  }
+
+  void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) override {
+    cut(points);
+    link(partition_.points, length).number(min_size, result);
+  }
+
+  void leaders(const Points& points, double length, uint32_t* first_rows, uint32_t* sizes) override {
+    cut(points);
+    link(partition_.points, length).write_leaders(first_rows, sizes);
+  }
+
+  void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) override {
+    count({points, nullptr, true}, length, core);
+    host_.for_each(points.count, [&](size_t row) { core[row] = static_cast<uint32_t>(core[row]) >= min_points; });
+    std::vector<Patch> cores;
+    std::vector<Patch> others;
+    for (Patch& patch : partition_.points) {
+      for (const int32_t flag : {1, 0}) {
+        const Selection alike =
+            select(context_, patch, [&](size_t place, const double*) { return core[patch.rows[place]] == flag; });
+        (flag == 1 ? cores : others).push_back(copy_selected(context_, alike));
+      }
+      patch = {};
+    }
+    auto* root_of_row = reinterpret_cast<uint32_t*>(result.group);
+    link(cores, length).write_leaders(root_of_row, nullptr);
+    // `size` is free until the groups are numbered.
+    searches_.nearest(cores, others,
+                      {1, 0, OwnRow::kNotAmongPoints, square_within(length), {{}, result.size, nullptr}, 1, 1});
+    spatial::join_nearest_cores(host_, points.count, core, result.group, result.size);
+  }
+
+  void spanning_tree(const Points& /*points*/, spatial::PairColumns /*result*/) override {
+    throw MemoryError("A spanning tree needs all its points on one device. Use device = \"cpu\".");
+  }
+
+ private:
+  void cut(const Points& points, const Points* queries = nullptr) {
+    partition_ = make_partition(context_, points, queries, limits_.points);
+  }
+
+  double square_within(double length) const { return partition_.ruler.square_within(length); }
+
+  PieceGroups link(const std::vector<Patch>& points, double length) const {
+    return {context_, engine_, partition_, points, square_within(length)};
+  }
+
+  Context& context_;
+  cpu::SpatialBackend host_;
+  spatial::Engine& engine_;
+  Partition partition_;
+  PieceSearches searches_;
+  PieceLimits limits_;
+};
+
+}  // namespace
+
+std::unique_ptr<spatial::Engine> engine_in_pieces(Context& context, spatial::Engine& engine, PieceLimits limits) {
+  return std::make_unique<EngineInPieces>(context, engine, limits);
+}
+
+}  // namespace zf::pieces

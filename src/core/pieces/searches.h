@@ -1,0 +1,40 @@
+// The searches of a partitioned job. Each gives an engine one piece at a time, and then the piece's borders.
+#pragma once
+
+#include "pieces/borders.h"
+
+namespace zf::pieces {
+
+// Limits are squares, and results go by the rows of the whole job.
+class PieceSearches {
+ public:
+  PieceSearches(Context& context, spatial::Engine& engine, const Partition& partition)
+      : context_(context), engine_(engine), partition_(partition) {}
+
+  // `queries` may be `points` itself.
+  void nearest(const std::vector<Patch>& points, const std::vector<Patch>& queries,
+               const spatial::NearestSearch& search) const;
+  void within(const spatial::RadiusSearch& search, size_t most_pairs) const;
+  void count(double limit, int32_t offset, int32_t* counts) const;
+  std::vector<uint64_t> count_pairs(const std::vector<double>& limits) const;
+
+ private:
+  // Calls body(piece) for each piece that has queries, and reports progress.
+  template <class Body>
+  void each_piece(const std::vector<Patch>& queries, Body body) const {
+    for (size_t piece = 0; piece < queries.size(); ++piece) {
+      context_.set_progress(static_cast<double>(piece) / static_cast<double>(queries.size()));
+      if (queries[piece].size() > 0) body(piece);
+    }
+  }
+
+  // Calls body(points, queries) for the piece's own points, and then for each border and the queries that face it.
+  void each_meeting(Borders& borders, size_t piece, double limit,
+                    const std::function<void(const Patch&, const Patch&)>& body) const;
+
+  Context& context_;
+  spatial::Engine& engine_;
+  const Partition& partition_;
+};
+
+}  // namespace zf::pieces

@@ -1,0 +1,123 @@
+// Borůvka's minimum spanning tree, on either backend. In each round every component takes its shortest bridge to
+// another. Edges are totally ordered, by square, lower row and higher row, so the tree is unique and no cycle forms.
+#pragma once
+
+#include "spatial/cluster/union_find.h"
+#include "spatial/queries/searches.h"
+
+namespace zf::spatial {
+
+// Packs the rows of an edge so that they sort by the lower row and then the higher.
+ZF_HD uint64_t row_pair(uint32_t a, uint32_t b) { return uint64_t{smaller(a, b)} << 32 | larger(a, b); }
+
+struct Edges {
+  uint64_t* squares;  // As bits.
+  uint64_t* pairs;
+  uint32_t* count;
+};
+
+// Labels the points and nodes with their components, and gives each component a first bridge to beat.
+template <class Backend>
+void start_round(Backend& backend, const Tree<Backend>& tree, uint32_t* parents, uint32_t* components,
+                 uint32_t* node_components, uint64_t* shortest) {
+  const TreeView view = tree.view;
+  backend.for_each(view.count, [=] ZF_LAMBDA(size_t position) {
+    components[position] = find_root(parents, static_cast<uint32_t>(position));
+    shortest[position] = bit_cast<uint64_t>(kInfinity);
+  });
+  for (size_t plane = tree.plane_begin.size() - 1; plane > 0; --plane) {
+    const uint32_t first = tree.plane_begin[plane - 1];
+    backend.for_each(tree.plane_begin[plane] - first, [=] ZF_LAMBDA(size_t index) {
+      const auto node = static_cast<uint32_t>(first + index);
+      const bool leaf = view.is_leaf(node);
+      const uint32_t* parts =
+          leaf ? components + view.nodes[node].begin : node_components + view.nodes[node].first_child;
+      const uint32_t count = leaf ? view.nodes[node].size() : view.child_count(node);
+      uint32_t same = 1;
+      while (same < count && parts[same] == parts[0]) ++same;
+      node_components[node] = same == count ? parts[0] : kMixedComponents;
+    });
+  }
+  // Points that are next to each other in the tree are mostly near, and every component has such a neighbour.
+  backend.for_each(view.count - 1, [=] ZF_LAMBDA(size_t position) {
+    if (components[position] == components[position + 1]) return;
+    Box<> ends{};
+    view.read_point(static_cast<uint32_t>(position), ends.low);
+    view.read_point(static_cast<uint32_t>(position + 1), ends.high);
+    const auto square = bit_cast<uint64_t>(view.metric.square(ends.low, ends.high));
+    atomic_lower(&shortest[components[position]], square);
+    atomic_lower(&shortest[components[position + 1]], square);
+  });
+}
+
+template <class Backend>
+void find_edges(Backend& backend, const Tree<Backend>& tree, Edges edges) {
+  const TreeView view = tree.view;
+  const uint32_t count = view.count;
+  const auto words = backend.template array<uint32_t>(size_t{4} * count + view.node_count);
+  uint32_t* parents = words.data();
+  uint32_t* position_of_row = parents + count;
+  uint32_t* components = position_of_row + count;
+  uint32_t* targets = components + count;
+  uint32_t* node_components = targets + count;
+  const auto floors = backend.template filled<double>(count, 0);
+  const auto shortest = backend.template array<uint64_t>(count);
+  const BridgeSearch search{components, node_components, shortest.data(), floors.data(), targets};
+  backend.for_each(count, [=] ZF_LAMBDA(size_t position) {
+    parents[position] = position_of_row[view.rows[position]] = static_cast<uint32_t>(position);
+  });
+
+  while (backend.to_host(edges.count, 1)[0] < count - 1) {
+    start_round(backend, tree, parents, components, node_components, search.shortest);
+    backend.find_bridges(view, search);
+    const auto lowest_pair_array = backend.template filled<uint64_t>(count, 0xFF);
+    uint64_t* lowest_pairs = lowest_pair_array.data();
+    backend.for_each(count, [=] ZF_LAMBDA(size_t position) {
+      if (search.floors[position] != search.shortest_of(components[position])) targets[position] = kNoRow;
+      if (targets[position] == kNoRow) return;
+      atomic_lower(&lowest_pairs[components[position]], row_pair(view.rows[position], targets[position]));
+    });
+    backend.for_each(count, [=] ZF_LAMBDA(size_t position) {
+      if (targets[position] == kNoRow) return;
+      const uint64_t pair = row_pair(view.rows[position], targets[position]);
+      if (pair != lowest_pairs[components[position]]) return;
+      // Two components may choose the same bridge, and only one of them unites.
+      if (!unite(parents, static_cast<uint32_t>(position), position_of_row[targets[position]])) return;
+      const uint32_t edge = atomic_add(edges.count, 1U);
+      edges.squares[edge] = bit_cast<uint64_t>(search.floors[position]);
+      edges.pairs[edge] = pair;
+    });
+  }
+}
+
+// Writes the count - 1 edges in their order. The tree has at least two points.
+template <class Backend>
+void spanning_tree(Backend& backend, const Tree<Backend>& tree, int32_t* from, NeighbourColumns columns) {
+  const uint32_t count = tree.view.count - 1;
+  const auto squares = backend.template array<uint64_t>(count);
+  const auto pairs = backend.template array<uint64_t>(count);
+  const auto found = backend.template filled<uint32_t>(1, 0);
+  const Edges edges{squares.data(), pairs.data(), found.data()};
+  find_edges(backend, tree, edges);
+
+  // Two stable sorts, the lesser key first.
+  auto key_array = backend.template array<uint64_t>(count);
+  auto order_array = backend.template array<uint32_t>(count);
+  for (const bool by_square : {false, true}) {
+    uint64_t* keys = key_array.data();
+    uint32_t* order = order_array.data();
+    backend.for_each(count, [=] ZF_LAMBDA(size_t at) {
+      if (!by_square) order[at] = static_cast<uint32_t>(at);
+      keys[at] = by_square ? edges.squares[order[at]] : edges.pairs[at];
+    });
+    backend.sort_pairs(key_array, order_array, by_square ? 63 : 32 + bit_width(count));
+  }
+  const uint32_t* order = order_array.data();
+  backend.for_each(count, [=] ZF_LAMBDA(size_t at) {
+    const uint64_t pair = edges.pairs[order[at]];
+    from[at] = static_cast<int32_t>((pair >> 32) + 1);
+    columns.write(at, {bit_cast<double>(edges.squares[order[at]]), static_cast<uint32_t>(pair)});
+  });
+}
+
+}  // namespace zf::spatial

@@ -1,0 +1,128 @@
+// What each search of a tree is asked, and where its answers go. Each backend schedules them in its own way.
+#pragma once
+
+#include "base/atomic.h"
+#include "spatial/tree/tree.h"
+
+namespace zf::spatial {
+
+// Ordered by squared distance, then row.
+struct Neighbour {
+  double square;
+  uint32_t row;
+
+  ZF_HD bool operator<(const Neighbour& other) const {
+    // Without branches, which cost a GPU more than the comparisons, and without doubles, which most cards are slow at.
+    // The bits of squares sort as the squares do, since -1 is the only negative one.
+    const auto bits = bit_cast<int64_t>(square);
+    const auto other_bits = bit_cast<int64_t>(other.square);
+    return (bits < other_bits) | ((bits == other_bits) & (row < other.row));
+  }
+};
+
+// What a query that is itself one of the points makes of its own row.
+enum class OwnRow : uint8_t { kNotAmongPoints, kLeftOut, kFirst };
+
+// Sorts before every true neighbour, duplicates with lower rows included.
+ZF_HD Neighbour itself(uint32_t row) { return {-1, row}; }
+
+// Columns of a result. Rows count from 1 here, and a neighbour that was not found is R's NA.
+struct NeighbourColumns {
+  Ruler ruler;
+  int32_t* to;  // Either may be null.
+  double* dist;
+
+  ZF_HD void write(size_t at, Neighbour found) const {
+    const bool missing = found.row == kNoRow;
+    if (to != nullptr) to[at] = missing ? kMissingInteger : static_cast<int32_t>(found.row + 1);
+    if (dist != nullptr)
+      dist[at] = missing ? bit_cast<double>(kMissingRealBits) : ruler.length(larger(found.square, 0.0));
+  }
+};
+
+// The k nearest within a limit, of which the ordinals from `first_ordinal` on are written.
+struct NearestSearch {
+  uint32_t k;
+  uint32_t first_ordinal;
+  OwnRow own_row;
+  double limit;  // A square, as are all limits.
+  NeighbourColumns columns;
+  size_t query_stride;
+  size_t ordinal_stride;
+
+  ZF_HD Neighbour none() const { return {limit, kNoRow}; }
+  ZF_HD uint32_t skipped_row(uint32_t query_row) const {
+    return own_row == OwnRow::kNotAmongPoints ? kNoRow : query_row;
+  }
+  ZF_HD void write(uint32_t query_row, uint32_t ordinal, Neighbour found) const {
+    columns.write(query_row * query_stride + (ordinal - first_ordinal) * ordinal_stride, found);
+  }
+};
+
+// How many points lie within a limit, plus `offset`, by query row. Counting may stop at `enough`.
+struct CountSearch {
+  double limit;
+  uint32_t enough;
+  int32_t offset;
+  int32_t* counts;
+};
+
+// All points within a limit, in order. Those of query row q fill the columns from starts[q] to starts[q + 1].
+struct RadiusSearch {
+  OwnRow own_row;
+  double limit;
+  const uint64_t* starts;
+  int32_t* from;
+  NeighbourColumns columns;
+};
+
+// Adds to totals[b] the pairs whose square is above limits[b] and at most limits[b + 1].
+struct PairSearch {
+  const double* limits;
+  uint32_t bins;
+  bool same_points;  // Then a query counts only the positions after its own.
+  uint64_t* totals;
+
+  // How many limits lie below the square, if that is known to be from `least` to `most`: its bin plus 1.
+  ZF_HD uint32_t slot(double square, uint32_t least, uint32_t most) const {
+    while (least < most) {
+      const uint32_t middle = (least + most) / 2;
+      if (limits[middle] < square) {
+        least = middle + 1;
+      } else {
+        most = middle;
+      }
+    }
+    return least;
+  }
+  ZF_HD uint32_t slot(double square) const { return slot(square, 0, bins + 1); }
+};
+
+// Unites all points within a limit of each other. Everything is by position or node.
+struct LinkSearch {
+  double limit;
+  uint32_t* parents;   // A union-find forest.
+  uint32_t* mates;     // For each point, the points of its leaf that links within the leaf join it to, as a mask.
+  uint8_t* connected;  // For each node, whether it is known to lie in one group.
+};
+
+constexpr uint32_t kMixedComponents = ~0U;
+
+// For each point, the nearest point of another component, if that is as near as any from its own component.
+struct BridgeSearch {
+  const uint32_t* components;       // By position.
+  const uint32_t* node_components;  // The one component of a node's points, or kMixedComponents.
+  uint64_t* shortest;               // By component: the bits of the least square found so far.
+  double* floors;                   // By position: no point of another component is nearer. Kept between rounds.
+  uint32_t* targets;                // By position: the row found at the square `floors`, or kNoRow.
+
+  ZF_HD double shortest_of(uint32_t component) const { return bit_cast<double>(atomic_read(&shortest[component])); }
+
+  // `best` is what a search found, or the last bound that it used and kNoRow.
+  ZF_HD void record(uint32_t position, Neighbour best) const {
+    floors[position] = larger(floors[position], best.square);
+    targets[position] = best.row;
+  }
+};
+
+}  // namespace zf::spatial

@@ -1,0 +1,99 @@
+// Distances, and bounds on them.
+//
+// A bound does the distance's own operations, in the same order, on the corners of boxes. Rounding is monotone, so
+// the bound holds for the distance as computed, with no margin, and equals it when the boxes are points.
+#pragma once
+
+#include <cmath>
+
+#include "base/portable.h"
+
+namespace zf::spatial {
+
+// The tree holds points of up to this many axes. Wider ones are searched by brute force.
+constexpr int kMaxTreeAxes = 8;
+
+// The value's image in [0, period). An open axis has an infinite period.
+ZF_HD double wrap(double value, double period) {
+  if (period == kInfinity || (value >= 0 && value < period)) return value;
+  const double rest = fmod(value, period);
+  const double image = rest < 0 ? rest + period : rest;
+  return image == period ? 0 : image;
+}
+
+// The distance on one axis between the nearest images of two wrapped values.
+ZF_HD double nearest_image(double difference, double period) {
+  const double direct = fabs(difference);
+  return smaller(direct, period - direct);
+}
+
+// More than rounding can take off a way round a periodic axis.
+ZF_HD double wrap_error(double period) { return period == kInfinity ? 0 : period * 0x1p-50; }
+
+// Corners of a box; a point has both the same.
+struct BoxView {
+  const double* low;
+  const double* high;
+};
+
+struct Metric {
+  int axes;
+  bool periodic;
+  const double* period;
+
+  ZF_HD double square(const double* a, const double* b) const { return strided_square(a, 1, b, 1); }
+
+  ZF_HD double strided_square(const double* a, size_t a_stride, const double* b, size_t b_stride) const {
+    double sum = 0;
+    if (periodic) {
+      for (int axis = 0; axis < axes; ++axis) {
+        add_square(sum, axis, nearest_image(a[axis * a_stride] - b[axis * b_stride], period[axis]));
+      }
+    } else {
+      for (int axis = 0; axis < axes; ++axis) add_square(sum, axis, a[axis * a_stride] - b[axis * b_stride]);
+    }
+    return sum;
+  }
+
+  // No point of `a` is nearer to a point of `b` than this, squared.
+  ZF_HD double least_square(BoxView a, BoxView b) const {
+    double sum = 0;
+    if (periodic) {
+      for (int axis = 0; axis < axes; ++axis) {
+        add_square(sum, axis, smaller(gap(a, b, axis), period[axis] - span(a, b, axis)));
+      }
+    } else {
+      for (int axis = 0; axis < axes; ++axis) add_square(sum, axis, gap(a, b, axis));
+    }
+    return sum;
+  }
+
+  // No point of `a` is farther from a point of `b` than this, squared.
+  ZF_HD double greatest_square(BoxView a, BoxView b) const {
+    double sum = 0;
+    for (int axis = 0; axis < axes; ++axis) {
+      const double direct = span(a, b, axis);
+      add_square(sum, axis,
+                 periodic ? smaller(smaller(direct, period[axis] / 2), period[axis] - gap(a, b, axis)) : direct);
+    }
+    return sum;
+  }
+
+ private:
+  ZF_HD static void add_square(double& sum, int axis, double length) {
+    sum = axis == 0 ? length * length : sum + length * length;
+  }
+
+  ZF_HD static double gap(BoxView a, BoxView b, int axis) {
+    // At most one side is positive, and x + |x| is exactly 2x or 0: a GPU adds doubles faster than it compares them.
+    const double above = a.low[axis] - b.high[axis];
+    const double below = b.low[axis] - a.high[axis];
+    return ((above + fabs(above)) + (below + fabs(below))) * 0.5;
+  }
+
+  ZF_HD static double span(BoxView a, BoxView b, int axis) {
+    return larger(a.high[axis] - b.low[axis], b.high[axis] - a.low[axis]);
+  }
+};
+
+}  // namespace zf::spatial

@@ -1,0 +1,35 @@
+#include "spatial/space/point_table.h"
+
+#include <climits>
+
+#include "base/parallel.h"
+
+namespace zf::spatial {
+
+PointTable::PointTable(const Points& like, size_t count) : points_{count, {}, like.period, like.lonlat} {
+  // One process's input is within this limit, but what a process receives may not be.
+  if (count > INT_MAX) {
+    throw MemoryError("This rank would work on " + std::to_string(count) +
+                      " points, and one holds at most 2147483647. Use more ranks.");
+  }
+  values_ = HostArray<double>(count * like.period.size());
+  for (const double* column : columns_from(0)) points_.columns.push_back(column);
+}
+
+PointTable::PointTable(Context& context, const Points& from, Span<const uint32_t> rows, size_t more)
+    : PointTable(from, rows.size() + more) {
+  const std::vector<double*> columns = columns_from(0);
+  parallel_each(context, rows.size(), [&](size_t at) {
+    for (size_t column = 0; column < columns.size(); ++column) columns[column][at] = from.columns[column][rows[at]];
+  });
+}
+
+std::vector<double*> PointTable::columns_from(size_t row) const {
+  std::vector<double*> columns(points_.period.size());
+  for (size_t column = 0; column < columns.size(); ++column) {
+    columns[column] = values_.data() + column * points_.count + row;
+  }
+  return columns;
+}
+
+}  // namespace zf::spatial

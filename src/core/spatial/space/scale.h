@@ -1,0 +1,50 @@
+// The power of two that keeps squared differences from overflowing or vanishing, and lengths under it.
+#pragma once
+
+#include <vector>
+
+#include "spatial/space/points.h"
+
+namespace zf::spatial {
+
+// The range of some coordinates, and the smallest magnitude among them that is not 0.
+struct Extent {
+  double low = kInfinity;
+  double high = -kInfinity;
+  double finest = kInfinity;
+
+  ZF_HD void add(double value) { add({value, value, value == 0 ? kInfinity : fabs(value)}); }
+  ZF_HD void add(const Extent& other) {
+    low = smaller(low, other.low);
+    high = larger(high, other.high);
+    finest = smaller(finest, other.finest);
+  }
+};
+
+// One extent per axis, from parts that take the axes in turn.
+inline std::vector<Extent> join_extents(const std::vector<Extent>& parts, int axes) {
+  std::vector<Extent> extents(axes);
+  for (size_t part = 0; part < parts.size(); ++part) extents[part % axes].add(parts[part]);
+  return extents;
+}
+
+// 1 for ordinary data. `extent` covers all axes of both sets. Throws InputError if no scale holds their spread.
+double choose_scale(Extent extent, const Points& points, const Points* queries);
+
+// Turns squared distances between scaled coordinates into the lengths that the caller sees.
+struct Ruler {
+  double unscale;
+  bool lonlat;
+  bool in_squares = false;
+
+  ZF_HD double length(double square) const {
+    if (in_squares) return square;
+    const double straight = sqrt(square) * unscale;
+    return lonlat ? chord_to_metres(straight) : straight;
+  }
+
+  // The greatest square whose length is at most `limit`, or -1 if that is negative.
+  double square_within(double limit) const;
+};
+
+}  // namespace zf::spatial

@@ -1,0 +1,184 @@
+// From the caller's points to trees, on either backend.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "spatial/tree/cells.h"
+
+namespace zf::spatial {
+
+// Embedded points, row by row, before scaling.
+template <class Backend>
+struct Cloud {
+  uint32_t count;
+  Frame frame;
+  typename Backend::template Array<double> coordinates;
+};
+
+template <class Backend>
+Cloud<Backend> embed_points(Backend& backend, const Points& points) {
+  const int axes = padded_axes(points.axes());
+  Cloud<Backend> cloud{static_cast<uint32_t>(points.count), {points.axes(), {}, points.period}, {}};
+  cloud.frame.period.resize(axes, kInfinity);
+  {
+    const auto columns = backend.read_columns(points);
+    const auto addresses = backend.to_array(columns.addresses);
+    const auto period = backend.to_array(cloud.frame.period);
+    const Embedding embedding{addresses.data(), period.data(), static_cast<int>(points.columns.size()), axes,
+                              points.lonlat};
+    cloud.coordinates = backend.template array<double>(points.count * axes);
+    double* coordinates = cloud.coordinates.data();
+    backend.for_each(points.count, [=] ZF_LAMBDA(size_t row) { embedding.embed(row, coordinates + row * axes); });
+  }
+  cloud.frame.extents =
+      backend.survey(cloud.coordinates.data(), cloud.coordinates.size(), axes > kMaxTreeAxes ? 1 : axes);
+  return cloud;
+}
+
+// The room for `count` values of an axis and zeros after them. Odd multiples of 32 keep the axes apart in a cache.
+inline size_t padded_stride(size_t count) { return ((divide_up(count, kLeafSize) + 1) | 1) * kLeafSize; }
+
+template <class Backend>
+void clear_padding(Backend& backend, double* values, size_t count, int axes) {
+  const size_t padding = padded_stride(count) - count;
+  backend.for_each(padding * axes, [=] ZF_LAMBDA(size_t at) { values[(at / padding + 1) * count + at] = 0; });
+}
+
+// Gives a tree whose points are in their places its nodes and their boxes.
+template <class Backend>
+void add_planes(Backend& backend, const Planes& planes, Tree<Backend>& tree) {
+  TreeView& view = tree.view;
+  tree.plane_begin = planes.begin;
+  view.top_count = planes.begin[1];
+  view.first_leaf = planes.begin.end()[-2];
+  view.node_count = planes.begin.back();
+  tree.nodes = backend.to_array(planes.nodes, view.node_count);
+  view.nodes = tree.nodes.data();
+  view.box_stride = padded_stride(view.node_count);
+  tree.corners = backend.template array<double>(view.box_stride * 2 * view.metric.axes);
+  clear_padding(backend, tree.corners.data(), view.node_count, 2 * view.metric.axes);
+  view.low = tree.corners.data();
+  view.high = view.low + view.metric.axes * view.box_stride;
+
+  // All of a cell's leaves but the last are full.
+  Node* nodes = view.nodes;
+  const uint32_t first_cell = planes.begin.end()[-3];
+  const uint32_t no_child = view.node_count;
+  backend.for_each(size_t{view.first_leaf - first_cell} * kMaxChildren, [=] ZF_LAMBDA(size_t at) {
+    const Node cell = nodes[first_cell + at / kMaxChildren];
+    const uint32_t leaf = at % kMaxChildren;
+    const uint32_t begin = cell.begin + leaf * kLeafSize;
+    if (begin < cell.end) nodes[cell.first_child + leaf] = {begin, smaller(begin + kLeafSize, cell.end), no_child, 0};
+  });
+  tree.each_plane_upwards([&](uint32_t first, uint32_t count) { backend.fit_boxes(view, first, count); });
+}
+
+// A tree of the source's points that `order` lists, which are scaled as `frame` says.
+template <class Backend>
+Tree<Backend> build_tree(Backend& backend, Source source, const Frame& frame,
+                         typename Backend::template Array<uint32_t> order) {
+  const auto count = static_cast<uint32_t>(order.size());
+  const int axes = static_cast<int>(frame.period.size());
+  Tree<Backend> tree;
+  tree.frame = frame;
+  std::vector<Cut> cuts;
+  if (axes <= kMaxTreeAxes && count > 0) cuts = sort_into_cells(backend, source, frame, order.data(), count);
+
+  TreeView& view = tree.view;
+  view.metric.axes = axes;
+  view.count = count;
+  view.stride = padded_stride(count);
+  tree.coordinates = backend.template array<double>(view.stride * axes);
+  view.coordinates = tree.coordinates.data();
+  tree.rows = std::move(order);
+  view.rows = tree.rows.data();
+  if (cuts.empty()) {
+    const TreeView flat = view;
+    backend.for_each(count, [=] ZF_LAMBDA(size_t at) {
+      for (int axis = 0; axis < axes; ++axis)
+        flat.coordinates[axis * flat.stride + at] = source.at(flat.rows[at], axis);
+    });
+  } else {
+    backend.split_cells(view, source, backend.to_array(cuts));
+  }
+
+  // A GPU places the points while the host does the rest.
+  clear_padding(backend, view.coordinates, count, axes);
+  std::vector<double> period = frame.period;
+  for (double& length : period) length *= frame.scale;
+  tree.period = backend.to_array(period);
+  view.metric = {axes, *std::min_element(period.begin(), period.end()) < kInfinity, tree.period.data()};
+  if (!cuts.empty()) add_planes(backend, plan_planes(cuts), tree);
+  return tree;
+}
+
+template <class Backend>
+Tree<Backend> build_tree(Backend& backend, Cloud<Backend> cloud, double scale) {
+  double* coordinates = cloud.coordinates.data();
+  if (scale != 1) backend.for_each(cloud.coordinates.size(), [=] ZF_LAMBDA(size_t at) { coordinates[at] *= scale; });
+  cloud.frame.scale = scale;
+  auto order = backend.template array<uint32_t>(cloud.count);
+  uint32_t* rows = order.data();
+  backend.for_each(cloud.count, [=] ZF_LAMBDA(size_t row) { rows[row] = static_cast<uint32_t>(row); });
+  return build_tree(backend, Source{coordinates, cloud.frame.period.size(), 1, nullptr}, cloud.frame, std::move(order));
+}
+
+// A tree of the points of `whole` whose flags, by position, are set.
+template <class Backend>
+Tree<Backend> build_subtree(Backend& backend, const Tree<Backend>& whole, const uint8_t* flags) {
+  const TreeView& view = whole.view;
+  return build_tree(backend, Source{view.coordinates, 1, view.stride, view.rows}, whole.frame,
+                    backend.flagged_indices(flags, view.count));
+}
+
+// The trees of one search, on one scale.
+template <class Backend>
+struct Trees {
+  std::shared_ptr<const Tree<Backend>> points;
+  std::shared_ptr<const Tree<Backend>> queries;  // The same tree, if the points are their own queries.
+  Ruler ruler;
+};
+
+// A set of points on its way to a tree, which the cache may hold already.
+template <class Backend>
+class PendingTree {
+ public:
+  PendingTree(Backend& backend, const Points& points)
+      : backend_(backend),
+        points_(points),
+        kept_(
+            std::static_pointer_cast<Tree<Backend>>(find_cached(points.key, backend.device(), typeid(Tree<Backend>)))) {
+    if (!kept_) cloud_ = embed_points(backend, points);
+  }
+
+  Extent extent() const { return (kept_ ? kept_->frame : cloud_->frame).whole_extent(); }
+
+  std::shared_ptr<const Tree<Backend>> build(double scale) {
+    if (kept_ && kept_->frame.scale == scale) return kept_;
+    auto tree = std::make_shared<Tree<Backend>>(
+        build_tree(backend_, cloud_ ? std::move(*cloud_) : embed_points(backend_, points_), scale));
+    store_cached(points_.key, backend_.device(), typeid(Tree<Backend>), tree, tree->bytes(), backend_.cache_limit());
+    return tree;
+  }
+
+ private:
+  Backend& backend_;
+  const Points& points_;
+  std::shared_ptr<Tree<Backend>> kept_;
+  std::optional<Cloud<Backend>> cloud_;
+};
+
+template <class Backend>
+Trees<Backend> build_trees(Backend& backend, const Points& points, const Points* queries = nullptr) {
+  PendingTree<Backend> pending_points(backend, points);
+  std::optional<PendingTree<Backend>> pending_queries;
+  Extent extent = pending_points.extent();
+  if (queries != nullptr) extent.add(pending_queries.emplace(backend, *queries).extent());
+  const double scale = points.in_squares ? 1 : choose_scale(extent, points, queries);
+  Trees<Backend> trees{pending_points.build(scale), nullptr, {1 / scale, points.lonlat, points.in_squares}};
+  trees.queries = pending_queries ? pending_queries->build(scale) : trees.points;
+  return trees;
+}
+
+}  // namespace zf::spatial
