@@ -132,7 +132,7 @@ class Catalogue {
  public:
   Catalogue(const CatalogueInput& input, size_t groups)
       : groups_(checked(input, groups)),
-        lonlat_(input.points.lonlat),
+        lonlat_(input.points.space.surface() == zf::spatial::Surface::kGlobe),
         size_(allocate(INTSXP, groups)),
         scalars_(3, groups),
         centre_(input.points.axes(), groups),

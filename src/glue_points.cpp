@@ -23,16 +23,17 @@ using zf::spatial::Points;
 Points zf::glue::view_points(const Rcpp::List& set) {
   SEXP columns = set["columns"];
   Points points;
-  points.period = Rcpp::as<std::vector<double>>(set["period"]);
-  points.lonlat = set["lonlat"];
+  std::vector<spatial::Axis> along;
+  for (const double period : Rcpp::as<std::vector<double>>(set["period"])) along.push_back({period});
+  points.space = Rcpp::as<bool>(set["lonlat"]) ? spatial::Space::globe() : spatial::Space(along);
   const bool is_list = TYPEOF(columns) == VECSXP;
   const R_xlen_t width = is_list ? Rf_xlength(columns) : Rf_ncols(columns);
   // A saved tree may have been damaged.
   const auto require = [](bool holds) {
     if (!holds) throw InputError("The stored coordinates are damaged: their types or lengths do not fit together.");
   };
-  require(width > 0 && static_cast<size_t>(width) == points.period.size() && (!points.lonlat || width == 2));
-  require(std::all_of(points.period.begin(), points.period.end(), [](double period) { return period > 0; }));
+  require(width > 0 && static_cast<size_t>(width) == along.size() && width == points.space.columns());
+  require(std::all_of(along.begin(), along.end(), [](spatial::Axis axis) { return axis.period > 0; }));
   const R_xlen_t count = is_list ? Rf_xlength(VECTOR_ELT(columns, 0)) : Rf_xlength(columns) / width;
   if (count > INT_MAX) throw InputError("There may be at most 2,147,483,647 points.");
   for (R_xlen_t column = 0; column < width; ++column) {
@@ -54,7 +55,7 @@ struct Sets {
 
   Sets(const Rcpp::List& x, SEXP query, bool any_width = false) : points(view_points(x)) {
     if (query != R_NilValue) other = view_points(query);
-    if (other && (other->period != points.period || other->lonlat != points.lonlat)) {
+    if (other && !(other->space == points.space)) {
       throw zf::InputError("The two sets of points must have the same columns and geometry.");
     }
     if (!any_width && points.axes() > zf::spatial::kMaxTreeAxes) {

@@ -32,8 +32,8 @@ struct Cloud {
                                                : std::ldexp(0.5, -static_cast<int>(200 * uniform));
       }
       points.columns.push_back(column.data());
-      points.period.push_back(period);
     }
+    points.space = Space(std::vector<Axis>(axes, {period}));
     points.count = count;
   }
 
@@ -44,7 +44,7 @@ struct Cloud {
       double square = 0;
       for (size_t axis = 0; axis < columns.size(); ++axis) {
         const double direct = std::fabs(columns[axis][row] - queries.columns[axis][query]);
-        const double gap = std::min(direct, points.period[axis] - direct);
+        const double gap = std::min(direct, points.space.along()[axis].period - direct);
         square += gap * gap;
       }
       if (&queries != this || row != query) found.emplace_back(square, row + 1);

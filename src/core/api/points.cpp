@@ -17,7 +17,9 @@ double expected_neighbours(const SpatialJob& job) {
   const spatial::Points& queries = job.queries != nullptr ? *job.queries : points;
   constexpr size_t kSample = 64;
   if (points.count < 16 * kSample || queries.count == 0) return 1;
-  const double radius = points.lonlat ? job.radius / spatial::kEarthRadius * 180 / spatial::kPi : job.radius;
+  const double radius = points.space.surface() == spatial::Surface::kGlobe
+                            ? job.radius / spatial::kEarthRadius * 180 / spatial::kPi
+                            : job.radius;
   double near = 0;
   for (size_t pair = 0; pair < kSample * kSample; ++pair) {
     const size_t query = pair / kSample * queries.count / kSample;

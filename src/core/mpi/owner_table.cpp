@@ -30,8 +30,8 @@ OwnerTable::OwnerTable(const std::vector<Axis>& axes, double reach, const std::f
       std::fill(steps + bin_of(from), steps + bin_of(to) + 1, kInDoubt);
     };
     for (const double plane : axis.planes) doubt(plane - reach, plane + reach);
-    doubt(axis.low, axis.low + (axis.is_periodic ? reach : 0));
-    doubt(axis.high - (axis.is_periodic ? reach : 0), axis.high);
+    doubt(axis.low, axis.low + (axis.wraps ? reach : 0));
+    doubt(axis.high - (axis.wraps ? reach : 0), axis.high);
     steps[kBins] = kInDoubt;
     stride *= axis.planes.size() + 1;
   }

@@ -1,7 +1,7 @@
 // Which process owns a point that is well inside its cell, as nearly all are, without a walk down the top tree.
 //
 // The tree's planes cut each axis into intervals, and the point's interval on every axis fixes its cell. Even bins give
-// the interval, or say that they are in doubt: near a plane, near a periodic edge, or outside the usual range.
+// the interval, or say that they are in doubt: near a plane, near the edge of a box, or outside the usual range.
 #pragma once
 
 #include "mpi/route.h"
@@ -14,14 +14,14 @@ class OwnerTable {
   struct Axis {
     double low;  // Values beyond these ends are in doubt.
     double high;
-    bool is_periodic;
+    bool wraps;
     std::vector<double> planes;  // Ascending.
   };
 
   // Whether the table would be small enough to be quick.
   static bool suits(const std::vector<Axis>& axes);
 
-  // Points within `reach` of a plane or a periodic edge are in doubt.
+  // Points within `reach` of a plane or the edge of a box are in doubt.
   OwnerTable(const std::vector<Axis>& axes, double reach, const std::function<int(const double*)>& process_of);
 
   // Writes the processes of the rows from `first` on. Moves the places of those in doubt to the start of `members`,

@@ -59,18 +59,15 @@ struct TopTree::Block : spatial::RowBlock {
 };
 
 TopTree::TopTree(Communicator& world, const Points& points)
-    : world_(world), axes_(points.axes()), lonlat_(points.lonlat), period_(points.period), nodes_(1) {
-  period_.resize(axes_, kInfinity);
+    : world_(world), axes_(points.axes()), space_(points.space), nodes_(1) {
   std::vector<double> region;
-  for (const double period : period_) {
-    wrap_error_ = larger(wrap_error_, spatial::wrap_error(period));
-    region.insert(region.end(), {-kInfinity, kInfinity});
-  }
+  for (int axis = 0; axis < axes_; ++axis) region.insert(region.end(), {-kInfinity, kInfinity});
   const std::vector<double> sample = gather_sample(points);
   std::vector<const double*> samples;
   for (size_t at = 0; at < sample.size(); at += axes_) samples.push_back(&sample[at]);
   split(0, samples, 0, samples.size(), region);
-  if (!lonlat_ && axes_ <= spatial::kMaxTreeAxes && !samples.empty()) describe_axes(samples);
+  if (space_.surface() == spatial::Surface::kFlat && axes_ <= spatial::kMaxTreeAxes && !samples.empty())
+    describe_axes(samples);
 }
 
 void TopTree::describe_axes(Span<const double*> samples) {
@@ -82,8 +79,9 @@ void TopTree::describe_axes(Span<const double*> samples) {
     };
     // The range leaves out the outermost samples, lest an outlier put all the rest in one bin.
     const size_t outer = samples.size() / 1000;
-    OwnerTable::Axis described{0, period_[axis], period_[axis] < kInfinity, {}};
-    if (!described.is_periodic) described = {sample_at(outer), sample_at(samples.size() - 1 - outer), false, {}};
+    const spatial::Axis along = space_.along()[axis];
+    OwnerTable::Axis described{0, along.at_turns(1), along.wraps(), {}};
+    if (!described.wraps) described = {sample_at(outer), sample_at(samples.size() - 1 - outer), false, {}};
     std::set<double> planes;
     for (const Node& node : nodes_) {
       if (node.first_child != 0 && node.axis == axis) planes.insert(node.plane);
@@ -136,8 +134,8 @@ void TopTree::split(size_t node, Span<const double*> samples, size_t before, siz
     for (int side = 0; side < 2 * axes_; ++side) {
       if (fabs(region[side]) < kInfinity) {
         cell.walls.push_back({side / 2, region[side]});
-      } else if (period_[side / 2] < kInfinity && fabs(region[side ^ 1]) < kInfinity) {
-        cell.walls.push_back({side / 2, side % 2 == 0 ? 0 : period_[side / 2]});
+      } else if (space_.along()[side / 2].wraps() && fabs(region[side ^ 1]) < kInfinity) {
+        cell.walls.push_back({side / 2, space_.along()[side / 2].at_turns(side % 2)});
       }
     }
     return;
@@ -199,8 +197,7 @@ void TopTree::descend(size_t node, Block& block, Members members, const Visit& v
 // A straight distance that is surely not less than any whose reported length is `length`. It only has to pick the
 // points to send: the search itself decides what is within the length.
 double TopTree::reach_of(double length) const {
-  const double straight = lonlat_ ? 2 * std::sin(smaller(length / spatial::kEarthRadius, spatial::kPi) / 2) : length;
-  return straight * (1 + 1e-9) + wrap_error_ + std::numeric_limits<double>::min();
+  return space_.straight(length) * (1 + 1e-9) + wrap_error_ + std::numeric_limits<double>::min();
 }
 
 HostArray<Destination> TopTree::assign(const Points& points, double length) const {
@@ -273,7 +270,7 @@ bool TopTree::box_is_near(size_t node, const Block& block, size_t member, double
   for (int axis = 0; axis < axes_ && sum <= 1; ++axis) {
     const double below = box[2 * axis] - block.axis(axis)[member];
     const double above = block.axis(axis)[member] - box[2 * axis + 1];
-    const double gap = smaller(larger(below, above), period_[axis] + smaller(below, above));
+    const double gap = smaller(larger(below, above), space_.along()[axis].way_round(-smaller(below, above)));
     if (gap > 0) sum += (gap / reach) * (gap / reach);
   }
   return sum <= 1;

@@ -63,9 +63,8 @@ class TopTree {
 
   Communicator& world_;
   int axes_;
-  bool lonlat_;
-  std::vector<double> period_;
-  double wrap_error_ = 0;
+  spatial::Space space_;
+  double wrap_error_ = space_.wrap_error();
   std::vector<Node> nodes_;
   std::vector<OwnerTable::Axis> table_axes_;
   std::vector<Cell> cells_;    // In z-order, and so in the order of the processes.

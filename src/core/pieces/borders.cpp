@@ -32,9 +32,7 @@ struct Stretch {
 }  // namespace
 
 Borders::Borders(Context& context, const Partition& partition, const std::vector<Patch>& points)
-    : context_(context), partition_(partition), points_(points), metric_(partition.metric()), shells_(points.size()) {
-  for (const double period : partition.period) wrap_error_ = larger(wrap_error_, spatial::wrap_error(period));
-}
+    : context_(context), partition_(partition), points_(points), shells_(points.size()) {}
 
 Selection Borders::outer(size_t piece, double limit) const {
   const Patch& patch = points_[piece];

@@ -62,8 +62,8 @@ class Borders {
   Context& context_;
   const Partition& partition_;
   const std::vector<Patch>& points_;
-  spatial::Metric metric_;
-  double wrap_error_ = 0;
+  spatial::Metric metric_ = partition_.space.metric(partition_.space.along().data());
+  double wrap_error_ = partition_.space.wrap_error();
   std::vector<Shell> shells_;
 };
 

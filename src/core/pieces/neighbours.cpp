@@ -78,7 +78,7 @@ class RowWriter {
     uint32_t ordinal = 0;
 #ifdef __SSE2__
     // Square roots are most of the work, and two cost as much as one.
-    const bool is_plain = !own.ruler.lonlat && to[k - 1] != kMissingInteger;
+    const bool is_plain = own.ruler.surface == spatial::Surface::kFlat && to[k - 1] != kMissingInteger;
     for (; is_plain && ordinal + 2 <= k; ordinal += 2) {
       _mm_storeu_pd(&dist_[ordinal], _mm_sqrt_pd(_mm_loadu_pd(squares + ordinal)) * own.ruler.unscale);
     }

@@ -196,17 +196,13 @@ class Census {
 
 }  // namespace
 
-spatial::Metric Partition::metric() const {
-  return {static_cast<int>(period.size()), *std::min_element(period.begin(), period.end()) < kInfinity, period.data()};
-}
-
 Points Partition::view(const Patch& patch, size_t begin, size_t end) const {
   Points part;
   part.count = end - begin;
-  part.period = period;
+  part.space = space;
   part.in_squares = true;
   part.rows = patch.rows.data() + begin;
-  for (size_t axis = 0; axis < period.size(); ++axis) {
+  for (size_t axis = 0; axis < space.along().size(); ++axis) {
     part.columns.push_back(patch.coordinates.data() + axis * patch.size() + begin);
   }
   return part;
@@ -229,10 +225,8 @@ Partition make_partition(Context& context, const Points& points, const Points* q
 
     Partition partition;
     partition.capacity = capacity;
-    partition.period = points.period;
-    partition.period.resize(points.axes(), kInfinity);
-    for (double& length : partition.period) length *= scale;
-    partition.ruler = {1 / scale, points.lonlat};
+    partition.space = points.space.embedded(points.axes(), scale);
+    partition.ruler = points.space.ruler(scale);
     partition.regions = cuts.regions(extents, scale);
     partition.points = censuses.front().copy_out(context, scale);
     if (queries != nullptr) partition.queries = censuses.back().copy_out(context, scale);

@@ -35,8 +35,8 @@ struct RowOrder {
 };
 
 struct Partition {
-  size_t capacity = 0;         // No piece has more points, or more queries.
-  std::vector<double> period;  // Scaled.
+  size_t capacity = 0;   // No piece has more points, or more queries.
+  spatial::Space space;  // That of the patches, which are embedded and scaled.
   spatial::Ruler ruler{};
   std::vector<Region> regions;
   std::vector<Patch> points;
@@ -44,7 +44,6 @@ struct Partition {
   std::vector<Patch> queries;  // None if the points are their own queries.
 
   const std::vector<Patch>& asking() const { return queries.empty() ? points : queries; }
-  spatial::Metric metric() const;
 
   // A patch, or a stretch of it, as an engine takes it. All lengths in such a job are squares.
   spatial::Points view(const Patch& patch, size_t begin, size_t end) const;

@@ -29,9 +29,9 @@ ZF_TARGET inline void add_squares(const spatial::Metric& metric, const double* p
 #pragma GCC unroll 16
     for (int part = 0; part < kVectors; ++part) {
       Vector length = load(tile + part * kWidth) - point[axis];
-      if (metric.periodic) {
+      if (metric.wraps) {
         length = greatest(length, -length);
-        length = least(length, metric.period[axis] - length);
+        length = least(length, metric.along[axis].period - length);
       }
       sums[part] += length * length;
     }
@@ -55,7 +55,7 @@ ZF_TARGET inline uint32_t to_boxes(const spatial::Metric& metric, spatial::BoxVi
       const Vector below = box.low[axis] - load(tile.high + axis * stride + part * kWidth);
       Vector gap = greatest(greatest(above, below), Vector{});
       // The lesser side is minus the span.
-      if (metric.periodic) gap = least(gap, metric.period[axis] + least(above, below));
+      if (metric.wraps) gap = least(gap, metric.along[axis].period + least(above, below));
       sums[part] += gap * gap;
     }
   }

@@ -31,7 +31,7 @@ struct InDoubles {
   __device__ static double coordinate(double value, double /*origin*/) { return value; }
   __device__ static double period(double value) { return value; }
   __device__ static double image(double difference, double period) {
-    return spatial::nearest_image(difference, period);
+    return spatial::Axis{period}.shortest(difference);
   }
   __device__ static double add_square(double sum, double length) { return sum + length * length; }
 };
@@ -64,20 +64,20 @@ struct Sifter {
     float period_square = 0;
     for (int axis = 0; axis < tree.metric.axes; ++axis) {
       radius_square = InFloats::add_square(radius_square, scale.length(own_offset(axis)));
-      const float period = scale.period(tree.metric.period[axis]);
+      const float period = scale.period(tree.metric.along[axis].period);
       if (period != kRoughInfinity) period_square = InFloats::add_square(period_square, period);
     }
-    return {tree.metric.axes, radius_square, period_square, tree.metric.periodic ? 0 : kRoughInfinity};
+    return {tree.metric.axes, radius_square, period_square, tree.metric.wraps ? 0 : kRoughInfinity};
   }
 
   // A mask of the 32 points from `first` on whose squares to this lane's query are at most `limit`.
   template <class Numbers>
   __device__ __forceinline__ uint32_t sift(Numbers numbers, uint32_t first, typename Numbers::Real limit) const {
     return low_bits(tree.count - first) &
-           (tree.metric.periodic ? sift<true>(numbers, first, limit) : sift<false>(numbers, first, limit));
+           (tree.metric.wraps ? sift<true>(numbers, first, limit) : sift<false>(numbers, first, limit));
   }
 
-  template <bool Periodic, class Numbers, class Real>
+  template <bool Wraps, class Numbers, class Real>
   __device__ __forceinline__ uint32_t sift(Numbers numbers, uint32_t first, Real limit) const {
     auto& chunk = *static_cast<Chunk<Real>*>(memory);
     Real sums[kWarpSize] = {};
@@ -101,11 +101,11 @@ struct Sifter {
 #pragma unroll 1
       for (int at = 0; at < axes; ++at) {
         const Real own = chunk.queries[at][lane_index()];
-        const Real period = Periodic ? numbers.period(tree.metric.period[first_axis + at]) : 0;
+        const Real period = Wraps ? numbers.period(tree.metric.along[first_axis + at].period) : 0;
 #pragma unroll
         for (int other = 0; other < kWarpSize; ++other) {
           const Real difference = own - chunk.points[at][other];
-          sums[other] = Numbers::add_square(sums[other], Periodic ? Numbers::image(difference, period) : difference);
+          sums[other] = Numbers::add_square(sums[other], Wraps ? Numbers::image(difference, period) : difference);
         }
       }
     }
@@ -163,7 +163,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, 3)
   if (stretch.end < tree.count) {
     best.save(carried + own_entries, kWarpSize);
   } else {
-    best.write(smaller<uint32_t>(queries.count - first_query, kWarpSize), tree.metric.periodic);
+    best.write(smaller<uint32_t>(queries.count - first_query, kWarpSize), tree.metric.wraps);
   }
 }
 

@@ -111,9 +111,9 @@ class LaneList {
   }
 
   // Writes the results of the first `queries` lanes, each query's side by side, and ends the list. All lanes call this.
-  // `wraps` is false if no neighbour lies round a periodic axis.
+  // `wraps` is false if no neighbour lies round the edge of a box.
   __device__ void write(uint32_t queries, bool wraps) {
-    exact_.metric.periodic = wraps;
+    exact_.metric.wraps = wraps;
     const uint32_t k = search_.k;
     const uint32_t own_row = exact_.queries.rows[query_];
     if (search_.first_ordinal + 1 == k) {

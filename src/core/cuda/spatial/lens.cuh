@@ -49,8 +49,8 @@ class Lens {
 
   // The exact metric. It and the rough one stop being periodic, which halves their cost, when set_reach() says that no
   // way round is short enough to be wanted.
-  __device__ spatial::Metric metric() const { return {Axes, wraps_, exact_periods_}; }
-  __device__ void set_reach(float reach) { wraps_ = is_periodic_ && reach >= margin_.wraps_from(); }
+  __device__ spatial::Metric metric() const { return {Axes, wraps_, along_}; }
+  __device__ void set_reach(float reach) { wraps_ = may_wrap_ && reach >= margin_.wraps_from(); }
 
   __device__ RoughPoint<Axes> point(const spatial::TreeView& tree, uint32_t position) const {
     RoughPoint<Axes> point;
@@ -81,11 +81,11 @@ class Lens {
   }
 
   // The rest are those of spatial::Metric. The first argument must lie in the queries' box.
-  template <bool Periodic>
+  template <bool Wraps>
   __device__ float square(const RoughPoint<Axes>& query, const RoughPoint<Axes>& point) const {
     return sum_squares([&](int axis) {
       const float difference = query.at[axis] - point.at[axis];
-      return Periodic ? rough_image(difference, periods_[axis]) : difference;
+      return Wraps ? rough_image(difference, periods_[axis]) : difference;
     });
   }
 
@@ -106,7 +106,7 @@ class Lens {
 
  private:
   __device__ Lens(const spatial::Metric& metric, spatial::BoxView queries, RoughScale scale)
-      : exact_periods_(metric.period), is_periodic_(metric.periodic), wraps_(metric.periodic), scale_(scale) {
+      : along_(metric.along), may_wrap_(metric.wraps), wraps_(metric.wraps), scale_(scale) {
     for (int axis = 0; axis < Axes; ++axis) origin_[axis] = queries.low[axis];
   }
 
@@ -125,8 +125,8 @@ class Lens {
   __device__ void set_margin(spatial::BoxView queries, float radius_square) {
     float period_square = 0;
     float clearance = kRoughInfinity;
-    for (int axis = 0; is_periodic_ && axis < Axes; ++axis) {
-      const float period = periods_[axis] = scale_.period(exact_periods_[axis]);
+    for (int axis = 0; may_wrap_ && axis < Axes; ++axis) {
+      const float period = periods_[axis] = scale_.period(along_[axis].period);
       if (period == kRoughInfinity) continue;
       period_square = fmaf(period, period, period_square);
       // A way round passes an edge. Its rounding, and that of these lines, is under 2^-19 of the period.
@@ -157,8 +157,8 @@ class Lens {
 
   __device__ float offset(double value, int axis) const { return scale_.length(value - origin_[axis]); }
 
-  const double* exact_periods_;
-  bool is_periodic_;
+  const spatial::Axis* along_;
+  bool may_wrap_;
   bool wraps_;
   RoughScale scale_;
   Margin margin_{Axes, 0, 0, 0};

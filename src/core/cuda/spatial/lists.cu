@@ -93,7 +93,7 @@ __device__ __forceinline__ void gather_by_brute_force(const ExactSquares& exact,
     if (filters && lanes_where(may_be_within(exact, query, point, list.bound().square)) == 0) continue;
     const uint32_t before = list.count();
     offer(point, first + lane_index() < stretch.end);
-    filters = !filters && list.count() == before && !exact.metric.periodic;
+    filters = !filters && list.count() == before && !exact.metric.wraps;
   }
 }
 

@@ -136,7 +136,7 @@ class Margin {
   float wraps_from_;
 };
 
-// As spatial::nearest_image().
+// As spatial::Axis::shortest().
 __device__ __forceinline__ float rough_image(float difference, float period) {
   return fminf(fabsf(difference), period - fabsf(difference));
 }

@@ -64,7 +64,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axe
 
   const uint32_t count = count_bits(packet.own.lanes);
   if (!visitor.stopped()) {
-    best.write(count, packet.lens.metric().periodic);
+    best.write(count, packet.lens.metric().wraps);
     return;
   }
   const uint32_t first = from_lane(lane_index() == 0 ? atomic_add(deferred.count, count) : 0, 0);

@@ -113,7 +113,7 @@ struct Packet {
     const int place = share(wanting, outer);
     auto* masks = reinterpret_cast<uint32_t*>(shared + kWarpSize);
     // The metric is tested once, outside the loop.
-    if (lens.metric().periodic) {
+    if (lens.metric().wraps) {
       sift_shared<true>(tile, count_bits(wanting), masks, see);
     } else {
       sift_shared<false>(tile, count_bits(wanting), masks, see);
@@ -122,15 +122,15 @@ struct Packet {
     return place >= 0 ? tile.lanes & masks[place] : 0;
   }
 
-  template <bool Periodic, class See>
+  template <bool Wraps, class See>
   __device__ __forceinline__ void sift_shared(const Tile<Axes>& tile, int count, uint32_t* masks, See see) const {
     // Two at a time, for two independent chains of arithmetic. An odd count measures a stale query, for no lane.
 #pragma unroll 1
     for (int first = 0; first < count; first += 2) {
       const SharedQuery<Axes> one = shared[first];
       const SharedQuery<Axes> other = shared[first + 1];
-      const float to_one = lens.template square<Periodic>(one.point, tile.point);
-      const float to_other = lens.template square<Periodic>(other.point, tile.point);
+      const float to_one = lens.template square<Wraps>(one.point, tile.point);
+      const float to_other = lens.template square<Wraps>(other.point, tile.point);
       const uint2 near{lanes_where(to_one <= one.outer), lanes_where(to_other <= other.outer)};
       if (lane_index() == 0) *reinterpret_cast<uint2*>(masks + first) = near;
       see(to_one);

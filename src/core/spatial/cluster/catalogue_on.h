@@ -113,9 +113,8 @@ void describe_singles(Backend& backend, const GroupOrder<Backend>& order, const 
 
 template <class Backend, class Run>
 void find_moments(Backend& backend, const GroupOrder<Backend>& order, const Members& members, Run run) {
-  bool periodic = false;
-  for (int axis = 0; axis < members.axes; ++axis) periodic = periodic || members.period[axis] != kInfinity;
-  if (periodic) run(backend, order, FindCuts{members});
+  const bool wraps = std::any_of(members.along.begin(), members.along.end(), [](Axis axis) { return axis.wraps(); });
+  if (wraps) run(backend, order, FindCuts{members});
   run(backend, order, FindCentres{members});
   run(backend, order, FindSpreads{members});
   describe_singles(backend, order, members);
@@ -135,10 +134,9 @@ void gather_column(Backend& backend, const GroupOrder<Backend>& order, const dou
 template <class Backend>
 void gather_points(Backend& backend, const GroupOrder<Backend>& order, const Points& points, double* gathered) {
   const auto addresses = backend.to_array(points.columns);
-  const auto period = backend.to_array(points.period);
+  const auto along = backend.to_array(points.space.along());
   const int axes = points.axes();
-  const Embedding embedding{addresses.data(), period.data(), static_cast<int>(points.columns.size()), axes,
-                            points.lonlat};
+  const Embedding embedding = points.space.embedding(addresses.data(), along.data(), axes);
   const uint32_t* rows = order.rows.data();
   backend.for_each(order.members,
                    [=] ZF_LAMBDA(size_t member) { embedding.embed(rows[member], gathered + member * axes); });
@@ -153,11 +151,12 @@ Shapes make_catalogue(Backend& backend, const CatalogueInput& input, const Catal
   measure_groups(backend, order, sizes.data());
   backend.deliver(sizes);
 
-  const int axes = input.points.axes();
+  const Space& space = input.points.space;
+  const int axes = space.axes();
   const auto coordinates = backend.template array<double>(size_t{order.members} * axes);
   const auto weights = backend.template array<double>(input.weights != nullptr ? order.members : 0);
   const auto frames = backend.template array<GroupFrame>(order.plural);
-  Members members{order.starts.data(), coordinates.data(), nullptr, frames.data(), axes, input.points.lonlat, {}, {}};
+  Members members{order.starts.data(), coordinates.data(), nullptr, frames.data(), axes, space.surface(), {}, {}};
   if (input.weights != nullptr) {
     gather_column(backend, order, input.weights, nullptr, weights.data());
     members.weights = weights.data();
@@ -175,8 +174,7 @@ Shapes make_catalogue(Backend& backend, const CatalogueInput& input, const Catal
 
   Shapes shapes(size_t{order.plural} * triangle_size(axes));
   gather_points(backend, order, input.points, coordinates.data());
-  members.period.fill(kInfinity);
-  if (!input.points.lonlat) std::copy_n(input.points.period.begin(), axes, members.period.begin());
+  std::copy_n(space.along().begin(), axes, members.along.begin());
   members.out = {{},
                  output(result.r_rms, groups),
                  output(result.r_max, groups),
@@ -186,8 +184,8 @@ Shapes make_catalogue(Backend& backend, const CatalogueInput& input, const Catal
   compute_and_deliver();
 
   members.axes = 1;
-  members.lonlat = false;
-  members.period[0] = kInfinity;
+  members.surface = Surface::kFlat;
+  members.along = {};
   for (size_t value = 0; value < input.values.size(); ++value) {
     gather_column(backend, order, input.values[value], members.weights, coordinates.data());
     members.out = {{output(result.means[value], groups)}, output(result.deviations[value], groups), {}, {}, {}};

@@ -80,11 +80,9 @@ struct Anchors {
 };
 
 // More than rounding can add to the three sides of a triangle, where they are not much longer than `length`: a share
-// of each, the error of a way round each periodic axis, and squares that underflow.
+// of each, the error of a way round each axis that wraps, and squares that underflow.
 inline double triangle_margin(const Frame& frame, double length) {
-  double margin = length * 0x1p-40 + 0x1p-500;
-  for (const double period : frame.period) margin += 4 * wrap_error(period * frame.scale);
-  return margin;
+  return length * 0x1p-40 + 4 * frame.axes * frame.space.embedded(frame.axes, frame.scale).wrap_error() + 0x1p-500;
 }
 
 template <class Backend>

@@ -23,7 +23,7 @@ using AxisValues = std::array<double, kMaxTreeAxes>;
 
 // What one pass leaves for the next. Positions are offsets from the group's first member, which keeps their digits.
 struct GroupFrame {
-  AxisValues cut;  // On a periodic axis, members below this lie one period further on.
+  AxisValues cut;  // On an axis that wraps, members below this lie one turn further on.
   AxisValues centre;
   double mass;
   double scale;  // A power of two that brings the offsets near 1, so that their squares neither overflow nor vanish.
@@ -45,8 +45,8 @@ struct Members {
   const double* weights;
   GroupFrame* frames;
   int axes;
-  bool lonlat;
-  AxisValues period;
+  Surface surface;
+  std::array<Axis, kMaxTreeAxes> along;
   MomentColumns out;
 
   ZF_HD double weight(size_t member) const { return weights != nullptr ? weights[member] : 1; }
@@ -56,10 +56,7 @@ struct Members {
   ZF_HD double offset(size_t group, size_t member, int axis) const {
     const double from = origin(group, axis);
     const double to = coordinate(member, axis);
-    if (period[axis] == kInfinity) return to - from;
-    const double cut = frames[group].cut[axis];
-    if ((from < cut) == (to < cut)) return to - from;
-    return to < cut ? to + (period[axis] - from) : (to - period[axis]) - from;
+    return along[axis].wraps() ? along[axis].offset_avoiding(frames[group].cut[axis], from, to) : to - from;
   }
 
   // The backends give NaN different bits, so each is replaced.
@@ -78,14 +75,14 @@ struct Members {
   }
 };
 
-// Cuts each periodic axis in the widest gap that the group leaves, found from which 64ths of the box it touches.
+// Cuts each axis that wraps in the widest gap that the group leaves, found from which 64ths of the box it touches.
 struct FindCuts : Members {
   using Sum = std::array<uint64_t, kMaxTreeAxes>;
 
   ZF_HD void add(Sum& touched, size_t /*group*/, size_t member) const {
     for (int axis = 0; axis < axes; ++axis) {
-      if (period[axis] == kInfinity) continue;
-      touched[axis] |= uint64_t{1} << smaller(static_cast<int>(coordinate(member, axis) / period[axis] * 64), 63);
+      if (!along[axis].wraps()) continue;
+      touched[axis] |= uint64_t{1} << smaller(static_cast<int>(along[axis].turns(coordinate(member, axis)) * 64), 63);
     }
   }
 
@@ -95,8 +92,8 @@ struct FindCuts : Members {
 
   ZF_HD void finish(const Sum& touched, size_t group) const {
     for (int axis = 0; axis < axes; ++axis) {
-      const bool has_gap = period[axis] != kInfinity && ~touched[axis] != 0;
-      frames[group].cut[axis] = has_gap ? (end_of_longest_run(~touched[axis]) + 0.5) / 64 * period[axis] : 0;
+      const bool has_gap = along[axis].wraps() && ~touched[axis] != 0;
+      frames[group].cut[axis] = has_gap ? along[axis].at_turns((end_of_longest_run(~touched[axis]) + 0.5) / 64) : 0;
     }
   }
 
@@ -140,11 +137,11 @@ struct FindCentres : Members {
     GroupFrame& frame = frames[group];
     frame.mass = sum.mass;
     const uint64_t exponent = smaller<uint64_t>(larger<uint64_t>(bit_cast<uint64_t>(sum.extent) >> 52, 1), 2045);
-    frame.scale = lonlat ? 1 : bit_cast<double>((2046 - exponent) << 52);
+    frame.scale = surface == Surface::kGlobe ? 1 : bit_cast<double>((2046 - exponent) << 52);
     for (int axis = 0; axis < axes; ++axis) frame.centre[axis] = sum.offsets[axis] / sum.mass;
-    if (lonlat && sum.extent > 0) lift_to_surface(group);
+    if (surface == Surface::kGlobe && sum.extent > 0) lift_to_surface(group);
     for (int axis = 0; axis < axes; ++axis) {
-      put(out.centre[axis], group, wrap(origin(group, axis) + frame.centre[axis], period[axis]));
+      put(out.centre[axis], group, along[axis].wrap(origin(group, axis) + frame.centre[axis]));
     }
     put(out.mass, group, sum.mass);
   }
@@ -175,7 +172,7 @@ struct FindSpreads : Members {
       deviation[axis] = (offset(group, member, axis) - frame.centre[axis]) * frame.scale;
       square += deviation[axis] * deviation[axis];
     }
-    if (lonlat) square = lay_on_map(group, sqrt(square), deviation);
+    if (surface == Surface::kGlobe) square = lay_on_map(group, sqrt(square), deviation);
     sum.squares += weight(member) * square;
     sum.greatest_square = larger(sum.greatest_square, square);
     for (int row = 0, cell = 0; row < axes; ++row) {

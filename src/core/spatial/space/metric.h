@@ -4,31 +4,12 @@
 // the bound holds for the distance as computed, with no margin, and equals it when the boxes are points.
 #pragma once
 
-#include <cmath>
-
-#include "base/portable.h"
+#include "spatial/space/axis.h"
 
 namespace zf::spatial {
 
 // The tree holds points of up to this many axes. Wider ones are searched by brute force.
 constexpr int kMaxTreeAxes = 8;
-
-// The value's image in [0, period). An open axis has an infinite period.
-ZF_HD double wrap(double value, double period) {
-  if (period == kInfinity || (value >= 0 && value < period)) return value;
-  const double rest = fmod(value, period);
-  const double image = rest < 0 ? rest + period : rest;
-  return image == period ? 0 : image;
-}
-
-// The distance on one axis between the nearest images of two wrapped values.
-ZF_HD double nearest_image(double difference, double period) {
-  const double direct = fabs(difference);
-  return smaller(direct, period - direct);
-}
-
-// More than rounding can take off a way round a periodic axis.
-ZF_HD double wrap_error(double period) { return period == kInfinity ? 0 : period * 0x1p-50; }
 
 // Corners of a box; a point has both the same.
 struct BoxView {
@@ -38,16 +19,16 @@ struct BoxView {
 
 struct Metric {
   int axes;
-  bool periodic;
-  const double* period;
+  bool wraps;  // False if no axis does, which halves the cost.
+  const Axis* along;
 
   ZF_HD double square(const double* a, const double* b) const { return strided_square(a, 1, b, 1); }
 
   ZF_HD double strided_square(const double* a, size_t a_stride, const double* b, size_t b_stride) const {
     double sum = 0;
-    if (periodic) {
+    if (wraps) {
       for (int axis = 0; axis < axes; ++axis) {
-        add_square(sum, axis, nearest_image(a[axis * a_stride] - b[axis * b_stride], period[axis]));
+        add_square(sum, axis, along[axis].shortest(a[axis * a_stride] - b[axis * b_stride]));
       }
     } else {
       for (int axis = 0; axis < axes; ++axis) add_square(sum, axis, a[axis * a_stride] - b[axis * b_stride]);
@@ -58,9 +39,9 @@ struct Metric {
   // No point of `a` is nearer to a point of `b` than this, squared.
   ZF_HD double least_square(BoxView a, BoxView b) const {
     double sum = 0;
-    if (periodic) {
+    if (wraps) {
       for (int axis = 0; axis < axes; ++axis) {
-        add_square(sum, axis, smaller(gap(a, b, axis), period[axis] - span(a, b, axis)));
+        add_square(sum, axis, smaller(gap(a, b, axis), along[axis].way_round(span(a, b, axis))));
       }
     } else {
       for (int axis = 0; axis < axes; ++axis) add_square(sum, axis, gap(a, b, axis));
@@ -73,8 +54,9 @@ struct Metric {
     double sum = 0;
     for (int axis = 0; axis < axes; ++axis) {
       const double direct = span(a, b, axis);
-      add_square(sum, axis,
-                 periodic ? smaller(smaller(direct, period[axis] / 2), period[axis] - gap(a, b, axis)) : direct);
+      add_square(
+          sum, axis,
+          wraps ? smaller(smaller(direct, along[axis].at_turns(0.5)), along[axis].way_round(gap(a, b, axis))) : direct);
     }
     return sum;
   }

@@ -6,13 +6,13 @@
 
 namespace zf::spatial {
 
-PointTable::PointTable(const Points& like, size_t count) : points_{count, {}, like.period, like.lonlat} {
+PointTable::PointTable(const Points& like, size_t count) : points_{count, {}, like.space} {
   // One process's input is within this limit, but what a process receives may not be.
   if (count > INT_MAX) {
     throw MemoryError("This rank would work on " + std::to_string(count) +
                       " points, and one holds at most 2147483647. Use more ranks.");
   }
-  values_ = HostArray<double>(count * like.period.size());
+  values_ = HostArray<double>(count * like.space.columns());
   for (const double* column : columns_from(0)) points_.columns.push_back(column);
 }
 
@@ -25,7 +25,7 @@ PointTable::PointTable(Context& context, const Points& from, Span<const uint32_t
 }
 
 std::vector<double*> PointTable::columns_from(size_t row) const {
-  std::vector<double*> columns(points_.period.size());
+  std::vector<double*> columns(points_.space.columns());
   for (size_t column = 0; column < columns.size(); ++column) {
     columns[column] = values_.data() + column * points_.count + row;
   }

@@ -21,14 +21,15 @@ bool RowBlock::read(size_t first, size_t count, Span<const uint16_t> wanted) {
 
 // False if a value needs wrapping or is not valid.
 bool RowBlock::read_in_place(size_t first, size_t count) {
-  if (points_.lonlat) return false;
+  if (points_.space.surface() != Surface::kFlat) return false;
   for (size_t axis = 0; axis < axes_.size(); ++axis) {
     axes_[axis] = points_.columns[axis] + first;
-    // As integers, doubles that are negative or not finite lie above all others.
-    const uint64_t mask = points_.period[axis] == kInfinity ? ~0ULL >> 1 : ~0ULL;
+    const Axis along = points_.space.along()[axis];
+    // On an open axis the sign does not matter.
+    const uint64_t mask = along.wraps() ? ~0ULL : ~0ULL >> 1;
     uint64_t highest = 0;
     for (const double value : Span(axes_[axis], count)) highest = larger(highest, bit_cast<uint64_t>(value) & mask);
-    if (highest >= bit_cast<uint64_t>(points_.period[axis])) return false;
+    if (!along.holds_bits(highest)) return false;
   }
   return true;
 }

@@ -40,8 +40,8 @@ bool differences_vanish(double scale, const Points& points, const Points* querie
 
 double choose_scale(Extent extent, const Points& points, const Points* queries) {
   if (extent.high == kInfinity) throw_bad_coordinate();
-  for (const double period : points.period) {
-    if (period != kInfinity) extent.add(period);
+  for (const Axis axis : points.space.along()) {
+    if (axis.wraps()) extent.add(axis.at_turns(1));
   }
   const double largest = std::max(-extent.low, extent.high);
   if (largest <= kLargest && extent.finest >= kSmallest) return 1;
@@ -52,19 +52,6 @@ double choose_scale(Extent extent, const Points& points, const Points* queries) 
         "rescaling keeps both squares in double precision. Round the tiny values, or remove the huge ones.");
   }
   return scale;
-}
-
-double Ruler::square_within(double limit) const {
-  if (limit < 0) return -1;
-  if (length(kInfinity) <= limit) return kInfinity;
-  // Lengths are monotone in the square, and positive doubles in their bits.
-  uint64_t within = 0;
-  auto beyond = bit_cast<uint64_t>(kInfinity);
-  while (beyond - within > 1) {
-    const uint64_t middle = within + (beyond - within) / 2;
-    (length(bit_cast<double>(middle)) <= limit ? within : beyond) = middle;
-  }
-  return bit_cast<double>(within);
 }
 
 }  // namespace zf::spatial

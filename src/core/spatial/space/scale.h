@@ -1,4 +1,4 @@
-// The power of two that keeps squared differences from overflowing or vanishing, and lengths under it.
+// The power of two that keeps squared differences from overflowing or vanishing.
 #pragma once
 
 #include <vector>
@@ -30,21 +30,5 @@ inline std::vector<Extent> join_extents(const std::vector<Extent>& parts, int ax
 
 // 1 for ordinary data. `extent` covers all axes of both sets. Throws InputError if no scale holds their spread.
 double choose_scale(Extent extent, const Points& points, const Points* queries);
-
-// Turns squared distances between scaled coordinates into the lengths that the caller sees.
-struct Ruler {
-  double unscale;
-  bool lonlat;
-  bool in_squares = false;
-
-  ZF_HD double length(double square) const {
-    if (in_squares) return square;
-    const double straight = sqrt(square) * unscale;
-    return lonlat ? chord_to_metres(straight) : straight;
-  }
-
-  // The greatest square whose length is at most `limit`, or -1 if that is negative.
-  double square_within(double limit) const;
-};
 
 }  // namespace zf::spatial

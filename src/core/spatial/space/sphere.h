@@ -57,4 +57,9 @@ ZF_HD double arcsine(double sine) {
 
 ZF_HD double chord_to_metres(double chord) { return 2 * kEarthRadius * arcsine(smaller(chord / 2, 1.0)); }
 
+// The reverse, to within rounding.
+ZF_HD double metres_to_chord(double metres) {
+  return 2 * sine_cosine(smaller(metres / kEarthRadius, kPi) * (90 / kPi)).sine;
+}
+
 }  // namespace zf::spatial

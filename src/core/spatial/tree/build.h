@@ -19,14 +19,12 @@ struct Cloud {
 template <class Backend>
 Cloud<Backend> embed_points(Backend& backend, const Points& points) {
   const int axes = padded_axes(points.axes());
-  Cloud<Backend> cloud{static_cast<uint32_t>(points.count), {points.axes(), {}, points.period}, {}};
-  cloud.frame.period.resize(axes, kInfinity);
+  Cloud<Backend> cloud{static_cast<uint32_t>(points.count), {points.axes(), {}, points.space.embedded(axes, 1)}, {}};
   {
     const auto columns = backend.read_columns(points);
     const auto addresses = backend.to_array(columns.addresses);
-    const auto period = backend.to_array(cloud.frame.period);
-    const Embedding embedding{addresses.data(), period.data(), static_cast<int>(points.columns.size()), axes,
-                              points.lonlat};
+    const auto along = backend.to_array(points.space.along());
+    const Embedding embedding = points.space.embedding(addresses.data(), along.data(), axes);
     cloud.coordinates = backend.template array<double>(points.count * axes);
     double* coordinates = cloud.coordinates.data();
     backend.for_each(points.count, [=] ZF_LAMBDA(size_t row) { embedding.embed(row, coordinates + row * axes); });
@@ -79,7 +77,7 @@ template <class Backend>
 Tree<Backend> build_tree(Backend& backend, Source source, const Frame& frame,
                          typename Backend::template Array<uint32_t> order) {
   const auto count = static_cast<uint32_t>(order.size());
-  const int axes = static_cast<int>(frame.period.size());
+  const int axes = frame.space.axes();
   Tree<Backend> tree;
   tree.frame = frame;
   std::vector<Cut> cuts;
@@ -105,10 +103,9 @@ Tree<Backend> build_tree(Backend& backend, Source source, const Frame& frame,
 
   // A GPU places the points while the host does the rest.
   clear_padding(backend, view.coordinates, count, axes);
-  std::vector<double> period = frame.period;
-  for (double& length : period) length *= frame.scale;
-  tree.period = backend.to_array(period);
-  view.metric = {axes, *std::min_element(period.begin(), period.end()) < kInfinity, tree.period.data()};
+  const Space scaled = frame.space.embedded(axes, frame.scale);
+  tree.along = backend.to_array(scaled.along());
+  view.metric = scaled.metric(tree.along.data());
   if (!cuts.empty()) add_planes(backend, plan_planes(cuts), tree);
   return tree;
 }
@@ -121,7 +118,8 @@ Tree<Backend> build_tree(Backend& backend, Cloud<Backend> cloud, double scale) {
   auto order = backend.template array<uint32_t>(cloud.count);
   uint32_t* rows = order.data();
   backend.for_each(cloud.count, [=] ZF_LAMBDA(size_t row) { rows[row] = static_cast<uint32_t>(row); });
-  return build_tree(backend, Source{coordinates, cloud.frame.period.size(), 1, nullptr}, cloud.frame, std::move(order));
+  return build_tree(backend, Source{coordinates, cloud.frame.space.along().size(), 1, nullptr}, cloud.frame,
+                    std::move(order));
 }
 
 // A tree of the points of `whole` whose flags, by position, are set.
@@ -176,7 +174,7 @@ Trees<Backend> build_trees(Backend& backend, const Points& points, const Points*
   Extent extent = pending_points.extent();
   if (queries != nullptr) extent.add(pending_queries.emplace(backend, *queries).extent());
   const double scale = points.in_squares ? 1 : choose_scale(extent, points, queries);
-  Trees<Backend> trees{pending_points.build(scale), nullptr, {1 / scale, points.lonlat, points.in_squares}};
+  Trees<Backend> trees{pending_points.build(scale), nullptr, points.space.ruler(scale, points.in_squares)};
   trees.queries = pending_queries ? pending_queries->build(scale) : trees.points;
   return trees;
 }

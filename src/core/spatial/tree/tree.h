@@ -101,7 +101,7 @@ struct Source {
 struct Frame {
   int axes = 0;                 // Without padding.
   std::vector<Extent> extents;  // Before scaling; one per axis, or one in all above kMaxTreeAxes.
-  std::vector<double> period;   // Before scaling; one per padded axis.
+  Space space;                  // That of the embedded points, with padding, before scaling.
   double scale = 1;
 
   Extent whole_extent() const { return join_extents(extents, 1)[0]; }
@@ -119,7 +119,7 @@ struct Tree {
   Array<uint32_t> rows;
   Array<Node> nodes;
   Array<double> corners;
-  Array<double> period;
+  Array<Axis> along;
 
   size_t bytes() const { return coordinates.bytes() + rows.bytes() + nodes.bytes() + corners.bytes(); }
 

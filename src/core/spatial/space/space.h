@@ -1,0 +1,120 @@
+// The space that the caller's points lie in: open, a periodic box, or the globe.
+//
+// Searches never see it. A Space embeds each row in flat axes, on which a Metric gives squared distances, and its Ruler
+// turns those into the caller's lengths. So a new space is a new embedding and ruler here, as for normalised rows, and
+// only one whose images lie askew, as in a skewed cell, needs more of Metric and its twins in cpu/ and cuda/.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "spatial/space/metric.h"
+#include "spatial/space/sphere.h"
+
+namespace zf::spatial {
+
+enum class Surface : uint8_t { kFlat, kGlobe };
+
+// Turns rows into the coordinates that searches work on. Its pointers are to a backend's memory.
+struct Embedding {
+  const double* const* columns;
+  const Axis* along;
+  int column_count;
+  int axes;  // One more than the columns if they are padded.
+  Surface surface;
+
+  // Writes a row's coordinates: wrapped, on the unit sphere, without -0, and infinite if they are not valid.
+  ZF_HD void embed(size_t row, double* point) const {
+    if (surface == Surface::kGlobe) {
+      const bool valid = is_finite(columns[0][row]) && fabs(columns[1][row]) <= 90;
+      unit_vector(valid ? columns[0][row] : 0, valid ? columns[1][row] : 0, point);
+      for (int axis = 0; axis < 3; ++axis) point[axis] = valid ? point[axis] + 0.0 : kInfinity;
+      return;
+    }
+    for (int axis = 0; axis < column_count; ++axis) {
+      const double value = columns[axis][row];
+      if (along[axis].holds_bits(bit_cast<uint64_t>(value))) {
+        point[axis] = value;
+      } else {
+        point[axis] = is_finite(value) ? along[axis].wrap(value) + 0.0 : kInfinity;
+      }
+    }
+    if (column_count < axes) point[column_count] = 0;
+  }
+
+ private:
+  ZF_HD static bool is_finite(double value) { return fabs(value) < kInfinity; }
+};
+
+// Turns squared distances between scaled coordinates into the lengths that the caller sees.
+struct Ruler {
+  double unscale;
+  Surface surface;
+  bool in_squares = false;  // Lengths are the squares themselves.
+
+  ZF_HD double length(double square) const {
+    if (in_squares) return square;
+    const double straight = sqrt(square) * unscale;
+    return surface == Surface::kGlobe ? chord_to_metres(straight) : straight;
+  }
+
+  // The greatest square whose length is at most `limit`, or -1 if that is negative.
+  ZF_HD double square_within(double limit) const {
+    if (limit < 0) return -1;
+    if (length(kInfinity) <= limit) return kInfinity;
+    // Lengths are monotone in the square, and positive doubles in their bits. A guess spares most of the halving.
+    const double straight = (surface == Surface::kGlobe ? metres_to_chord(limit) : limit) / unscale;
+    const auto guess = bit_cast<uint64_t>(in_squares ? limit : straight * straight);
+    uint64_t within = 0;
+    auto beyond = bit_cast<uint64_t>(kInfinity);
+    const auto narrow = [&](uint64_t bits) {
+      if (within < bits && bits < beyond) (length(bit_cast<double>(bits)) <= limit ? within : beyond) = bits;
+    };
+    narrow(guess - 16);
+    narrow(guess + 16);
+    while (beyond - within > 1) narrow(within + (beyond - within) / 2);
+    return bit_cast<double>(within);
+  }
+};
+
+class Space {
+ public:
+  Space() = default;
+  // A box, or open space if no axis wraps.
+  explicit Space(std::vector<Axis> along) : along_(std::move(along)) {}
+  // Rows are longitude and latitude in degrees, and lengths are great-circle metres.
+  static Space globe();
+
+  Surface surface() const { return surface_; }
+  int columns() const { return surface_ == Surface::kGlobe ? 2 : axes(); }
+  // The axes of embedded points.
+  int axes() const { return static_cast<int>(along_.size()); }
+  const std::vector<Axis>& along() const { return along_; }
+  bool wraps() const {
+    return std::any_of(along_.begin(), along_.end(), [](Axis axis) { return axis.wraps(); });
+  }
+  bool operator==(const Space& other) const;
+
+  // The flat space of the embedded points once they are scaled, with open axes added to make up `axes`.
+  Space embedded(int axes, double scale) const;
+
+  // `along` is a backend's copy of along().
+  Embedding embedding(const double* const* addresses, const Axis* along, int axes) const {
+    return {addresses, along, columns(), axes, surface_};
+  }
+  Metric metric(const Axis* along) const { return {axes(), wraps(), along}; }
+  Ruler ruler(double scale, bool in_squares = false) const { return {1 / scale, surface_, in_squares}; }
+
+  // The distance between embedded points that are `length` apart, to within rounding.
+  double straight(double length) const { return surface_ == Surface::kGlobe ? metres_to_chord(length) : length; }
+  // The longest way once round an axis, or 0 if none wraps.
+  double longest_turn() const;
+  // More than rounding can take off a way round any one axis.
+  double wrap_error() const { return longest_turn() * 0x1p-50; }
+
+ private:
+  std::vector<Axis> along_;
+  Surface surface_ = Surface::kFlat;
+};
+
+}  // namespace zf::spatial
