@@ -177,8 +177,7 @@ SEXP cpp_count(const Rcpp::List& x, SEXP query, double radius, bool self, const 
   zf::glue::Run run(settings);
   const Sets sets(x, query);
   const Rcpp::RObject counts = allocate(INTSXP, sets.subjects().query_count());
-  run_spatial(run, {SpatialTask::kCount, sets.points, sets.queries(), 1, radius},
-              [&](Engine& engine) { engine.count(sets.subjects(self), radius, INTEGER(counts)); });
+  zf::api::reduce(run, sets.subjects(self), zf::spatial::counting(radius, INTEGER(counts)));
   return counts;
 }
 

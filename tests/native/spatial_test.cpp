@@ -129,7 +129,7 @@ class Spatial : public testing::Test {
     const Subjects subjects{cloud.points, nullptr, false};
     run(cloud, [&](Engine& engine) {
       engine.within(subjects, radius, [&](uint64_t count) { return found.resize(count); });
-      engine.count(subjects, radius, counts.data());
+      engine.reduce(subjects, counting(radius, counts.data()));
       const std::vector<uint64_t> bins = engine.count_pairs(subjects, {-1, radius / 2, radius});
       EXPECT_EQ(2 * (bins[0] + bins[1]), found.to.size());
     });

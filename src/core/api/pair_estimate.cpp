@@ -35,7 +35,7 @@ double pairs_if_over(Context& context, const spatial::Subjects& subjects, double
     const spatial::PointTable to = sample_of(context, subjects.points, size, random);
     const spatial::PointTable from = sample_of(context, queries, size, random);
     std::vector<int32_t> counts(size);
-    engine->count({to.points(), &from.points(), false}, radius, counts.data());
+    engine->reduce({to.points(), &from.points(), false}, spatial::counting(radius, counts.data()));
     return std::accumulate(counts.begin(), counts.end(), 0.0);
   };
 

@@ -17,9 +17,9 @@ double expected_neighbours(const SpatialJob& job) {
   const spatial::Points& queries = job.queries != nullptr ? *job.queries : points;
   constexpr size_t kSample = 64;
   if (points.count < 16 * kSample || queries.count == 0) return 1;
-  const double radius = points.space.surface() == spatial::Surface::kGlobe
-                            ? job.radius / spatial::kEarthRadius * 180 / spatial::kPi
-                            : job.radius;
+  const double* radii = job.reduction != nullptr ? job.reduction->radii : nullptr;
+  const double unit =
+      points.space.surface() == spatial::Surface::kGlobe ? spatial::kEarthRadius * spatial::kPi / 180 : 1;
   double near = 0;
   for (size_t pair = 0; pair < kSample * kSample; ++pair) {
     const size_t query = pair / kSample * queries.count / kSample;
@@ -29,10 +29,30 @@ double expected_neighbours(const SpatialJob& job) {
       const double difference = queries.columns[axis][query] - points.columns[axis][point];
       square += difference * difference;
     }
+    const double radius = (radii != nullptr ? radii[query] : job.radius) / unit;
     near += square <= radius * radius ? 1 : 0;
   }
   return 1 + near / (kSample * kSample) * static_cast<double>(points.count);
 }
+
+// What a job's reducers say of themselves, added up.
+struct Demands {
+  double pair_nanoseconds = 0;
+  size_t column_bytes = 0;  // For a point and a query.
+  size_t state_bytes = 0;
+  bool pads_trees = false;
+
+  explicit Demands(const SpatialJob& job) {
+    if (job.reduction == nullptr) return;
+    const auto add = [&](auto reducer) {
+      pair_nanoseconds += reducer.pair_nanoseconds();
+      for (const spatial::Column& column : reducer.columns()) column_bytes += column.cell_bytes;
+      state_bytes = larger(state_bytes, sizeof(typename decltype(reducer)::State));
+      pads_trees = pads_trees || !reducer.kHasKernelForEachWidth;
+    };
+    for (const spatial::AnyReducer& reducer : job.reduction->reducers) std::visit(add, reducer);
+  }
+};
 
 // One thread's nanoseconds for one query, fitted to uniform points on a server of 2023.
 double query_nanoseconds(const SpatialJob& job) {
@@ -41,19 +61,24 @@ double query_nanoseconds(const SpatialJob& job) {
   const double brute_force = 0.1 * count * axes;
   const double breadth = std::pow(1.9, axes - 3);
   const auto walk = [&](double in_three_axes) { return std::min(in_three_axes * breadth, 100 + brute_force); };
+  const double nearest = 25.0 * job.k + (axes > spatial::kMaxTreeAxes ? brute_force : walk(200 + 12.0 * job.k));
   switch (job.task) {
     case SpatialTask::kBuild:
       return 0;
     case SpatialTask::kNearest:
-      return 25.0 * job.k + (axes > spatial::kMaxTreeAxes ? brute_force : walk(200 + 12.0 * job.k));
+      return nearest;
     case SpatialTask::kFriends:
       return walk(200);
     case SpatialTask::kDbscan:
       return walk(500);
     case SpatialTask::kSpanningTree:
       return walk(2000);
-    case SpatialTask::kCount:
-      return walk(200 + 10 * std::pow(expected_neighbours(job), 0.67));
+    case SpatialTask::kReduce: {
+      const double neighbours = job.k > 0 ? job.k : expected_neighbours(job);
+      const double walks =
+          static_cast<double>(job.reduction->reducers.size()) * walk(200 + 10 * std::pow(neighbours, 0.67));
+      return (job.k > 0 ? nearest : walks) + neighbours * Demands(job).pair_nanoseconds;
+    }
     case SpatialTask::kPairs:
       return walk(250 + 2 * expected_neighbours(job));
     case SpatialTask::kWithin:
@@ -91,7 +116,9 @@ Cost estimate(Context& context, const SpatialJob& job) {
   const double each_query = query_nanoseconds(job);
   const double threads = std::pow(context.threads, 0.85);
   const double copy_byte = 1e-9 / std::min(25.0, 4 * threads);
-  const double result_bytes = queries * (job.task == SpatialTask::kNearest ? 12.0 * job.k : 8);
+  const double result_bytes =
+      queries * static_cast<double>(job.task == SpatialTask::kNearest ? 12 * size_t{job.k}
+                                                                      : larger<size_t>(Demands(job).column_bytes, 8));
   // However few the queries, one warp reads all the points of a brute-force search.
   const bool has_no_tree = job.task == SpatialTask::kNearest && job.points.axes() > spatial::kMaxTreeAxes;
   const double one_warp = has_no_tree ? static_cast<double>(job.points.count) * job.points.axes() : 0;
@@ -116,6 +143,7 @@ struct Footprint {
   size_t tree;
   size_t work;
   size_t result;
+  size_t spared = 0;  // Bytes of all the results that only a job in pieces needs.
 };
 
 [[maybe_unused]] Footprint footprint_of(const SpatialJob& job, const DeviceProfile& card) {
@@ -126,6 +154,22 @@ struct Footprint {
   if (job.points.axes() > spatial::kMaxTreeAxes && card.has_watchdog) footprint.result += size_t{8} * job.k;
   if (job.task == SpatialTask::kWithin) footprint.result = 12;
   if (job.task == SpatialTask::kDbscan) footprint.work += coordinates + 16;
+  if (job.task != SpatialTask::kReduce) return footprint;
+  const Demands demands(job);
+  if (job.k > 0) {
+    // The whole job holds the lists of only one batch of queries at a time.
+    const size_t pairs = job.k * query_count(job);
+    footprint.result = demands.column_bytes + size_t{12} * job.k + 4;
+    footprint.spared = 12 * (pairs - smaller(pairs, spatial::kMostListedPairs));
+  } else {
+    // Radii and their squares; two padded trees; and states, which pieces return and a watchdog keeps between launches.
+    const size_t padded_coordinates = sizeof(double) * (job.points.axes() < 3 ? 3 : spatial::kMaxTreeAxes);
+    const bool pads = demands.pads_trees && padded_coordinates != coordinates;
+    footprint.result = demands.column_bytes + (job.reduction->radii != nullptr ? 16 : 0) +
+                       (pads ? 2 * (padded_coordinates + padded_coordinates / 8) : 0) +
+                       demands.state_bytes * (card.has_watchdog ? 2 : 1);
+    footprint.spared = demands.state_bytes * query_count(job);
+  }
   return footprint;
 }
 
@@ -140,8 +184,8 @@ constexpr size_t kSmallestUsefulPiece = 100000;
     const bool has_pieces = job.task != SpatialTask::kSpanningTree;
     const size_t unbuilt = unbuilt_count(job, *engine, cuda::Session::current().device());
     const size_t worked = job.task == SpatialTask::kFriends ? job.points.count : unbuilt;
-    const size_t whole =
-        footprint.tree * unbuilt + larger(footprint.work * worked, footprint.result * query_count(job));
+    const size_t results = footprint.result * query_count(job) - footprint.spared;
+    const size_t whole = footprint.tree * unbuilt + larger(footprint.work * worked, results);
     try {
       if (cuda::can_allocate(whole) || !has_pieces) return work(*engine);
     } catch (const MemoryError&) {
@@ -169,6 +213,12 @@ void run_spatial(Context& context, const SpatialJob& job, const std::function<vo
   dispatch(
       context, context.device == kAutoDevice ? estimate(context, job) : Cost{},
       [&] { work(*cpu::spatial_engine(context)); }, [&] { run_on_gpu(context, job, work); });
+}
+
+void reduce(Context& context, const spatial::Subjects& subjects, const spatial::Reduction& reduction) {
+  run_spatial(context,
+              {SpatialTask::kReduce, subjects.points, subjects.queries, reduction.k, reduction.radius, &reduction},
+              [&](spatial::Engine& engine) { engine.reduce(subjects, reduction); });
 }
 
 }  // namespace zf::api

@@ -6,7 +6,7 @@
 
 namespace zf::api {
 
-enum class SpatialTask : uint8_t { kBuild, kNearest, kCount, kWithin, kPairs, kFriends, kDbscan, kSpanningTree };
+enum class SpatialTask : uint8_t { kBuild, kNearest, kReduce, kWithin, kPairs, kFriends, kDbscan, kSpanningTree };
 
 // What "auto" goes by.
 struct SpatialJob {
@@ -15,9 +15,12 @@ struct SpatialJob {
   const spatial::Points* queries = nullptr;
   uint32_t k = 1;
   double radius = 0;
+  const spatial::Reduction* reduction = nullptr;  // For kReduce, whose `k` and `radius` are its own.
 };
 
 // After a MemoryError, `work` may be called again: with an engine that works in pieces, or under "auto" the CPU's.
 void run_spatial(Context& context, const SpatialJob& job, const std::function<void(spatial::Engine&)>& work);
+
+void reduce(Context& context, const spatial::Subjects& subjects, const spatial::Reduction& reduction);
 
 }  // namespace zf::api

@@ -38,16 +38,16 @@ class EngineInPieces final : public spatial::Engine {
                        wide ? subjects.query_count() : 1});
   }
 
-  void count(const Subjects& subjects, double radius, int32_t* counts) override {
+  void reduce(const Subjects& subjects, const spatial::Reduction& reduction) override {
     cut(subjects.points, subjects.queries);
-    searches_.count(square_within(radius), subjects.own_row() == OwnRow::kLeftOut ? -1 : 0, counts);
+    searches_.reduce(reduction, subjects.own_row());
   }
 
   void within(const Subjects& subjects, double radius, const spatial::AllocatePairs& allocate) override {
     const size_t queries = subjects.query_count();
     const HostArray<int32_t> counts(queries);
     const HostArray<uint64_t> starts(queries + 1);
-    count(subjects, radius, counts.data());
+    reduce(subjects, spatial::counting(radius, counts.data()));
     host_.for_each(queries + 1, [&](size_t row) { starts[row] = row < queries ? counts[row] : 0; });
     host_.exclusive_sum(starts.data(), queries + 1);
     const spatial::PairColumns result = allocate(starts[queries]);
@@ -77,7 +77,7 @@ class EngineInPieces final : public spatial::Engine {
   }
 
   void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) override {
-    count({points, nullptr, true}, length, core);
+    reduce({points, nullptr, true}, spatial::counting(length, core));
     host_.for_each(points.count, [&](size_t row) { core[row] = static_cast<uint32_t>(core[row]) >= min_points; });
     std::vector<Patch> cores;
     std::vector<Patch> others;

@@ -170,7 +170,7 @@ void finish_pairs(Context& context, const spatial::RadiusSearch& search, size_t 
 }  // namespace
 
 void PieceSearches::nearest(const std::vector<Patch>& points, const std::vector<Patch>& queries,
-                            const NearestSearch& search) const {
+                            const NearestSearch& search, const SeeLists& see_lists) const {
   Borders borders(context_, partition_, points);
   const PieceQueries best(context_, search, largest_size(queries));
   // Only the part that a border fills takes any memory.
@@ -183,8 +183,8 @@ void PieceSearches::nearest(const std::vector<Patch>& points, const std::vector<
                       {partition_.view(points[piece]), &points == &queries ? nullptr : &others, own_ordinals > 0},
                       search.limit);
     best.write(asking, asking.size(), [](size_t query) { return query; });
-    if (search.k == own_ordinals) return;
-    Neighbour reach = best.worst_of_all(asking.size());
+    // A list of the query alone is complete, and nothing comes before this reach.
+    Neighbour reach = search.k == own_ordinals ? spatial::itself(0) : best.worst_of_all(asking.size());
     borders.each(piece, 0, reach, [&](const Border& border) {
       const Selection open = borders.facing(piece, asking, border, [&](size_t query) { return best.reach_of(query); });
       const Patch open_patch = copy_selected(context_, open);
@@ -197,13 +197,12 @@ void PieceSearches::nearest(const std::vector<Patch>& points, const std::vector<
       best.write(asking, open_patch.size(), [&](size_t query) { return open.places[query]; });
       reach = best.worst_of_all(asking.size());
     });
+    if (see_lists) see_lists(asking, best.lists().to.data(), best.lists().squares.data());
   });
 }
 
 void PieceSearches::within(const spatial::RadiusSearch& search, size_t most_pairs) const {
-  size_t query_count = 0;
-  for (const Patch& patch : partition_.asking()) query_count += patch.size();
-  std::vector<uint32_t> found(query_count);
+  std::vector<uint32_t> found(partition_.query_count());
   HostArray<int32_t> from;
   HostArray<int32_t> to;
   HostArray<double> squares;
@@ -228,7 +227,7 @@ void PieceSearches::within(const spatial::RadiusSearch& search, size_t most_pair
       }
     });
   });
-  finish_pairs(context_, search, query_count);
+  finish_pairs(context_, search, found.size());
 }
 
 }  // namespace zf::pieces

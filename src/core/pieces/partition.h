@@ -44,6 +44,11 @@ struct Partition {
   std::vector<Patch> queries;  // None if the points are their own queries.
 
   const std::vector<Patch>& asking() const { return queries.empty() ? points : queries; }
+  size_t query_count() const {
+    size_t count = 0;
+    for (const Patch& patch : asking()) count += patch.size();
+    return count;
+  }
 
   // A patch, or a stretch of it, as an engine takes it. All lengths in such a job are squares.
   spatial::Points view(const Patch& patch, size_t begin, size_t end) const;

@@ -1,9 +1,28 @@
-// Counts in pieces.
+// Reducers and counts of pairs in pieces.
 #include "pieces/searches.h"
+
+#include "cpu/spatial/backend.h"
+#include "spatial/queries/reduction_on.h"
 
 namespace zf::pieces {
 
+using spatial::Column;
 using spatial::kNoRow;
+
+namespace {
+
+// Points a column of the whole job at a copy of a patch's rows, and returns that copy.
+HostArray<char> gather(Context& context, const Column& column, const Patch& patch) {
+  const size_t bytes = column.role == Column::kResult ? 0 : column.cell_bytes;
+  HostArray<char> cells(patch.size() * bytes);
+  if (bytes == 0) return cells;
+  parallel_each(context, patch.size(),
+                [&](size_t place) { memcpy(&cells[place * bytes], column.cells + patch.rows[place] * bytes, bytes); });
+  column.point_at(cells.data());
+  return cells;
+}
+
+}  // namespace
 
 void PieceSearches::each_meeting(Borders& borders, size_t piece, double limit,
                                  const std::function<void(const Patch&, const Patch&)>& body) const {
@@ -14,20 +33,59 @@ void PieceSearches::each_meeting(Borders& borders, size_t piece, double limit,
   });
 }
 
-void PieceSearches::count(double limit, int32_t offset, int32_t* counts) const {
+// The engine gives a query one state for its own piece and one for each border that it faces. They are merged here.
+template <class Reducer>
+void PieceSearches::fold(const spatial::Fold<Reducer>& search) const {
   Borders borders(context_, partition_, partition_.points);
   each_piece(partition_.asking(), [&](size_t piece) {
-    each_meeting(borders, piece, limit, [&](const Patch& points, const Patch& queries) {
-      const HostArray<int32_t> found(queries.size());
+    const Patch& asking = partition_.asking()[piece];
+    double reach = 0;
+    for (const uint32_t row : asking.rows) reach = larger(reach, search.limit_of(row));
+    HostArray<typename Reducer::State> states;
+    each_meeting(borders, piece, reach, [&](const Patch& points, const Patch& queries) {
+      HostArray<typename Reducer::State> found(queries.size());
+      spatial::Reduction part{{search.reducer}, search.limit, search.limits, 0, &search.ruler, found.data()};
+      std::vector<HostArray<char>> copies;
+      copies.push_back(gather(context_, {Column::kOfQueries, part.radii}, queries));
+      for (const Column& column : std::get<Reducer>(part.reducers[0]).columns()) {
+        copies.push_back(gather(context_, column, column.role == Column::kOfPoints ? points : queries));
+      }
       const spatial::Points others = partition_.view(queries);
-      engine_.count({partition_.view(points), &points == &queries ? nullptr : &others, true}, limit, found.data());
-      const bool is_home = &points == &partition_.points[piece];
+      engine_.reduce({partition_.view(points), &points == &queries ? nullptr : &others, !search.skips_own}, part);
+      if (&queries == &asking) return std::swap(states, found);
       parallel_each(context_, queries.size(), [&](size_t query) {
-        int32_t& count = counts[queries.rows[query]];
-        count = (is_home ? offset : count) + found[query];
+        const uint32_t* row = std::lower_bound(asking.rows.begin(), asking.rows.end(), queries.rows[query]);
+        search.reducer.merge(states[row - asking.rows.begin()], found[query]);
       });
     });
+    parallel_each(context_, asking.size(), [&](size_t query) { search.end(asking.rows[query], states[query]); });
   });
+}
+
+void PieceSearches::reduce(const spatial::Reduction& reduction, spatial::OwnRow own_row) const {
+  const spatial::Ruler& ruler = partition_.ruler;
+  cpu::SpatialBackend host(context_);
+  const uint32_t k = reduction.k;
+  if (k == 0) {
+    const size_t radii = reduction.radii != nullptr ? partition_.query_count() : 0;
+    const auto limits = spatial::squares_within(host, ruler, {reduction.radii, radii});
+    const auto run = [&](auto reducer) {
+      fold<decltype(reducer)>({reducer, ruler.square_within(reduction.radius), own_row == spatial::OwnRow::kLeftOut,
+                               ruler, radii > 0 ? limits.data() : nullptr});
+    };
+    for (const spatial::AnyReducer& reducer : reduction.reducers) std::visit(run, reducer);
+    return;
+  }
+  // Which points are a query's k nearest is known only once the host has merged its lists, so the host folds them.
+  nearest(partition_.points, partition_.asking(), {k, k, own_row, kInfinity, {}, 0, 0},
+          [&](const Patch& queries, const int32_t* to, const double* squares) {
+            const auto run = [&](const auto& reducer) {
+              host.for_each_task(queries.size(), [&](size_t query) {
+                spatial::fold_list(reducer, ruler, queries.rows[query], {to + query * k, k}, squares + query * k);
+              });
+            };
+            for (const spatial::AnyReducer& reducer : reduction.reducers) std::visit(run, reducer);
+          });
 }
 
 std::vector<uint64_t> PieceSearches::count_pairs(const std::vector<double>& limits) const {

@@ -5,20 +5,26 @@
 
 namespace zf::pieces {
 
-// Limits are squares, and results go by the rows of the whole job.
+// Limits are squares, but for the radii of a Reduction, and results go by the rows of the whole job.
 class PieceSearches {
  public:
   PieceSearches(Context& context, spatial::Engine& engine, const Partition& partition)
       : context_(context), engine_(engine), partition_(partition) {}
 
+  // Gets a piece's queries and their finished lists, k for each: rows from 1, and squares.
+  using SeeLists = std::function<void(const Patch& queries, const int32_t* to, const double* squares)>;
+
   // `queries` may be `points` itself.
   void nearest(const std::vector<Patch>& points, const std::vector<Patch>& queries,
-               const spatial::NearestSearch& search) const;
+               const spatial::NearestSearch& search, const SeeLists& see_lists = {}) const;
   void within(const spatial::RadiusSearch& search, size_t most_pairs) const;
-  void count(double limit, int32_t offset, int32_t* counts) const;
+  void reduce(const spatial::Reduction& reduction, spatial::OwnRow own_row) const;
   std::vector<uint64_t> count_pairs(const std::vector<double>& limits) const;
 
  private:
+  template <class Reducer>
+  void fold(const spatial::Fold<Reducer>& search) const;
+
   // Calls body(piece) for each piece that has queries, and reports progress.
   template <class Body>
   void each_piece(const std::vector<Patch>& queries, Body body) const {

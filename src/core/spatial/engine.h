@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "spatial/queries/searches.h"
+#include "spatial/queries/reduction.h"
 
 namespace zf::spatial {
 
@@ -55,7 +55,7 @@ class Engine {
   virtual bool has_tree(CacheKey key, int device) const = 0;
   virtual void keep_tree(const Points& points) = 0;
   virtual void nearest(const Subjects& subjects, const NearestRequest& request) = 0;
-  virtual void count(const Subjects& subjects, double radius, int32_t* counts) = 0;
+  virtual void reduce(const Subjects& subjects, const Reduction& reduction) = 0;
   virtual void within(const Subjects& subjects, double radius, const AllocatePairs& allocate) = 0;
   virtual std::vector<uint64_t> count_pairs(const Subjects& subjects, const std::vector<double>& breaks) = 0;
   virtual void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) = 0;

@@ -7,13 +7,9 @@
 #include "spatial/cluster/groups.h"
 #include "spatial/cluster/spanning_tree.h"
 #include "spatial/engine.h"
+#include "spatial/queries/reduction_on.h"
 
 namespace zf::spatial {
-
-template <class Backend>
-void count_within(Backend& backend, const Trees<Backend>& trees, double limit, OwnRow own_row, int32_t* counts) {
-  backend.count(trees.points->view, trees.queries->view, {limit, ~0U, own_row == OwnRow::kLeftOut ? -1 : 0, counts});
-}
 
 // Where each query's pairs start in the result, and their number at the end.
 template <class Backend>
@@ -22,9 +18,9 @@ auto pair_starts(Backend& backend, const Trees<Backend>& trees, double limit, Ow
   const size_t queries = trees.queries->view.count;
   const auto count_array = backend.template array<int32_t>(queries);
   auto start_array = backend.template array<uint64_t>(queries + 1);
-  const int32_t* counts = count_array.data();
+  int32_t* counts = count_array.data();
   uint64_t* starts = start_array.data();
-  count_within(backend, trees, limit, own_row, count_array.data());
+  backend.fold(trees.points->view, trees.queries->view, CountSearch{{{}, counts}, limit, own_row == OwnRow::kLeftOut});
   backend.for_each(queries + 1, [=] ZF_LAMBDA(size_t row) { starts[row] = row < queries ? counts[row] : 0; });
   backend.exclusive_sum(starts, queries + 1);
   return start_array;
@@ -75,11 +71,10 @@ class EngineOn final : public Engine {
     }
   }
 
-  void count(const Subjects& subjects, double radius, int32_t* counts) override {
+  void reduce(const Subjects& subjects, const Reduction& reduction) override {
     const Trees<Backend> trees = build_trees(backend_, subjects.points, subjects.queries);
-    const auto output = backend_.output(counts, subjects.query_count());
-    count_within(backend_, trees, trees.ruler.square_within(radius), subjects.own_row(), output.data());
-    backend_.deliver(output);
+    if (reduction.k > 0) return reduce_nearest(backend_, trees, subjects.own_row(), reduction);
+    reduce_within(backend_, trees, subjects.own_row(), reduction);
   }
 
   void within(const Subjects& subjects, double radius, const AllocatePairs& allocate) override {

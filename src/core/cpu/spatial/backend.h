@@ -3,6 +3,7 @@
 
 #include "cpu/primitives.h"
 #include "spatial/cluster/groups.h"
+#include "spatial/queries/reduction.h"
 
 namespace zf::cpu {
 
@@ -50,6 +51,7 @@ class SpatialBackend {
   };
   static constexpr bool kWritesByOrdinal = true;
   static constexpr bool kCountsByAnchors = true;  // See spatial/cluster/cores.h.
+  static constexpr size_t kListedPairs = spatial::kMostListedPairs / 8;
   static Columns read_columns(const spatial::Points& points) { return {points.columns}; }
 
   template <class T>
@@ -69,6 +71,13 @@ class SpatialBackend {
   template <class Body>
   void for_each(size_t count, Body body) const {
     parallel_each(context_, count, body);
+  }
+  // For steps that are long or uneven.
+  template <class Body>
+  void for_each_task(size_t count, Body body) const {
+    parallel_for(context_, count, 256, [&](size_t begin, size_t end, int) {
+      for (size_t index = begin; index < end; ++index) body(index);
+    });
   }
   template <class Key>
   void sort_pairs(Array<Key>& keys, Array<uint32_t>& values, int key_bits) const {
@@ -106,7 +115,10 @@ class SpatialBackend {
                const spatial::NearestSearch& search) const;
   void within(const spatial::TreeView& tree, const spatial::TreeView& queries,
               const spatial::RadiusSearch& search) const;
-  void count(const spatial::TreeView& tree, const spatial::TreeView& queries, const spatial::CountSearch& search) const;
+  // Defined in fold.h.
+  template <class Reducer>
+  void fold(const spatial::TreeView& tree, const spatial::TreeView& queries,
+            const spatial::Fold<Reducer>& search) const;
   void count_pairs(const spatial::TreeView& tree, const spatial::TreeView& queries,
                    const spatial::PairSearch& search) const;
   void link_within_leaves(const spatial::TreeView& tree, const spatial::LinkSearch& search) const;

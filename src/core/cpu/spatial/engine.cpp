@@ -1,6 +1,6 @@
 #include "cpu/spatial/engine.h"
 
-#include "cpu/spatial/backend.h"
+#include "cpu/spatial/fold.h"
 #include "spatial/engine_on.h"
 
 namespace zf::cpu {

@@ -16,9 +16,9 @@ using spatial::TreeView;
 
 namespace {
 
-void write_ordinals(const NearestSearch& search, uint32_t query_row, Span<const Neighbour> best) {
+void write_ordinals(const NearestSearch& search, uint32_t list, Span<const Neighbour> best) {
   for (uint32_t ordinal = search.first_ordinal; ordinal < search.k; ++ordinal) {
-    search.write(query_row, ordinal, ordinal < best.size() ? best[ordinal] : search.none());
+    search.write(list, ordinal, ordinal < best.size() ? best[ordinal] : search.none());
   }
 }
 
@@ -64,14 +64,14 @@ class LeafSearcher {
       double point[spatial::kMaxTreeAxes];
       queries_.read_point(position, point);
       const uint32_t row = queries_.rows[position];
-      prefetch_ordinals(search_, queries_.rows[smaller(position + 1, queries_.count - 1)]);
+      if (search_.batch_size == 0) prefetch_ordinals(search_, queries_.rows[smaller(position + 1, queries_.count - 1)]);
       Span<const Neighbour> best;
       if (repeats(point)) {
         best = search_repeated(point, row);
       } else if (!search_listed(point, row, best)) {
         best = search_tree(point, row);
       }
-      write_ordinals(search_, row, best);
+      write_ordinals(search_, search_.list_of(queries_, position), best);
       const double last = best.size() == search_.k ? larger(best[search_.k - 1].square, 0.0) : search_.limit;
       usual_ = is_usual(last) ? 0.7 * usual_ + 0.3 * last : last;
     }
@@ -171,7 +171,8 @@ class LeafSearcher {
 void search_leaves(Context& context, const Walker& walker, const TreeView& queries, const NearestSearch& search) {
   std::vector<std::unique_ptr<LeafSearcher>> searchers(context.threads);
   const size_t stretch = std::clamp<size_t>(queries.leaf_count() / (size_t{8} * context.threads), 1, 64);
-  for_stretches(context, queries.leaf_count(), stretch, [&](uint32_t begin, uint32_t end, int worker) {
+  parallel_for(context, queries.leaf_count(), stretch, [&](uint32_t begin, uint32_t end, int worker) {
+    if (worker == 0) context.set_progress(queries.nodes[queries.first_leaf + begin].begin / (queries.count + 1.0));
     if (!searchers[worker]) searchers[worker] = std::make_unique<LeafSearcher>(context, walker, queries, search);
     for (uint32_t leaf = begin; leaf < end; ++leaf) searchers[worker]->search(queries.first_leaf + leaf);
   });

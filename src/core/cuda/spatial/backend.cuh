@@ -2,8 +2,9 @@
 #pragma once
 
 #include "cuda/primitives.cuh"
-#include "cuda/transfer.cuh"
+#include "cuda/watchdog.cuh"
 #include "spatial/cluster/groups.h"
+#include "spatial/queries/reduction.h"
 
 namespace zf::cuda {
 
@@ -69,6 +70,7 @@ class SpatialBackend {
   static constexpr bool kWritesByOrdinal = false;
   // Counting by anchors has too few queries a round to fill a card, and takes longer than counting for every point.
   static constexpr bool kCountsByAnchors = false;
+  static constexpr size_t kListedPairs = spatial::kMostListedPairs / kEmulatorSlowness;
 
   template <class T>
   Output<T> output(T* destination, size_t count) const {
@@ -93,6 +95,10 @@ class SpatialBackend {
   template <class Body>
   void for_each(size_t count, Body body) const {
     launch(call_each<Body>, grid_for(count), count, body);
+  }
+  template <class Body>
+  void for_each_task(size_t count, Body body) const {
+    for_each(count, body);
   }
   template <class Key>
   void sort_pairs(Array<Key>& keys, Array<uint32_t>& values, int key_bits) const {
@@ -124,8 +130,9 @@ class SpatialBackend {
                       const spatial::NearestSearch& search);
   void within(const spatial::TreeView& tree, const spatial::TreeView& queries,
               const spatial::RadiusSearch& search) const;
-  static void count(const spatial::TreeView& tree, const spatial::TreeView& queries,
-                    const spatial::CountSearch& search);
+  template <class Reducer>
+  void fold(const spatial::TreeView& tree, const spatial::TreeView& queries,
+            const spatial::Fold<Reducer>& search) const;
   static void count_pairs(const spatial::TreeView& tree, const spatial::TreeView& queries,
                           const spatial::PairSearch& search);
   static void link_within_leaves(const spatial::TreeView& tree, const spatial::LinkSearch& search);

@@ -5,16 +5,6 @@
 
 namespace zf::cuda {
 
-struct CatalogueBackend : SpatialBackend {
-  using SpatialBackend::SpatialBackend;
-
-  // Groups come in order of size, so the lanes of a warp have about as much to do.
-  template <class Body>
-  void for_each_task(size_t count, Body body) const {
-    for_each(count, body);
-  }
-};
-
 spatial::Shapes catalogue(Context& context, const spatial::CatalogueInput& input,
                           const spatial::CatalogueColumns& result) {
   const size_t count = input.points.count;
@@ -32,7 +22,7 @@ spatial::Shapes catalogue(Context& context, const spatial::CatalogueInput& input
   if (input.weights != nullptr) move_to_device(on_device.weights);
   upload(copies);
 
-  CatalogueBackend backend(context);
+  SpatialBackend backend(context);
   return spatial::make_catalogue(backend, on_device, result);
 }
 

@@ -1,6 +1,6 @@
 #include "cuda/spatial/engine.h"
 
-#include "cuda/spatial/backend.cuh"
+#include "cuda/spatial/fold.cuh"
 #include "spatial/engine_on.h"
 
 namespace zf::cuda {

@@ -115,9 +115,9 @@ class LaneList {
   __device__ void write(uint32_t queries, bool wraps) {
     exact_.metric.wraps = wraps;
     const uint32_t k = search_.k;
-    const uint32_t own_row = exact_.queries.rows[query_];
+    const uint32_t own_list = search_.list_of(exact_.queries, query_);
     if (search_.first_ordinal + 1 == k) {
-      if (static_cast<uint32_t>(lane_index()) < queries) search_.write(own_row, k - 1, worst());
+      if (static_cast<uint32_t>(lane_index()) < queries) search_.write(own_list, k - 1, worst());
       return;
     }
     sort();
@@ -126,10 +126,10 @@ class LaneList {
     uint32_t ordinal = lane_index() % k;
     for (uint32_t done = 0; done < queries * k; done += kWarpSize) {
       const uint32_t query = from_lane(query_, static_cast<int>(lane % kWarpSize));
-      const uint32_t row = from_lane(own_row, static_cast<int>(lane % kWarpSize));
+      const uint32_t list = from_lane(own_list, static_cast<int>(lane % kWarpSize));
       if (lane < queries) {
         const uint32_t position = sorted[ordinal * kOrdinalStride + lane] & ~kMeasured;
-        search_.write(row, ordinal, position == kNoPosition ? search_.none() : within_limit(measure(query, position)));
+        search_.write(list, ordinal, position == kNoPosition ? search_.none() : within_limit(measure(query, position)));
       }
       ordinal += kWarpSize % k;
       lane += kWarpSize / k + (ordinal >= k ? 1 : 0);

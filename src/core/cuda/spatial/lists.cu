@@ -112,9 +112,9 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
   auto* squares =
       reinterpret_cast<double*>(memory.spill != nullptr ? memory.spill + warp_index() * bytes : warp_memory(bytes));
   auto* rows = reinterpret_cast<uint32_t*>(squares + WarpList::capacity(search.k));
-  const uint32_t count = chosen.count != nullptr ? *chosen.count : queries.count;
+  const uint32_t count = chosen.count != nullptr ? *chosen.count : search.query_count(queries);
   for (uint32_t item = shift.take(warp_index()); item < count; item = shift.take(item + gridDim.x * kWarpsPerBlock)) {
-    const uint32_t position = chosen.count != nullptr ? chosen.positions[item] : item;
+    const uint32_t position = chosen.count != nullptr ? chosen.positions[item] : search.batch_begin + item;
     const uint32_t row = queries.rows[position];
     WarpList list(squares, rows, search.k, search.none(), search.own_row, row);
     uint32_t* carried = memory.carried != nullptr ? memory.carried + size_t{position} * search.k : nullptr;
@@ -129,7 +129,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
          ordinal += kWarpSize) {
       const Neighbour found = ordinal < list.count() ? list.get(ordinal) : search.none();
       if (is_last) {
-        search.write(row, ordinal, found);
+        search.write(search.list_of(queries, position), ordinal, found);
       } else {
         carried[ordinal] = found.row;
       }
@@ -175,9 +175,10 @@ void nearest_by_warp(const TreeView& tree, const TreeView& queries, const Neares
   const bool spills = bytes > most_shared;
   // A warp for each query keeps those that run together close in space, and their leaves in the cache. Where there may
   // be no work for them, or their lists are large, a few warps take many queries each.
-  size_t warps = spills || list.count != nullptr ? size_t{32} * device_profile().multiprocessors : queries.count;
+  const uint32_t count = search.query_count(queries);
+  size_t warps = spills || list.count != nullptr ? size_t{32} * device_profile().multiprocessors : count;
   if (spills) warps = smaller(warps, divide_up(kMaxSpill, bytes));
-  const Grid grid = warp_grid(smaller<size_t>(warps, queries.count), spills ? 0 : bytes);
+  const Grid grid = warp_grid(smaller<size_t>(warps, count), spills ? 0 : bytes);
   const DeviceArray<char> spill(spills ? size_t{grid.blocks.x} * kWarpsPerBlock * bytes : 0);
   auto* kernel = nearest_lists<kNoTree>;
   std::vector<Stretch> stretches = stretches_of(tree, (size_t{1} << 23) / tree.metric.axes);
@@ -187,7 +188,7 @@ void nearest_by_warp(const TreeView& tree, const TreeView& queries, const Neares
   });
   const DeviceArray<uint32_t> carried(stretches.size() > 1 ? size_t{queries.count} * search.k : 0);
   for (const Stretch stretch : stretches) {
-    launch_in_shifts(kernel, grid, queries.count, tree, queries, search, list, ListMemory{spill.data(), carried.data()},
+    launch_in_shifts(kernel, grid, count, tree, queries, search, list, ListMemory{spill.data(), carried.data()},
                      stretch);
   }
 }

@@ -97,7 +97,7 @@ void SpatialBackend::nearest(const TreeView& tree, const TreeView& queries, cons
   if (search.k > kMaxLaneList || !many || sparse) {
     nearest_by_warp(tree, queries, search);
   } else if (has_tree) {
-    const Array<uint32_t> positions(queries.count);
+    const Array<uint32_t> positions(search.query_count(queries));
     const auto count = zeros<uint32_t>(1);
     nearest_by_packet(tree, queries, search, {positions.data(), count.data()});
     nearest_by_warp(tree, queries, search, {positions.data(), count.data()});

@@ -14,7 +14,7 @@ struct alignas(16) SharedQuery {
   float outer;  // That of its Threshold.
 };
 
-// A limit on squares that all the queries of a search have in common.
+// A limit on squares, both rough and exact.
 struct Limit : Threshold {
   double square;
 };
@@ -70,6 +70,11 @@ struct Packet {
     return limit.passes(least_square(other), [&] { return exact_least_square(other.node) <= limit.square; });
   }
 
+  // Whether all of it does.
+  __device__ bool covers(const Chosen<Axes>& other, const Limit& limit) const {
+    return limit.passes(greatest_square(other), [&] { return exact_greatest_square(other.node) <= limit.square; });
+  }
+
   // Whether the node could hold a point that comes before worst(), whose Threshold is given.
   template <class Worst>
   __device__ __forceinline__ bool may_improve(const Chosen<Axes>& other, Threshold threshold, Worst worst) const {
@@ -92,14 +97,16 @@ struct Packet {
     return sift(tile, wanting, outer, [](float /*square*/) {});
   }
 
-  // For a lane in `wanting`, exactly the tile's points that lie within the limit.
-  __device__ uint32_t near_points(const Tile<Axes>& tile, uint32_t wanting, const Limit& limit) const {
+  // For a lane in `wanting`, exactly the tile's points that lie within its limit. If `is_common`, all lanes have the
+  // same limit, and so each can tell for all queries whether its point of the tile is in doubt.
+  __device__ uint32_t near_points(const Tile<Axes>& tile, uint32_t wanting, const Limit& limit,
+                                  bool is_common = true) const {
     // How little a square to this lane's point is above `inner`, in bits. One that is below wraps round.
     const uint32_t inner = rough_bits(fmaxf(limit.inner, 0));
     uint32_t above = ~0U;
     uint32_t near =
         sift(tile, wanting, limit.outer, [&](float square) { above = smaller(above, rough_bits(square) - inner); });
-    const bool is_in_doubt = above <= rough_bits(limit.outer) - inner;
+    const bool is_in_doubt = !is_common || above <= rough_bits(limit.outer) - inner;
     for (uint32_t doubts = near & lanes_where(is_in_doubt); doubts != 0; doubts &= doubts - 1) {
       if (exact_square(tile.begin + lowest_bit(doubts)) > limit.square) near &= ~(1U << lowest_bit(doubts));
     }

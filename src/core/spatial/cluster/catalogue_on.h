@@ -1,5 +1,4 @@
-// The steps of the catalogue, written once for a Backend as in engine_on.h. It also has for_each_task(), a loop whose
-// steps are long and uneven.
+// The steps of the catalogue, written once for a Backend as in spatial/engine_on.h.
 //
 // Members are sorted by group, and each group is cut into blocks. Its sum merges the sums of its blocks in order. The
 // order of additions thus depends on the group alone, and no thread has much to do even if one group holds every point.

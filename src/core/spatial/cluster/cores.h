@@ -6,7 +6,7 @@
 // is halved again and again, and only the points that all these bounds leave in doubt count for themselves.
 #pragma once
 
-#include "spatial/queries/searches.h"
+#include "spatial/queries/count.h"
 #include "spatial/tree/build.h"
 
 namespace zf::spatial {
@@ -119,12 +119,12 @@ bool settle_followers(Backend& backend, const Tree<Backend>& tree, Anchors ancho
   const Tree<Backend> followed = followed_anchors(backend, tree, anchors);
   if (followed.view.count == 0) return false;
   search.limit = length * length;
-  backend.count(tree.view, followed.view, search);
+  backend.fold(tree.view, followed.view, search);
   backend.for_each(tree.view.leaf_count(), [=] ZF_LAMBDA(size_t leaf) {
     LeafVerdicts& own = anchors.leaves[leaf];
     if (own.followers == 0) return;
     const uint32_t row = anchors.tree.rows[anchors.positions[own.leader]];
-    const bool has_enough = static_cast<uint32_t>(search.counts[row]) >= search.enough;
+    const bool has_enough = static_cast<uint32_t>(search.reducer.counts[row]) >= search.reducer.enough;
     if (has_enough != (bound == CountBound::kLower)) return;
     if (has_enough) own.cores |= own.followers;
     own.in_doubt &= ~own.followers;
@@ -162,7 +162,8 @@ Tree<Backend> points_in_doubt(Backend& backend, const Tree<Backend>& tree, Ancho
     const uint32_t item = at % kLeafSize;
     if (item >= leaf.size()) return;
     const bool is_core = (own.cores >> item & 1) != 0;
-    search.counts[anchors.tree.rows[leaf.begin + item]] = is_core ? static_cast<int32_t>(search.enough) : 0;
+    search.reducer.counts[anchors.tree.rows[leaf.begin + item]] =
+        is_core ? static_cast<int32_t>(search.reducer.enough) : 0;
     flags[leaf.begin + item] = own.in_doubt >> item & 1;
   });
   return build_subtree(backend, tree, flags);
@@ -172,14 +173,14 @@ Tree<Backend> points_in_doubt(Backend& backend, const Tree<Backend>& tree, Ancho
 template <class Backend>
 void count_for_cores(Backend& backend, const Tree<Backend>& tree, CountSearch search) {
   const TreeView& all = tree.view;
-  if (search.enough < kLeastPointsForAnchors || all.count == 0) return backend.count(all, all, search);
+  if (search.reducer.enough < kLeastPointsForAnchors || all.count == 0) return backend.fold(all, all, search);
   const auto positions = backend.template array<uint32_t>(all.node_count);
   const auto parents = backend.template filled<uint32_t>(all.node_count, 0xFF);
   const auto leaves = backend.template array<LeafVerdicts>(all.leaf_count());
   const Anchors anchors{all, positions.data(), parents.data(), leaves.data()};
   place_anchors(backend, tree, anchors);
-  if (!settle_by_anchors(backend, tree, anchors, search)) return backend.count(all, all, search);
-  backend.count(all, points_in_doubt(backend, tree, anchors, search).view, search);
+  if (!settle_by_anchors(backend, tree, anchors, search)) return backend.fold(all, all, search);
+  backend.fold(all, points_in_doubt(backend, tree, anchors, search).view, search);
 }
 
 }  // namespace zf::spatial

@@ -11,11 +11,11 @@ template <class Backend>
 void dbscan(Backend& backend, const Tree<Backend>& tree, double limit, uint32_t min_points, int32_t* group,
             int32_t* size, int32_t* core) {
   const TreeView all = tree.view;
-  const CountSearch search{limit, min_points, 0, core};
+  const CountSearch search{{{}, core, min_points}, limit};
   if constexpr (Backend::kCountsByAnchors) {
     count_for_cores(backend, tree, search);
   } else {
-    backend.count(all, all, search);
+    backend.fold(all, all, search);
   }
   const auto flag_array = backend.template array<uint8_t>(size_t{2} * all.count);
   uint8_t* is_core = flag_array.data();

@@ -49,22 +49,22 @@ struct NearestSearch {
   NeighbourColumns columns;
   size_t query_stride;
   size_t ordinal_stride;
+  // If `batch_size` is not 0, the queries' view has only the leaves that hold so many positions from `batch_begin` on,
+  // and their lists are laid out by position, not by row.
+  uint32_t batch_begin = 0;
+  uint32_t batch_size = 0;
 
+  ZF_HD uint32_t query_count(const TreeView& queries) const { return batch_size != 0 ? batch_size : queries.count; }
+  ZF_HD uint32_t list_of(const TreeView& queries, uint32_t position) const {
+    return batch_size != 0 ? position - batch_begin : queries.rows[position];
+  }
   ZF_HD Neighbour none() const { return {limit, kNoRow}; }
   ZF_HD uint32_t skipped_row(uint32_t query_row) const {
     return own_row == OwnRow::kNotAmongPoints ? kNoRow : query_row;
   }
-  ZF_HD void write(uint32_t query_row, uint32_t ordinal, Neighbour found) const {
-    columns.write(query_row * query_stride + (ordinal - first_ordinal) * ordinal_stride, found);
+  ZF_HD void write(uint32_t list, uint32_t ordinal, Neighbour found) const {
+    columns.write(list * query_stride + (ordinal - first_ordinal) * ordinal_stride, found);
   }
-};
-
-// How many points lie within a limit, plus `offset`, by query row. Counting may stop at `enough`.
-struct CountSearch {
-  double limit;
-  uint32_t enough;
-  int32_t offset;
-  int32_t* counts;
 };
 
 // All points within a limit, in order. Those of query row q fill the columns from starts[q] to starts[q + 1].

@@ -1,4 +1,4 @@
-// Counting on the CPU. A node that lies wholly in range, or in one bin, is counted without a look inside.
+// Pairs by bins of distance on the CPU. A node that lies wholly in one bin is counted without a look inside.
 #include "cpu/spatial/backend.h"
 #include "cpu/spatial/walk.h"
 
@@ -7,27 +7,6 @@ namespace zf::cpu {
 using spatial::TreeView;
 
 namespace {
-
-struct PointCounter : WithinLimit {
-  const Walker& walker;
-  const double* point;
-  uint32_t enough;
-  uint32_t count = 0;
-
-  bool enter(uint32_t node, double /*least*/) {
-    const TreeView& tree = walker.tree();
-    if (count >= enough) return false;
-    // A leaf is measured about as fast as its box is tested.
-    if (tree.is_leaf(node) || tree.metric.greatest_square({point, point}, tree.box(node)) > limit) return true;
-    count += tree.nodes[node].size();
-    return false;
-  }
-
-  void visit(uint32_t leaf) {
-    Squares squares;
-    count += count_bits(walker.measure(walker.tree().nodes[leaf], point, limit, squares));
-  }
-};
 
 struct PairCounter : WithinLimit {
   const Walker& walker;
@@ -70,15 +49,6 @@ struct PairCounter : WithinLimit {
 };
 
 }  // namespace
-
-void SpatialBackend::count(const TreeView& tree, const TreeView& queries, const spatial::CountSearch& search) const {
-  const Walker walker(context_, tree);
-  for_points(context_, queries, [&](uint32_t position, const double* point, int) {
-    PointCounter counter{{search.limit}, walker, point, search.enough};
-    walker.walk({point, point}, counter);
-    search.counts[queries.rows[position]] = static_cast<int32_t>(counter.count) + search.offset;
-  });
-}
 
 void SpatialBackend::count_pairs(const TreeView& tree, const TreeView& queries,
                                  const spatial::PairSearch& search) const {

@@ -1,59 +1,13 @@
-// Counting on the GPU. A node that lies wholly in range, or in one bin, is counted without a look inside.
+// Pairs by bins of distance on the GPU. A node that lies wholly in one bin is counted without a look inside. This is no
+// Reducer: the lanes of a warp share one set of bins, which no query has room for alone.
 #include "cuda/spatial/backend.cuh"
 #include "cuda/spatial/packet.cuh"
 
 namespace zf::cuda {
 
-using spatial::CountSearch;
 using spatial::PairSearch;
 
 namespace {
-
-template <int Axes>
-struct PointCounter : VisitorDefaults<false> {
-  const Packet<Axes>& packet;
-  Stretch stretch;
-  Limit limit;
-  uint32_t enough;
-  uint32_t count;
-
-  __device__ bool admits(uint32_t node, const Node& range) const { return stretch.meets(packet.tree, node, range); }
-
-  __device__ bool covers(const Chosen<Axes>& other) const {
-    return limit.passes(packet.greatest_square(other),
-                        [&] { return packet.exact_greatest_square(other.node) <= limit.square; });
-  }
-
-  __device__ uint32_t select(const Chosen<Axes>& other, uint32_t lanes) {
-    lanes = lanes_where(has_lane(lanes) && count < enough && packet.reaches(other, limit));
-    if (lanes == 0) return 0;
-    const bool is_whole = has_lane(lanes) && covers(other) && stretch.holds(packet.tree, other.node);
-    if (is_whole) count += packet.tree.nodes[other.node].size();
-    return lanes & ~lanes_where(is_whole);
-  }
-
-  __device__ void visit(const Node leaf, uint32_t lanes) {
-    count += count_bits(packet.near_points(packet.tile(leaf), lanes, limit));
-  }
-
-  __device__ bool stopped() const { return (packet.own.lanes & lanes_where(count < enough)) == 0; }
-};
-
-template <int Axes>
-__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axes, 10))
-    count_points(TreeView any_tree, TreeView any_queries, CountSearch search, Stretch stretch, Shift shift) {
-  const TreeView tree = fix_axes<Axes>(any_tree);
-  const TreeView queries = fix_axes<Axes>(any_queries);
-  const uint32_t leaf = shift.take(warp_index());
-  if (leaf >= queries.leaf_count()) return;
-  Packet<Axes> packet(tree, queries, leaf, warp_memory(Packet<Axes>::kSharedBytes));
-  int32_t& result = search.counts[queries.rows[packet.own.position]];
-  const auto so_far = static_cast<uint32_t>(stretch.begin == 0 ? 0 : result - search.offset);
-  const Limit limit = packet.limit(search.limit);
-  PointCounter<Axes> counter{{limit.outer}, packet, stretch, limit, search.enough, so_far};
-  walk(tree, packet.lens, packet.own.lanes, counter);
-  if (has_lane(packet.own.lanes)) result = static_cast<int32_t>(counter.count) + search.offset;
-}
 
 // Each warp keeps its own totals, so more bins than this take several passes.
 constexpr uint32_t kBinsPerPass = 254;
@@ -154,18 +108,6 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axe
 }
 
 }  // namespace
-
-void SpatialBackend::count(const TreeView& tree, const TreeView& queries, const CountSearch& search) {
-  // A warp looks only into the leaves that its spheres cut. In up to three axes those are few, however large the tree.
-  const size_t quick_points = tree.metric.axes <= 3 ? size_t{1} << 28 : size_t{1} << 20;
-  for (const Stretch stretch : stretches_of(tree, quick_points)) {
-    with_axes(tree.metric.axes, [&](auto axes) {
-      constexpr int kAxes = decltype(axes)::value;
-      launch_for_leaves(count_points<kAxes>, queries, Packet<kAxes>::kSharedBytes, tree, queries, search, stretch);
-    });
-  }
-  synchronize();
-}
 
 void SpatialBackend::count_pairs(const TreeView& tree, const TreeView& queries, const PairSearch& search) {
   for (uint32_t first = 0; first < search.bins; first += kBinsPerPass) {

@@ -1,0 +1,96 @@
+// A Reducer folds each query's neighbours into a few numbers, so that no list of pairs is kept. It is written once, and
+// listed in reduction.h. Both backends then run it, whole or in pieces, over a radius or the k nearest. It has:
+//
+//   State                          what one query has gathered so far; plain data
+//   State start(query)             `query` is a row, as are all indices of columns
+//   void pair(state, Pair)         takes in one neighbour
+//   void whole_node(state, count)  takes in so many unseen; only if kTakesNodes
+//   void merge(state, other)       takes in the state that the same query reached among other points
+//   void finish(query, state)      writes the results
+//   std::vector<Column> columns()  every array that it reads or writes, which is also its footprint
+//   double pair_nanoseconds()      what pair() costs one CPU thread, for "auto"
+//
+// Neighbours come in any order, and split between states in any way. The results must not depend on either.
+#pragma once
+
+#include <functional>
+
+#include "base/span.h"
+#include "spatial/queries/searches.h"
+
+namespace zf::spatial {
+
+struct ReducerDefaults {
+  static constexpr bool kTakesNodes = false;
+  // Otherwise a GPU has kernels for 3 and 8 axes only, and pads a copy of the trees. That keeps the build short.
+  static constexpr bool kHasKernelForEachWidth = false;
+
+  // Whether further neighbours may be passed over.
+  template <class State>
+  ZF_HD static bool is_done(const State& /*state*/) {
+    return false;
+  }
+};
+
+// A neighbour's row, and its squared distance, which the ruler turns into a length.
+struct Pair : Neighbour {
+  const Ruler& ruler;
+};
+
+// One of a reducer's arrays. An engine copies it to where the work is, and points the reducer at the copy.
+struct Column {
+  enum Role : uint8_t { kOfPoints, kOfQueries, kResult };
+
+  Role role;
+  size_t cell_bytes;  // 0 if the reducer's pointer is null.
+  char* cells;
+  std::function<void(const char*)> point_at;
+
+  template <class T>
+  Column(Role role, T*& pointer)
+      : role(role),
+        cell_bytes(pointer != nullptr ? sizeof(T) : 0),
+        cells(const_cast<char*>(reinterpret_cast<const char*>(pointer))),
+        point_at([&pointer](const char* copy) { pointer = reinterpret_cast<T*>(const_cast<char*>(copy)); }) {}
+};
+
+// A reducer at work on all points within a limit. Its pointers are to a backend's memory.
+template <class Reducer>
+struct Fold {
+  using State = typename Reducer::State;
+
+  Reducer reducer;
+  double limit;
+  bool skips_own = false;  // Only if the points are their own queries.
+  Ruler ruler{};
+  const double* limits = nullptr;  // By query, in place of `limit`.
+  State* states = nullptr;         // By query. Unless null, it gets the states, and nothing is finished.
+
+  ZF_HD double limit_of(uint32_t query) const { return limits != nullptr ? limits[query] : limit; }
+
+  // These take the position that the query skips, or kNoRow.
+  ZF_HD void whole_node(State& state, const Node& node, uint32_t skipped) const {
+    reducer.whole_node(state, node.size() - (skipped - node.begin < node.size() ? 1 : 0));
+  }
+  ZF_HD static uint32_t without(uint32_t skipped, const Node& leaf, uint32_t mask) {
+    return skipped - leaf.begin < kLeafSize ? mask & ~(1U << (skipped - leaf.begin)) : mask;
+  }
+
+  ZF_HD void end(uint32_t query, const State& state) const {
+    if (states == nullptr) return reducer.finish(query, state);
+    states[query] = state;
+  }
+};
+
+// Folds a full list of the k nearest, whose rows count from 1.
+template <class Reducer>
+ZF_HD void fold_list(const Reducer& reducer, const Ruler& ruler, uint32_t query, Span<const int32_t> to,
+                     const double* squares) {
+  typename Reducer::State state = reducer.start(query);
+  for (size_t at = 0; at < to.size() && !reducer.is_done(state); ++at) {
+    reducer.pair(state, {{squares[at], static_cast<uint32_t>(to[at] - 1)}, ruler});
+  }
+  reducer.finish(query, state);
+}
+
+}  // namespace zf::spatial

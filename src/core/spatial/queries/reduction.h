@@ -1,0 +1,28 @@
+// The list of all Reducers, and the request to run some of them. Its pointers are to the caller's memory.
+#pragma once
+
+#include <variant>
+
+#include "spatial/queries/count.h"
+
+namespace zf::spatial {
+
+using AnyReducer = std::variant<Count>;
+
+// The k nearest are listed for a batch of queries at a time, of at most about so many pairs, and folded where they lie.
+constexpr size_t kMostListedPairs = size_t{1} << 25;
+
+struct Reduction {
+  std::vector<AnyReducer> reducers;
+  double radius = kInfinity;
+  const double* radii = nullptr;  // By query, in place of `radius`.
+  uint32_t k = 0;                 // Unless 0, in place of both. Every query must have so many points to choose from.
+
+  // For one reducer on a piece of a larger job: the job's ruler, and room for the states in place of the results.
+  const Ruler* ruler = nullptr;
+  void* states = nullptr;
+};
+
+inline Reduction counting(double radius, int32_t* counts) { return {{Count{{}, counts}}, radius}; }
+
+}  // namespace zf::spatial
