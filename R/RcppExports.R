@@ -125,6 +125,10 @@ cpp_count <- function(x, query, radius, self, settings) {
     .Call(`_zforest_cpp_count`, x, query, radius, self, settings)
 }
 
+cpp_local <- function(x, query, values, stats, k, radius, self, kernel, settings) {
+    .Call(`_zforest_cpp_local`, x, query, values, stats, k, radius, self, kernel, settings)
+}
+
 cpp_radius <- function(x, query, radius, self, settings) {
     .Call(`_zforest_cpp_radius`, x, query, radius, self, settings)
 }

@@ -19,6 +19,7 @@ summary.zforest_result <- function(object, ...) {
   summarise <- switch(class(object)[1L],
     zknn = ,
     zradius = summarise_neighbours,
+    zlocal = summarise_local,
     zfof = ,
     zdbscan = summarise_groups,
     fof_groups = summarise_catalogue,

@@ -402,6 +402,24 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_local
+Rcpp::List cpp_local(const Rcpp::List& x, SEXP query, const Rcpp::List& values, const std::vector<std::string>& stats, int k, SEXP radius, bool self, const Rcpp::List& kernel, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_local(SEXP xSEXP, SEXP querySEXP, SEXP valuesSEXP, SEXP statsSEXP, SEXP kSEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP kernelSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type stats(statsSEXP);
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
+    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type kernel(kernelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_local(x, query, values, stats, k, radius, self, kernel, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_radius
 Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, double radius, bool self, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_radius(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP settingsSEXP) {
@@ -644,6 +662,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_checksum", (DL_FUNC) &_zforest_cpp_checksum, 2},
     {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 7},
     {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 5},
+    {"_zforest_cpp_local", (DL_FUNC) &_zforest_cpp_local, 9},
     {"_zforest_cpp_radius", (DL_FUNC) &_zforest_cpp_radius, 5},
     {"_zforest_cpp_pair_counts", (DL_FUNC) &_zforest_cpp_pair_counts, 4},
     {"_zforest_cpp_fof", (DL_FUNC) &_zforest_cpp_fof, 4},

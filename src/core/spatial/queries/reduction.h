@@ -4,10 +4,11 @@
 #include <variant>
 
 #include "spatial/queries/count.h"
+#include "spatial/queries/local.h"
 
 namespace zf::spatial {
 
-using AnyReducer = std::variant<Count>;
+using AnyReducer = std::variant<Count, LocalFigures, LocalVote>;
 
 // The k nearest are listed for a batch of queries at a time, of at most about so many pairs, and folded where they lie.
 constexpr size_t kMostListedPairs = size_t{1} << 25;
