@@ -40,6 +40,7 @@
 #' | [zknn()] | The first `k` candidates, less those not within `max_dist`. |
 #' | [kth_distance()] | The distance of the `k`-th. |
 #' | [zradius()], [zcount()] | The candidates within `radius`, and their number. |
+#' | [zlocal()] | Figures of the first `k` candidates, or of those within `radius`. Its page defines them. |
 #' | [pair_counts()] | For each bin, the pairs within `upper` that are not within `lower`. |
 #'
 #' @section Groups:

@@ -8,6 +8,7 @@
 #' * [fof_sweep()]: the number of groups and the largest, against the linking length;
 #' * [zmst()] and [ztree()]: a map of the edges or the points;
 #' * [zradius()]: how many points have each number of neighbours;
+#' * [zlocal()]: the distribution of one column;
 #' * [pair_counts()]: the pairs in each bin.
 #'
 #' A map of many points is drawn as one image at the resolution of the graphics device, so it is

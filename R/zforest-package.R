@@ -1,5 +1,6 @@
 #' @section Where to start:
 #' * Neighbours: [zknn()], [zradius()], [ztree()].
+#' * Means, votes and interpolation over neighbours: [zlocal()].
 #' * Groups: [zfof()], [fof_groups()], [zdbscan()], [zmst()].
 #' * Forests: [gpu_forest()], [predict()][predict.gpu_forest], [forest_importance()], [forest_arguments].
 #'

@@ -49,6 +49,7 @@ candidates at distance 0.\tabular{ll}{
    \code{\link[=zknn]{zknn()}} \tab The first \code{k} candidates, less those not within \code{max_dist}. \cr
    \code{\link[=kth_distance]{kth_distance()}} \tab The distance of the \code{k}-th. \cr
    \code{\link[=zradius]{zradius()}}, \code{\link[=zcount]{zcount()}} \tab The candidates within \code{radius}, and their number. \cr
+   \code{\link[=zlocal]{zlocal()}} \tab Figures of the first \code{k} candidates, or of those within \code{radius}. Its page defines them. \cr
    \code{\link[=pair_counts]{pair_counts()}} \tab For each bin, the pairs within \code{upper} that are not within \code{lower}. \cr
 }
 }

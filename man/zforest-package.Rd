@@ -12,6 +12,7 @@ Exact nearest neighbours, friends-of-friends groups and related spatial searches
 
 \itemize{
 \item Neighbours: \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=ztree]{ztree()}}.
+\item Means, votes and interpolation over neighbours: \code{\link[=zlocal]{zlocal()}}.
 \item Groups: \code{\link[=zfof]{zfof()}}, \code{\link[=fof_groups]{fof_groups()}}, \code{\link[=zdbscan]{zdbscan()}}, \code{\link[=zmst]{zmst()}}.
 \item Forests: \code{\link[=gpu_forest]{gpu_forest()}}, \link[=predict.gpu_forest]{predict()}, \code{\link[=forest_importance]{forest_importance()}}, \link{forest_arguments}.
 }

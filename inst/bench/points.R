@@ -69,6 +69,20 @@ bench_part("points-analysis", "DBSCAN, counts, the catalogue and the spanning tr
   }
 })
 
+bench_part("points-local", "inverse-distance means over the neighbours of 10^7 halo points", function() {
+  x <- halo_input(1e7)
+  values <- x[, 1]
+  rows <- round(seq(1, nrow(x), length.out = 20))
+  near <- zknn(x, 17, x[rows, ], period = 1, shape = "wide", device = "cpu")
+  weights <- near$dist[, -1]^-2
+  expected <- rowSums(weights * values[near$to[, -1]]) / rowSums(weights)
+  job <- list(
+    n = nrow(x), call = function(...) zlocal(x, values, k = 16, kernel = "inverse", period = 1, ...),
+    check = function(found) isTRUE(all.equal(found$value_mean[rows], expected, tolerance = 1e-12))
+  )
+  run_job(job, workload = "zlocal, inverse-distance mean, k = 16", extra = gpu_target(call = 45))
+})
+
 bench_part("points-tree", "1,000 queries against a built tree of 10^7 points; the target is 2 ms", function() {
   x <- uniform_input(1e7)
   query <- uniform_points(1000, seed = 2)
