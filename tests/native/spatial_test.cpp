@@ -176,6 +176,27 @@ class Spatial : public testing::Test {
     for (size_t row = 0; row < group.size(); ++row) ASSERT_EQ(sizes[group[row] - 1], size[row]);
   }
 
+  // The sum and the vote of the neighbours' rows, of which the vote goes to the lowest, since all tie.
+  void check_local(const Cloud& cloud, Reduction reduction, const Pairs& near) {
+    const size_t count = cloud.points.count;
+    std::vector<int32_t> codes(count), lowest(count, LocalVote::kNoCode);
+    std::iota(codes.begin(), codes.end(), 1);
+    std::vector<double> values(codes.begin(), codes.end()), sums(count), expected(count);
+    for (size_t pair = 0; pair < near.to.size(); ++pair) {
+      expected[near.from[pair] - 1] += near.to[pair];
+      lowest[near.from[pair] - 1] = std::min(lowest[near.from[pair] - 1], near.to[pair]);
+    }
+    std::vector<LocalVote::Ballot> ballots(count);
+    LocalFigures figures{{}, {}, values.data()};
+    figures.sum = sums.data();
+    reduction.reducers = {figures, LocalVote{{}, {}, codes.data(), nullptr, ballots.data()}};
+    run(cloud, [&](Engine& engine) { engine.reduce({cloud.points, nullptr, false}, reduction); });
+    EXPECT_EQ(sums, expected);
+    for (size_t row = 0; row < count; ++row) {
+      ASSERT_EQ(ballots[row].winner, expected[row] > 0 ? lowest[row] : kMissingInteger);
+    }
+  }
+
   void check_all(const Cloud& cloud, const Cloud& queries) {
     const size_t count = cloud.points.count;
     check_nearest(cloud, cloud, std::min<uint32_t>(count - 1, 17));
@@ -191,6 +212,10 @@ class Spatial : public testing::Test {
     }
     EXPECT_EQ(check_within(cloud, radius).to, expected.to);
     check_groups(cloud, radius, expected);
+    check_local(cloud, {{}, radius}, expected);
+    Pairs nearest;
+    for (size_t query = 0; query < count; ++query) nearest.add(query, cloud.by_distance(cloud, query)[0]);
+    check_local(cloud, {{}, kInfinity, nullptr, 1}, nearest);
   }
 
   Context context_;
@@ -216,6 +241,29 @@ TEST_F(Spatial, PiecesEqualBruteForce) {
     for (const double period : {1.0, kInfinity}) {
       SCOPED_TRACE(testing::Message() << "period " << period << ", spread " << static_cast<int>(spread));
       check_all(Cloud(200, 2, spread, period), Cloud(50, 2, Spread::kUniform, period));
+    }
+  }
+}
+
+TEST(IntegerSum, GivesTheSameBitsInAnyOrderAndSplit) {
+  std::mt19937_64 random(1);
+  for (const int spread : {1, 30, 200, 2000}) {
+    std::vector<double> terms(500);
+    for (double& term : terms) {
+      term =
+          std::ldexp(static_cast<double>(static_cast<int64_t>(random())), static_cast<int>(random() % spread) - 1070);
+    }
+    const auto sum_split_at = [&](size_t split) {
+      IntegerSum parts[2];
+      for (size_t at = 0; at < terms.size(); ++at) parts[at < split ? 0 : 1].add(WideNumber::of(terms[at]));
+      parts[0].merge(parts[1]);
+      return parts[0].value().narrow();
+    };
+    const double whole = sum_split_at(0);
+    EXPECT_NEAR(whole / std::accumulate(terms.begin(), terms.end(), 0.0), 1, 1e-12);
+    for (const size_t split : {1, 77, 499}) {
+      std::shuffle(terms.begin(), terms.end(), random);
+      EXPECT_EQ(sum_split_at(split), whole);
     }
   }
 }
