@@ -51,7 +51,7 @@ run_across <- function(across, code) {
 }
 
 # Joins the other ranks in a call on `sets`, which come back with the `offsets` of all ranks' rows and their `total` of
-# points. `team` and `run` are for the library, and `place` is for the result.
+# points. `world` and `run` are for the library, and `place` is for the result.
 join_ranks <- function(call, sets, settings, run, threads) {
   shared <- c(
     list(
@@ -63,14 +63,14 @@ join_ranks <- function(call, sets, settings, run, threads) {
     stats::setNames(settings, paste0("`", names(settings), "`"))
   )
   given <- Filter(Negate(is.null), sets[c("x", "query")])
-  team <- mpi_team(shared, vapply(given, function(points) c(points$n, count_rows(points$columns)), double(2L)))
+  world <- mpi_world(shared, vapply(given, function(points) c(points$n, count_rows(points$columns)), double(2L)))
   for (j in seq_along(given)) {
     sets[[names(given)[j]]][c("offsets", "total")] <-
-      list(cumsum(c(0, team$counts[, 2L * j - 1L])), sum(team$counts[, 2L * j]))
+      list(cumsum(c(0, world$counts[, 2L * j - 1L])), sum(world$counts[, 2L * j]))
   }
-  if (is.null(threads)) run$threads <- min(thread_limit(), team$cores)
-  place <- list(rank = team$rank, offsets = (sets$query %||% sets$x)$offsets, points = max(sets$x$offsets))
-  list(sets = sets, team = team, run = run, place = place)
+  if (is.null(threads)) run$threads <- min(thread_limit(), world$cores)
+  place <- list(rank = world$rank, offsets = (sets$query %||% sets$x)$offsets, points = max(sets$x$offsets))
+  list(sets = sets, world = world, run = run, place = place)
 }
 
 # The number of points in a set, on all ranks.
@@ -99,7 +99,7 @@ nearest_across <- function(sets, k, self, max_dist, shape, run, threads) {
     )
   }
   found <- with_named_rows(sets, native(
-    cpp_knn_across(job$sets$x, job$sets$query, k, self, max_dist, shape == "wide", job$team, job$run)
+    cpp_knn_across(job$sets$x, job$sets$query, k, self, max_dist, shape == "wide", job$world, job$run)
   ))
   if (shape == "wide") {
     found <- lapply(found, pad_omitted, queries)
@@ -114,7 +114,7 @@ nearest_across <- function(sets, k, self, max_dist, shape, run, threads) {
 friends_across <- function(sets, link_length, b, min_size, run, threads) {
   job <- join_ranks("zfof", sets, list(link_length = link_length, b = b, min_size = min_size), run, threads)
   link_length <- link_length %||% (b * mean_spacing(job$sets$x))
-  found <- with_named_rows(sets, native(cpp_fof_across(job$sets$x, link_length, min_size, job$team, job$run)))
+  found <- with_named_rows(sets, native(cpp_fof_across(job$sets$x, link_length, min_size, job$world, job$run)))
   list(found = found, link_length = link_length, across = job$place)
 }
 
@@ -130,7 +130,7 @@ catalogue_across <- function(result, points, weights, values, run, threads) {
   }
   native(cpp_catalogue_across(
     points, without_omitted(result$group, points), without_omitted(result$size, points), weights, values,
-    job$team, job$run
+    job$world, job$run
   ))
 }
 

@@ -119,9 +119,9 @@ with_ranks <- function(code) {
   with_call_number(if (mpi_state$size > 1L) suspendInterrupts(together()) else together())
 }
 
-# Meets the other ranks, and describes the team as the library takes it. All must give the same `shared`, a list named
+# Meets the other ranks, and describes the world as the library takes it. All must give the same `shared`, a list named
 # by what to call each item. `counts` are this rank's, and come back as a matrix with one row per rank.
-mpi_team <- function(shared, counts) {
+mpi_world <- function(shared, counts) {
   own <- own_cores()
   notes <- mpi_notes(list(shared = shared, counts = as.double(counts), cores = own))
   first <- notes[[1L]]$shared

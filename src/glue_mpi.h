@@ -6,7 +6,7 @@
 
 namespace zf::glue {
 
-// The world that R's mpi_team() describes, which moves its data through R's transport.
+// The processes that R's mpi_world() describes, which move their data through R's transport.
 mpi::Communicator join_world(Context& context, const Rcpp::List& world);
 
 // Views an R vector of integers or doubles.

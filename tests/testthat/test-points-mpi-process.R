@@ -10,7 +10,7 @@ test_that("row numbers past 2^31 are doubles", {
     groups <- with_ranks(friends_across(list(x = tree$points), 0.05, NULL, 2L, run_settings(), NULL))$found
     catalogue <- with_ranks({
       job <- join_ranks("fof_groups", list(x = tree$points), list(k = 1), run_settings(), NULL)
-      cpp_catalogue_across(tree$points, groups$group, groups$size, NULL, list(), job$team, job$run)
+      cpp_catalogue_across(tree$points, groups$group, groups$size, NULL, list(), job$world, job$run)
     })
     list(
       knn = as.data.frame(zknn(tree, 4, across = "mpi")), fof = as.data.frame(groups),
