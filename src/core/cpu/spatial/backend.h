@@ -62,6 +62,9 @@ class SpatialBackend {
   Span<T> output(T* destination, size_t count) const {
     return {destination, count};
   }
+  // For an output of structs, whose padding no one writes: a GPU would otherwise deliver bytes that were never set.
+  template <class Output>
+  static void clear_gaps(const Output& /*output*/) {}
   template <class... Outputs>
   void deliver(const Outputs&... /*outputs*/) const {}
   template <class Output>

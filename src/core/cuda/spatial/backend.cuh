@@ -77,6 +77,11 @@ class SpatialBackend {
     return {Array<T>(count), destination};
   }
 
+  template <class T>
+  static void clear_gaps(const Output<T>& output) {
+    output.values.fill_bytes(0);
+  }
+
   template <class... Outputs>
   void deliver(const Outputs&... outputs) const {
     deliver_copies({outputs.copy()...});

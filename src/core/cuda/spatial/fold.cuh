@@ -100,7 +100,7 @@ void launch_fold(const TreeView& tree, const TreeView& queries, const spatial::F
   // Taking whole nodes, a warp looks only into the leaves that its spheres cut. In up to three axes those are few.
   const int quick_bits = !Reducer::kTakesNodes ? 15 : Axes <= 3 ? 28 : 20;
   const std::vector<Stretch> stretches = stretches_of(tree, size_t{1} << quick_bits);
-  const DeviceArray<typename Reducer::State> carried(stretches.size() > 1 ? queries.count : 0);
+  const auto carried = zeros<typename Reducer::State>(stretches.size() > 1 ? queries.count : 0);
   const WidenedTree points(tree, Axes);
   const WidenedTree asking(queries.coordinates == tree.coordinates ? points.view : queries, Axes);
   for (const Stretch stretch : stretches) {

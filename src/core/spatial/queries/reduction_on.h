@@ -16,8 +16,11 @@ class PlacedColumns {
   void place(const Column& column) {
     const size_t bytes = column.cell_bytes * (column.role == Column::kOfPoints ? points_ : queries_);
     if (bytes == 0) return;
-    column.point_at(column.role == Column::kResult ? outputs_.emplace_back(backend_.output(column.cells, bytes)).data()
-                                                   : inputs_.emplace_back(backend_.input(column.cells, bytes)).data());
+    if (column.role != Column::kResult) {
+      return column.point_at(inputs_.emplace_back(backend_.input(column.cells, bytes)).data());
+    }
+    column.point_at(outputs_.emplace_back(backend_.output(column.cells, bytes)).data());
+    if (column.cell_bytes > sizeof(double)) backend_.clear_gaps(outputs_.back());
   }
 
   void deliver() const { backend_.deliver(outputs_); }
