@@ -43,7 +43,7 @@ TEST(Parallel, AFailureOnAnyThreadReachesTheCaller) {
       if (worker == failing) throw InputError("bad");
       while (true) context.poll();
     };
-    EXPECT_THROW(run_team(context, 4, fail_or_wait), InputError);
+    EXPECT_THROW(run_together(context, 4, fail_or_wait), InputError);
     EXPECT_EQ(sum_below(context, 100), 4950U);
   }
 }
@@ -55,7 +55,7 @@ TEST(Parallel, AnInterruptStopsWorkersThatOutlastTheCaller) {
     if (worker == 0) return;
     while (true) context.poll();
   };
-  EXPECT_THROW(run_team(context, 3, wait), Interrupt);
+  EXPECT_THROW(run_together(context, 3, wait), Interrupt);
 }
 
 struct Built {

@@ -127,7 +127,7 @@ void grow_shared(Context& context, const forest::Plan& plan, CacheKey table_key,
     members.emplace_back(gpus[index], queue, divide_up(gpu_trees, 2 * gpu_count - 1), plan.trees);
   }
   if (cpu_trees > 0) members.emplace_back(kCpuDevice, fixed ? cpu_queue : queue, 1, cpu_trees);
-  run_team(context, static_cast<int>(members.size()), [&](int index) {
+  run_together(context, static_cast<int>(members.size()), [&](int index) {
     Member& member = members[index];
     const bool spares = member.device == kCpuDevice && gpu_trees > 0;
     work(context, spares ? spare_threads : context.threads, plan, table_key, member, harvest,

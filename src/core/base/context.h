@@ -1,3 +1,5 @@
+// The context that every entry point takes first: a call's settings, its way to be interrupted, and the record of
+// what it used.
 #pragma once
 
 #include <atomic>

@@ -1,3 +1,4 @@
+// Large arrays in host memory, counted so that a call can report its peak.
 #pragma once
 
 #include <atomic>

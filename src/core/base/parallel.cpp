@@ -12,10 +12,10 @@
 namespace zf {
 namespace {
 
-// The threads of one run_team() call.
-class Team {
+// The threads of one run_together() call.
+class Job {
  public:
-  Team(Context& context, const std::function<void(int)>& work) : context_(context), work_(work) {}
+  Job(Context& context, const std::function<void(int)>& work) : context_(context), work_(work) {}
 
   void run(int member) {
     guard([&] { work_(member); });
@@ -26,7 +26,7 @@ class Team {
     ++running_;
   }
 
-  // The last thing that a worker does to the team, which may be gone as soon as the lock is free.
+  // The last thing that a worker does to the job, which may be gone as soon as the lock is free.
   void leave() {
     const std::lock_guard lock(mutex_);
     if (--running_ == 0) done_.notify_one();
@@ -69,7 +69,7 @@ class Team {
   std::atomic<bool> cancelled_{false};
 };
 
-// A thread that sleeps until it is given a place in a team.
+// A thread that sleeps until it is given a place in a job.
 class Worker {
  public:
   Worker() : thread_([this] { serve(); }) {}
@@ -80,10 +80,10 @@ class Worker {
     thread_.join();
   }
 
-  void assign(Team* team, int member) {
+  void assign(Job* job, int member) {
     {
       const std::lock_guard lock(mutex_);
-      team_ = team;
+      job_ = job;
       member_ = member;
       assigned_ = true;
     }
@@ -96,15 +96,15 @@ class Worker {
     while (true) {
       wake_.wait(lock, [&] { return assigned_; });
       assigned_ = false;
-      if (team_ == nullptr) return;
-      team_->run(member_);
-      team_->leave();
+      if (job_ == nullptr) return;
+      job_->run(member_);
+      job_->leave();
     }
   }
 
   std::mutex mutex_;
   std::condition_variable wake_;
-  Team* team_ = nullptr;
+  Job* job_ = nullptr;
   int member_ = 0;
   bool assigned_ = false;
   std::thread thread_;
@@ -148,21 +148,21 @@ void dismiss(Workers& workers) {
 
 }  // namespace
 
-void run_team(Context& context, int size, const std::function<void(int)>& work) {
+void run_together(Context& context, int size, const std::function<void(int)>& work) {
   if (size <= 1) {
     if (size == 1) work(0);
     return;
   }
-  Team team(context, work);
+  Job job(context, work);
   Workers workers = hire(size - 1);
   int member = 1;
   for (const auto& worker : workers) {
-    team.enter();
-    worker->assign(&team, member++);
+    job.enter();
+    worker->assign(&job, member++);
   }
-  team.run(0);
-  while (member < size) team.run(member++);
-  team.finish();
+  job.run(0);
+  while (member < size) job.run(member++);
+  job.finish();
   dismiss(workers);
 }
 

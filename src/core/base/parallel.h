@@ -1,3 +1,4 @@
+// Loops over a pool of threads. Their bodies may throw, and may not call R.
 #pragma once
 
 #include <atomic>
@@ -9,7 +10,7 @@ namespace zf {
 
 // Runs work(0) on this thread and work(1) to work(size - 1) on pooled ones, and waits for all. If the system
 // refuses a thread, its share runs here afterwards. The first exception cancels the rest and is thrown again here.
-void run_team(Context& context, int size, const std::function<void(int)>& work);
+void run_together(Context& context, int size, const std::function<void(int)>& work);
 
 // Ends the pooled threads, before the library is unloaded.
 void stop_workers();
@@ -20,7 +21,7 @@ template <class Body>
 void parallel_for(Context& context, size_t count, size_t grain, Body body) {
   const size_t pieces = divide_up(count, grain);
   std::atomic<size_t> next{0};
-  run_team(context, static_cast<int>(smaller<size_t>(pieces, context.threads)), [&](int worker) {
+  run_together(context, static_cast<int>(smaller<size_t>(pieces, context.threads)), [&](int worker) {
     for (size_t piece = next++; piece < pieces; piece = next++) {
       context.poll();
       body(piece * grain, smaller(count, (piece + 1) * grain), worker);

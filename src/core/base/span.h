@@ -1,3 +1,4 @@
+// A view of elements that someone else owns, for host and device.
 #pragma once
 
 #include <vector>
@@ -6,7 +7,6 @@
 
 namespace zf {
 
-// A view of elements that someone else owns.
 template <class T>
 class Span {
  public:

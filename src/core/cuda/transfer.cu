@@ -156,12 +156,12 @@ double transfer(const std::vector<Copy>& copies, bool to_device) {
   const size_t useful = smaller(pieces.count(), divide_up(total_bytes(copies), 2 * kSmallestPiece));
   auto& channels = channels_of(device);
   try {
-    run_team(context, static_cast<int>(smaller<size_t>(useful, smaller(context.threads, kMaxChannels))),
-             [&](int member) {
-               check(cudaSetDevice(device));
-               channels[member].open();
-               (to_device ? send : receive)(context, channels[member], pieces);
-             });
+    run_together(context, static_cast<int>(smaller<size_t>(useful, smaller(context.threads, kMaxChannels))),
+                 [&](int member) {
+                   check(cudaSetDevice(device));
+                   channels[member].open();
+                   (to_device ? send : receive)(context, channels[member], pieces);
+                 });
   } catch (...) {
     // Copies under way must end before their memory is released.
     cudaDeviceSynchronize();
@@ -199,7 +199,7 @@ void prepare_download(const std::vector<Copy>& copies) {
   Pieces pieces(copies, false);
   std::atomic<bool> device_is_busy{true};
   Stopwatch since_device_ended;
-  run_team(context, smaller(context.threads, kMaxChannels), [&](int member) {
+  run_together(context, smaller(context.threads, kMaxChannels), [&](int member) {
     if (member == 0) {
       synchronize();
       device_is_busy = false;

@@ -148,7 +148,7 @@ void Route::stream(Way way, void* arrivals, size_t item_bytes, const Visit& visi
     const size_t tasks = visited < slabs_ ? stream.tasks(visited) : 0;
     std::atomic<size_t> next{0};
     // Member 0 is the calling thread, which alone may use the transport.
-    run_team(context, static_cast<int>(smaller<size_t>(context.threads, tasks + 1)), [&](int member) {
+    run_together(context, static_cast<int>(smaller<size_t>(context.threads, tasks + 1)), [&](int member) {
       if (member == 0 && sent < slabs_) stream.exchange(sent);
       for (size_t task = next++; task < tasks; task = next++) {
         context.poll();

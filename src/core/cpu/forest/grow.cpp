@@ -15,7 +15,7 @@ void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, 
   OutOfBag out_of_bag(context, training, sums);
   std::vector<std::atomic<int64_t>> importance(training.table.columns);
 
-  run_team(context, static_cast<int>(smaller<uint32_t>(context.threads, queue.left())), [&](int /*member*/) {
+  run_together(context, static_cast<int>(smaller<uint32_t>(context.threads, queue.left())), [&](int /*member*/) {
     const auto grower = std::make_unique<TreeGrower>(context, training, plan.bags, table->factors());
     TreeWriter writer(training);
     std::vector<int64_t> own_importance(importance.size());

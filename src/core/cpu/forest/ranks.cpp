@@ -115,7 +115,7 @@ RankTable::RankTable(Context& context, const forest::Table& table)
   const size_t sorters = larger<size_t>(cells.bytes(), 200'000'000) / (2 * sizeof(KeyedRow) * rows_);
   const size_t useful = smaller(columns, divide_up(cells.size(), 20'000));
   std::atomic<size_t> next{0};
-  run_team(context, static_cast<int>(std::clamp<size_t>(smaller(sorters, useful), 1, context.threads)), [&](int) {
+  run_together(context, static_cast<int>(std::clamp<size_t>(smaller(sorters, useful), 1, context.threads)), [&](int) {
     for (size_t index = next++; index < columns; index = next++) {
       context.poll();
       const Column& column = table.columns[index];

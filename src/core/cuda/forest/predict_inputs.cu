@@ -23,7 +23,7 @@ DeviceRows::DeviceRows(const forest::Table& table, size_t first, size_t count)
   std::vector<forest::Column> columns(table.columns.begin(), table.columns.end());
   std::vector<Copy> copies;
   uint8_t* next = cells_.data();
-  // The wide columns go first, which aligns all without gaps.
+  // Columns of doubles go before those of integers, so that each is aligned with no gap between them.
   for (const size_t width : {8, 4}) {
     for (forest::Column& column : columns) {
       if (column.cell_bytes() != width) continue;

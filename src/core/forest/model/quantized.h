@@ -145,8 +145,9 @@ struct QuantizedTree {
 
   ZF_HD uint32_t last_left_position(const QuantizedSplit& rule) const { return rule.code() * kPhases + header.phase; }
 
-  // A GPU's time goes by the instructions of a step, so this is one comparison. The flag for missing values tops the
-  // threshold, and is given to the position too; kMissingPosition is that bit alone.
+  // A walk on a GPU is bound by its number of instructions, so a step is one comparison. The split's flag for missing
+  // values is the bit above its threshold, and is copied onto the row's position, where it changes nothing. A missing
+  // value's position is that bit alone: it is at most the threshold exactly when the split has the flag.
   ZF_HD bool goes_left(uint32_t word, uint32_t position) const {
     constexpr uint32_t kFlag = 1U << 31;
     constexpr uint32_t kPositionUnit = kFlag / kMissingPosition;
