@@ -1,3 +1,4 @@
+// The part of CUB's prefix sum that zforest uses, for the emulator.
 #pragma once
 
 #include <cuda_runtime.h>

@@ -1,3 +1,4 @@
+// The part of CUB's selection that zforest uses, for the emulator.
 #pragma once
 
 #include <cuda_runtime.h>

@@ -1,3 +1,4 @@
+// The part of Thrust's counting iterator that zforest uses, for the emulator.
 #pragma once
 
 #include <cstddef>
