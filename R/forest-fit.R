@@ -145,7 +145,7 @@ read_training_data <- function(inputs, weights, na) {
   if (inherits(data, "gpu_data")) check_stored(data, "gpu_data", arg)
   frame <- if (arg == "data") formula_data(data, arg)
   design <- if (arg == "data") read_formula(inputs$formula, frame)
-  y <- if (arg == "data") evaluate_term(design$response, design, frame, arg) else inputs$y
+  y <- if (arg == "data") design_response(design, frame, arg) else inputs$y
   label <- if (arg == "data") term_label(design$response) else "y"
   # The source is made only if it is used, since that may copy the whole table, and a gpu_data is encoded already.
   delayedAssign("source", design_source(design, frame %||% data, arg))

@@ -36,6 +36,14 @@ term_label <- function(term) {
   if (is.name(term)) as.character(term) else deparse1(term)
 }
 
+# A response's terms: the arguments of `cbind(a, b)`, or else itself. They are computed apart, because cbind() drops
+# what a class says about a column's numbers, and may convert one column to another's type.
+response_terms <- function(response) {
+  terms <- if (is.call(response) && function_name(response) == "cbind") as.list(response)[-1L]
+  terms$deparse.level <- NULL
+  if (length(terms) > 1L) terms else list(response)
+}
+
 is_call_to <- function(term, names) {
   is.call(term) && is.name(term[[1L]]) && as.character(term[[1L]]) %in% names
 }

@@ -4,18 +4,23 @@
 # `computed` becomes the frozen terms, and `written` keeps the originals of those that changed. A response that changes
 # goes into `frozen_response`.
 freeze_design <- function(design, data) {
-  terms <- c(Filter(is.call, stats::setNames(list(design$response), term_label(design$response))), design$computed)
+  responses <- response_terms(design$response)
+  is_computed <- vapply(responses, is.call, NA)
+  terms <- c(stats::setNames(responses, vapply(responses, term_label, ""))[is_computed], design$computed)
   if (length(terms) == 0L) {
     return(design)
   }
   scope <- term_scope(terms, design, data, "data")
-  is_response <- seq_along(terms) == 1L & is.call(design$response)
+  is_response <- seq_along(terms) <= sum(is_computed)
   found <- Map(freeze_term, terms, names(terms), is_response, MoreArgs = list(scope = scope, rows = nrow(data)))
   frozen <- lapply(found, `[[`, "term")
   changed <- !as.logical(Map(identical, frozen, terms))
   design$computed[] <- frozen[!is_response]
   if (any(changed & !is_response)) design$written <- terms[changed & !is_response]
-  if (any(changed & is_response)) design$frozen_response <- frozen[[1L]]
+  if (any(changed & is_response)) {
+    responses[is_computed] <- frozen[is_response]
+    design$frozen_response <- if (length(responses) > 1L) as.call(c(quote(cbind), responses)) else responses[[1L]]
+  }
   warn_row_dependence(names(terms)[!vapply(found, `[[`, NA, "row_wise")])
   design
 }

@@ -34,7 +34,7 @@ require_same_target <- function(y, rows, fit) {
 new_response <- function(fit, data, y, rows, arg) {
   if (is.null(y)) {
     if (is.null(fit$design)) abort_input("The forest was fitted without a formula, so give the response as `y =`.")
-    y <- evaluate_term(fit$design$response, fit$design, formula_data(data, arg), arg)
+    y <- design_response(fit$design, formula_data(data, arg), arg)
   }
   conform_response(fit$target, response_column(y), rows, fit)
 }

@@ -108,15 +108,29 @@ term_values <- function(term, label, scope, rows, arg) {
   values
 }
 
-# A term's values; for the response, as it was frozen. A plain column is left as it is, for the reader of columns.
-evaluate_term <- function(term, design, data, arg) {
-  label <- term_label(term)
+# A term's values. A plain column is left as it is, for the reader of columns.
+evaluate_term <- function(term, label, design, data, arg) {
   if (is.name(term)) {
     require_columns(label, names(data), arg)
     return(.subset2(data, label))
   }
-  if (identical(term, design$response)) term <- design$frozen_response %||% term
   term_values(term, label, term_scope(list(term), design, data, arg), nrow(data), arg)
+}
+
+# The response, as it was frozen. Several terms give a data frame, in which a matrix stands for its columns.
+design_response <- function(design, data, arg) {
+  written <- response_terms(design$response)
+  labels <- vapply(written, term_label, "")
+  frozen <- if (is.null(design$frozen_response)) written else response_terms(design$frozen_response)
+  values <- Map(evaluate_term, frozen, labels, MoreArgs = list(design = design, data = data, arg = arg))
+  if (length(values) == 1L) {
+    return(values[[1L]])
+  }
+  names(values) <- replace(labels, nzchar(names(written)), Filter(nzchar, names(written)))
+  parts <- lapply(seq_along(values), function(j) {
+    if (NCOL(values[[j]]) > 1L && !inherits(values[[j]], "Surv")) matrix_columns(values[[j]]) else values[j]
+  })
+  structure(do.call(c, parts), class = "data.frame", row.names = .set_row_names(nrow(data)))
 }
 
 # The predictors that a design names, as a list of columns.

@@ -91,27 +91,20 @@ conform_response.means_target <- function(target, y, rows, fit) {
 }
 
 learn_target.means_target <- function(target, fit) {
-  terms <- bound_terms(fit$design)
-  # cbind() has turned a factor into its codes, so only the formula still shows that there was one.
-  for (name in intersect(vapply(Filter(is.name, terms), term_label, ""), names(fit$design$prototypes))) {
-    require_numbers(fit$design$prototypes[[name]], name)
-  }
   count <- length(target$names)
   blank <- is.na(target$names) | !nzchar(target$names)
-  target$names[blank] <- (if (length(terms) == count) vapply(terms, term_label, "") else paste0("y", 1:count))[blank]
+  target$names[blank] <- paste0("y", which(blank), recycle0 = TRUE)
   target$names <- make.unique(target$names)
 
   drawn <- drop_rows(fit$y, which(row_weights(fit) == 0))
   table <- list(cells = drawn, index = seq_len(count), levels = integer(count), rows = nrow(drawn), handle = NULL)
-  found <- native(cpp_column_moments(table, run_settings("cpu", threads = 1L)))
+  settings <- run_settings("cpu", threads = 1L)
+  found <- native(cpp_column_moments(table, settings))
   target$spreads <- pmin(replace(found$sd, found$count < 2, 0), .Machine$double.xmax)
   sizes <- pmax(abs(found$mean), target$spreads)
   target$powers <- vapply(replace(sizes, sizes == 0, 1), power_of_two_near, 0)
   target
 }
-
-# The arguments of a formula's `cbind(a, b)`, if that is its response.
-bound_terms <- function(design) if (is_call_to(design$response, "cbind")) as.list(design$response)[-1L]
 
 by_column <- function(values, summarise) vapply(seq_len(ncol(values)), function(j) summarise(values[, j]), 0)
 

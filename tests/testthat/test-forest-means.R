@@ -59,6 +59,21 @@ test_that("the backends agree for every number of responses and size of node tha
   }
 })
 
+# Only with many trees does a warp split several small nodes in turn. Importance shows the last bit of each score.
+test_that("the backends agree on the importances of many small weighted trees", {
+  skip_without_gpu()
+  for (rows in c(30, 300)) {
+    data <- growth_table(rows)
+    grow <- function(device) {
+      gpu_forest(
+        data$x, three_responses(data),
+        weights = data$weights, trees = if (gpu_is_emulated()) 4 else 2000, seed = 1, device = device
+      )[c("forest", "importance")]
+    }
+    expect_true(identical(grow("gpu"), grow("cpu")))
+  }
+})
+
 test_on_devices("predictions are the means of the leaves that forest_tree() shows", {
   table <- pair_table(30, seed = 2)
   fit <- pair_forest(trees = 3)
@@ -183,6 +198,36 @@ test_that("each response keeps its unit", {
   fit <- cpu_forest(mtcars[2:4], y)
   in_kilograms <- transform(y, weight = units::set_units(weight, "kg", mode = "standard"))
   expect_equal(forest_score(fit, mtcars, y = in_kilograms), forest_score(fit, mtcars, y = y))
+  bound <- cpu_forest(cbind(mpg, weight) ~ ., cbind(y, mtcars[2:4]))
+  expect_equal(forest_score(bound, cbind(in_kilograms, mtcars[2:4])), forest_score(fit, mtcars, y = y))
+})
+
+test_that("each term of cbind() is read as it would be alone", {
+  skip_if_not_installed("bit64")
+  plain <- data.frame(x = 1:40, a = sin(1:40), b = 40:1)
+  expected <- cpu_forest(cbind(a, b) ~ x, plain)
+  wide <- transform(plain, b = bit64::as.integer64(b))
+  expect_same_forest(cpu_forest(cbind(a, b) ~ x, wide), expected)
+  expect_same_forest(cpu_forest(base::cbind(a, b, deparse.level = 2) ~ x, wide), expected)
+  expect_identical(forest_score(expected, wide), forest_score(expected, plain))
+
+  coded <- plain
+  coded$b <- structure(replace(plain$b, 3, -9L), na_values = -9L, class = "haven_labelled_spss")
+  expect_input_error(cpu_forest(cbind(a, b) ~ x, coded), "missing in 1 row, first in row 3")
+
+  plain$both <- cbind(u = plain$a, v = plain$b)
+  expect_identical(colnames(fitted(cpu_forest(cbind(both, w = -a) ~ x, plain))), c("u", "v", "w"))
+  expect_input_error(cpu_forest(cbind(a, factor(b)) ~ x, plain), "factor\\(b\\)\"\\]` must hold numbers")
+  expect_input_error(cpu_forest(cbind(a, text = paste("no.", b)) ~ x, plain), "\"text\"\\]` must hold numbers")
+  expect_input_error(cpu_forest(cbind(a, 1:4) ~ x, plain), "`1:4` must give one value for each")
+  expect_input_error(cpu_forest(cbind(a, typo) ~ x, plain), "no column `typo`")
+})
+
+test_that("the terms of cbind() keep what they learnt from the training rows", {
+  fit <- cpu_forest(cbind(a = scale(mpg), wt, c = qsec - mean(qsec)) ~ hp, mtcars)
+  y <- with(mtcars, cbind(a = c(scale(mpg)), wt, c = qsec - mean(qsec)))
+  expect_equal(forest_score(through_rds(fit), mtcars[1:9, ]), forest_score(fit, mtcars[1:9, ], y = y[1:9, ]))
+  expect_warning(cpu_forest(cbind(mpg, rank(wt)) ~ hp, mtcars), "`rank\\(wt\\)` in one row depends")
 })
 
 test_that("bad responses, and what several responses do not support, get an error that says so", {
@@ -194,7 +239,7 @@ test_that("bad responses, and what several responses do not support, get an erro
   expect_input_error(cpu_forest(x, array(1, c(32, 2, 2))), "a matrix of numbers")
   expect_input_error(cpu_forest(x, cbind(y, "text")), "must hold numbers")
   expect_input_error(cpu_forest(iris[1:2], iris[4:5]), "Species.* must hold numbers")
-  expect_input_error(cpu_forest(cbind(Petal.Width, Species) ~ ., iris), "`Species` must hold numbers")
+  expect_input_error(cpu_forest(cbind(Petal.Width, Species) ~ ., iris), "\"Species\"\\]` must hold numbers")
   expect_input_error(cpu_forest(x, y, criterion = "poisson"), "`criterion` must be one of \"mse\"")
   expect_input_error(cpu_forest(x, y, quantiles = TRUE), "of one column")
   expect_input_error(cpu_forest(x, y, balance = TRUE), "with classes")
@@ -214,6 +259,7 @@ test_that("bad responses, and what several responses do not support, get an erro
 test_that("survival times are not taken for two responses", {
   skip_if_not_installed("survival")
   expect_input_error(cpu_forest(survival::Surv(time, status) ~ age, survival::lung), "class Surv")
+  expect_input_error(cpu_forest(cbind(survival::Surv(time, status), sex) ~ age, survival::lung), "must hold numbers")
 })
 
 test_on_devices("trees are added on the training data, or on a batch of a like size", {
