@@ -18,7 +18,7 @@ namespace {
 
 // A smooth column, one with gaps, an indicator and a factor, and a response of `classes` classes or of numbers.
 struct Data {
-  std::vector<double> smooth, gappy, values, weights;
+  std::vector<double> smooth, gappy, values, wide, scales, weights;
   std::vector<int32_t> flag, level, labels, order;
   std::vector<int32_t> levels{0, 0, 0, 40};
   std::vector<Column> columns;
@@ -44,6 +44,15 @@ struct Data {
     if (classes == 0) response.values = values;
     if (classes != 0) response.labels = labels;
     response.weights = weights;
+  }
+
+  // Turns a response of numbers into one of `count` numbers a row.
+  void widen(uint32_t count) {
+    wide = values;
+    for (size_t cell = rows(); cell < count * rows(); ++cell)
+      wide.push_back(values[cell % rows()] + smooth[cell / 2 % rows()]);
+    scales.assign(count, 3);
+    response = {2, count, {}, wide, scales, weights, 1, rows()};
   }
 
   size_t rows() const { return smooth.size(); }
@@ -146,7 +155,7 @@ class Forest : public testing::Test {
         },
         [&] { forest::error_curve(context_, fit.open(), data.response, fit.trace, nullptr, nullptr); },
         [&] { recover_draws(context_, fit.open(), data.table(), Bags(data.response, fit.options.sampling)); },
-        [&] { predict(quantize(fit), data, Wanted::response); },
+        [&] { predict(form_of(fit.shape.target) == Form::values ? fit : quantize(fit), data, Wanted::response); },
         [&] { form_of(fit.shape.target) == Form::value ? medians(fit, data) : std::vector<double>(); },
     };
   }
@@ -186,6 +195,9 @@ TEST_F(Forest, ThreadsAgreeForEachCriterionAndSizeOfNode) {
       }
       expect_same_on_one_thread(Data(rows, 0, weighted), Criterion::mse);
       expect_same_on_one_thread(Data(rows, 0, weighted), Criterion::poisson);
+      Data several(rows, 0, weighted);
+      several.widen(3);
+      expect_same_on_one_thread(several, Criterion::mse);
     }
   }
 }

@@ -22,12 +22,24 @@ random_growth_case <- function(seed, sizes) {
   )
 }
 
+# The same with several numeric responses, some of them constant, tied or far from 0.
+random_means_case <- function(seed, sizes) {
+  case <- random_growth_case(seed, sizes)
+  withr::local_seed(seed)
+  first <- as.numeric(case[[2]])
+  n <- length(first)
+  other <- function() pick(stats::rnorm(n), 1e9 + first * stats::rexp(n), sample(2, n, TRUE), rep(0, n))
+  case[[2]] <- cbind(first, replicate(pick(1, 2, 3, 5, 17), other()))
+  case$criterion <- "mse"
+  case
+}
+
 test_on_devices("a random forest and its predictions are the CPU's on one thread", {
   sizes <- c(3, 8, 16, 32, 64, 128, 256, test_size(c(512, 1024, 2048, 4096, 16384, 40000), NULL))
   outcome <- function(...) {
     settings <- list(...)
     function(seed) {
-      case <- random_growth_case(seed, sizes)
+      case <- if (seed %% 5 == 0) random_means_case(seed, sizes) else random_growth_case(seed, sizes)
       fit <- do.call(gpu_forest, c(case, settings))
       list(fit[c("forest", "oob", "oob_error", "importance")], do.call(predict, c(list(fit, case[[1]]), settings)))
     }
