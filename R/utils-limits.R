@@ -14,9 +14,9 @@
 #' | Cells of a wide result | Memory |
 #' | The largest coordinate over the smallest difference | About 1e304 |
 #'
-#' A neighbour takes 12 bytes in [zknn()], and 16 in [zradius()], which counts them first. [kth_distance()], [zcount()]
-#' and [pair_counts()] store none. With a finite `max_dist` and no `across`, a long result of [zknn()] takes 20 bytes
-#' for each neighbour that is found, and its search a few times that, however large `k` is.
+#' A neighbour takes 12 bytes in [zknn()], and 16 in [zradius()], which counts them first. [kth_distance()], [zcount()],
+#' [zlocal()] and [pair_counts()] store none. With a finite `max_dist` and no `across`, a long result of [zknn()] takes
+#' 20 bytes for each neighbour that is found, and its search a few times that, however large `k` is.
 #'
 #' @section Forests:
 #' | What | Limit |
@@ -24,11 +24,13 @@
 #' | Training rows | 1,073,741,823 |
 #' | Predictors | 16,777,216 |
 #' | Classes | 4,096 |
+#' | Numeric responses | 64, with 4,294,967,295 values in all |
 #' | Trees | 4,194,304 |
 #' | Levels of all factors together | 2,147,483,648 |
 #'
-#' A fit's out-of-bag votes take 8 bytes for each row and class, and `quantiles = TRUE` 4 bytes for each row and tree.
-#' The size of the trees themselves is known only once they have grown.
+#' A fit's out-of-bag votes take 8 bytes for each row and class, or 24 for each row and numeric response.
+#' `quantiles = TRUE` takes 4 bytes for each row and tree. The size of the trees themselves is known only once they
+#' have grown.
 #'
 #' @section A GPU that drives a display:
 #' Its driver ends any launch that lasts a few seconds, so zforest cuts its work into short ones. One point's list of

@@ -101,6 +101,7 @@ given.
 \section{Several responses}{
 
 Each response is divided by its standard deviation among the rows of positive weight, which count equally for this.
+Trees that are added later go by the same deviations, on a new batch too.
 A cut's score is the sum, over those standardised responses, of the fall in \code{"mse"}. A constant response adds
 nothing. A leaf holds each response's mean, by mass. Each tree picks one of the responses at random, and orders the
 levels of its factors by that one. Impurity importance divides the scores by the number of responses.

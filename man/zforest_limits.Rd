@@ -20,9 +20,9 @@ with a \code{zforest_input_error} or a \code{zforest_memory_error} that names it
 }
 
 
-A neighbour takes 12 bytes in \code{\link[=zknn]{zknn()}}, and 16 in \code{\link[=zradius]{zradius()}}, which counts them first. \code{\link[=kth_distance]{kth_distance()}}, \code{\link[=zcount]{zcount()}}
-and \code{\link[=pair_counts]{pair_counts()}} store none. With a finite \code{max_dist} and no \code{across}, a long result of \code{\link[=zknn]{zknn()}} takes 20 bytes
-for each neighbour that is found, and its search a few times that, however large \code{k} is.
+A neighbour takes 12 bytes in \code{\link[=zknn]{zknn()}}, and 16 in \code{\link[=zradius]{zradius()}}, which counts them first. \code{\link[=kth_distance]{kth_distance()}}, \code{\link[=zcount]{zcount()}},
+\code{\link[=zlocal]{zlocal()}} and \code{\link[=pair_counts]{pair_counts()}} store none. With a finite \code{max_dist} and no \code{across}, a long result of \code{\link[=zknn]{zknn()}} takes
+20 bytes for each neighbour that is found, and its search a few times that, however large \code{k} is.
 }
 
 \section{Forests}{
@@ -31,13 +31,15 @@ for each neighbour that is found, and its search a few times that, however large
    Training rows \tab 1,073,741,823 \cr
    Predictors \tab 16,777,216 \cr
    Classes \tab 4,096 \cr
+   Numeric responses \tab 64, with 4,294,967,295 values in all \cr
    Trees \tab 4,194,304 \cr
    Levels of all factors together \tab 2,147,483,648 \cr
 }
 
 
-A fit's out-of-bag votes take 8 bytes for each row and class, and \code{quantiles = TRUE} 4 bytes for each row and tree.
-The size of the trees themselves is known only once they have grown.
+A fit's out-of-bag votes take 8 bytes for each row and class, or 24 for each row and numeric response.
+\code{quantiles = TRUE} takes 4 bytes for each row and tree. The size of the trees themselves is known only once they
+have grown.
 }
 
 \section{A GPU that drives a display}{
