@@ -26,7 +26,7 @@ say_farewell <- function(reason, rank = mpi_state$rank) {
     mpi_state$broken <- paste0("Rank ", rank, " ", farewell_reasons[[reason]], ", so the ranks cannot work together.")
     farewell <- writeBin(c(envelope_kinds[["farewell"]], match(reason, names(farewell_reasons)), rank, 0, 0), raw())
     for (other in setdiff(seq_len(mpi_state$size) - 1L, mpi_state$rank)) {
-      Rmpi::mpi.send(farewell, mpi_raw_type, other, mpi_tag, mpi_world)
+      Rmpi::mpi.send(farewell, mpi_raw_type, other, mpi_tag, world_comm)
     }
   }
 }
@@ -40,7 +40,7 @@ stop_if_broken <- function() {
 mpi_sendrecv <- function(outgoing, to, incoming, from) {
   Rmpi::mpi.sendrecv(
     outgoing, mpi_raw_type, to %||% Rmpi::mpi.proc.null(), mpi_tag,
-    incoming, mpi_raw_type, from %||% Rmpi::mpi.proc.null(), mpi_tag, mpi_world
+    incoming, mpi_raw_type, from %||% Rmpi::mpi.proc.null(), mpi_tag, world_comm
   )
   is.null(from) || identical(Rmpi::mpi.get.count(mpi_raw_type), length(incoming))
 }
@@ -114,7 +114,7 @@ move_bytes <- function(outgoing, to, incoming, from, digest) {
 # still takes them, or the farewell in their place. An envelope that MPI failed to take earlier may come first.
 release_sender <- function(buffer, from) {
   while (length(buffer) > envelope_bytes) {
-    Rmpi::mpi.recv(buffer, mpi_raw_type, from, mpi_tag, mpi_world)
+    Rmpi::mpi.recv(buffer, mpi_raw_type, from, mpi_tag, world_comm)
     is_envelope <- identical(Rmpi::mpi.get.count(mpi_raw_type), envelope_bytes)
     if (!is_envelope || !identical(readBin(buffer, 0), envelope_kinds[["ready"]])) break
   }

@@ -5,7 +5,7 @@
 # jumps out of a call sends a note too. R/points-mpi-messages.R carries the notes and the data.
 
 mpi_state <- new.env(parent = emptyenv())
-mpi_world <- 0L
+world_comm <- 0L # Rmpi's number for MPI_COMM_WORLD.
 
 mpi_start <- function() {
   if (!is.null(mpi_state$size)) {
@@ -18,8 +18,8 @@ mpi_start <- function() {
   mpi_state$process <- Sys.getpid()
   mpi_state$finalized <- tryCatch(getNativeSymbolInfo("MPI_Finalized", "Rmpi")$address, error = function(error) NULL)
   check_mpi_is_usable()
-  mpi_state$rank <- Rmpi::mpi.comm.rank(mpi_world)
-  mpi_state$size <- Rmpi::mpi.comm.size(mpi_world)
+  mpi_state$rank <- Rmpi::mpi.comm.rank(world_comm)
+  mpi_state$size <- Rmpi::mpi.comm.size(world_comm)
   mpi_state$rounds <- 0
   mpi_state$sent <- mpi_state$received <- double(mpi_state$size)
   if (started_here && !is.null(mpi_state$finalized)) reg.finalizer(mpi_state, mpi_leave, onexit = TRUE)
