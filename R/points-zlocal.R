@@ -50,11 +50,13 @@
 #' @seealso [zknn()] and [zradius()] for the neighbours themselves, and [zcount()] for their number.
 #' @examples
 #' # The depth and magnitude of the ten nearest other earthquakes
-#' zlocal(quakes[c("long", "lat")], quakes[c("depth", "mag")], k = 10, stat = c("mean", "sd"), lonlat = TRUE)
+#' places <- quakes[c("long", "lat")]
+#' near <- zlocal(places, quakes[c("depth", "mag")], k = 10, stat = c("mean", "sd"), lonlat = TRUE)
+#' head(near)
 #'
 #' # Inverse-distance interpolation to a grid
 #' grid <- expand.grid(long = 178:182, lat = -22:-18)
-#' depth <- zlocal(quakes[c("long", "lat")], quakes$depth, grid, k = 8, kernel = "inverse", lonlat = TRUE)
+#' depth <- zlocal(places, quakes$depth, grid, k = 8, kernel = "inverse", lonlat = TRUE)
 #' head(cbind(grid, depth))
 #'
 #' # Each flower's species, by the vote of five others
