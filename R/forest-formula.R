@@ -18,7 +18,7 @@ read_formula <- function(formula, data) {
   }
   computed <- own(as.list(terms$computed[intersect(labels, names(terms$computed))]))
   warn_idle_removals(setdiff(terms$idle, geometry), terms$computed, labels, names(data))
-  expressions <- c(list(response), computed)
+  expressions <- c(response_terms(response), computed)
   design <- list(
     response = response,
     labels = labels,

@@ -128,7 +128,7 @@ design_response <- function(design, data, arg) {
   }
   names(values) <- replace(labels, nzchar(names(written)), Filter(nzchar, names(written)))
   parts <- lapply(seq_along(values), function(j) {
-    if (NCOL(values[[j]]) > 1L && !inherits(values[[j]], "Surv")) matrix_columns(values[[j]]) else values[j]
+    if (accepts_response(new_target("means"), values[[j]])) matrix_columns(values[[j]]) else values[j]
   })
   structure(do.call(c, parts), class = "data.frame", row.names = .set_row_names(nrow(data)))
 }

@@ -93,7 +93,7 @@ conform_response.means_target <- function(target, y, rows, fit) {
 learn_target.means_target <- function(target, fit) {
   count <- length(target$names)
   blank <- is.na(target$names) | !nzchar(target$names)
-  target$names[blank] <- paste0("y", which(blank), recycle0 = TRUE)
+  target$names[blank] <- paste0("y", which(blank))
   target$names <- make.unique(target$names)
 
   drawn <- drop_rows(fit$y, which(row_weights(fit) == 0))

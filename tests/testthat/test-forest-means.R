@@ -68,9 +68,9 @@ test_that("the backends agree on the importances of many small weighted trees", 
       gpu_forest(
         data$x, three_responses(data),
         weights = data$weights, trees = if (gpu_is_emulated()) 4 else 2000, seed = 1, device = device
-      )[c("forest", "importance")]
+      )
     }
-    expect_true(identical(grow("gpu"), grow("cpu")))
+    expect_same_forest(grow("gpu"), grow("cpu"))
   }
 })
 
@@ -260,6 +260,9 @@ test_that("survival times are not taken for two responses", {
   skip_if_not_installed("survival")
   expect_input_error(cpu_forest(survival::Surv(time, status) ~ age, survival::lung), "class Surv")
   expect_input_error(cpu_forest(cbind(survival::Surv(time, status), sex) ~ age, survival::lung), "must hold numbers")
+  visits <- survival::lung
+  visits$visit <- survival::Surv2(visits$time, visits$status - 1)
+  expect_input_error(cpu_forest(cbind(visit, sex) ~ age, visits), "must hold numbers")
 })
 
 test_on_devices("trees are added on the training data, or on a batch of a like size", {
