@@ -9,8 +9,16 @@ cpp_catalogue_across <- function(x, group, size, weights, values, processes, set
     .Call(`_zforest_cpp_catalogue_across`, x, group, size, weights, values, processes, settings)
 }
 
-cpp_fit_forest <- function(table, response, options, settings) {
-    .Call(`_zforest_cpp_fit_forest`, table, response, options, settings)
+cpp_fit_forest <- function(table, response, options, tunes, settings) {
+    .Call(`_zforest_cpp_fit_forest`, table, response, options, tunes, settings)
+}
+
+cpp_try_sizes <- function(table, response, options, settings) {
+    .Call(`_zforest_cpp_try_sizes`, table, response, options, settings)
+}
+
+cpp_choose_size <- function(table, response, options, trial, settings) {
+    .Call(`_zforest_cpp_choose_size`, table, response, options, trial, settings)
 }
 
 cpp_prepare_table <- function(table, settings) {
@@ -45,6 +53,22 @@ cpp_out_of_bag_quantiles <- function(model, response, options, order, probs, set
     .Call(`_zforest_cpp_out_of_bag_quantiles`, model, response, options, order, probs, settings)
 }
 
+cpp_jackknife <- function(model, table, response, training_rows, options, settings) {
+    .Call(`_zforest_cpp_jackknife`, model, table, response, training_rows, options, settings)
+}
+
+cpp_inbag <- function(response, options, trees, rows, sources, settings) {
+    .Call(`_zforest_cpp_inbag`, response, options, trees, rows, sources, settings)
+}
+
+cpp_row_weights <- function(model, training, queries, out_of_bag, response, options, rows, sources, settings) {
+    .Call(`_zforest_cpp_row_weights`, model, training, queries, out_of_bag, response, options, rows, sources, settings)
+}
+
+cpp_proximities <- function(model, table, k, settings) {
+    .Call(`_zforest_cpp_proximities`, model, table, k, settings)
+}
+
 cpp_predict_forest <- function(model, table, type, settings) {
     .Call(`_zforest_cpp_predict_forest`, model, table, type, settings)
 }
@@ -57,8 +81,8 @@ cpp_partial_dependence <- function(model, table, column, grid, settings) {
     .Call(`_zforest_cpp_partial_dependence`, model, table, column, grid, settings)
 }
 
-cpp_permutation_importance <- function(model, table, response, options, settings) {
-    .Call(`_zforest_cpp_permutation_importance`, model, table, response, options, settings)
+cpp_permutation_importance <- function(model, table, response, options, shuffling, loss, settings) {
+    .Call(`_zforest_cpp_permutation_importance`, model, table, response, options, shuffling, loss, settings)
 }
 
 cpp_column_moments <- function(table, settings) {

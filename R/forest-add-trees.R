@@ -1,6 +1,7 @@
 #' Grow more trees
 #'
-#' Adds trees to a forest, with the arguments that it was fitted with.
+#' Adds trees to a forest, with the arguments that it was fitted with. That includes a `min_node_size` that `"auto"`
+#' chose.
 #'
 #' On the training data, which is checked by a fingerprint, the result is the forest that growing all the trees at once
 #' gives, out-of-bag figures included.
@@ -13,7 +14,8 @@
 #' @param trees How many trees to add.
 #' @param data The training data, or the new batch.
 #' @param y The response, if the forest was fitted without a formula. On the training data it may be left out.
-#' @param weights The weights of a new batch. On the training data, the fit's own are used.
+#' @param weights,counts,clusters Those of a new batch, as in [gpu_forest()]. By default they come from the columns that
+#'   the fit took them from, if the batch has those. On the training data, the fit's own are used.
 #' @param new_batch Whether `data` holds other rows.
 #' @param na What to do with rows of a new batch whose response is missing.
 #' @inheritParams gpu_forest
@@ -28,7 +30,7 @@
 #' @export
 add_trees <- function(fit, trees, data, ..., y = NULL, weights = NULL, new_batch = FALSE, na = c("fail", "omit"),
                       device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
-                      progress = interactive(), gpu_trees = NULL, across = NULL) {
+                      progress = interactive(), gpu_trees = NULL, across = NULL, counts = NULL, clusters = NULL) {
   check_dots(...)
   fit <- read_forest(fit)
   trees <- check_count(trees, max = max_trees - fit$trees)
@@ -36,23 +38,21 @@ add_trees <- function(fit, trees, data, ..., y = NULL, weights = NULL, new_batch
   settings <- growth_settings(device, threads, progress, trees, gpu_trees, across)
   if (fit$quantized) abort_input("Add the trees before quantize_forest().")
   if (missing(data)) abort_input("`data` must give the rows to grow the trees on.")
-  fit <- if (check_flag(new_batch)) {
-    add_batch(fit, trees, data, y, weights, na, settings)
+  given <- row_arguments(environment(), data, if (check_flag(new_batch)) fit$row_columns)
+  fit <- if (new_batch) {
+    add_batch(fit, trees, data, y, given, na, settings)
   } else {
-    add_on_training_data(fit, trees, data, y, weights, settings)
+    add_on_training_data(fit, trees, data, y, given, settings)
   }
   fit$call$trees <- as.double(fit$trees)
   fit
 }
 
-add_on_training_data <- function(fit, trees, data, y, weights, settings) {
+add_on_training_data <- function(fit, trees, data, y, given, settings) {
   remedy <- " For other rows, use `new_batch = TRUE`."
   require_out_of_bag(fit, "Growing on the training data", remedy)
   table <- training_table(fit, data, y, settings, remedy)
-  omitted <- if (NROW(data) > table$rows) fit$omitted
-  if (!is.null(weights) && !identical(read_weights(weights, NROW(data), omitted), fit$weights)) {
-    abort_input("`weights` must be those that the forest was fitted with.", remedy)
-  }
+  require_same_rows(fit, given, NROW(data), remedy)
   response <- native_response(fit)
   out_of_bag(fit, settings = settings) # Refuses damaged votes, which adding to them would hide.
   curve <- error_curve(fit, settings)
@@ -67,16 +67,30 @@ add_on_training_data <- function(fit, trees, data, y, weights, settings) {
   with_out_of_bag(with_trees(fit, grown, fit$trees + trees), grown, curve, response, settings)
 }
 
-add_batch <- function(fit, trees, data, y, weights, na, settings) {
+require_same_rows <- function(fit, given, sources, remedy) {
+  omitted <- if (sources == count_sources(fit)) fit$omitted
+  checked <- Filter(function(name) !is.null(given[[name]]), c("counts", "weights", "clusters"))
+  if (length(checked) == 0L) {
+    return(invisible())
+  }
+  if (!is.null(fit$counts) && !is.null(index_in(fit, sources))) given$counts <- given$counts %||% pad_rows(fit$counts, omitted)
+  found <- read_rows(given, sources, omitted)
+  for (name in checked) {
+    if (!identical(found[[name]], fit[[name]])) abort_input("`", name, "` must be those that the forest was fitted with.", remedy)
+  }
+}
+
+add_batch <- function(fit, trees, data, y, given, na, settings) {
   source <- design_source(fit$design, data, "data")
   found <- new_response(fit, data, y, source$rows, "data")
   omitted <- missing_responses(found$y, na, fit$response)
-  weights <- read_weights(weights, source$rows, omitted)
-  source <- drop_source_rows(source, omitted)
+  rows <- read_rows(given, source$rows, omitted)
+  source <- take_source_rows(source, rows$index)
   fit$schema <- extend_schema(fit$schema, source, "data")
   table <- encode_table(source, fit$schema, "data")
   fit <- with_wider_target(fit, found$target)
-  response <- native_response(fit, drop_rows(found$y, omitted), weights)
+  response <- native_response(fit, take_index(found$y, rows$index), rows$weights, rows$clusters)
+  require_several_clusters(response)
 
   added <- grow_trees(table, response, fit$options, fit$trees, trees, settings)
   if (!is.null(fit$leaf_lists)) {

@@ -102,7 +102,7 @@ gpu_forest <- function(x, y, ..., formula, data, trees = 500, mtry = NULL, min_n
                        class_weights = NULL, balance = FALSE, criterion = NULL, quantiles = FALSE,
                        na = c("fail", "omit"), seed = NULL, device = getOption("zforest.device", "auto"),
                        threads = getOption("zforest.threads"), progress = interactive(), gpu_trees = NULL,
-                       across = NULL) {
+                       across = NULL, counts = NULL, clusters = NULL) {
   check_dots(...)
   trees <- check_count(trees, max = max_trees)
   quantiles <- check_flag(quantiles)
@@ -113,7 +113,8 @@ gpu_forest <- function(x, y, ..., formula, data, trees = 500, mtry = NULL, min_n
     if (!missing(formula)) list(formula = formula), if (!missing(data)) list(data = data)
   )
   roles <- input_roles(inputs)
-  fit <- as_one_warning(read_training_data(stats::setNames(inputs, roles), weights, na))
+  frame <- environment()
+  fit <- as_one_warning(read_training_data(read_inputs(stats::setNames(inputs, roles), frame), na))
   if (quantiles) require_feature(fit$target, "quantiles", "`quantiles`")
   shaping <- list(
     mtry = mtry, min_node_size = min_node_size, min_leaf_size = min_leaf_size, max_depth = max_depth,
@@ -123,66 +124,22 @@ gpu_forest <- function(x, y, ..., formula, data, trees = 500, mtry = NULL, min_n
   fit$options <- forest_options(shaping, length(fit$schema$names), fit$target)
   fit$target <- learn_target(fit$target, fit)
   fit$call <- stored_call(match.call(), stats::setNames(roles, names(inputs)))
-  grow_forest(fit, trees, quantiles, settings)
+  grow_forest(fit, trees, quantiles, identical(min_node_size, "auto"), settings)
 }
 
-# Which of the two inputs is which: x and y, or a formula and its data in either order.
-input_roles <- function(inputs) {
-  is_formula <- vapply(inputs, inherits, NA, "formula", USE.NAMES = FALSE)
-  if (length(inputs) == 2L && sum(is_formula) == 1L) {
-    return(ifelse(is_formula, "formula", "data"))
-  }
-  if (!identical(names(inputs), c("x", "y"))) {
-    abort_input("Give a formula and its data, as in `gpu_forest(y ~ ., data)`, or predictors `x` and a response `y`.")
-  }
-  names(inputs)
-}
-
-# A fit with no trees yet, which holds the encoded predictors as `table` until they have grown.
-read_training_data <- function(inputs, weights, na) {
-  arg <- if (is.null(inputs$formula)) "x" else "data"
-  data <- inputs[[arg]]
-  if (inherits(data, "gpu_data")) check_stored(data, "gpu_data", arg)
-  frame <- if (arg == "data") formula_data(data, arg)
-  design <- if (arg == "data") read_formula(inputs$formula, frame)
-  y <- if (arg == "data") design_response(design, frame, arg) else inputs$y
-  label <- if (arg == "data") term_label(design$response) else "y"
-  # The source is made only if it is used, since that may copy the whole table, and a gpu_data is encoded already.
-  delayedAssign("source", design_source(design, frame %||% data, arg))
-  rows <- if (inherits(data, "gpu_data") || arg == "data") nrow(data) else source$rows
-  y <- response_column(y)
-  response <- read_response(pick_target(y, rows, label), y, label)
-  omitted <- missing_responses(response$y, na, label)
-  weights <- read_weights(weights, rows, omitted)
-  encoded <- training_predictors(design, data, source, omitted, arg)
-  structure(class = "gpu_forest", list(
-    format = forest_format, response = label, target = response$target, classes = response$target$classes,
-    design = design, schema = encoded$schema, table = encoded$table, fingerprint = encoded$fingerprint,
-    rows = encoded$table$rows, y = drop_rows(response$y, omitted), weights = weights, omitted = omitted,
-    quantized = FALSE, has_draws = TRUE
-  ))
-}
-
-training_predictors <- function(design, data, source, omitted, arg) {
-  encode <- function() {
-    source <- drop_source_rows(source, omitted)
-    schema <- learn_schema(source, arg)
-    # gpu_data() has warned of its own columns.
-    if (!inherits(data, "gpu_data")) warn_doubtful_predictors(source, schema)
-    list(schema = schema, table = encode_table(source, schema, arg))
-  }
-  if (!inherits(data, "gpu_data")) {
-    return(encode())
-  }
-  if (is.null(design) && length(omitted) == 0L) data else remember(data, "training", list(design, omitted), encode())
-}
-
-grow_forest <- function(fit, trees, quantiles, settings) {
+grow_forest <- function(fit, trees, quantiles, tunes, settings) {
   table <- fit$table
   fit$table <- NULL
   if (quantiles) check_quantile_memory(table$rows, trees)
   response <- native_response(fit)
-  grown <- grow_trees(table, response, fit$options, 0L, trees, settings)
+  require_several_clusters(response)
+  if (tunes) {
+    grown <- grow_best_size(table, response, fit$options, trees, settings)
+    fit$options$min_node_size <- grown$tuning$best
+    fit$tuning <- list2DF(grown$tuning[c("min_node_size", "loss")])
+  } else {
+    grown <- grow_trees(table, response, fit$options, 0L, trees, settings)
+  }
   fit <- with_out_of_bag(with_trees(fit, grown, trees), grown, NULL, response, settings)
   fit$fingerprint <- fit$fingerprint %||% native(cpp_fingerprint(table, settings))
   if (quantiles) fit$leaf_lists <- list_leaves(fit, table, response, settings)

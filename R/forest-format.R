@@ -2,7 +2,7 @@
 # trees' bytes, the votes and the lists as it reads them.
 
 # Raised whenever a stored fit or gpu_data changes its layout, the bytes of its trees included.
-forest_format <- 2L
+forest_format <- 3L
 
 is_flag <- function(value) isTRUE(value) || isFALSE(value)
 
@@ -20,17 +20,30 @@ require_sound <- function(parts, arg) {
   }
 }
 
-# Format 2 changed only forests. Every use of an old fit comes through here, so this does no work that grows with the
-# trees or the rows, and it keeps the handle by which a device knows its copy of the trees. The trees stay as they
-# are until with_draws() needs their draws, and the trace until error_curve() needs its errors.
+# Only forests have changed their layout. Every use of an old fit comes through here, so this does no work that grows
+# with the trees or the rows, and it keeps the handle by which a device knows its copy of the trees.
 upgrade_forest <- function(fit) {
-  if (fit$format >= 2L) {
-    return(fit)
-  }
+  if (fit$format < 2L) fit <- forest_to_format_2(fit)
+  if (fit$format < 3L) fit <- forest_to_format_3(fit)
+  fit
+}
+
+# The trees stay as they are until with_draws() needs their draws, and the trace until error_curve() needs its errors.
+forest_to_format_2 <- function(fit) {
   fit$target <- format_1_target(fit)
   fit[c("ordered", "response_unit")] <- NULL
   fit$has_draws <- FALSE
   fit$format <- 2L
+  fit
+}
+
+# Up to format 2, weights only multiplied mass. Bags are made again from the seed, so a weighted fit keeps that rule.
+# So does one without its training rows, which may have been weighted.
+forest_to_format_3 <- function(fit) {
+  class_weights <- if (is.list(fit$options)) fit$options$class_weights
+  fit$draws_by_weight <- !is.null(fit[["oob"]]) && is.null(fit[["weights"]]) && is.null(class_weights)
+  fit[c("counts", "clusters", "row_columns", "uncounted", "tuning")] <- list(NULL)
+  fit$format <- 3L
   fit
 }
 
@@ -55,6 +68,10 @@ read_forest <- function(fit, arg = "fit") {
     rows = is_number(fit$rows),
     quantized = is_flag(fit$quantized),
     has_draws = is_flag(fit$has_draws),
+    draws_by_weight = is_flag(fit$draws_by_weight),
+    row_columns = is.null(fit[["row_columns"]]) || is.character(fit$row_columns),
+    tuning = is_list_or_null("tuning"),
+    counts = has_sound_counts(fit),
     response = is_string(fit$response),
     importance = is.double(fit$importance) && length(fit$importance) == length(fit$schema$names),
     oob_error = is.double(fit$oob_error) && length(fit$oob_error) == 1L,
@@ -104,6 +121,18 @@ has_sound_training_rows <- function(fit) {
     "votes" %in% names(fit$oob), length(fit$oob$voters) == rows,
     is_doubles_or_null(fit$oob$curve, fit$trees), is.null(fit$oob$curve) != is.null(fit$oob$trace),
     typeof(fit$y) == traits$storage, NCOL(fit$y) == traits$columns, is_doubles_or_null(fit$weights, rows),
-    isTRUE(all(fit$omitted >= 1L & fit$omitted <= rows + length(fit$omitted)))
+    is.null(fit$clusters) || (is.integer(fit$clusters) && length(fit$clusters) == rows),
+    isTRUE(all(fit$omitted >= 1L & fit$omitted <= count_sources(fit)))
   )
+}
+
+has_sound_counts <- function(fit) {
+  counts <- fit[["counts"]]
+  if (is.null(counts)) {
+    return(TRUE)
+  }
+  table <- if (is.list(fit$uncounted)) fit$uncounted$table
+  is_table <- is.list(table) && all(c("cells", "index", "levels", "rows", "handle") %in% names(table))
+  uncounted <- if (is_table) c(NROW(fit$uncounted$y), table$rows) else 0L
+  is.integer(counts) && isTRUE(all(counts >= 0L, sum(as.double(counts)) == NROW(fit[["y"]]), uncounted == sum(counts == 0L)))
 }

@@ -2,22 +2,23 @@
 # quadratic in the number of columns and keeps the formula's environment.
 
 # The design of a formula: the response, the plain columns, the computed terms and the outside objects that those need.
+# `.` leaves out the columns `reserved`.
 # `labels` orders the predictors. A stored design may lack `prototypes`, and the parts that freeze_design() adds.
-read_formula <- function(formula, data) {
+read_formula <- function(formula, data, reserved = NULL) {
   if (length(formula) != 3L) {
     abort_input("The formula needs a response on its left, as in `y ~ .`.")
   }
   response <- own(formula[[2L]])
   if (is.name(response)) require_columns(as.character(response), names(data), "data")
   geometry <- names(data)[is_geometry(data)]
-  terms <- formula_terms(formula[[3L]], setdiff(names(data), c(all.vars(response), geometry)))
+  terms <- formula_terms(formula[[3L]], setdiff(names(data), c(all.vars(response), geometry, reserved)))
   require_columns(setdiff(terms$named, names(terms$computed)), names(data), "data")
   labels <- setdiff(terms$labels, term_label(response))
   if (length(labels) == 0L) {
     abort_input("The formula leaves no predictors.")
   }
   computed <- own(as.list(terms$computed[intersect(labels, names(terms$computed))]))
-  warn_idle_removals(setdiff(terms$idle, geometry), terms$computed, labels, names(data))
+  warn_idle_removals(setdiff(terms$idle, c(geometry, reserved)), terms$computed, labels, names(data))
   expressions <- c(response_terms(response), computed)
   design <- list(
     response = response,

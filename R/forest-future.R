@@ -1,13 +1,13 @@
 # Growing one range of trees on each worker of the user's future plan.
 
-grow_on_workers <- function(table, response, options, first_tree, trees, settings) {
+grow_on_workers <- function(table, response, options, first_tree, trees, settings, trial) {
   workers <- future::nbrOfWorkers()
   # A job scheduler's plan has no limit, and every range costs a copy of the data.
   workers <- min(if (is.finite(workers)) workers else 16L, trees)
   ends <- as.integer(round(seq(0, trees, length.out = workers + 1L)))
   table["handle"] <- list(NULL)
   shared <- list(
-    table = table, response = response, options = options, version = getNamespaceVersion("zforest"),
+    table = table, response = response, options = options, trial = trial, version = getNamespaceVersion("zforest"),
     crew = if (settings$default_threads) survey_workers(workers), process = this_process(),
     settings = replace(settings, c("progress", "across"), list(NULL))
   )
@@ -93,5 +93,5 @@ grow_range <- function(job) {
   }
   if (job$settings$default_threads) job$settings$threads <- worker_threads(job$crew)
   if (!identical(this_process(), job$process)) job$settings$gpu_turn <- worker_gpu_turn()
-  grow_trees(job$table, job$response, job$options, job$first_tree, job$trees, job$settings)
+  grow_trees(job$table, job$response, job$options, job$first_tree, job$trees, job$settings, job$trial)
 }

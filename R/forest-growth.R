@@ -24,12 +24,30 @@ growth_settings <- function(device, threads, progress, trees, gpu_trees, across)
 
 # Grows the trees from number `first_tree + 1`. Returns their `forest` and `importance`, each row's out-of-bag `votes`
 # and number of `voters`, and the `trace`: the leaves that some evenly spaced rows reach when they are out of bag.
-grow_trees <- function(table, response, options, first_tree, trees, settings) {
+# A `trial` returns only the votes of each size that "auto" tries, and the voters.
+grow_trees <- function(table, response, options, first_tree, trees, settings, trial = FALSE) {
   if (!is.null(settings$across)) {
-    return(grow_on_workers(table, response, options, first_tree, trees, settings))
+    return(grow_on_workers(table, response, options, first_tree, trees, settings, trial))
   }
-  options$criterion <- criterion_codes[[options$criterion]]
-  native(cpp_fit_forest(table, response, c(options, list(first_tree = first_tree, trees = trees)), settings))
+  options <- native_options(options, first_tree, trees)
+  native(if (trial) cpp_try_sizes(table, response, options, settings) else cpp_fit_forest(table, response, options, FALSE, settings))
+}
+
+native_options <- function(options, first_tree, trees) {
+  c(replace(options, "criterion", criterion_codes[[options$criterion]]), list(first_tree = first_tree, trees = trees))
+}
+
+# The same for the `min_node_size` with the least out-of-bag loss, which `tuning` describes. One device keeps its trees
+# until the size is known. Several would have to wait for each other with theirs, so they grow them again.
+grow_best_size <- function(table, response, options, trees, settings) {
+  whole <- native_options(options, 0L, trees)
+  if (is.null(settings$across) && length(settings$devices) == 1L) {
+    return(native(cpp_fit_forest(table, response, whole, TRUE, settings)))
+  }
+  trial <- grow_trees(table, response, options, 0L, trees, settings, trial = TRUE)
+  tuning <- native(cpp_choose_size(table, response, whole, trial, settings))
+  options$min_node_size <- tuning$best
+  replace(grow_trees(table, response, options, 0L, trees, settings), "tuning", list(tuning))
 }
 
 # Votes and importances are whole multiples of one unit, so their sums are exact, and equal those of one long range.
@@ -53,6 +71,7 @@ with_trees <- function(fit, grown, trees) {
 # votes of all the trees, and the trace of the new ones. A trace is large, so only the errors that it gives are kept.
 with_out_of_bag <- function(fit, grown, curve, response, settings) {
   model <- native_model(fit)
+  response <- scoring_response(fit, response)
   added <- native(cpp_error_curve(model, grown$trace, fit[["oob"]] %||% list(), response, settings))
   fit$oob <- list(votes = grown$votes, voters = grown$voters, curve = c(curve, added))
   fit$oob_error <- native(cpp_out_of_bag_error(model, fit$oob, response, settings))
@@ -61,11 +80,11 @@ with_out_of_bag <- function(fit, grown, curve, response, settings) {
 
 # The out-of-bag error after each tree. A fit of format 1 has its trace instead.
 error_curve <- function(fit, settings = run_settings()) {
-  fit$oob$curve %||% native(cpp_error_curve(native_model(fit), fit$oob$trace, list(), native_response(fit), settings))
+  fit$oob$curve %||% native(cpp_error_curve(native_model(fit), fit$oob$trace, list(), scoring_response(fit), settings))
 }
 
 without_out_of_bag <- function(fit) {
-  fit[c("oob", "y", "weights", "fingerprint")] <- list(NULL)
+  fit[c("oob", "y", "weights", "counts", "clusters", "uncounted", "fingerprint")] <- list(NULL)
   fit$omitted <- integer()
   fit$oob_error <- NA_real_
   fit

@@ -2,48 +2,162 @@
 #'
 #' Ranks a forest's predictors, without fitting again.
 #'
-#' `"impurity"` is the fall in weighted impurity at a predictor's splits, averaged over the trees. It costs nothing,
-#' but flatters predictors with many distinct values.
+#' `"impurity"` is the fall in impurity at a predictor's splits, averaged over the trees. It costs nothing, but flatters
+#' predictors with many distinct values, above all factors with many levels.
 #'
-#' `"permutation"` is how much a tree's error on its out-of-bag rows rises when the predictor is shuffled among them:
-#' the misclassified share or the mean squared error, over all trees. It is near 0 for noise of any kind. The shuffles
-#' follow from the fit's seed, so the result is always the same.
+#' `"permutation"` is how much an error rises when the predictor is shuffled among the rows. It is near 0 for noise of
+#' any kind. The shuffles follow from the fit's seed, so the result is always the same. There are two forms:
+#'
+#' * By default, the error is each *tree's* on its out-of-bag rows: the misclassified share or the mean squared error.
+#' * With `loss` or `newdata`, it is the *forest's*, out of bag or on the new rows. A table of up to 10,000 rows is
+#'   shuffled several times, at most 20.
+#'
+#' Rows count as in [forest_score()]. With unequal weights or with clusters, a row does not swap its values but borrows
+#' them from any row, picked by weight.
+#'
+#' Predictors that say the same stand in for each other, so each looks weak alone. Shuffle them as one of the `groups`.
+#'
+#' `se` is the standard error over rows, or over clusters if the fit has them, from 101 folds. It describes the
+#' importance in this forest, and leaves out that other training rows would give another forest.
 #'
 #' @param fit A forest from [gpu_forest()].
-#' @param type `"impurity"` or `"permutation"`.
-#' @param data For `"permutation"`, the data that the forest was fitted on, in the same order.
-#' @param y The response after a fit without a formula. The fit remembers it, so it is only checked.
+#' @param type `"impurity"` or `"permutation"`. The latter is the default with `loss`, `se` or `newdata`, and with both
+#'   `groups` and `data`.
+#' @param data For `"permutation"` out of bag, the data that the forest was fitted on, in the same order.
+#' @param y The response after a fit without a formula. That of `data` is only checked, since the fit remembers it.
+#' @param loss For classes, `"brier"`, `"log_loss"` or `"error"`, the misclassified share. For numbers, `"mse"`. With
+#'   `newdata` the default is the last of these.
+#' @param groups A named list, each element the names of some predictors. The result then has a row for each group.
+#'   Impurity importance adds up its predictors'.
+#' @param se Whether to add standard errors.
+#' @param newdata Rows that the forest has not seen, to measure on.
+#' @param weights The weights of those rows, as in [forest_score()].
 #' @param x A result of `forest_importance()`.
 #' @param n How many predictors to draw.
 #' @param ... For `plot()`, graphical parameters.
 #' @inheritParams gpu_forest
-#' @return A data frame of `variable` and `importance`, the most important first.
+#' @return A data frame of `variable`, `importance` and perhaps `se`, the most important first. `plot()` draws two
+#'   standard errors to each side.
 #' @examples
 #' fit <- gpu_forest(mpg ~ ., mtcars, seed = 1)
 #' forest_importance(fit)
-#' plot(forest_importance(fit, "permutation", mtcars))
+#' plot(forest_importance(fit, "permutation", mtcars, se = TRUE))
+#'
+#' flowers <- gpu_forest(Species ~ ., iris[c(TRUE, FALSE), ], seed = 1)
+#' parts <- list(sepal = c("Sepal.Length", "Sepal.Width"), petal = c("Petal.Length", "Petal.Width"))
+#' forest_importance(flowers, newdata = iris[c(FALSE, TRUE), ], loss = "brier", groups = parts)
 #' @export
 forest_importance <- function(fit, type = c("impurity", "permutation"), data = NULL, ..., y = NULL,
                               device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
-                              progress = interactive()) {
+                              progress = interactive(), loss = NULL, groups = NULL, se = FALSE, newdata = NULL,
+                              weights = NULL) {
   check_dots(...)
   fit <- read_forest(fit)
+  se <- check_flag(se)
+  for_shuffles <- c(loss = !is.null(loss), se = se, newdata = !is.null(newdata))
+  if (missing(type) && (any(for_shuffles) || (!is.null(groups) && !is.null(data)))) type <- "permutation"
   type <- check_choice(type, c("impurity", "permutation"))
   settings <- run_settings(device, threads, progress)
-  importance <- if (type == "impurity") {
-    fit$importance / fit$trees
+  members <- read_groups(groups, fit$schema$names)
+  has_weights <- !identical(substitute(weights), NULL)
+  if (is.null(newdata) && has_weights) abort_input("`weights` goes with `newdata`. Out of bag, the fit's own are used.")
+  if (type == "impurity") {
+    if (any(for_shuffles)) abort_input("`", names(which(for_shuffles))[[1L]], "` goes with `type = \"permutation\"`.")
+    importance <- fit$importance / fit$trees
+    found <- list(importance = if (is.null(members)) importance else vapply(members, function(j) sum(importance[j]), 0))
   } else {
-    require_out_of_bag(fit, "Permutation importance")
-    permutation_importance(fit, training_table(fit, data, y, settings), settings)
+    losses <- target_traits(fit$target)$losses
+    if (!is.null(loss) || !is.null(newdata)) loss <- read_metric(loss %||% names(losses)[[1L]], names(losses), fit, "loss")
+    rows <- if (is.null(newdata)) {
+      require_out_of_bag(fit, "Permutation importance without `newdata`")
+      out_of_bag_rows(fit, training_table(fit, data, y, settings), is.null(loss))
+    } else {
+      held_out_rows(fit, newdata, y, row_arguments(environment(), newdata, fit$row_columns[!has_weights | names(fit$row_columns) == "clusters"], "weights"))
+    }
+    found <- permutation_importance(fit, rows, settings, if (!is.null(loss)) losses[[loss]], members, se)
   }
+  warn_of_unsafe_unit(fit, found$importance)
+  ranked <- order(-found$importance)
+  columns <- c(list(variable = names(members) %||% fit$schema$names), found[c("importance", if (se) "se")])
+  structure(
+    list2DF(lapply(columns, function(column) unname(column[ranked]))),
+    class = c("forest_importance", "data.frame"), type = type, loss = loss, held_out = if (!is.null(newdata)) TRUE
+  )
+}
+
+# Each group's predictors, by number.
+read_groups <- function(groups, names) {
+  if (is.null(groups)) {
+    return(NULL)
+  }
+  is_names <- function(group) is.character(group) && length(group) > 0L
+  if (!is.list(groups) || length(groups) == 0L || !are_names(names(groups)) || !all(vapply(groups, is_names, NA))) {
+    abort_argument("groups", "a list of predictors' names, with a different name for each group", groups)
+  }
+  listed <- unlist(groups, use.names = FALSE)
+  columns <- match(listed, names)
+  if (anyNA(columns)) abort_input("`groups` names ", quote_names(unique(listed[is.na(columns)])), ", which is no predictor.")
+  stats::setNames(lapply(split(columns, rep(seq_along(groups), lengths(groups))), unique), own(names(groups)))
+}
+
+# The rows to shuffle: their `table` and `response`, and their `weights`, `clusters` and `voters` where they have them.
+out_of_bag_rows <- function(fit, table, by_tree) {
+  weights <- scoring_weights(fit)
+  # A tree's own out-of-bag rows are a fair sample only of rows that are drawn alike and one by one.
+  if (by_tree && is.null(fit$clusters) && !are_uneven(weights)) weights <- NULL
+  if (!is.null(fit$clusters)) weights <- weights %||% rep(1, table$rows)
+  list(table = table, response = native_response(fit), weights = weights, clusters = fit$clusters, voters = fit$oob$voters)
+}
+
+held_out_rows <- function(fit, newdata, y, given) {
+  source <- design_source(fit$design, newdata, "newdata")
+  observed <- new_response(fit, newdata, y, source$rows, "newdata")$y
+  # No shuffle can change the loss of a class that the forest does not know.
+  if (!is.null(fit$classes)) observed[observed > length(fit$classes)] <- NA
+  unscored <- incomplete_rows(observed)
+  if (length(unscored) == source$rows) abort_input("`newdata` has no row with a response that the forest knows.")
+  index <- training_index(source$rows, unscored, NULL)
+  labels <- read_clusters(given$clusters, source$rows, unscored)
+  list(
+    table = encode_table(take_source_rows(source, index), fit$schema, "newdata"),
+    response = native_response(fit, take_index(observed, index), NULL, NULL, NULL),
+    weights = take_index(new_weights(given, source$rows, unscored), index),
+    clusters = if (!is.null(labels)) match(labels, unique(labels))
+  )
+}
+
+# The `importance` and `se` of each group, or of each predictor. `loss` is NULL for the loss of single trees.
+permutation_importance <- function(fit, rows, settings, loss = NULL, members = NULL, se = FALSE) {
+  # A prime, so that no regular order of the rows lines up with the folds.
+  folds <- if (se) ((rows$clusters %||% seq_len(rows$table$rows)) - 1L) %% 101L
+  shuffle <- function(groups) {
+    shuffling <- list(groups = groups, weights = rows$weights, voters = rows$voters, folds = folds)
+    native(cpp_permutation_importance(native_model(fit), rows$table, rows$response, fit$options, shuffling, loss %||% -1L, settings))
+  }
+  if (is.null(members)) {
+    return(shuffle(NULL))
+  }
+  # The library knows a group by its first column, and a column by one group. Groups that overlap take turns.
+  firsts <- vapply(members, min, 0L)
+  found <- list(importance = double(length(members)), se = double(length(members)))
+  waiting <- seq_along(members)
+  while (length(waiting) > 0L) {
+    groups <- rep(-1L, length(fit$schema$names))
+    placed <- logical(length(members))
+    for (group in waiting) {
+      placed[[group]] <- all(groups[members[[group]]] < 0L)
+      if (placed[[group]]) groups[members[[group]]] <- firsts[[group]] - 1L
+    }
+    found <- Map(function(all, turn) replace(all, placed, turn[firsts[placed]]), found, shuffle(groups))
+    waiting <- waiting[!placed[waiting]]
+  }
+  found
+}
+
+warn_of_unsafe_unit <- function(fit, importance) {
   if (safe_unit(fit[["y"]]) != 1 && !(all(is.finite(importance)) && any(abs(importance) > 1e-300))) {
     warn("Importance is in the response's units squared, which are too small or large to rank. Rescale the response.")
   }
-  ranked <- order(-importance)
-  structure(
-    data.frame(variable = fit$schema$names[ranked], importance = importance[ranked]),
-    class = c("forest_importance", "data.frame"), type = type
-  )
 }
 
 # Importance is in the response's units squared, and the square of 1e-170 rounds to 0. This gives 1 for a response that
@@ -56,6 +170,17 @@ safe_unit <- function(y) {
 
 power_of_two_near <- function(size) 2^min(floor(log2(size)), 1023)
 
-permutation_importance <- function(fit, table, settings) {
-  native(cpp_permutation_importance(native_model(fit), table, native_response(fit), fit$options, settings))
+# A factor with many levels offers so many cuts that some of them fit noise, and each adds to its impurity importance.
+warn_of_flattered_factors <- function(fit) {
+  levels <- level_counts(fit$schema)
+  flattered <- which(levels > 50L & fit$importance >= stats::median(fit$importance) & fit$importance > 0)
+  if (length(flattered) > 0L && length(levels) > 1L) {
+    flattered <- flattered[order(-levels[flattered])]
+    warn(
+      "Impurity importance favours factors with many levels, and ranks ", quote_names(fit$schema$names[flattered]),
+      " high (", if (length(flattered) > 1L) "up to ", format_count(max(levels[flattered])), " levels). Check with ",
+      "`forest_importance(fit, \"permutation\", data)`.",
+      class = "zforest_many_levels"
+    )
+  }
 }

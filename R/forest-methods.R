@@ -1,8 +1,12 @@
 #' Look at a forest
 #'
-#' `print()` shows the out-of-bag error beside that of always guessing the commonest class or the mean, and the recall
-#' of each class. `summary()` adds the sizes of the trees, the confusion matrix or the spread of the residuals, and the
-#' most important predictors. `plot()` shows whether more trees would help.
+#' `print()` shows the out-of-bag error beside that of always guessing the commonest class or the mean, and for classes
+#' the Brier score and each one's recall. `summary()` adds the sizes of the trees, the confusion matrix or the spread of
+#' the residuals, and the most important predictors. `plot()` shows whether more trees would help. All of them weigh
+#' the rows as the fit does.
+#'
+#' `summary()` warns if a factor of over 50 levels is in the upper half by impurity importance, which flatters such
+#' factors: see [forest_importance()].
 #'
 #' `plot()` follows the out-of-bag error of at most 2,048 evenly spaced training rows. For a larger table its curve
 #' therefore ends near `oob_error`, which is the dashed line, rather than on it.
@@ -12,14 +16,14 @@
 #' @param evaluate Whether to fit again, or only return the new call.
 #' @param ... For `plot()`, graphical parameters. For `update()`, arguments of [gpu_forest()] to change.
 #' @return `summary()`: a list with `oob_error`, `baseline`, `leaves` (for each tree) and `importance`, and either
-#'   `confusion` and `recall` or `r_squared` and `residuals`.
+#'   `confusion`, `recall` and `brier` or `r_squared` and `residuals`.
 #'
 #'   `plot()`: a data frame of `trees` and `error`, invisibly.
 #'
 #'   `fitted()`: the out-of-bag predictions. `residuals()`: the response less those, or for classes 1 less the
 #'   out-of-bag probability of the true class. Both are `NA` for omitted rows and for rows that every tree drew.
 #'
-#'   `nobs()`: the number of rows fitted. `update()`: a new forest.
+#'   `nobs()`: the number of rows fitted, by their `counts`. `update()`: a new forest.
 #' @examples
 #' fit <- gpu_forest(Species ~ ., iris, seed = 1)
 #' summary(fit)
@@ -31,6 +35,7 @@ summary.gpu_forest <- function(object, ...) {
   object <- read_forest(object, "object")
   found <- describe_fit(object, detailed = TRUE)
   found$importance <- forest_importance(object)
+  warn_of_flattered_factors(object)
   found$bytes <- length(object$forest)
   found$target <- own(object$target)
   structure(found, class = "summary.gpu_forest")
@@ -38,12 +43,15 @@ summary.gpu_forest <- function(object, ...) {
 
 describe_fit <- function(fit, detailed = FALSE) {
   found <- own(fit[c("response", "classes", "trees", "rows", "quantized", "options", "oob_error")])
+  found$tuning <- own(fit[["tuning"]])
+  found$clusters <- if (!is.null(fit$clusters)) max(fit$clusters)
+  found$weighted <- !is.null(fit[["oob"]]) && are_uneven(scoring_weights(fit))
   found$omitted <- length(fit$omitted)
   found$predictors <- length(fit$schema$names)
   found$leaves <- native(cpp_leaf_counts(native_model(fit)))
   # Where every tree drew every row there is no error, and the details describe no rows.
   has_errors <- !is.na(fit$oob_error) || (detailed && !is.null(fit[["oob"]]))
-  c(found, if (has_errors) describe_errors(fit$target, scored_rows(fit), detailed))
+  c(found, if (has_errors) describe_errors(fit$target, scored_rows(fit, !is.null(fit$classes)), detailed))
 }
 
 #' @rdname summary.gpu_forest
@@ -63,10 +71,11 @@ print_fit <- function(found, target) {
     if (found$quantized) "Quantised random" else "Random", " forest for ", cli::ansi_strtrim(found$response, 40L), ": ",
     sub("%s", format_count(traits$outputs), traits$title, fixed = TRUE), "\n",
     "  ", count_of(found$rows, "row"), if (found$omitted > 0L) paste0(" (", format_count(found$omitted), " omitted)"),
+    if (isTRUE(found$weighted)) " with weights", if (!is.null(found$clusters)) c(" in ", count_of(found$clusters, "cluster")),
     ", ", count_of(found$predictors, "predictor"), "\n",
     "  ", count_of(found$trees, "tree"), ", with a mean of ", format_count(mean(found$leaves)), " leaves\n",
-    "  mtry ", options$mtry, ", min_node_size ", options$min_node_size, limits, ", ", options$criterion, " criterion",
-    if (options$balance) ", balanced", "\n",
+    "  mtry ", options$mtry, ", min_node_size ", options$min_node_size, if (!is.null(found$tuning)) " (auto)", limits,
+    ", ", options$criterion, " criterion", if (options$balance) ", balanced", "\n",
     sep = ""
   )
   if (is.na(found$oob_error)) {
@@ -112,7 +121,7 @@ residuals.gpu_forest <- function(object, ...) {
   check_dots(...)
   object <- read_forest(object, "object")
   require_out_of_bag(object, "residuals()")
-  pad_rows(out_of_bag_residuals(object$target, object), object$omitted)
+  pad_rows(residuals_of(object$target, source_response(object), function(type) fitted_values(object, type)), object$omitted)
 }
 
 #' @rdname summary.gpu_forest

@@ -18,7 +18,7 @@ forest_options <- function(given, columns, target) {
   c(
     list(
       mtry = check_count(given$mtry %||% default_mtry(columns, target), "mtry", max = columns),
-      min_node_size = check_count(given$min_node_size %||% target_traits(target)$node_size, "min_node_size"),
+      min_node_size = read_node_size(given, target, replace || balance || fraction < 1),
       min_leaf_size = check_count(given$min_leaf_size, "min_leaf_size"),
       max_depth = check_count(given$max_depth, "max_depth", infinite = TRUE),
       max_leaves = check_count(given$max_leaves, "max_leaves", infinite = TRUE),
@@ -28,6 +28,22 @@ forest_options <- function(given, columns, target) {
     read_criterion(given$criterion, target),
     list(seed = read_seed(given$seed))
   )
+}
+
+# "auto" starts from the full trees.
+read_node_size <- function(given, target, leaves_rows_out) {
+  size <- given$min_node_size %||% target_traits(target)$node_size
+  if (!identical(size, "auto")) {
+    if (!is_number(size)) abort_argument("min_node_size", "a whole number or \"auto\"", size)
+    return(check_count(size, "min_node_size"))
+  }
+  if (is_number(given$max_leaves) && is.finite(given$max_leaves)) {
+    abort_input("`min_node_size = \"auto\"` does not go with a finite `max_leaves`: the two limit a tree in different orders.")
+  }
+  if (!leaves_rows_out) {
+    abort_input("`min_node_size = \"auto\"` needs rows that are out of bag. Lower `sample_fraction`, or use `replace = TRUE`.")
+  }
+  1L
 }
 
 read_seed <- function(seed) {

@@ -24,15 +24,28 @@ plot.forest_importance <- function(x, n = 25, ...) {
   at <- rev(seq_len(nrow(shown)))
   label <- switch(attr(x, "type") %||% "",
     impurity = "Mean fall in impurity",
-    permutation = "Rise in out-of-bag error when shuffled",
+    permutation = paste(
+      "Rise in", if (is.null(attr(x, "held_out"))) "out-of-bag" else "held-out",
+      switch(attr(x, "loss") %||% "", brier = "Brier score", log_loss = "log loss", "error"), "when shuffled"
+    ),
     "Importance"
   )
-  old <- open_dot_chart(shown$variable, finite_range(c(0, shown$importance)), label, list(...))
+  reach <- 2 * shown[["se"]]
+  ends <- c(0, shown$importance, shown$importance - reach, shown$importance + reach)
+  old <- open_dot_chart(shown$variable, finite_range(ends), label, list(...))
   on.exit(graphics::par(old))
   graphics::abline(v = 0, col = "grey50")
-  graphics::segments(0, at, shown$importance, at, lwd = 2, col = group_colours[1L])
+  if (length(reach) == 0L) {
+    graphics::segments(0, at, shown$importance, at, lwd = 2, col = group_colours[1L])
+  } else {
+    graphics::segments(shown$importance - reach, at, shown$importance + reach, at, lwd = 2, col = group_colours[1L])
+  }
   graphics::points(shown$importance, at, pch = 16L, col = group_colours[1L])
-  if (nrow(shown) < nrow(x)) add_caption(paste("The first", nrow(shown), "of", count_of(nrow(x), "predictor")))
+  notes <- c(
+    if (nrow(shown) < nrow(x)) paste("The first", nrow(shown), "of", count_of(nrow(x), "predictor")),
+    if (length(reach) > 0L) "Lines: two standard errors to each side"
+  )
+  if (length(notes) > 0L) add_caption(paste(notes, collapse = ". "))
   invisible(x)
 }
 

@@ -1,6 +1,6 @@
 #' Predict with a forest
 #'
-#' `predict()` gives one result for each row of `newdata`, and `forest_score()` says how good the results are.
+#' Gives one result for each row of `newdata`. [forest_score()] says how good the results are.
 #'
 #' Columns and factor levels are matched by name, so their order does not matter, text may stand for a factor, and
 #' other columns are ignored. A level that was not seen in training counts as missing, with one warning. Columns
@@ -12,7 +12,16 @@
 #'
 #' A GPU keeps its copy of the forest between calls. To keep the rows there too, use [gpu_data()].
 #'
-#' @param object,fit A forest from [gpu_forest()].
+#' @section Standard errors:
+#' `type = "se"` says how much a prediction would vary if the forest were fitted to other training rows, or to other
+#' clusters. It leaves out the forest's bias, and the noise in a new response: for that, use quantiles.
+#'
+#' It needs many trees: at least 500, and as many as there are training rows. With too few it warns, and says
+#' how many would do. The rows of one call are calibrated together, so a row's value depends a little on the others, and
+#' more when the trees are few. [forest_algorithm] has the method. The time grows as the new rows times the training
+#' rows times the trees.
+#'
+#' @param object A forest from [gpu_forest()].
 #' @param newdata A data frame, a matrix or [gpu_data()]. Without it, `predict()` gives out-of-bag results for the
 #'   training rows, `NA` where every tree drew the row.
 #' @param type What to return:
@@ -21,11 +30,10 @@
 #'   * `"quantile"`: a matrix with a column for each of `probs`. The fit needs `quantiles = TRUE`.
 #'   * `"leaf"`: a matrix with a column for each tree, holding the leaf's `node` in [forest_tree()].
 #'   * `"trees"`: a matrix with a column for each tree, holding its own class, as text, or its mean.
+#'   * `"se"`: the standard errors of a numeric `"response"`, or of `"prob"`, in the same shape.
 #' @param probs Probabilities from 0 to 1, for quantiles.
-#' @param y The response, if the forest was fitted without a formula.
 #' @inheritParams gpu_forest
-#' @return `predict()`: see `type`. `forest_score()`: the accuracy or R squared over the rows that have a response. A
-#'   constant response has R squared 1 if it is predicted exactly, and otherwise 0.
+#' @return See `type`.
 #' @references Meinshausen, N. (2006). Quantile regression forests. *Journal of Machine Learning Research* 7, 983-999.
 #' @examples
 #' train <- mtcars[-(1:6), ]
@@ -33,15 +41,15 @@
 #' fit <- gpu_forest(mpg ~ ., train, quantiles = TRUE, seed = 1)
 #' predict(fit, test)
 #' predict(fit, test, type = "quantile", probs = c(0.05, 0.95))
-#' forest_score(fit, test)
+#' predict(fit, test, type = "se")
 #' @export
-predict.gpu_forest <- function(object, newdata, type = c("response", "prob", "quantile", "leaf", "trees"),
+predict.gpu_forest <- function(object, newdata, type = c("response", "prob", "quantile", "leaf", "trees", "se"),
                                probs = c(0.1, 0.5, 0.9), ..., device = getOption("zforest.device", "auto"),
                                threads = getOption("zforest.threads"), progress = interactive()) {
   check_dots(...)
   object <- read_forest(object, "object")
   if (identical(type, "class")) type <- "response"
-  type <- check_choice(type, c("response", "prob", "quantile", "leaf", "trees"))
+  type <- check_choice(type, c("response", "prob", "quantile", "leaf", "trees", "se"))
   settings <- run_settings(device, threads, progress)
   if (type == "prob") require_feature(object$target, "shares", "`type = \"prob\"`")
   if (type == "quantile") {
@@ -50,27 +58,15 @@ predict.gpu_forest <- function(object, newdata, type = c("response", "prob", "qu
     abort_input("`probs` goes with `type = \"quantile\"`.")
   }
   if (missing(newdata)) {
-    values <- predict_out_of_bag(object, type, probs, settings)
-    if (length(object$omitted) > 0L) {
-      padded <- length(values) * (1 + length(object$omitted) / NROW(object$y))
-      require_memory(8 * padded, "Fit without the rows that have no response.")
-    }
-    return(pad_rows(shape_predictions(values, object, type, probs, NROW(object$y)), object$omitted))
+    return(predict_out_of_bag(object, type, probs, settings))
   }
   table <- fit_table(object, newdata, "newdata")
   if (type == "trees") {
     # The library counts only its own result, and not what decoding makes from it, such as text from codes.
     require_memory(target_traits(object$target)$tree_bytes * table$rows * object$trees, "Predict fewer rows at a time.")
   }
-  model <- native_model(object)
   # The result is passed on without a name, so that R reshapes it in place and makes no copy.
-  shape_predictions(
-    native(switch(type,
-      quantile = cpp_predict_quantiles(model, table, probs, settings),
-      cpp_predict_forest(model, table, type, settings)
-    )),
-    object, type, probs, table$rows
-  )
+  shape_predictions(predict_table(object, table, type, probs, settings), object, type, probs, table$rows)
 }
 
 check_quantile_request <- function(fit, probs) {
@@ -85,17 +81,32 @@ check_quantile_request <- function(fit, probs) {
   }
 }
 
-predict_out_of_bag <- function(fit, type, probs, settings) {
-  if (type %in% c("leaf", "trees")) abort_input("`type = \"", type, "\"` needs `newdata`.")
-  require_out_of_bag(fit, "Predicting without `newdata`")
-  if (type != "quantile") {
-    return(out_of_bag(fit, type, settings))
+# The library's predictions for an encoded table.
+predict_table <- function(fit, table, type, probs, settings) {
+  if (type == "se") {
+    return(standard_errors(fit, table, settings))
   }
-  response <- native_response(fit)
-  native(cpp_out_of_bag_quantiles(native_model(fit), response, fit$options, order(fit$y), probs, settings))
+  model <- native_model(fit)
+  native(switch(type,
+    quantile = cpp_predict_quantiles(model, table, probs, settings),
+    cpp_predict_forest(model, table, type, settings)
+  ))
+}
+
+predict_out_of_bag <- function(fit, type, probs, settings) {
+  if (type %in% c("leaf", "trees", "se")) abort_input("`type = \"", type, "\"` needs `newdata`.")
+  require_out_of_bag(fit, "Predicting without `newdata`")
+  values <- fitted_values(fit, type, probs, settings)
+  rows <- count_sources(fit) - length(fit$omitted)
+  if (length(fit$omitted) > 0L) {
+    require_memory(8 * length(values) * count_sources(fit) / rows, "Fit without the rows that have no response.")
+  }
+  pad_rows(shape_predictions(values, fit, type, probs, rows), fit$omitted)
 }
 
 shape_predictions <- function(values, fit, type, probs, rows) {
+  # A standard error has the shape and the unit of what it belongs to.
+  if (type == "se") type <- if (is.null(fit$classes)) "response" else "prob"
   if (type %in% c("response", "trees")) values <- decode_predictions(fit$target, values, type)
   if (type == "response") {
     return(values)
@@ -108,19 +119,3 @@ shape_predictions <- function(values, fit, type, probs, rows) {
   values
 }
 
-#' @rdname predict.gpu_forest
-#' @export
-forest_score <- function(fit, newdata, ..., y = NULL, device = getOption("zforest.device", "auto"),
-                         threads = getOption("zforest.threads"), progress = interactive()) {
-  check_dots(...)
-  fit <- read_forest(fit)
-  if (missing(newdata)) {
-    require_out_of_bag(fit, "Scoring without `newdata`")
-    return(score_of(fit$target, scored_rows(fit)))
-  }
-  predicted <- stats::predict(fit, newdata, device = device, threads = threads, progress = progress)
-  observed <- new_response(fit, newdata, y, NROW(predicted), "newdata")$y
-  score_of(fit$target, lapply(list(predicted = predicted, observed = observed), drop_rows, incomplete_rows(observed)))
-}
-
-score_of <- function(target, rows) if (length(rows$observed) == 0L) NA_real_ else score_rows(target, rows)

@@ -1,4 +1,4 @@
-# What reading a response and its weights takes for every target. A response is a vector or a matrix of rows.
+# What reading a response takes for every target. A response is a vector or a matrix of rows.
 
 # A table of one column stands for that column. A wider one keeps its class, by which a target may know it.
 response_column <- function(y) {
@@ -68,63 +68,18 @@ pad_rows <- function(values, omitted) {
   take_rows(values, index)
 }
 
-# The weights of the rows that stay, or NULL if all are 1.
-read_weights <- function(weights, rows, omitted) {
-  if (is.null(weights)) {
-    return(NULL)
-  }
-  weights <- plain_column(weights)
-  if (column_kind(weights) != "numeric" || length(weights) != rows) {
-    cause <- if (column_kind(weights) == "factor") text_cause(weights)
-    abort_input(
-      "`weights` must be ", count_of(rows, "number"), " (one for each row), not ", describe_value(weights), ".",
-      if (!is.null(cause)) " ", cause
-    )
-  }
-  weights <- own_doubles(weights)
-  bad <- setdiff(which(!is.finite(weights) | weights < 0), omitted)
-  if (length(bad) > 0L) {
-    abort_input("`weights` must be finite and not negative, but is ", weights[[bad[[1L]]]], " in row ", bad[[1L]], ".")
-  }
-  weights <- drop_rows(weights, omitted)
-  if (any(weights != 1)) weights
-}
-
-# One weight for each class.
-read_class_weights <- function(class_weights, target) {
-  if (is.null(class_weights)) {
-    return(NULL)
-  }
-  require_feature(target, "classes", "`class_weights`")
-  classes <- target$classes
-  if (!is.numeric(class_weights) || !all(is.finite(class_weights) & class_weights >= 0)) {
-    abort_input("`class_weights` must be finite numbers that are not negative.")
-  }
-  named <- names(class_weights)
-  codes <- match_text(named, classes)
-  unknown <- named[is.na(codes)]
-  if (is.null(named) || anyDuplicated(codes) > 0L || length(unknown) > 0L) {
-    abort_input(
-      "`class_weights` must name each class at most once, from ", quote_names(classes), ".",
-      if (length(unknown) > 0L) paste0(" There is no class ", quote_names(unknown), ".")
-    )
-  }
-  replace(rep(1, length(classes)), codes, as.double(class_weights))
-}
-
-# Each row's weight times that of its class, or NULL if all are 1.
-row_weights <- function(fit, y = fit$y, weights = fit$weights) {
-  class_weights <- fit$options$class_weights
-  if (!is.null(class_weights)) weights <- (weights %||% 1) * class_weights[y]
-  if (!is.null(weights) && !any(weights > 0)) {
-    abort_input("`weights`", if (!is.null(class_weights)) " times `class_weights`", " must not all be 0.")
-  }
-  weights
-}
-
-# A response as the library takes it: by default, that of the training rows.
-native_response <- function(fit, y = fit$y, weights = fit$weights) {
-  weights <- row_weights(fit, y, weights)
+# A response as the library takes it, with what else decides the bags: by default, that of the training rows.
+native_response <- function(fit, y = fit$y, weights = fit$weights, clusters = fit$clusters,
+                            class_weights = fit$options$class_weights) {
+  weights <- row_weights(fit, y, weights, class_weights)
   traits <- target_traits(fit$target)
-  c(list(target = traits$code, outputs = traits$outputs, weights = weights), encode_response(fit$target, y, weights))
+  c(
+    list(target = traits$code, outputs = traits$outputs, weights = weights, clusters = clusters, draws_by_weight = fit$draws_by_weight),
+    encode_response(fit$target, y, weights)
+  )
+}
+
+# The same with the weights that out-of-bag errors go by.
+scoring_response <- function(fit, response = native_response(fit)) {
+  replace(response, "weights", list(scoring_weights(fit, response$weights)))
 }

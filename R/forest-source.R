@@ -71,13 +71,16 @@ matrix_columns <- function(x, label = NULL) {
   columns
 }
 
-drop_source_rows <- function(source, rows) {
-  if (length(rows) == 0L) {
+# `index` is NULL for all rows.
+take_source_rows <- function(source, index) {
+  if (is.null(index)) {
     return(source)
   }
-  kept <- seq_len(source$rows)[-rows]
-  source$cells <- if (is.matrix(source$cells)) source$cells[kept, , drop = FALSE] else lapply(source$cells, `[`, kept)
-  source$rows <- length(kept)
+  if (length(index) > source$rows) {
+    require_memory(8 * length(index) * count_columns(source$cells), "`counts` repeats the rows: for shares of a population, use `weights`.")
+  }
+  source$cells <- if (is.matrix(source$cells)) source$cells[index, , drop = FALSE] else lapply(source$cells, `[`, index)
+  source$rows <- length(index)
   source$given <- NULL
   source
 }

@@ -8,6 +8,7 @@ target_traits.classes_target <- function(target) {
     code = 1L, outputs = length(target$classes), storage = "integer", columns = 1L,
     criteria = c("gini", "entropy", "balanced_gini"), node_size = 1L, mtry_divisor = Inf,
     features = c("classes", "shares", "quantize"), tree_bytes = 12,
+    losses = c(error = 0L, brier = 1L, log_loss = 2L),
     holds = "classes", title = "%s classes", error = "misclassified share"
   )
 }
@@ -101,22 +102,35 @@ decode_dependence.classes_target <- function(target, means) {
   list(class = decode_predictions(target, rep_len(seq_along(target$classes), length(means))), prediction = means)
 }
 
-out_of_bag_residuals.classes_target <- function(target, fit) {
-  1 - out_of_bag(fit, "prob")[seq_along(fit$y) + (fit$y - 1) * length(fit$y)]
+residuals_of.classes_target <- function(target, y, predict) {
+  shares <- predict("prob")[seq_along(y) + (y - 1) * length(y)]
+  1 - replace(shares, which(y > length(target$classes)), 0)
 }
 
-score_rows.classes_target <- function(target, rows) mean(as.integer(rows$predicted) == rows$observed)
+response_spreads.classes_target <- function(target, fit) rep(1, length(target$classes))
+
+target_metrics.classes_target <- function(target) {
+  list(
+    accuracy = function(rows) mean_by(as.integer(rows$predicted) == rows$observed, rows$weights),
+    brier = brier_score, log_loss = log_loss, auc = area_under_curve
+  )
+}
 
 describe_errors.classes_target <- function(target, rows, detailed) {
   classes <- target$classes
-  counts <- tabulate(rows$observed, length(classes))
-  hits <- tabulate(rows$observed[rows$observed == as.integer(rows$predicted)], length(classes))
+  observed <- decode_predictions(target, rows$observed)
+  weights <- if (is.null(rows$weights)) rep(1, length(observed)) else rows$weights / max(rows$weights)
+  by_class <- function(values) c(tapply(values, observed, sum, default = 0), use.names = FALSE)
+  counts <- by_class(weights)
+  hits <- by_class(weights * (rows$observed == as.integer(rows$predicted)))
   found <- list(
     baseline = 1 - max(counts) / sum(counts), commonest = classes[[which.max(counts)]],
-    recall = stats::setNames(ifelse(counts > 0L, hits / counts, NA_real_), classes)
+    recall = stats::setNames(ifelse(counts > 0, hits / counts, NA_real_), classes),
+    brier = score_of(target, rows, "brier"), brier_baseline = 1 - sum((counts / sum(counts))^2)
   )
   if (detailed) {
-    found$confusion <- table(observed = decode_predictions(target, rows$observed), predicted = rows$predicted)
+    pairs <- list(observed = observed, predicted = rows$predicted)
+    found$confusion <- if (is.null(rows$weights)) table(pairs) else as.table(tapply(rows$weights, pairs, sum, default = 0))
   }
   found
 }
@@ -127,6 +141,9 @@ print_errors.classes_target <- function(target, found) {
   cat(
     "Out-of-bag error: ", format_share(found$oob_error), " (always guessing ",
     encodeString(found$commonest, quote = "\""), ": ", format_share(found$baseline), ")\n",
+    if (!is.null(found$brier)) {
+      c("  Brier score ", format(found$brier, digits = 3L), " (always giving the classes' shares: ", format(found$brier_baseline, digits = 3L), ")\n")
+    },
     "Recall by class", if (length(recall) > most) paste0(", the lowest ", most), ":\n",
     sep = ""
   )

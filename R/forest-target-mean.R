@@ -3,7 +3,7 @@
 target_traits.mean_target <- function(target) {
   list(
     code = 0L, outputs = 1L, storage = "double", columns = 1L, criteria = c("mse", "poisson"), node_size = 5L,
-    mtry_divisor = 3, features = c("quantiles", "quantize"), tree_bytes = 8,
+    mtry_divisor = 3, features = c("quantiles", "quantize"), tree_bytes = 8, losses = c(mse = 0L),
     holds = "numbers", title = "regression", error = "mean squared error"
   )
 }
@@ -34,22 +34,14 @@ finite_numbers <- function(y, label) {
   values
 }
 
-score_rows.mean_target <- function(target, rows) r_squared(rows$predicted, rows$observed)
+target_metrics.mean_target <- function(target) list(r2 = r_squared, rmse = root_mean_square_error, mae = mean_absolute_error)
 
-# Dividing by the largest deviation keeps the squares from overflowing or vanishing.
-r_squared <- function(predicted, observed) {
-  deviations <- observed - mean(observed)
-  unit <- max(abs(deviations))
-  if (unit == 0) {
-    return(as.double(all(predicted == observed)))
-  }
-  1 - sum(((predicted - observed) / unit)^2) / sum((deviations / unit)^2)
-}
+variance_by <- function(values, weights) mean_by((values - mean_by(values, weights))^2, weights)
 
 describe_errors.mean_target <- function(target, rows, detailed) {
   c(
-    list(baseline = mean((rows$observed - mean(rows$observed))^2), r_squared = score_of(target, rows)),
-    if (detailed) list(residuals = stats::quantile(rows$observed - rows$predicted))
+    list(baseline = variance_by(rows$observed, rows$weights), r_squared = score_of(target, rows)),
+    if (detailed) list(residuals = five_numbers(rows$observed - rows$predicted, rows$weights))
   )
 }
 

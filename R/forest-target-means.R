@@ -22,7 +22,7 @@ target_traits.means_target <- function(target) {
   count <- length(target$names)
   list(
     code = 2L, outputs = count, storage = "double", columns = count, criteria = "mse", node_size = 5L,
-    mtry_divisor = 3, features = character(), tree_bytes = 24 * count,
+    mtry_divisor = 3, features = character(), tree_bytes = 24 * count, losses = c(mse = 0L),
     holds = paste(count, "columns of numbers"), title = "regression of %s responses",
     error = "mean standardised squared error"
   )
@@ -159,26 +159,27 @@ plot.partial_dependence_by_response <- function(x, ...) {
   invisible(x)
 }
 
-# One response's part of the `rows` that are scored.
-rows_of_response <- function(j, rows) lapply(rows, function(values) values[, j])
-
-r_squared_by_response <- function(target, rows) {
-  each <- lapply(stats::setNames(seq_along(target$names), target$names), rows_of_response, rows)
-  vapply(each, score_of, 0, target = new_target("mean"))
+scores_by_response <- function(target, rows, metric) {
+  vapply(stats::setNames(seq_along(target$names), target$names), FUN.VALUE = 0, function(j) {
+    own <- list(predicted = rows$predicted[, j], observed = rows$observed[, j], weights = rows$weights)
+    score_of(new_target("mean"), own, metric)
+  })
 }
 
-score_rows.means_target <- function(target, rows) mean(r_squared_by_response(target, rows))
+target_metrics.means_target <- function(target) {
+  metrics <- stats::setNames(nm = names(target_metrics(new_target("mean"))))
+  lapply(metrics, function(metric) function(rows) mean(scores_by_response(target, rows, metric)))
+}
 
 describe_errors.means_target <- function(target, rows, detailed) {
-  residuals <- rows$observed - rows$predicted
   # A constant response has no error, whatever it is divided by.
   spreads <- replace(target$spreads, target$spreads == 0, target$powers[target$spreads == 0])
-  variances <- by_column(divide_columns(rows$observed, spreads), function(column) mean((column - mean(column))^2))
+  variances <- by_column(divide_columns(rows$observed, spreads), function(column) variance_by(column, rows$weights))
   found <- list(
-    baseline = mean(variances), r_squared = r_squared_by_response(target, rows),
-    rmse = sqrt(colMeans(divide_columns(residuals, spreads)^2)) * spreads
+    baseline = mean(variances), r_squared = scores_by_response(target, rows, "r2"),
+    rmse = scores_by_response(target, rows, "rmse")
   )
-  if (detailed) found$residuals <- t(apply(residuals, 2L, stats::quantile))
+  if (detailed) found$residuals <- t(apply(rows$observed - rows$predicted, 2L, five_numbers, rows$weights))
   found
 }
 

@@ -29,6 +29,7 @@ require_feature <- function(target, feature, what) {
 #   node_size, mtry_divisor  the default `min_node_size`, and what the default `mtry` divides the columns by
 #   features                 which of `target_features` it supports
 #   tree_bytes               the memory that `predict(type = "trees")` needs for each row and tree
+#   losses                   what `forest_importance(loss)` takes, the default first, with the library's numbers
 #   holds, title, error      words for the response, for the forest (with `%s` for `outputs`) and for `oob_error`
 target_traits <- function(target) UseMethod("target_traits")
 
@@ -69,12 +70,21 @@ decode_dependence <- function(target, means) UseMethod("decode_dependence")
 
 decode_dependence.forest_target <- function(target, means) list(prediction = means)
 
-out_of_bag_residuals <- function(target, fit) UseMethod("out_of_bag_residuals")
+# `predict(type)` gives the library's predictions for the rows of `y`.
+residuals_of <- function(target, y, predict) UseMethod("residuals_of")
 
-out_of_bag_residuals.forest_target <- function(target, fit) fit$y - decode_predictions(target, out_of_bag(fit))
+residuals_of.forest_target <- function(target, y, predict) y - decode_predictions(target, predict("response"))
 
-# What forest_score() gives. `rows` holds decoded predictions as `predicted`, and the rows of `y` as `observed`.
-score_rows <- function(target, rows) UseMethod("score_rows")
+# How far each output typically varies between the training rows, in the library's units.
+response_spreads <- function(target, fit) UseMethod("response_spreads")
+
+response_spreads.forest_target <- function(target, fit) {
+  y <- as.matrix(drop_rows(native_response(fit)$y, which(row_weights(fit) == 0)))
+  by_column(y, function(column) root_mean_square_error(list(predicted = mean(column), observed = column)))
+}
+
+# What forest_score() offers, the default first: functions of a result of rows_to_score().
+target_metrics <- function(target) UseMethod("target_metrics")
 
 # The parts of summary() that describe the out-of-bag `rows`. Without `detailed`, only those that print() shows.
 describe_errors <- function(target, rows, detailed) UseMethod("describe_errors")

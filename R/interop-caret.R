@@ -74,7 +74,8 @@ caret_out_of_bag <- function(x) {
 # The training response in the form of the predictions.
 observed_response <- function(fit) {
   fit <- read_forest(fit)
-  pad_rows(decode_predictions(fit$target, native_response(fit)$y), fit$omitted)
+  y <- source_response(fit)
+  pad_rows(if (is.null(fit$classes)) y else decode_predictions(fit$target, y), fit$omitted)
 }
 
 caret_importance <- function(object, ...) {

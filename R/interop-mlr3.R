@@ -5,12 +5,13 @@
 #'
 #' Their parameters are the arguments of [gpu_forest()], plus `mtry_ratio`,
 #' which gives `mtry` as a share of the features. `criterion` takes a name, not a
-#' function. Of several devices, the first predicts.
+#' function. `counts` and `clusters` take the name of a feature, which is then no
+#' predictor. Of several devices, the first predicts.
 #'
 #' They take every feature type, missing values and weights, and have
 #' `$importance()` (impurity) and `$oob_error()`. The measure `"oob_error"` needs
 #' no stored models. The classifier predicts `"response"` and `"prob"`; the
-#' regressor `"response"` and `"quantiles"`.
+#' regressor `"response"`, `"quantiles"` and `"se"`.
 #'
 #' @name zforest_mlr3
 #' @seealso [zforest_parsnip], [zforest_caret()]
@@ -42,7 +43,7 @@ mlr3_generator <- function(task_type) {
         super$initialize(
           id = paste0(task_type, ".zforest"),
           param_set = mlr3_parameters(classifies),
-          predict_types = c("response", if (classifies) "prob" else "quantiles"),
+          predict_types = c("response", if (classifies) "prob" else c("quantiles", "se")),
           feature_types = intersect(types, mlr3::mlr_reflections$task_feature_types),
           properties = c(
             "weights", "missings", "importance", "oob_error",
@@ -73,13 +74,15 @@ mlr3_parameters <- function(classifies) {
     trees = count(default = 500L),
     mtry = count(),
     mtry_ratio = paradox::p_dbl(0, 1, tags = "train"),
-    min_node_size = count(default = traits$node_size),
+    min_node_size = count(default = traits$node_size, special_vals = list("auto")),
     min_leaf_size = count(default = 1L),
     max_depth = count(default = Inf, special_vals = list(Inf)),
     max_leaves = count(default = Inf, special_vals = list(Inf)),
     replace = paradox::p_lgl(default = TRUE, tags = "train"),
     sample_fraction = paradox::p_dbl(0, 1, tags = "train"),
     criterion = paradox::p_fct(traits$criteria, tags = "train"),
+    counts = paradox::p_uty(tags = "train"),
+    clusters = paradox::p_uty(tags = "train"),
     seed = count(-Inf),
     device = paradox::p_uty(default = "auto", tags = c("train", "predict")),
     threads = paradox::p_int(1L, tags = c("train", "predict", "threads")),
@@ -120,6 +123,7 @@ mlr3_predict <- function(learner, task) {
   run <- function(...) do.call(stats::predict, c(list(learner$model, features, ...), values))
   switch(learner$predict_type,
     response = list(response = run()),
+    se = list(response = run(), se = run(type = "se")),
     prob = {
       prob <- run(type = "prob")
       list(prob = prob, response = colnames(prob)[max.col(prob, "first")])

@@ -34,7 +34,8 @@ check_number <- function(value, name = deparse(substitute(value)), min = 0, max 
 
 # As match.arg(): the whole of `choices` means the first, and a unique prefix is enough.
 check_choice <- function(value, choices, name = deparse(substitute(value))) {
-  if (identical(value, choices)) {
+  # A script may spell out the choices of an earlier version, which are the first of today's.
+  if (length(value) > 1L && identical(value, utils::head(choices, length(value)))) {
     return(choices[[1]])
   }
   found <- if (is.character(value) && length(value) == 1) pmatch(value, choices) else NA
@@ -79,12 +80,15 @@ argument_advice <- list(
     probability = "Every forest that classifies gives probabilities: use `predict(type = \"prob\")`.",
     importance = "Call `forest_importance()` on the fit.",
     oob_score = "Every fit holds its `oob_error`.",
+    keep.inbag = "Call `forest_inbag()` on the fit.",
+    proximity = "Call `forest_proximity()` on the fit.",
     warm_start = "Call `add_trees()` on the fit."
   ),
   probs = c(
     probability = "Use `type = \"prob\"`.",
     predict.all = "Use `type = \"trees\"`.",
-    nodes = "Use `type = \"leaf\"`."
+    nodes = "Use `type = \"leaf\"`.",
+    se.fit = "Use `type = \"se\"`."
   )
 )
 

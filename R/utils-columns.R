@@ -90,13 +90,17 @@ without_missing_codes <- function(column) {
   `oldClass<-`(values, oldClass(column))
 }
 
-# The values of a bit64 vector, which keeps each 64-bit integer in the bits of a double. Reading
-# the two halves here gives the same answer whether or not bit64 is loaded.
-integer64_to_double <- function(x) {
+# The low and high halves of a bit64 vector, which keeps each 64-bit integer in the bits of a double. Reading them here
+# gives the same answer whether or not bit64 is loaded.
+integer64_halves <- function(x) {
   bytes <- writeBin(as.vector(unclass(x)), raw(), endian = "little")
   halves <- as.double(readBin(bytes, "integer", 2 * length(x), endian = "little"))
   halves[is.na(halves)] <- -2^31
-  dim(halves) <- c(2L, length(x))
+  `dim<-`(halves, c(2L, length(x)))
+}
+
+integer64_to_double <- function(x) {
+  halves <- integer64_halves(x)
   values <- halves[2L, ] * 2^32 + halves[1L, ] %% 2^32
   values[halves[2L, ] == -2^31 & halves[1L, ] == 0] <- NA
   dim(values) <- dim(x)

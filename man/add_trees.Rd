@@ -17,7 +17,9 @@ add_trees(
   threads = getOption("zforest.threads"),
   progress = interactive(),
   gpu_trees = NULL,
-  across = NULL
+  across = NULL,
+  counts = NULL,
+  clusters = NULL
 )
 }
 \arguments{
@@ -31,7 +33,8 @@ add_trees(
 
 \item{y}{The response, if the forest was fitted without a formula. On the training data it may be left out.}
 
-\item{weights}{The weights of a new batch. On the training data, the fit's own are used.}
+\item{weights, counts, clusters}{Those of a new batch, as in \code{\link[=gpu_forest]{gpu_forest()}}. By default they come from the columns that
+the fit took them from, if the batch has those. On the training data, the fit's own are used.}
 
 \item{new_batch}{Whether \code{data} holds other rows.}
 
@@ -48,7 +51,8 @@ trees from one queue until none are left.}
 The larger forest.
 }
 \description{
-Adds trees to a forest, with the arguments that it was fitted with.
+Adds trees to a forest, with the arguments that it was fitted with. That includes a \code{min_node_size} that \code{"auto"}
+chose.
 }
 \details{
 On the training data, which is checked by a fingerprint, the result is the forest that growing all the trees at once

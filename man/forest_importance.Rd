@@ -13,7 +13,12 @@ forest_importance(
   y = NULL,
   device = getOption("zforest.device", "auto"),
   threads = getOption("zforest.threads"),
-  progress = interactive()
+  progress = interactive(),
+  loss = NULL,
+  groups = NULL,
+  se = FALSE,
+  newdata = NULL,
+  weights = NULL
 )
 
 \method{plot}{forest_importance}(x, n = 25, ...)
@@ -21,36 +26,66 @@ forest_importance(
 \arguments{
 \item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
 
-\item{type}{\code{"impurity"} or \code{"permutation"}.}
+\item{type}{\code{"impurity"} or \code{"permutation"}. The latter is the default with \code{loss}, \code{se} or \code{newdata}, and with both
+\code{groups} and \code{data}.}
 
-\item{data}{For \code{"permutation"}, the data that the forest was fitted on, in the same order.}
+\item{data}{For \code{"permutation"} out of bag, the data that the forest was fitted on, in the same order.}
 
 \item{...}{For \code{plot()}, graphical parameters.}
 
-\item{y}{The response after a fit without a formula. The fit remembers it, so it is only checked.}
+\item{y}{The response after a fit without a formula. That of \code{data} is only checked, since the fit remembers it.}
 
 \item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+
+\item{loss}{For classes, \code{"brier"}, \code{"log_loss"} or \code{"error"}, the misclassified share. For numbers, \code{"mse"}. With
+\code{newdata} the default is the last of these.}
+
+\item{groups}{A named list, each element the names of some predictors. The result then has a row for each group.
+Impurity importance adds up its predictors'.}
+
+\item{se}{Whether to add standard errors.}
+
+\item{newdata}{Rows that the forest has not seen, to measure on.}
+
+\item{weights}{The weights of those rows, as in \code{\link[=forest_score]{forest_score()}}.}
 
 \item{x}{A result of \code{forest_importance()}.}
 
 \item{n}{How many predictors to draw.}
 }
 \value{
-A data frame of \code{variable} and \code{importance}, the most important first.
+A data frame of \code{variable}, \code{importance} and perhaps \code{se}, the most important first. \code{plot()} draws two
+standard errors to each side.
 }
 \description{
 Ranks a forest's predictors, without fitting again.
 }
 \details{
-\code{"impurity"} is the fall in weighted impurity at a predictor's splits, averaged over the trees. It costs nothing,
-but flatters predictors with many distinct values.
+\code{"impurity"} is the fall in impurity at a predictor's splits, averaged over the trees. It costs nothing, but flatters
+predictors with many distinct values, above all factors with many levels.
 
-\code{"permutation"} is how much a tree's error on its out-of-bag rows rises when the predictor is shuffled among them:
-the misclassified share or the mean squared error, over all trees. It is near 0 for noise of any kind. The shuffles
-follow from the fit's seed, so the result is always the same.
+\code{"permutation"} is how much an error rises when the predictor is shuffled among the rows. It is near 0 for noise of
+any kind. The shuffles follow from the fit's seed, so the result is always the same. There are two forms:
+\itemize{
+\item By default, the error is each \emph{tree's} on its out-of-bag rows: the misclassified share or the mean squared error.
+\item With \code{loss} or \code{newdata}, it is the \emph{forest's}, out of bag or on the new rows. A table of up to 10,000 rows is
+shuffled several times, at most 20.
+}
+
+Rows count as in \code{\link[=forest_score]{forest_score()}}. With unequal weights or with clusters, a row does not swap its values but borrows
+them from any row, picked by weight.
+
+Predictors that say the same stand in for each other, so each looks weak alone. Shuffle them as one of the \code{groups}.
+
+\code{se} is the standard error over rows, or over clusters if the fit has them, from 101 folds. It describes the
+importance in this forest, and leaves out that other training rows would give another forest.
 }
 \examples{
 fit <- gpu_forest(mpg ~ ., mtcars, seed = 1)
 forest_importance(fit)
-plot(forest_importance(fit, "permutation", mtcars))
+plot(forest_importance(fit, "permutation", mtcars, se = TRUE))
+
+flowers <- gpu_forest(Species ~ ., iris[c(TRUE, FALSE), ], seed = 1)
+parts <- list(sepal = c("Sepal.Length", "Sepal.Width"), petal = c("Petal.Length", "Petal.Width"))
+forest_importance(flowers, newdata = iris[c(FALSE, TRUE), ], loss = "brier", groups = parts)
 }

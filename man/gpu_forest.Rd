@@ -29,7 +29,9 @@ gpu_forest(
   threads = getOption("zforest.threads"),
   progress = interactive(),
   gpu_trees = NULL,
-  across = NULL
+  across = NULL,
+  counts = NULL,
+  clusters = NULL
 )
 }
 \arguments{

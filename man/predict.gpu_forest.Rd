@@ -2,32 +2,21 @@
 % Please edit documentation in R/forest-predict.R
 \name{predict.gpu_forest}
 \alias{predict.gpu_forest}
-\alias{forest_score}
 \title{Predict with a forest}
 \usage{
 \method{predict}{gpu_forest}(
   object,
   newdata,
-  type = c("response", "prob", "quantile", "leaf", "trees"),
+  type = c("response", "prob", "quantile", "leaf", "trees", "se"),
   probs = c(0.1, 0.5, 0.9),
   ...,
   device = getOption("zforest.device", "auto"),
   threads = getOption("zforest.threads"),
   progress = interactive()
 )
-
-forest_score(
-  fit,
-  newdata,
-  ...,
-  y = NULL,
-  device = getOption("zforest.device", "auto"),
-  threads = getOption("zforest.threads"),
-  progress = interactive()
-)
 }
 \arguments{
-\item{object, fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
+\item{object}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
 
 \item{newdata}{A data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}. Without it, \code{predict()} gives out-of-bag results for the
 training rows, \code{NA} where every tree drew the row.}
@@ -39,6 +28,7 @@ training rows, \code{NA} where every tree drew the row.}
 \item \code{"quantile"}: a matrix with a column for each of \code{probs}. The fit needs \code{quantiles = TRUE}.
 \item \code{"leaf"}: a matrix with a column for each tree, holding the leaf's \code{node} in \code{\link[=forest_tree]{forest_tree()}}.
 \item \code{"trees"}: a matrix with a column for each tree, holding its own class, as text, or its mean.
+\item \code{"se"}: the standard errors of a numeric \code{"response"}, or of \code{"prob"}, in the same shape.
 }}
 
 \item{probs}{Probabilities from 0 to 1, for quantiles.}
@@ -46,15 +36,12 @@ training rows, \code{NA} where every tree drew the row.}
 \item{...}{Must be empty. Arguments after it go by name.}
 
 \item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
-
-\item{y}{The response, if the forest was fitted without a formula.}
 }
 \value{
-\code{predict()}: see \code{type}. \code{forest_score()}: the accuracy or R squared over the rows that have a response. A
-constant response has R squared 1 if it is predicted exactly, and otherwise 0.
+See \code{type}.
 }
 \description{
-\code{predict()} gives one result for each row of \code{newdata}, and \code{forest_score()} says how good the results are.
+Gives one result for each row of \code{newdata}. \code{\link[=forest_score]{forest_score()}} says how good the results are.
 }
 \details{
 Columns and factor levels are matched by name, so their order does not matter, text may stand for a factor, and
@@ -67,13 +54,24 @@ weighted by its share of the leaves that the row reaches (Meinshausen 2006).
 
 A GPU keeps its copy of the forest between calls. To keep the rows there too, use \code{\link[=gpu_data]{gpu_data()}}.
 }
+\section{Standard errors}{
+
+\code{type = "se"} says how much a prediction would vary if the forest were fitted to other training rows, or to other
+clusters. It leaves out the forest's bias, and the noise in a new response: for that, use quantiles.
+
+It needs many trees: at least 500, and as many as there are training rows. With too few it warns, and says
+how many would do. The rows of one call are calibrated together, so a row's value depends a little on the others, and
+more when the trees are few. \link{forest_algorithm} has the method. The time grows as the new rows times the training
+rows times the trees.
+}
+
 \examples{
 train <- mtcars[-(1:6), ]
 test <- mtcars[1:6, ]
 fit <- gpu_forest(mpg ~ ., train, quantiles = TRUE, seed = 1)
 predict(fit, test)
 predict(fit, test, type = "quantile", probs = c(0.05, 0.95))
-forest_score(fit, test)
+predict(fit, test, type = "se")
 }
 \references{
 Meinshausen, N. (2006). Quantile regression forests. \emph{Journal of Machine Learning Research} 7, 983-999.

@@ -8,33 +8,40 @@
 select_features(
   x,
   y,
-  n,
+  n = NULL,
   ...,
   trees = 200,
   mtry = NULL,
   seed = NULL,
   device = getOption("zforest.device", "auto"),
   threads = getOption("zforest.threads"),
-  progress = interactive()
+  progress = interactive(),
+  formula,
+  data,
+  weights = NULL,
+  counts = NULL,
+  clusters = NULL
 )
 
 \method{predict}{select_features}(object, newdata, ...)
 }
 \arguments{
-\item{x, y}{The predictors and the response, as for \code{\link[=gpu_forest]{gpu_forest()}}.}
+\item{x, y, formula, data}{The predictors and the response, or a formula and its data, as for \code{\link[=gpu_forest]{gpu_forest()}}.}
 
-\item{n}{How many columns to keep.}
+\item{n}{How many columns to keep. By default, those that beat their shuffled copies.}
 
-\item{...}{Other arguments of \code{\link[=gpu_forest]{gpu_forest()}}, such as \code{na}, \code{weights} or \code{balance}.}
+\item{...}{Other arguments of \code{\link[=gpu_forest]{gpu_forest()}}, such as \code{na} or \code{balance}.}
 
 \item{trees}{The number of trees in each round.}
 
-\item{mtry}{As in \code{\link[=gpu_forest]{gpu_forest()}}, but by default a third of the columns that are left.}
+\item{mtry}{As in \code{\link[=gpu_forest]{gpu_forest()}}, but by default a third of the columns in the round.}
 
 \item{seed}{A whole number, by default drawn from R's generator. Within a version of the package, a seed gives the
 same forest on every device.}
 
 \item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+
+\item{weights}{One weight for each row. Weights multiply impurity and leaf sums. Rows of weight 0 are never drawn.}
 
 \item{object}{A result of \code{select_features()}.}
 
@@ -43,21 +50,35 @@ same forest on every device.}
 \value{
 \code{select_features()}: a list of class \code{select_features} with \code{selected}, the columns' names from the most
 important, and their \code{importance}. For a numeric response that is in its units squared, and so may round to 0 or
-\code{Inf} without harm to the choice. \code{predict()}: a copy of those columns of \code{newdata}, as they were given.
+\code{Inf} without harm to the choice. Without \code{n} it also has \code{tests}, a data frame of every \code{variable}, its
+\code{importance} and its \code{p_value}.
+
+\code{predict()}: a copy of those columns of \code{newdata}, as they were given. A formula's terms are computed.
 }
 \description{
-Chooses \code{n} columns by growing forests on the device. \code{predict()} selects them from other data.
+Chooses columns by growing forests on the device: those that matter, or the best \code{n}. \code{predict()} selects them from
+other data. To judge a model built on the selection, use rows that took no part in it.
 }
 \details{
-Each round grows a forest and drops the half of the columns with the lowest out-of-bag permutation importance, until
-\code{n} are left. Columns that matter only together, like an exclusive-or pair, gain as the noise thins out. To judge a
-model built on the selection, use rows that took no part in it.
+\strong{Without \code{n}}, forests grow on the columns and on freshly shuffled copies of them, which cannot matter. A column's
+score is its out-of-bag permutation importance over its standard error, averaged over the forests. Its p-value is the
+share of the copies that score as much, with an exponential tail beyond their top tenth. While over 10 columns are
+left, up to three screens of 3 forests drop those with a p-value of 0.3 or more. Then 12 forests test the rest.
+
+The p-values are adjusted for all the columns by Holm's method, and those under 0.05 stay, also where two columns say
+the same. The test is cautious, since an average varies less than the single copies that it is compared with.
+
+\strong{With \code{n}}, each round grows a forest and drops the half of the columns with the lowest out-of-bag permutation
+importance, until \code{n} are left. Columns that matter only together, like an exclusive-or pair, gain as the noise thins
+out.
 }
 \examples{
 set.seed(1)
-x <- as.data.frame(matrix(runif(500 * 12), ncol = 12))
+x <- as.data.frame(matrix(runif(300 * 8), ncol = 8))
 y <- xor(x$V3 > 0.5, x$V7 > 0.5)
 chosen <- select_features(x, y, 2)
 chosen
 head(predict(chosen, x))
+
+select_features(mpg ~ ., cbind(mtcars, noise = runif(32)))$tests
 }

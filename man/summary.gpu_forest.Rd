@@ -35,21 +35,25 @@
 }
 \value{
 \code{summary()}: a list with \code{oob_error}, \code{baseline}, \code{leaves} (for each tree) and \code{importance}, and either
-\code{confusion} and \code{recall} or \code{r_squared} and \code{residuals}.
+\code{confusion}, \code{recall} and \code{brier} or \code{r_squared} and \code{residuals}.
 
 \code{plot()}: a data frame of \code{trees} and \code{error}, invisibly.
 
 \code{fitted()}: the out-of-bag predictions. \code{residuals()}: the response less those, or for classes 1 less the
 out-of-bag probability of the true class. Both are \code{NA} for omitted rows and for rows that every tree drew.
 
-\code{nobs()}: the number of rows fitted. \code{update()}: a new forest.
+\code{nobs()}: the number of rows fitted, by their \code{counts}. \code{update()}: a new forest.
 }
 \description{
-\code{print()} shows the out-of-bag error beside that of always guessing the commonest class or the mean, and the recall
-of each class. \code{summary()} adds the sizes of the trees, the confusion matrix or the spread of the residuals, and the
-most important predictors. \code{plot()} shows whether more trees would help.
+\code{print()} shows the out-of-bag error beside that of always guessing the commonest class or the mean, and for classes
+the Brier score and each one's recall. \code{summary()} adds the sizes of the trees, the confusion matrix or the spread of
+the residuals, and the most important predictors. \code{plot()} shows whether more trees would help. All of them weigh
+the rows as the fit does.
 }
 \details{
+\code{summary()} warns if a factor of over 50 levels is in the upper half by impurity importance, which flatters such
+factors: see \code{\link[=forest_importance]{forest_importance()}}.
+
 \code{plot()} follows the out-of-bag error of at most 2,048 evenly spaced training rows. For a larger table its curve
 therefore ends near \code{oob_error}, which is the dashed line, rather than on it.
 }

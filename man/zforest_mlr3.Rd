@@ -10,12 +10,13 @@ mlr3's dictionary.
 \details{
 Their parameters are the arguments of \code{\link[=gpu_forest]{gpu_forest()}}, plus \code{mtry_ratio},
 which gives \code{mtry} as a share of the features. \code{criterion} takes a name, not a
-function. Of several devices, the first predicts.
+function. \code{counts} and \code{clusters} take the name of a feature, which is then no
+predictor. Of several devices, the first predicts.
 
 They take every feature type, missing values and weights, and have
 \verb{$importance()} (impurity) and \verb{$oob_error()}. The measure \code{"oob_error"} needs
 no stored models. The classifier predicts \code{"response"} and \code{"prob"}; the
-regressor \code{"response"} and \code{"quantiles"}.
+regressor \code{"response"}, \code{"quantiles"} and \code{"se"}.
 }
 \examples{
 \dontshow{if (requireNamespace("mlr3", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

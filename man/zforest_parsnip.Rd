@@ -2,15 +2,26 @@
 % Please edit documentation in R/interop-parsnip.R
 \name{zforest_parsnip}
 \alias{zforest_parsnip}
+\alias{zforest_parsnip_fit}
 \title{Forests in tidymodels}
+\usage{
+zforest_parsnip_fit(x, y, weights = NULL, ...)
+}
+\arguments{
+\item{x, y, weights, ...}{What parsnip passes to \code{zforest_parsnip_fit()}, which is only for it to call.}
+}
 \description{
 Loading zforest adds the engine \code{"zforest"} to \code{parsnip::rand_forest()}, for
 classification, regression and quantile regression.
 }
 \details{
-\code{mtry} and \code{trees} keep their names, and \code{min_n} is \code{min_node_size}. Case
-weights become \code{weights}. Give any other argument of \code{\link[=gpu_forest]{gpu_forest()}} to
-\code{set_engine()}. Factors and missing predictors need no recipe steps.
+\code{mtry} and \code{trees} keep their names, and \code{min_n} is \code{min_node_size}. Importance weights become \code{weights}, and
+frequency weights \code{counts}. Give any other argument of \code{\link[=gpu_forest]{gpu_forest()}} to \code{set_engine()}. Of those, \code{min_leaf_size},
+\code{max_depth}, \code{max_leaves} and \code{sample_fraction} have ranges for \code{tune()}. Factors and missing predictors need no
+recipe steps.
+
+\code{predict(type = "conf_int")} gives normal intervals from the standard errors of \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, cut to 0 and 1
+for probabilities.
 }
 \examples{
 \dontshow{if (requireNamespace("parsnip", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

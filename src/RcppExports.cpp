@@ -42,15 +42,43 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_fit_forest
-Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_fit_forest(SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
+Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, bool tunes, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_fit_forest(SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP tunesSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< bool >::type tunes(tunesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fit_forest(table, response, options, tunes, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_try_sizes
+Rcpp::List cpp_try_sizes(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_try_sizes(SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_fit_forest(table, response, options, settings));
+    rcpp_result_gen = Rcpp::wrap(cpp_try_sizes(table, response, options, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_choose_size
+Rcpp::List cpp_choose_size(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, const Rcpp::List& trial, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_choose_size(SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP trialSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type trial(trialSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_choose_size(table, response, options, trial, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -157,6 +185,67 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_jackknife
+Rcpp::List cpp_jackknife(const Rcpp::List& model, const Rcpp::List& table, const Rcpp::List& response, int training_rows, const Rcpp::List& options, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_jackknife(SEXP modelSEXP, SEXP tableSEXP, SEXP responseSEXP, SEXP training_rowsSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< int >::type training_rows(training_rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_jackknife(model, table, response, training_rows, options, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_inbag
+Rcpp::RObject cpp_inbag(const Rcpp::List& response, const Rcpp::List& options, int trees, const Rcpp::IntegerVector& rows, int sources, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_inbag(SEXP responseSEXP, SEXP optionsSEXP, SEXP treesSEXP, SEXP rowsSEXP, SEXP sourcesSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< int >::type trees(treesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< int >::type sources(sourcesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_inbag(response, options, trees, rows, sources, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_row_weights
+Rcpp::List cpp_row_weights(const Rcpp::List& model, const Rcpp::List& training, const Rcpp::List& queries, bool out_of_bag, const Rcpp::List& response, const Rcpp::List& options, const Rcpp::IntegerVector& rows, int sources, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_row_weights(SEXP modelSEXP, SEXP trainingSEXP, SEXP queriesSEXP, SEXP out_of_bagSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP rowsSEXP, SEXP sourcesSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type training(trainingSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type queries(queriesSEXP);
+    Rcpp::traits::input_parameter< bool >::type out_of_bag(out_of_bagSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< int >::type sources(sourcesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_row_weights(model, training, queries, out_of_bag, response, options, rows, sources, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_proximities
+Rcpp::List cpp_proximities(const Rcpp::List& model, const Rcpp::List& table, int k, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_proximities(SEXP modelSEXP, SEXP tableSEXP, SEXP kSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_proximities(model, table, k, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_predict_forest
 Rcpp::RObject cpp_predict_forest(const Rcpp::List& model, const Rcpp::List& table, const std::string& type, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_predict_forest(SEXP modelSEXP, SEXP tableSEXP, SEXP typeSEXP, SEXP settingsSEXP) {
@@ -198,16 +287,18 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_permutation_importance
-std::vector<double> cpp_permutation_importance(const Rcpp::List& model, const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_permutation_importance(SEXP modelSEXP, SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
+Rcpp::List cpp_permutation_importance(const Rcpp::List& model, const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, const Rcpp::List& shuffling, int loss, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_permutation_importance(SEXP modelSEXP, SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP shufflingSEXP, SEXP lossSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type response(responseSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type shuffling(shufflingSEXP);
+    Rcpp::traits::input_parameter< int >::type loss(lossSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_permutation_importance(model, table, response, options, settings));
+    rcpp_result_gen = Rcpp::wrap(cpp_permutation_importance(model, table, response, options, shuffling, loss, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -633,7 +724,9 @@ END_RCPP
 static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_catalogue", (DL_FUNC) &_zforest_cpp_catalogue, 5},
     {"_zforest_cpp_catalogue_across", (DL_FUNC) &_zforest_cpp_catalogue_across, 7},
-    {"_zforest_cpp_fit_forest", (DL_FUNC) &_zforest_cpp_fit_forest, 4},
+    {"_zforest_cpp_fit_forest", (DL_FUNC) &_zforest_cpp_fit_forest, 5},
+    {"_zforest_cpp_try_sizes", (DL_FUNC) &_zforest_cpp_try_sizes, 4},
+    {"_zforest_cpp_choose_size", (DL_FUNC) &_zforest_cpp_choose_size, 5},
     {"_zforest_cpp_prepare_table", (DL_FUNC) &_zforest_cpp_prepare_table, 2},
     {"_zforest_cpp_fingerprint", (DL_FUNC) &_zforest_cpp_fingerprint, 2},
     {"_zforest_cpp_out_of_bag", (DL_FUNC) &_zforest_cpp_out_of_bag, 4},
@@ -642,10 +735,14 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_recover_draws", (DL_FUNC) &_zforest_cpp_recover_draws, 5},
     {"_zforest_cpp_leaf_lists", (DL_FUNC) &_zforest_cpp_leaf_lists, 4},
     {"_zforest_cpp_out_of_bag_quantiles", (DL_FUNC) &_zforest_cpp_out_of_bag_quantiles, 6},
+    {"_zforest_cpp_jackknife", (DL_FUNC) &_zforest_cpp_jackknife, 6},
+    {"_zforest_cpp_inbag", (DL_FUNC) &_zforest_cpp_inbag, 6},
+    {"_zforest_cpp_row_weights", (DL_FUNC) &_zforest_cpp_row_weights, 9},
+    {"_zforest_cpp_proximities", (DL_FUNC) &_zforest_cpp_proximities, 4},
     {"_zforest_cpp_predict_forest", (DL_FUNC) &_zforest_cpp_predict_forest, 4},
     {"_zforest_cpp_predict_quantiles", (DL_FUNC) &_zforest_cpp_predict_quantiles, 4},
     {"_zforest_cpp_partial_dependence", (DL_FUNC) &_zforest_cpp_partial_dependence, 5},
-    {"_zforest_cpp_permutation_importance", (DL_FUNC) &_zforest_cpp_permutation_importance, 5},
+    {"_zforest_cpp_permutation_importance", (DL_FUNC) &_zforest_cpp_permutation_importance, 7},
     {"_zforest_cpp_column_moments", (DL_FUNC) &_zforest_cpp_column_moments, 2},
     {"_zforest_cpp_quantize_forest", (DL_FUNC) &_zforest_cpp_quantize_forest, 2},
     {"_zforest_cpp_leaf_counts", (DL_FUNC) &_zforest_cpp_leaf_counts, 1},

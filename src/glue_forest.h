@@ -2,7 +2,7 @@
 // lengths are checked.
 #pragma once
 
-#include "forest/grow/options.h"
+#include "forest/grow/bag.h"
 #include "forest/predict/prediction.h"
 #include "forest/predict/quantiles.h"
 #include "glue.h"
@@ -59,7 +59,10 @@ forest::Response response_of(const Rcpp::List& response, size_t rows);
 // Also checks that the response is of the forest's kind.
 forest::Response response_of(const Rcpp::List& response, size_t rows, const forest::Shape& shape);
 
-forest::Sampling sampling_of(const Rcpp::List& options);
+// The clusters and the rule for weights come with the response.
+forest::Sampling sampling_of(const Rcpp::List& response, size_t rows, const Rcpp::List& options);
+forest::Bags bags_of(const Rcpp::List& response, size_t rows, const Rcpp::List& options);
+
 forest::QuantileSource quantile_source(const Rcpp::List& model);
 
 // A vector for the predictions of `rows` rows, and `out` set to fill it. `type` is a type of predict().

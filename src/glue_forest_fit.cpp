@@ -13,9 +13,9 @@ namespace api = zf::api;
 namespace forest = zf::forest;
 namespace glue = zf::glue;
 
-forest::GrowthOptions growth_options(const Rcpp::List& options) {
+forest::GrowthOptions growth_options(const Rcpp::List& response, size_t rows, const Rcpp::List& options) {
   forest::GrowthOptions growth;
-  growth.sampling = glue::sampling_of(options);
+  growth.sampling = glue::sampling_of(response, rows, options);
   growth.first_tree = Rcpp::as<int>(options["first_tree"]);
   growth.trees = Rcpp::as<int>(options["trees"]);
   growth.mtry = options["mtry"];
@@ -33,6 +33,19 @@ api::Sharing sharing_of(const Rcpp::List& settings) {
   if (Rf_xlength(settings["devices"]) > 1) sharing.devices = Rcpp::as<std::vector<int>>(settings["devices"]);
   if (!Rf_isNull(settings["gpu_trees"])) sharing.gpu_trees = Rcpp::as<int>(settings["gpu_trees"]);
   return sharing;
+}
+
+void require_trial_memory(size_t votes_per_size) {
+  glue::require_host_memory(8.0 * forest::kSizes * static_cast<double>(votes_per_size),
+                            "`min_node_size = \"auto\"` keeps out-of-bag votes for each of eight sizes.");
+}
+
+Rcpp::List describe(const forest::SizeChoice& choice) {
+  std::vector<int> sizes(forest::kSizes);
+  for (uint32_t index = 0; index < forest::kSizes; ++index) sizes[index] = static_cast<int>(forest::trial_size(index));
+  return Rcpp::List::create(Rcpp::Named("min_node_size") = sizes,
+                            Rcpp::Named("loss") = std::vector<double>(choice.losses.begin(), choice.losses.end()),
+                            Rcpp::Named("best") = sizes[choice.best]);
 }
 
 // The rows from 1, by ascending response.
@@ -54,13 +67,14 @@ struct Votes {
 
 }  // namespace
 
+// With `tunes`, the trees have the node size that wins a trial on one device, and `tuning` describes it.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options,
+Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, bool tunes,
                           const Rcpp::List& settings) {
   glue::Run run(settings);
   const glue::TableView view(table);
   const forest::Response observed = glue::response_of(response, view.rows());
-  const forest::GrowthOptions growth = growth_options(options);
+  const forest::GrowthOptions growth = growth_options(response, view.rows(), options);
   const Rcpp::RObject votes =
       glue::allocate(REALSXP, view.rows() * forest::vote_width(observed.target, observed.outputs));
   const Rcpp::RObject voters = glue::allocate(INTSXP, view.rows());
@@ -71,12 +85,45 @@ Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, c
     trees = glue::allocate(RAWSXP, bytes);
     return glue::writable<uint8_t>(trees).data();
   };
-  api::fit_forest(run, view.table(), view.key(), observed, growth,
-                  {allocate_forest, glue::writable<double>(votes), glue::writable<int32_t>(voters),
-                   glue::writable<double>(importance), glue::writable<int32_t>(trace)},
-                  sharing_of(settings));
+  const forest::FitOutput output{allocate_forest, glue::writable<double>(votes), glue::writable<int32_t>(voters),
+                                 glue::writable<double>(importance), glue::writable<int32_t>(trace)};
+  Rcpp::RObject tuning;
+  if (tunes) {
+    require_trial_memory(output.oob_votes.size());
+    tuning = describe(api::fit_best_size(run, view.table(), view.key(), observed, growth, output));
+  } else {
+    api::fit_forest(run, view.table(), view.key(), observed, growth, output, sharing_of(settings));
+  }
   return Rcpp::List::create(Rcpp::Named("forest") = trees, Rcpp::Named("votes") = votes, Rcpp::Named("voters") = voters,
-                            Rcpp::Named("importance") = importance, Rcpp::Named("trace") = trace);
+                            Rcpp::Named("importance") = importance, Rcpp::Named("trace") = trace,
+                            Rcpp::Named("tuning") = tuning);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_try_sizes(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options,
+                         const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const glue::TableView view(table);
+  const forest::Response observed = glue::response_of(response, view.rows());
+  const size_t each = view.rows() * forest::vote_width(observed.target, observed.outputs);
+  require_trial_memory(each);
+  const Rcpp::RObject votes = glue::allocate(REALSXP, forest::kSizes * each);
+  const Rcpp::RObject voters = glue::allocate(INTSXP, view.rows());
+  api::try_sizes(run, view.table(), view.key(), observed, growth_options(response, view.rows(), options),
+                 {glue::writable<double>(votes), glue::writable<int32_t>(voters), {}}, sharing_of(settings));
+  return Rcpp::List::create(Rcpp::Named("votes") = votes, Rcpp::Named("voters") = voters);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_choose_size(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options,
+                           const Rcpp::List& trial, const Rcpp::List& settings) {
+  glue::Run run(settings);
+  const glue::TableView view(table);
+  const forest::Response observed = glue::response_of(response, view.rows());
+  const forest::Plan plan(run, view.table(), observed, growth_options(response, view.rows(), options));
+  const size_t votes = forest::kSizes * view.rows() * forest::vote_width(observed.target, observed.outputs);
+  return describe(forest::choose_size(run, plan, observed, glue::cells_of<double>(trial, "votes", votes),
+                                      glue::cells_of<int32_t>(trial, "voters", view.rows())));
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -135,7 +182,7 @@ Rcpp::RObject cpp_recover_draws(const Rcpp::List& model, const Rcpp::List& table
                                 const Rcpp::List& options, const Rcpp::List& settings) {
   glue::Run run(settings);
   const glue::TableView view(table);
-  const forest::Bags bags(glue::response_of(response, view.rows()), glue::sampling_of(options));
+  const forest::Bags bags = glue::bags_of(response, view.rows(), options);
   return glue::raw_vector(forest::recover_draws(run, glue::open_forest(model, view), view.table(), bags));
 }
 
@@ -145,9 +192,7 @@ Rcpp::List cpp_leaf_lists(const Rcpp::List& model, const Rcpp::List& table, cons
   glue::Run run(settings);
   const glue::TableView view(table);
   const forest::StoredForest stored = glue::open_forest(model, view);
-  size_t leaves = 0;
-  for (uint32_t tree = 0; tree < stored.shape().trees; ++tree) leaves += size_t{stored.splits(tree)} + 1;
-  const Rcpp::RObject ends = glue::allocate(INTSXP, leaves);
+  const Rcpp::RObject ends = glue::allocate(INTSXP, stored.leaves());
   const Rcpp::RObject members = glue::allocate(INTSXP, view.rows() * stored.shape().trees);
   const zf::Span<uint32_t> cells = glue::writable<uint32_t>(members);
   api::predict_forest(run, stored, view.table(), view.key(), {forest::Wanted::leaves, cells.data(), view.rows()});
@@ -166,7 +211,7 @@ Rcpp::RObject cpp_out_of_bag_quantiles(const Rcpp::List& model, const Rcpp::List
   const size_t rows = source.responses.size();
   Rcpp::RObject result = glue::allocate(REALSXP, rows * probs.size());
   api::out_of_bag_quantiles(run, glue::open_forest(model), glue::response_of(response, rows),
-                            glue::sampling_of(options), order_of(order, rows),
+                            glue::sampling_of(response, rows, options), order_of(order, rows),
                             {source, probs, glue::writable<double>(result).data()});
   return result;
 }

@@ -1,4 +1,5 @@
 // Predicting with a stored forest, and looking into it.
+#include "api/forest_importance.h"
 #include "api/forest_use.h"
 #include "forest/model/quantize.h"
 #include "glue_forest.h"
@@ -38,16 +39,27 @@ std::vector<double> cpp_partial_dependence(const Rcpp::List& model, const Rcpp::
   return api::partial_dependence(run, glue::open_forest(model, view), view.table(), column - 1, grid);
 }
 
+// `loss` is a forest::Loss, or negative for the loss of single trees. Groups and folds count from 0.
 // [[Rcpp::export(rng = false)]]
-std::vector<double> cpp_permutation_importance(const Rcpp::List& model, const Rcpp::List& table,
-                                               const Rcpp::List& response, const Rcpp::List& options,
-                                               const Rcpp::List& settings) {
+Rcpp::List cpp_permutation_importance(const Rcpp::List& model, const Rcpp::List& table, const Rcpp::List& response,
+                                      const Rcpp::List& options, const Rcpp::List& shuffling, int loss,
+                                      const Rcpp::List& settings) {
   glue::Run run(settings);
   const glue::TableView view(table);
   const forest::StoredForest stored = glue::open_forest(model, view);
-  return api::permutation_importance(run, stored, view.table(), view.key(),
-                                     glue::response_of(response, view.rows(), stored.shape()),
-                                     glue::sampling_of(options));
+  const forest::Response observed = glue::response_of(response, view.rows(), stored.shape());
+  const forest::Sampling sampling = glue::sampling_of(response, view.rows(), options);
+  const auto unless_null = [&](const char* name, size_t length) { return Rf_isNull(shuffling[name]) ? 0 : length; };
+  const api::Shuffling how{
+      glue::cells_of<uint32_t>(shuffling, "groups", unless_null("groups", view.columns())),
+      glue::cells_of<double>(shuffling, "weights", unless_null("weights", view.rows())),
+      glue::cells_of<int32_t>(shuffling, "voters", loss < 0 ? view.rows() : unless_null("voters", view.rows())),
+      glue::cells_of<uint32_t>(shuffling, "folds", unless_null("folds", view.rows()))};
+  const api::Importance found =
+      loss < 0 ? api::permutation_importance(run, stored, view.table(), view.key(), observed, sampling, how)
+               : api::reliance(run, stored, view.table(), view.key(), observed, sampling, how,
+                               static_cast<forest::Loss>(loss));
+  return Rcpp::List::create(Rcpp::Named("importance") = found.means, Rcpp::Named("se") = found.errors);
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -71,6 +71,10 @@ forest::Response response_of(const Rcpp::List& response, size_t rows) {
   if (!Rf_isNull(response["weights"])) view.weights = cells_of<double>(response, "weights", rows);
   const auto is_label = [&](int32_t label) { return label >= 1 && static_cast<uint32_t>(label) <= view.outputs; };
   if (!std::all_of(view.labels.begin(), view.labels.end(), is_label)) forest::throw_damaged("a class is unknown");
+  const auto is_weight = [](double weight) { return weight >= 0 && weight < kInfinity; };
+  if (!std::all_of(view.weights.begin(), view.weights.end(), is_weight)) {
+    throw InputError("`weights` must be finite and not negative.");
+  }
   return view;
 }
 
@@ -80,11 +84,24 @@ forest::Response response_of(const Rcpp::List& response, size_t rows, const fore
   return view;
 }
 
-forest::Sampling sampling_of(const Rcpp::List& options) {
+forest::Sampling sampling_of(const Rcpp::List& response, size_t rows, const Rcpp::List& options) {
   const double seed = options["seed"];
   const double fraction = options["sample_fraction"];
   if (!(fabs(seed) <= 0x1p53 && fraction > 0 && fraction <= 1)) forest::throw_damaged("its options are impossible");
-  return {static_cast<uint64_t>(static_cast<int64_t>(seed)), options["replace"], fraction, options["balance"]};
+  const Span<const int32_t> clusters =
+      cells_of<int32_t>(response, "clusters", Rf_isNull(response["clusters"]) ? 0 : rows);
+  const auto is_cluster = [&](int32_t cluster) { return cluster >= 1 && static_cast<size_t>(cluster) <= rows; };
+  if (!std::all_of(clusters.begin(), clusters.end(), is_cluster)) forest::throw_damaged("a cluster is unknown");
+  return {static_cast<uint64_t>(static_cast<int64_t>(seed)),
+          options["replace"],
+          fraction,
+          options["balance"],
+          response["draws_by_weight"],
+          clusters};
+}
+
+forest::Bags bags_of(const Rcpp::List& response, size_t rows, const Rcpp::List& options) {
+  return {response_of(response, rows), sampling_of(response, rows, options)};
 }
 
 forest::QuantileSource quantile_source(const Rcpp::List& model) {

@@ -4,6 +4,7 @@
 #   Rscript tools/small-cases.R [PART PARTS]     With those, only every PARTS-th case, from the PART-th.
 library(zforest)
 set.seed(1)
+is_emulated <- "CUDA emulator" %in% zforest_devices()$name
 
 x <- matrix(runif(3 * 1500), ncol = 3)
 x[1:200, ] <- 0.5
@@ -22,6 +23,8 @@ tall <- data.frame(a = runif(5000), b = sample(0:1, 5000, TRUE), c = factor(samp
 tall$d <- ifelse(runif(5000) < 0.1, NA, rnorm(5000))
 signal <- 5 * tall$a + tall$b + rnorm(5000)
 table <- tall[1:600, ]
+# Draws cannot express the first weight, so these reach the kernels that weigh rows.
+heavy <- c(50, 1 + tall$a[-1])
 amount <- signal[1:600]
 kind <- cut(amount, 3)
 grow <- function(y, ...) gpu_forest(table, y, trees = 2, seed = 1, ...)
@@ -33,6 +36,7 @@ coin <- runif(3.4e6)
 grow_huge <- function(y) gpu_forest(huge, y, trees = 1, sample_fraction = 1e-3, max_depth = 3, seed = 1)$forest
 numbers <- grow(amount, quantiles = TRUE, weights = table$a, device = "cpu")
 classes <- grow(kind, min_leaf_size = 5, device = "cpu")
+stumps <- gpu_forest(table, amount, trees = if (is_emulated) 5 else 70, max_depth = 2, seed = 1, device = "cpu")
 several <- cbind(signal, 1e6 * tall$a, tall$b + rnorm(5000))
 means <- grow(several[1:600, ], device = "cpu")
 broad <- gpu_forest(t(x[1:500, ]), 1:3, trees = 9, min_node_size = 1, seed = 1, device = "cpu")
@@ -53,18 +57,24 @@ cases <- alist(
   in_pieces(zlocal(line, line, radius = 2e-4)),
   fof_groups(zfof(x, 0.05, period = 1), x[, 1], x), fof_groups(zfof(globe, 3e5, lonlat = TRUE)),
   grow(abs(amount), criterion = "poisson")$forest,
-  grow(kind)$forest, grow(amount)$forest, grow(kind, weights = table$a, criterion = "entropy")$forest,
+  grow(kind)$forest, grow(amount)$forest, grow(kind, weights = heavy[1:600], criterion = "entropy")$forest,
   grow(kind == kind[1], max_leaves = 9)$forest, grow_top(signal), grow_top(signal > 3), grow_top(cut(signal, 70)),
-  grow_top(cut(signal, 5), weights = tall$a), grow_huge(coin), grow_huge(coin > 0.5),
-  grow(several[1:600, ])$oob, grow(several[1:600, ], weights = table$a)$forest, grow_top(several),
-  grow_top(several, weights = tall$a), predict(means, table), predict(means, table, type = "trees"),
+  grow_top(cut(signal, 5), weights = heavy), grow_huge(coin), grow_huge(coin > 0.5),
+  grow(several[1:600, ])$oob, grow(several[1:600, ], weights = heavy[1:600])$forest, grow_top(several),
+  grow_top(several, weights = heavy), predict(means, table), predict(means, table, type = "trees"),
   forest_importance(means, "permutation", table), partial_dependence(means, "a", table[1:100, ], points = 3),
   in_pieces(zknn(line, 2)), in_pieces(zfof(line, 1e-4)),
   predict(classes, table, type = "prob"), predict(numbers, table), predict(classes, table, type = "trees"),
   predict(numbers, table[1:40, ], type = "quantile"), predict(quantize_forest(numbers), gpu_data(table)),
   predict(quantize_forest(classes), table), predict(broad, t(x[1:500, ]), type = "leaf"),
   forest_importance(numbers, "permutation", table), forest_importance(classes, "permutation", table),
-  partial_dependence(classes, "a", table[1:100, ], points = 3), gpu_scale(table)
+  partial_dependence(classes, "a", table[1:100, ], points = 3), gpu_scale(table),
+  grow(kind, weights = table$a, clusters = table$c, replace = FALSE)$oob, grow(kind, weights = table$a, replace = FALSE)$oob,
+  grow(amount, min_node_size = "auto")$tuning, grow(kind, min_node_size = "auto", weights = table$a)[c("forest", "tuning")],
+  forest_importance(classes, newdata = table[1:30, ], y = kind[1:30], loss = "brier", groups = list(ab = c("a", "b"))),
+  forest_importance(numbers, data = table, se = TRUE), forest_importance(stumps, data = table, loss = "mse"),
+  suppressWarnings(predict(stumps, table[1:70, ], "se")), forest_proximity(stumps, table[1:100, ], 3),
+  forest_proximity(classes, tall[rep_len(1:5000, if (is_emulated) 600 else 8300), ], 2)
 )
 
 part <- as.integer(c(commandArgs(TRUE), 1, 1))

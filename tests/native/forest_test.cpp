@@ -7,6 +7,8 @@
 #include <random>
 
 #include "api/forest_fit.h"
+#include "api/forest_importance.h"
+#include "api/forest_leaves.h"
 #include "api/forest_use.h"
 #include "forest/model/draws.h"
 #include "forest/model/members.h"
@@ -59,6 +61,9 @@ struct Data {
   Table table() const { return {columns, static_cast<int64_t>(rows())}; }
 };
 
+// As a min_node_size, asks grow() for the best.
+constexpr int32_t kTuned = 0;
+
 struct Fit {
   std::vector<uint8_t> bytes;
   std::vector<double> votes, importance;
@@ -94,8 +99,12 @@ class Forest : public testing::Test {
       fit.bytes.resize(bytes);
       return fit.bytes.data();
     };
-    api::fit_forest(context_, data.table(), 0, data.response, options,
-                    {allocate, fit.votes, fit.voters, fit.importance, fit.trace});
+    const FitOutput output{allocate, fit.votes, fit.voters, fit.importance, fit.trace};
+    if (options.min_node_size == kTuned) {
+      api::fit_best_size(context_, data.table(), 0, data.response, options, output);
+    } else {
+      api::fit_forest(context_, data.table(), 0, data.response, options, output);
+    }
     return fit;
   }
 
@@ -151,12 +160,45 @@ class Forest : public testing::Test {
         [&] { node_table(fit.open(), fit.shape.trees - 1, data.levels); },
         [&] { api::partial_dependence(context_, fit.open(), data.table(), 0, grid); },
         [&] {
-          api::permutation_importance(context_, fit.open(), data.table(), 0, data.response, fit.options.sampling);
+          api::permutation_importance(context_, fit.open(), data.table(), 0, data.response, fit.options.sampling,
+                                      {{}, data.weights, fit.voters, {}});
         },
         [&] { forest::error_curve(context_, fit.open(), data.response, fit.trace, nullptr, nullptr); },
         [&] { recover_draws(context_, fit.open(), data.table(), Bags(data.response, fit.options.sampling)); },
         [&] { predict(form_of(fit.shape.target) == Form::values ? fit : quantize(fit), data, Wanted::response); },
         [&] { form_of(fit.shape.target) == Form::value ? medians(fit, data) : std::vector<double>(); },
+    };
+  }
+
+  // These take longer, and so get fewer cases.
+  std::vector<std::function<void()>> uses_of_leaves(const Fit& fit, const Data& data) {
+    return {
+        [&] {
+          api::reliance(context_, fit.open(), data.table(), 0, data.response, fit.options.sampling,
+                        {{}, data.weights, fit.voters, {}}, Loss::brier);
+        },
+        [&] {
+          std::vector<double> spreads(data.rows() * fit.shape.outputs), ratios(spreads.size());
+          api::jackknife(context_, fit.open(), Bags(data.response, fit.options.sampling), data.table(), 0,
+                         {spreads.data(), ratios.data(), data.rows()});
+        },
+        [&] {
+          std::vector<int32_t> closest(data.rows() * 3);
+          std::vector<double> shares(closest.size());
+          api::proximities(context_, fit.open(), data.table(), 0, 3, closest, shares);
+        },
+        [&] {
+          std::vector<int32_t> rows(data.rows()), starts(data.rows() + 1), sources;
+          std::iota(rows.begin(), rows.end(), 1);
+          std::vector<double> weights;
+          const auto allocate = [&](size_t cells) {
+            sources.resize(cells);
+            weights.resize(cells);
+            return std::pair(sources.data(), weights.data());
+          };
+          api::row_weights(context_, fit.open(), Bags(data.response, fit.options.sampling), {rows, rows.size()},
+                           {data.table(), 0}, {data.table(), 0}, true, {starts, allocate});
+        },
     };
   }
 
@@ -210,6 +252,24 @@ TEST_F(Forest, ThreadsAgreeOnManyRowsAndLimitedTrees) {
   expect_same_on_one_thread(Data(140000, 2, false), Criterion::gini, options);
 }
 
+TEST_F(Forest, ThreadsAgreeForEachWayToDrawAndTune) {
+  std::vector<int32_t> clusters(300);
+  for (size_t row = 0; row < clusters.size(); ++row) clusters[row] = static_cast<int32_t>(row % 37 + 1);
+  for (int way = 0; way < 16; ++way) {
+    SCOPED_TRACE(way);
+    const Data data(clusters.size(), way < 8 ? 0 : 3, true);
+    const Criterion criterion = way < 8 ? Criterion::mse : Criterion::gini;
+    GrowthOptions options;
+    options.sampling = {
+        7, (way & 1) != 0, 0.7, (way & 2) != 0, true, (way & 4) != 0 ? clusters : Span<const int32_t>()};
+    options.min_node_size = kTuned;
+    const Fit fit = grow(data, criterion, 20, options);
+    for (const auto& use : uses_of_leaves(fit, data)) use();
+    expect_same_on_one_thread(data, criterion, options);
+    context_.threads = 3;
+  }
+}
+
 TEST_F(Forest, ItLearns) {
   const Data data(3000, 2, false);
   const Fit fit = grow(data, Criterion::gini, 20);
@@ -244,6 +304,22 @@ TEST_F(Forest, DamagedBytesGiveAResultOrAnInputError) {
         EXPECT_TRUE(is_refused([&] { fit.open(); })) << "cut to " << length << " bytes";
       }
     }
+  }
+}
+
+TEST_F(Forest, DamagedBytesAreSafeInTheUsesOfLeaves) {
+  context_.threads = 1;
+  std::mt19937 random(1);
+  for (const int classes : {0, 3}) {
+    const Data data(20, classes, false);
+    const Fit sound = grow(data, classes == 0 ? Criterion::mse : Criterion::gini, 4);
+    size_t refusals = 0;
+    for (size_t byte = 0; byte < sound.bytes.size(); ++byte) {
+      Fit fit = sound;
+      fit.bytes[byte] = random();
+      for (const auto& use : uses_of_leaves(fit, data)) refusals += is_refused(use) ? 1 : 0;
+    }
+    EXPECT_GT(refusals, sound.bytes.size() / 2);
   }
 }
 

@@ -8,6 +8,7 @@ every_call <- function() {
   predictors <- table[messy_predictors]
   numbers <- messy_forest("amount", table, trees = 2, quantiles = TRUE)
   classes <- messy_forest("kind", table, trees = 2)
+  steadier <- messy_forest("amount", table, trees = 5)
   grow <- function(x, y, ...) gpu_forest(x, y, trees = 2, max_leaves = 3, seed = 1, ...)[c("forest", "oob")]
   list(
     zknn = function(...) zknn(x, 3, ...),
@@ -28,6 +29,12 @@ every_call <- function() {
     fof_groups = function(...) fof_groups(groups, x[, 1], x[, 2], ...),
     gpu_forest = function(...) grow(predictors, table$kind, ...),
     gpu_data = function(...) grow(gpu_data(predictors[1:2], ...), table$amount, weights = 1:40, ...),
+    tuned = function(...) {
+      gpu_forest(
+        predictors[1], table$kind,
+        weights = 1:40, clusters = rep(1:20, 2), replace = FALSE, trees = 2, max_depth = 1, min_node_size = "auto", seed = 1, ...
+      )[c("forest", "oob", "tuning")]
+    },
     several_responses = function(...) {
       fit <- gpu_forest(predictors, cbind(table$amount, table$noise), trees = 2, max_leaves = 3, seed = 1, ...)
       list(fit$forest, fit$oob, predict(fit, table, ...))
@@ -37,6 +44,9 @@ every_call <- function() {
     predict_quantized = function(...) predict(quantize_forest(numbers), table, ...),
     predict_quantiles = function(...) predict(numbers, table[1:3, ], "quantile", ...),
     forest_importance = function(...) forest_importance(classes, "permutation", table, ...),
+    held_out_importance = function(...) forest_importance(numbers, newdata = table[1:3, ], se = TRUE, ...),
+    standard_errors = function(...) suppressWarnings(predict(steadier, table[1:3, ], "se", ...), classes = "zforest_few_trees"),
+    forest_proximity = function(...) forest_proximity(classes, table[1:6, ], k = 2, ...),
     partial_dependence = function(...) partial_dependence(numbers, "smooth", table, points = 2, ...),
     gpu_scale = function(...) predict(gpu_scale(x, ...), x)
   )
@@ -74,6 +84,7 @@ long_calls <- function(scale) {
   y <- rowSums(table)
   rows <- seq_len(300 * scale)
   fit <- gpu_forest(table[rows, ], y[rows], trees = 1000, quantiles = TRUE, seed = 1)
+  stumps <- gpu_forest(table[rows, ], y[rows], trees = 20, max_depth = 1, seed = 1)
   list(
     zknn_scan = function(...) zknn(broad, 15, ...),
     kth_distance = function(...) kth_distance(x, 500, ...),
@@ -86,6 +97,8 @@ long_calls <- function(scale) {
     zfof = function(...) zfof(many, 1.2 * nrow(many)^(-1 / 8), ...),
     gpu_forest = function(...) gpu_forest(table, y, trees = 1000, mtry = 8, min_node_size = 200, ...),
     predict_quantiles = function(...) predict(fit, table, "quantile", 1:19 / 20, ...),
+    forest_proximity = function(...) forest_proximity(stumps, table, ...),
+    held_out_importance = function(...) forest_importance(fit, newdata = x, y = rowSums(x), ...),
     partial_dependence = function(...) partial_dependence(fit, "V1", table, points = 200, ...)
   )
 }

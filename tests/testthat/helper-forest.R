@@ -23,6 +23,24 @@ messy_forest <- function(response, table = messy_table(300), ..., trees = 11) {
   gpu_forest(reformulate(messy_predictors, response), table, ..., trees = trees, seed = 1, device = "cpu")
 }
 
+# A fit whose weights only multiply mass, as up to format 2. Drawing by weight leaves so little to the mass that the tests
+# of weighted sums would hardly reach them.
+mass_forest <- function(x, y, ..., trees, device = getOption("zforest.device", "auto"), threads = NULL) {
+  fit <- gpu_forest(x, y, ..., trees = 1, device = "cpu")
+  quantiles <- !is.null(fit$leaf_lists)
+  fit$draws_by_weight <- FALSE
+  fit$oob <- NULL
+  fit$table <- fit_table(fit, if (inherits(x, "formula")) y else x, "x", index_in(fit))
+  grow_forest(fit, as.integer(trees), quantiles, FALSE, growth_settings(device, threads, FALSE, trees, NULL, NULL))
+}
+
+# Friedman's first problem: five of the predictors matter.
+friedman <- function(n, seed, columns = 10) {
+  withr::local_seed(seed)
+  x <- matrix(runif(n * columns), n, dimnames = list(NULL, paste0("x", seq_len(columns))))
+  data.frame(x, y = 10 * sin(pi * x[, 1] * x[, 2]) + 20 * (x[, 3] - 0.5)^2 + 10 * x[, 4] + 5 * x[, 5] + rnorm(n))
+}
+
 skip_on_emulator <- function() skip_if(test_size(FALSE, TRUE), "too large for the emulator")
 
 rmse <- function(predicted, observed) sqrt(mean((predicted - observed)^2))

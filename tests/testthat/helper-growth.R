@@ -101,7 +101,7 @@ leaf_faults <- function(node, sums, falls, rules) {
 
 # Grows one bootstrapped tree on numeric predictors, and checks each node against the rules.
 expect_tree_follows_rules <- function(x, y, weights = NULL, criterion = NULL, mtry = length(x), ...) {
-  fit <- gpu_forest(x, y, trees = 1, mtry = mtry, weights = weights, criterion = criterion, seed = 7, ...)
+  fit <- mass_forest(x, y, trees = 1, mtry = mtry, weights = weights, criterion = criterion, seed = 7, ...)
   rules <- fit$options
   if (is.function(criterion)) rules$criterion <- criterion
   rules$mass <- function(sums) if (is.factor(y)) rowSums(sums[, -1, drop = FALSE]) else sums[, 2]

@@ -1,4 +1,7 @@
-grown_parts <- function(...) gpu_forest(...)[c("forest", "oob", "oob_error", "importance")]
+grown_parts <- function(..., weights = NULL) {
+  fit <- if (is.null(weights)) gpu_forest(...) else mass_forest(..., weights = weights)
+  fit[c("forest", "oob", "oob_error", "importance")]
+}
 
 # Between them these reach every size of node and kind of sum.
 backend_cases <- function() {
@@ -36,7 +39,7 @@ test_on_devices("a seed gives the stored forests", {
   settings <- growth_settings(device, NULL, FALSE, 1, NULL, NULL)
   digests <- vapply(backend_cases(), function(case) {
     # A fit does not keep the trace, so its tree is grown again, on the device under test.
-    fit <- do.call(gpu_forest, c(case, trees = 1, seed = 3, device = "cpu"))
+    fit <- do.call(mass_forest, c(case, trees = 1, seed = 3, device = "cpu"))
     tree <- grow_trees(fit_table(fit, case[[1]], "x"), native_response(fit), fit$options, 0L, 1L, settings)
     sums <- writeBin(c(tree$votes, tree$voters, tree$trace, tree$importance), raw())
     writeBin(c(without_draws(tree$forest), sums), path)

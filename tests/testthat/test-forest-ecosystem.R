@@ -28,6 +28,57 @@ test_that("parsnip predicts numbers and quantiles, from factors and missing valu
   expect_identical(as.vector(as.matrix(found)), as.vector(predict(expected, x, "quantile", c(0.2, 0.8))))
 })
 
+test_that("parsnip's frequency weights are counts", {
+  skip_if_not_installed("parsnip")
+  people <- as.data.frame(Titanic)
+  counts <- parsnip::frequency_weights(people$Freq)
+  expected <- small_forest(Survived ~ ., people, counts = "Freq")
+  model <- parsnip::set_engine(parsnip::rand_forest("classification", trees = 12), "zforest", seed = 1)
+  expect_same_forest(parsnip::fit(model, Survived ~ ., people[1:4], case_weights = counts)$fit, expected)
+  expect_same_forest(small_forest(Survived ~ ., people[1:4], weights = counts), expected)
+})
+
+test_that("parsnip's confidence intervals come from the standard errors", {
+  skip_if_not_installed("parsnip")
+  model <- function(mode) parsnip::set_engine(parsnip::rand_forest(mode), "zforest", seed = 1)
+  fit <- parsnip::fit(model("regression"), mpg ~ ., mtcars)
+  found <- predict(fit, mtcars, type = "conf_int", level = 0.9, std_error = TRUE)
+  se <- predict(fit$fit, mtcars, "se")
+  expect_identical(found$.std_error, se)
+  expect_equal(found$.pred_upper, predict(fit$fit, mtcars) + qnorm(0.95) * se)
+  expect_equal(found$.pred_lower, predict(fit$fit, mtcars) - qnorm(0.95) * se)
+  found <- predict(parsnip::fit(model("classification"), Species ~ ., iris), iris, type = "conf_int")
+  expect_named(found, paste0(c(".pred_lower_", ".pred_upper_"), rep(levels(iris$Species), each = 2)))
+  expect_identical(range(unlist(found)), c(0, 1))
+})
+
+test_that("tune searches over the engine's arguments", {
+  skip_if_not_installed("tune")
+  withr::local_seed(1)
+  model <- parsnip::rand_forest("regression", trees = 12, min_n = tune::tune()) |>
+    parsnip::set_engine("zforest", seed = 1, max_depth = tune::tune(), sample_fraction = tune::tune(), min_leaf_size = 2)
+  ranges <- tune::extract_parameter_set_dials(model)
+  expect_setequal(ranges$id, c("min_n", "max_depth", "sample_fraction"))
+  expect_identical(dials::range_get(ranges$object[[match("max_depth", ranges$id)]]), list(lower = 2L, upper = 30L))
+  # rsample comes with tune.
+  folds <- getExportedValue("rsample", "vfold_cv")(mtcars, 2)
+  found <- suppressWarnings(tune::tune_grid(model, mpg ~ ., folds, grid = 3))
+  best <- tune::select_best(found, metric = "rmse")
+  fit <- parsnip::fit(tune::finalize_model(model, best), mpg ~ ., mtcars)$fit
+  expect_equal(
+    fit$options[c("min_node_size", "min_leaf_size", "max_depth", "sample_fraction")],
+    list(min_node_size = best$min_n, min_leaf_size = 2, max_depth = best$max_depth, sample_fraction = best$sample_fraction)
+  )
+})
+
+test_that("mlr3 predicts standard errors, and passes on \"auto\" and clusters", {
+  skip_if_not_installed("mlr3", "1.0.0")
+  task <- mlr3::tsk("mtcars")
+  learner <- mlr3::lrn("regr.zforest", min_node_size = "auto", clusters = "carb", seed = 1, predict_type = "se")
+  expected <- gpu_forest(task$data(cols = task$feature_names), task$truth(), min_node_size = "auto", clusters = "carb", seed = 1)
+  expect_identical(learner$train(task)$predict(task)$se, predict(expected, task$data(), "se"))
+})
+
 test_that("the learners pass mlr3's own checks", {
   skip_if_not_installed("mlr3", "1.0.0")
   for (package in c("mlr3", "mlr3misc", "checkmate", "data.table", "lgr", "withr")) withr::local_package(package)
@@ -40,7 +91,7 @@ test_that("the learners pass mlr3's own checks", {
   for (id in c("classif.zforest", "regr.zforest")) {
     learner <- lrn(id, trees = 30)
     checks$expect_learner(learner)
-    result <- checks$run_autotest(learner)
+    result <- suppressWarnings(checks$run_autotest(learner), classes = "zforest_few_trees")
     expect_true(result, info = result$error)
   }
 })

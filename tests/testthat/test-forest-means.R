@@ -32,7 +32,7 @@ test_that("both backends grow the same forest of several responses, and use it a
   for (case in cases) {
     results <- lapply(c("gpu", "cpu"), function(device) {
       withr::local_options(zforest.device = device)
-      fit <- do.call(gpu_forest, c(case, trees = 2, seed = 1))
+      fit <- do.call(mass_forest, c(case, trees = 2, seed = 1))
       rows <- case[[1]][1:50, ]
       list(
         fit[c("forest", "oob", "oob_error", "importance")], predict(fit, rows), predict(fit, rows, "trees"),
@@ -51,7 +51,7 @@ test_that("the backends agree for every number of responses and size of node tha
       y <- outer(data$amount, seq_len(responses), function(amount, j) (amount * j) %% 7)
       for (weights in list(NULL, data$weights)) {
         grow <- function(device) {
-          gpu_forest(data$x, y, trees = 1, mtry = 4, max_depth = 2, weights = weights, seed = 1, device = device)
+          mass_forest(data$x, y, trees = 1, mtry = 4, max_depth = 2, weights = weights, seed = 1, device = device)
         }
         expect_same_forest(grow("gpu"), grow("cpu"))
       }
@@ -65,7 +65,7 @@ test_that("the backends agree on the importances of many small weighted trees", 
   for (rows in c(30, 300)) {
     data <- growth_table(rows)
     grow <- function(device) {
-      gpu_forest(
+      mass_forest(
         data$x, three_responses(data),
         weights = data$weights, trees = if (gpu_is_emulated()) 4 else 2000, seed = 1, device = device
       )

@@ -22,6 +22,20 @@ random_growth_case <- function(seed, sizes) {
   )
 }
 
+# Half the cases also get other ways to draw their rows, and some choose their own node size.
+with_random_bags <- function(case) {
+  withr::local_seed(-case$seed)
+  n <- nrow(case[[1]])
+  if (n < 30 || pick(TRUE, FALSE)) {
+    return(case)
+  }
+  case$sample_fraction <- pick(0.3, 0.6)
+  case$clusters <- pick(NULL, sample(n %/% 2, n, TRUE), sample(12, n, TRUE))
+  case$balance <- is.factor(case[[2]]) && pick(TRUE, FALSE)
+  if (case$max_leaves == Inf) case$min_node_size <- pick("auto", case$min_node_size)
+  case
+}
+
 # The same with several numeric responses, some of them constant, tied or far from 0.
 random_means_case <- function(seed, sizes) {
   case <- random_growth_case(seed, sizes)
@@ -40,8 +54,8 @@ test_on_devices("a random forest and its predictions are the CPU's on one thread
     settings <- list(...)
     function(seed) {
       case <- if (seed %% 5 == 0) random_means_case(seed, sizes) else random_growth_case(seed, sizes)
-      fit <- do.call(gpu_forest, c(case, settings))
-      list(fit[c("forest", "oob", "oob_error", "importance")], do.call(predict, c(list(fit, case[[1]]), settings)))
+      fit <- do.call(gpu_forest, c(with_random_bags(case), settings))
+      list(fit[c("forest", "oob", "oob_error", "importance", "tuning")], do.call(predict, c(list(fit, case[[1]]), settings)))
     }
   }
   count <- property_cases(20 * test_size(100, 25)) / 20

@@ -53,3 +53,40 @@ test_that("the selected columns come back as they were given, in storage of thei
   data.table::setorderv(found, "plain")
   expect_identical(x, make())
 })
+
+test_that("without `n`, pure noise is dropped in 19 of 20 runs", {
+  kept <- vapply(1:20, FUN.VALUE = 0L, function(seed) {
+    withr::local_seed(seed)
+    x <- data.frame(matrix(runif(150 * 8), 150), flag = runif(150) < 0.2, tag = factor(sample(30, 150, TRUE)))
+    length(select_features(x, if (seed %% 2 == 0) rnorm(150) else runif(150) < 0.5, device = "cpu")$selected)
+  })
+  expect_lte(sum(kept > 0), 1)
+})
+
+test_that("without `n`, Friedman's five columns are found among 100", {
+  chosen <- select_features(y ~ ., friedman(500, 1, 100), seed = 1, device = "cpu")
+  expect_setequal(chosen$selected, paste0("x", 1:5))
+  expect_identical(chosen$tests$variable[chosen$tests$p_value < 0.05], chosen$selected)
+  expect_identical(nrow(chosen$tests), 100L)
+  expect_output(print(chosen), "5 of 100 columns beat their shuffled copies")
+})
+
+test_that("a seed fixes the selection, and leaves R's generator as it was", {
+  table <- selection_table()
+  expected <- select_on_cpu(table$x, table$y, NULL)
+  withr::local_seed(1, .rng_kind = "L'Ecuyer-CMRG")
+  state <- .Random.seed
+  expect_identical(select_on_cpu(table$x, table$y, NULL), expected)
+  expect_identical(.Random.seed, state)
+})
+
+test_that("a formula's terms are selected and computed, and a column of clusters is no candidate", {
+  table <- selection_table()
+  data <- cbind(table$x, y = table$y, pair = 1:150)
+  chosen <- select_on_cpu(y ~ . - V7 + log(V7), data, NULL, clusters = pair)
+  expect_false("pair" %in% chosen$tests$variable)
+  expect_equal(predict(through_rds(chosen), data[1:3, ]), data.frame("log(V7)" = log(data$V7[1:3]), V5 = data$V5[1:3], check.names = FALSE))
+  nothing <- select_on_cpu(V1 ~ V2, data, NULL)
+  expect_identical(dim(predict(nothing, data)), c(300L, 0L))
+  expect_output(print(nothing), "0 of 1 column beat")
+})

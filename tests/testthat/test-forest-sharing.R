@@ -39,6 +39,11 @@ test_that("future's workers grow the forest that one process does", {
   }
   fit <- grow(kind ~ . - amount, gpu_data(table), trees = 3, balance = TRUE, across = "future")
   expect_same_forest(add_trees(fit, 4, table, across = "future"), grow(kind ~ . - amount, trees = 7, balance = TRUE))
+  tuned <- lapply(list("future", NULL), function(across) {
+    grow(kind ~ noise, trees = 5, min_node_size = "auto", clusters = rep(1:50, 4), across = across)
+  })
+  expect_same_forest(tuned[[1]], tuned[[2]])
+  expect_identical(tuned[[1]]$tuning, tuned[[2]]$tuning)
   if (gpu_row$usable) {
     found <- grow(kind ~ smooth, trees = 5, device = c("gpu", "cpu"), gpu_trees = 2, across = "future")
     expect_same_forest(found, grow(kind ~ smooth, trees = 5))

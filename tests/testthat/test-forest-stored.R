@@ -26,6 +26,20 @@ test_on_devices("objects saved in each format give what they gave then", {
   }
 })
 
+# fixtures/forest-bags.rds has weighted fits of format 2, fits of format 3 for each way to draw rows, and these views of
+# them when they were saved.
+bag_views <- function(fit, table = messy_table(40)) {
+  more <- add_trees(fit, 2, table)
+  list(fitted(fit), forest_score(fit), forest_importance(fit, "permutation", table), more$forest, more$oob_error)
+}
+
+test_on_devices("weighted fits of each format keep their bags, their figures and their way of adding trees", {
+  saved <- readRDS(test_path("fixtures", "forest-bags.rds"))
+  expect_setequal(vapply(saved$fits, `[[`, 0L, "format"), 2:3)
+  expect_identical(lapply(saved$fits, bag_views), saved$views)
+  expect_identical(predict(saved$chosen, messy_table(40)), messy_table(40)[saved$chosen$selected])
+})
+
 test_that("a fit keeps nothing that grows with rows times trees", {
   people <- as.data.frame(Titanic)
   people <- people[rep(seq_len(nrow(people)), people$Freq), 1:4]
@@ -88,7 +102,9 @@ expect_no_other_failure <- function(fit, table) {
     predict(fit, table), predict(fit, table, "trees"), predict(fit, table[1:2, ], "quantile"), fitted(fit),
     predict(fit, type = "quantile"), forest_importance(fit, "permutation", table), forest_tree(fit, 2), summary(fit),
     partial_dependence(fit, "smooth", table[1:5, ], points = 2), predict(quantize_forest(fit), table), plot(fit),
-    add_trees(fit, 1, table, device = "cpu")
+    add_trees(fit, 1, table, device = "cpu"), predict(fit, table[1:2, ], "se"), forest_inbag(fit), residuals(fit),
+    forest_proximity(fit, table[1:4, ], 1), forest_importance(fit, newdata = table[1:2, ]), forest_score(fit),
+    if (requireNamespace("Matrix", quietly = TRUE)) forest_weights(fit, data = table)
   )
   failures <- lapply(uses, function(use) {
     tryCatch(
@@ -131,8 +147,9 @@ test_that("a part of the wrong type or length never crashes", {
   withr::local_pdf(NULL)
   saved <- stored_objects()
   old <- readRDS(test_path("fixtures", "forest-format-1.rds"))
-  for (fit in c(saved[c("numbers", "classes")], old["classes"], stored_means()["fit"])) {
-    nested <- lapply(c("target", "schema", "options", "oob", "leaf_lists", "design"), function(name) {
+  repeated <- messy_forest("kind", saved$table, trees = 4, counts = rep(0:2, 20), clusters = rep(1:30, 2), min_node_size = "auto")
+  for (fit in c(saved[c("numbers", "classes")], old["classes"], stored_means()["fit"], list(repeated))) {
+    nested <- lapply(c("target", "schema", "options", "oob", "leaf_lists", "design", "uncounted"), function(name) {
       lapply(names(fit[[name]]), function(part) c(name, part))
     })
     for (part in c(as.list(setdiff(names(fit), "call")), unlist(nested, recursive = FALSE))) {

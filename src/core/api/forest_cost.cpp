@@ -1,12 +1,18 @@
 #include "api/forest_cost.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "cpu/forest/ranks.h"
 #include "cuda/forest/grow.h"
+#include "cuda/forest/predict.h"
 
 namespace zf::api {
 namespace {
+
+// Seconds for a step down a tree.
+constexpr double kCpuStep = 3e-9;
+constexpr double kGpuStep = 8e-12;
 
 bool gpu_has_table([[maybe_unused]] CacheKey key) {
   if constexpr (kWithCuda) return warm_gpu() != kAnyGpu && cuda::has_table(key, warm_gpu());
@@ -26,7 +32,7 @@ double doubles_per_visit(const forest::Training& training) {
 GrowthCost growth_cost(const forest::Plan& plan, CacheKey table_key, int threads) {
   const forest::Training& training = plan.training;
   const auto columns = static_cast<double>(plan.table.columns.size());
-  const double cells = static_cast<double>(plan.table.rows) * columns;
+  const double cells = cell_count(plan.table);
   const double entries = plan.bags.expected_entries();
   const double leaves = smaller<double>(training.max_leaves, entries / training.min_leaf_size);
   const double levels = smaller<double>(training.max_depth, larger(1.0, std::log2(leaves)));
@@ -39,6 +45,37 @@ GrowthCost growth_cost(const forest::Plan& plan, CacheKey table_key, int threads
           5e-6 + visits * 5e-9,
           1.5e-3 + (gpu_has_table(table_key) ? 0 : cells * 5e-10),
           {0, visits * 8e-12, visits * doubles_per_visit(training)}};
+}
+
+double cell_count(const forest::Table& table) {
+  return static_cast<double>(table.rows) * static_cast<double>(table.columns.size());
+}
+
+GpuWork call_with_table(const forest::Table& table, CacheKey key) {
+  GpuWork work{kGpuCall};
+  if constexpr (kWithCuda) {
+    if (cuda::holds_rows(key, warm_gpu())) return work;
+  }
+  (key != 0 ? work.once : work.overhead) += 8 * cell_count(table) * kCopyByte;
+  return work;
+}
+
+double forest_upload(const forest::StoredForest& stored, size_t extra_bytes) {
+  if constexpr (kWithCuda) {
+    if (cuda::holds_forest(stored.key(), warm_gpu())) return 0;
+  }
+  return static_cast<double>(stored.bytes().size() + extra_bytes) * kCopyByte;
+}
+
+Cost walk_cost(const Context& context, const forest::StoredForest& stored, const forest::Table& table,
+               CacheKey table_key, double walks) {
+  const double steps = static_cast<double>(table.rows) * stored.shape().trees * stored.depth() * walks;
+  const auto threads = static_cast<double>(std::clamp<int64_t>(table.rows / 16, 1, context.threads));
+  GpuWork gpu = call_with_table(table, table_key);
+  gpu.compute = steps * kGpuStep;
+  // A full forest compares doubles at each step.
+  gpu.doubles = steps / 10;
+  return {(steps * kCpuStep + cell_count(table) * kCpuCell) / threads, gpu};
 }
 
 }  // namespace zf::api

@@ -1,11 +1,17 @@
-// How long growing trees takes on each kind of device.
+// How long growing trees and walking them take on each kind of device.
 #pragma once
 
 #include "api/dispatch.h"
 #include "base/cache.h"
 #include "forest/grow/plan.h"
+#include "forest/model/stored.h"
 
 namespace zf::api {
+
+// Seconds, as measured on an H100 and its host.
+inline constexpr double kCpuCell = 1.5e-9;
+inline constexpr double kGpuCall = 2e-4;
+inline constexpr double kCopyByte = 1 / 15e9;
 
 // Seconds, unless they depend on the card.
 struct GrowthCost {
@@ -19,5 +25,17 @@ struct GrowthCost {
 };
 
 GrowthCost growth_cost(const forest::Plan& plan, CacheKey table_key, int threads);
+
+double cell_count(const forest::Table& table);
+
+// A call that sends a table to the GPU, where it stays if it has a key.
+GpuWork call_with_table(const forest::Table& table, CacheKey key);
+
+// 0 if the GPU holds the forest.
+double forest_upload(const forest::StoredForest& stored, size_t extra_bytes = 0);
+
+// The cost of `walks` trips down every tree for each row, with the forest on the device.
+Cost walk_cost(const Context& context, const forest::StoredForest& stored, const forest::Table& table,
+               CacheKey table_key, double walks);
 
 }  // namespace zf::api

@@ -9,36 +9,130 @@
 #include "cuda/forest/grow.h"
 
 namespace zf::api {
+namespace {
+
+// The two backends under the same names.
+struct OnCpu {
+  Context& context;
+
+  template <class... Arguments>
+  void grow_trees(Arguments&&... arguments) const {
+    cpu::grow_trees(context, arguments...);
+  }
+  template <class... Arguments>
+  forest::Finisher try_sizes(Arguments&&... arguments) const {
+    return cpu::try_sizes(context, arguments...);
+  }
+};
+
+struct OnGpu {
+  template <class... Arguments>
+  void grow_trees(Arguments&&... arguments) const {
+    cuda::grow_trees(arguments...);
+  }
+  template <class... Arguments>
+  forest::Finisher try_sizes(Arguments&&... arguments) const {
+    return cuda::try_sizes(arguments...);
+  }
+};
+
+// Calls work(backend) on the device that suits the plan.
+template <class Work>
+void on_one_device(Context& context, const forest::Plan& plan, CacheKey table_key, const Work& work) {
+  const GrowthCost cost = growth_cost(plan, table_key, context.threads);
+  dispatch(
+      context, {cost.on_cpu(plan.trees, context.threads), cost.on_gpu(plan.trees)}, [&] { work(OnCpu{context}); },
+      [&] { work(OnGpu{}); });
+}
+
+// Calls work(backend, its trees, its sums) on each device that shares the plan.
+template <class Work>
+void on_shared_devices(Context& context, const forest::Plan& plan, CacheKey table_key, const Sharing& sharing,
+                       const forest::FitSums& sums, const Work& work) {
+  share_trees(context, plan, table_key, sharing, sums,
+              [&](Context& own, forest::TreeSource& trees, const forest::FitSums& own_sums) {
+                dispatch(own, {}, [&] { work(OnCpu{own}, trees, own_sums); }, [&] { work(OnGpu{}, trees, own_sums); });
+              });
+}
+
+struct AllTrees {
+  explicit AllTrees(const forest::Plan& plan)
+      : queue({plan.first_tree, plan.trees}), source(queue, plan.trees, plan.trees) {}
+
+  forest::TreeQueue queue;
+  forest::TreeSource source;
+};
+
+forest::FitSums sums_of(const forest::FitOutput& output) {
+  return {output.oob_votes, output.oob_trees, output.importance};
+}
+
+void scale_importance(const forest::Plan& plan, Span<double> importance) {
+  for (double& sum : importance) sum = std::ldexp(sum, plan.training.importance_exponent);
+}
+
+}  // namespace
 
 void fit_forest(Context& context, const forest::Table& table, CacheKey table_key, const forest::Response& response,
                 const forest::GrowthOptions& options, const forest::FitOutput& output, const Sharing& sharing) {
   const forest::Plan plan(context, table, response, options);
-  const forest::FitSums sums{output.oob_votes, output.oob_trees, output.importance};
-  const auto grow_alone = [&](auto grow) {
-    forest::TreeQueue queue({plan.first_tree, plan.trees});
-    forest::TreeSource source(queue, plan.trees, plan.trees);
-    forest::Harvest harvest(context, plan, output);
-    grow(source, harvest);
-    harvest.deliver();
-  };
   if (sharing.devices.empty()) {
-    const GrowthCost cost = growth_cost(plan, table_key, context.threads);
-    dispatch(
-        context, {cost.on_cpu(plan.trees, context.threads), cost.on_gpu(plan.trees)},
-        [&] { grow_alone([&](auto& from, auto& to) { cpu::grow_trees(context, plan, table_key, from, to, sums); }); },
-        [&] { grow_alone([&](auto& from, auto& to) { cuda::grow_trees(plan, table_key, from, to, sums); }); });
+    on_one_device(context, plan, table_key, [&](auto backend) {
+      forest::Harvest harvest(context, plan, output);
+      backend.grow_trees(plan, table_key, AllTrees(plan).source, harvest, sums_of(output));
+      harvest.deliver();
+    });
   } else {
     forest::Harvest harvest(context, plan, output);
-    grow_shared(context, plan, table_key, sharing, harvest, sums);
+    on_shared_devices(context, plan, table_key, sharing, sums_of(output), [&](auto backend, auto& trees, auto& sums) {
+      backend.grow_trees(plan, table_key, trees, harvest, sums);
+    });
     harvest.deliver();
   }
-  for (double& importance : output.importance) importance = std::ldexp(importance, plan.training.importance_exponent);
+  scale_importance(plan, output.importance);
+}
+
+forest::SizeChoice fit_best_size(Context& context, const forest::Table& table, CacheKey table_key,
+                                 const forest::Response& response, const forest::GrowthOptions& options,
+                                 const forest::FitOutput& output) {
+  forest::Plan plan(context, table, response, options);
+  const HostArray<double> votes(forest::kSizes * output.oob_votes.size());
+  const forest::FitSums trial{votes.span(), output.oob_trees, {}};
+  forest::SizeChoice choice{};
+  on_one_device(context, plan, table_key, [&](auto backend) {
+    plan.training.set_min_node_size(forest::trial_size(0));
+    forest::Finisher finish = backend.try_sizes(plan, table_key, AllTrees(plan).source, trial, true);
+    choice = forest::choose_size(context, plan, response, trial.oob_votes, trial.oob_trees);
+    forest::Harvest harvest(context, plan, output);
+    if (!finish || !finish(choice.best, harvest, sums_of(output))) {
+      finish = nullptr;
+      plan.training.set_min_node_size(forest::trial_size(choice.best));
+      backend.grow_trees(plan, table_key, AllTrees(plan).source, harvest, sums_of(output));
+    }
+    harvest.deliver();
+  });
+  scale_importance(plan, output.importance);
+  return choice;
+}
+
+void try_sizes(Context& context, const forest::Table& table, CacheKey table_key, const forest::Response& response,
+               const forest::GrowthOptions& options, const forest::FitSums& trial, const Sharing& sharing) {
+  forest::Plan plan(context, table, response, options);
+  plan.training.set_min_node_size(forest::trial_size(0));
+  const auto work = [&](auto backend, auto& trees, auto& sums) {
+    backend.try_sizes(plan, table_key, trees, sums, false);
+  };
+  if (!sharing.devices.empty()) return on_shared_devices(context, plan, table_key, sharing, trial, work);
+  on_one_device(context, plan, table_key, [&](auto backend) {
+    AllTrees trees(plan);
+    work(backend, trees.source, trial);
+  });
 }
 
 void prepare_table(Context& context, const forest::Table& table, CacheKey table_key) {
   forest::check_table(table);
   // The device to prepare is the one that a default fit would take.
-  const double cells = static_cast<double>(table.rows) * static_cast<double>(table.columns.size());
+  const double cells = cell_count(table);
   dispatch(
       context, {cells * 1e-5 / context.threads, {1.5e-3, cells * 2e-8}},
       [&] { cpu::rank_table(context, table, table_key); }, [&] { cuda::prepare_table(table, table_key); });

@@ -6,8 +6,6 @@
 
 #include "api/forest_cost.h"
 #include "base/parallel.h"
-#include "cpu/forest/grow.h"
-#include "cuda/forest/grow.h"
 
 namespace zf::api {
 namespace {
@@ -70,8 +68,7 @@ void check_split(const Sharing& sharing, uint32_t trees, bool has_gpu, bool has_
 // Stops a member's own threads. They would take Cancelled to mean that one of them had seen to that.
 struct Stopped {};
 
-void work(Context& whole, int threads, const forest::Plan& plan, CacheKey table_key, Member& member,
-          forest::Harvest& harvest, const forest::FitSums& sums) {
+void run_member(Context& whole, int threads, Member& member, const forest::FitSums& sums, const SharedWork& work) {
   Context context;
   context.device = member.device;
   context.threads = threads;
@@ -84,9 +81,7 @@ void work(Context& whole, int threads, const forest::Plan& plan, CacheKey table_
     }
   };
   try {
-    dispatch(
-        context, {}, [&] { cpu::grow_trees(context, plan, table_key, member.source, harvest, sums); },
-        [&] { cuda::grow_trees(plan, table_key, member.source, harvest, sums); });
+    work(context, member.source, sums);
   } catch (const Stopped&) {
     throw Cancelled{};
   }
@@ -100,8 +95,8 @@ void add_to(Context& context, Span<T> total, const HostArray<T>& part) {
 
 }  // namespace
 
-void grow_shared(Context& context, const forest::Plan& plan, CacheKey table_key, const Sharing& sharing,
-                 forest::Harvest& harvest, const forest::FitSums& sums) {
+void share_trees(Context& context, const forest::Plan& plan, CacheKey table_key, const Sharing& sharing,
+                 const forest::FitSums& sums, const SharedWork& work) {
   const std::vector<int> gpus = distinct_gpus(context, sharing.devices);
   const auto gpu_count = static_cast<uint32_t>(gpus.size());
   const bool has_cpu = std::count(sharing.devices.begin(), sharing.devices.end(), kCpuDevice) > 0;
@@ -130,8 +125,8 @@ void grow_shared(Context& context, const forest::Plan& plan, CacheKey table_key,
   run_together(context, static_cast<int>(members.size()), [&](int index) {
     Member& member = members[index];
     const bool spares = member.device == kCpuDevice && gpu_trees > 0;
-    work(context, spares ? spare_threads : context.threads, plan, table_key, member, harvest,
-         index == 0 ? sums : member.sums_like(sums));
+    run_member(context, spares ? spare_threads : context.threads, member, index == 0 ? sums : member.sums_like(sums),
+               work);
   });
 
   for (const Member& member : members) {

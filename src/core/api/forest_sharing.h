@@ -2,11 +2,14 @@
 #pragma once
 
 #include "api/forest_fit.h"
-#include "forest/grow/harvest.h"
 
 namespace zf::api {
 
-void grow_shared(Context& context, const forest::Plan& plan, CacheKey table_key, const Sharing& sharing,
-                 forest::Harvest& harvest, const forest::FitSums& sums);
+// One device's part. Its context names the device, and it must fill its sums.
+using SharedWork = std::function<void(Context& context, forest::TreeSource& trees, const forest::FitSums& sums)>;
+
+// Runs `work` for each device at once, and adds up their sums.
+void share_trees(Context& context, const forest::Plan& plan, CacheKey table_key, const Sharing& sharing,
+                 const forest::FitSums& sums, const SharedWork& work);
 
 }  // namespace zf::api

@@ -2,72 +2,11 @@
 
 #include <algorithm>
 
-#include "api/dispatch.h"
+#include "api/forest_cost.h"
 #include "cpu/forest/predict.h"
 #include "cuda/forest/predict.h"
-#include "forest/grow/fixed_point.h"
 
 namespace zf::api {
-namespace {
-
-// Seconds, as measured on an H100 and its host.
-constexpr double kCpuStep = 3e-9;
-constexpr double kCpuCell = 1.5e-9;
-constexpr double kGpuStep = 8e-12;
-constexpr double kGpuCall = 2e-4;
-constexpr double kCopyByte = 1 / 15e9;
-
-double cells(const forest::Table& table) {
-  return static_cast<double>(table.rows) * static_cast<double>(table.columns.size());
-}
-
-// A call that sends a table to the GPU, where it stays if it has a key.
-GpuWork call_with_table(const forest::Table& table, CacheKey key) {
-  GpuWork work{kGpuCall};
-  if constexpr (kWithCuda) {
-    if (cuda::holds_rows(key, warm_gpu())) return work;
-  }
-  (key != 0 ? work.once : work.overhead) += 8 * cells(table) * kCopyByte;
-  return work;
-}
-
-double forest_upload(const forest::StoredForest& stored, size_t extra_bytes = 0) {
-  if constexpr (kWithCuda) {
-    if (cuda::holds_forest(stored.key(), warm_gpu())) return 0;
-  }
-  return static_cast<double>(stored.bytes().size() + extra_bytes) * kCopyByte;
-}
-
-// The cost of `walks` trips down every tree for each row, with the forest on the device.
-Cost walk_cost(const Context& context, const forest::StoredForest& stored, const forest::Table& table,
-               CacheKey table_key, double walks) {
-  const double steps = static_cast<double>(table.rows) * stored.shape().trees * stored.depth() * walks;
-  const auto threads = static_cast<double>(std::clamp<int64_t>(table.rows / 16, 1, context.threads));
-  GpuWork gpu = call_with_table(table, table_key);
-  gpu.compute = steps * kGpuStep;
-  // A full forest compares doubles at each step.
-  gpu.doubles = steps / 10;
-  return {(steps * kCpuStep + cells(table) * kCpuCell) / threads, gpu};
-}
-
-forest::Permuter make_permuter(const forest::StoredForest& stored, const forest::Table& table,
-                               const forest::Response& response, uint64_t seed) {
-  // A prediction lies among the responses, so no error is wider than their range.
-  int error_exponent = forest::holds_shares(response.target) ? 0 : INT16_MIN;
-  for (uint32_t output = 0; !response.values.empty() && output < response.outputs; ++output) {
-    forest::Extent extent;
-    for (size_t row = 0, rows = response.rows(); row < rows; ++row) {
-      if (response.is_drawable(row)) extent.include(response.value(row, output));
-    }
-    const double half_range = larger(extent.highest / 2 - extent.lowest / 2, 0.0);
-    const double scale = response.scales.empty() ? 1 : response.scales[output];
-    error_exponent = larger(error_exponent, forest::exponent_above(half_range * scale) + 1);
-  }
-  const int loss_bits = 62 - bit_width(response.rows() * stored.shape().trees);
-  return {stored.full(), table.columns.data(), response, seed, error_exponent, loss_bits};
-}
-
-}  // namespace
 
 void predict_forest(Context& context, const forest::StoredForest& stored, const forest::Table& table,
                     CacheKey table_key, const forest::Predictions& out) {
@@ -130,27 +69,8 @@ std::vector<double> partial_dependence(Context& context, const forest::StoredFor
       [&] { return sweep([&] { cuda::predict(stored, changed, 0, out); }); });
 }
 
-std::vector<double> permutation_importance(Context& context, const forest::StoredForest& stored,
-                                           const forest::Table& table, CacheKey table_key,
-                                           const forest::Response& response, const forest::Sampling& sampling) {
-  const forest::PermutationTask task{stored, table, table_key, sampling,
-                                     make_permuter(stored, table, response, sampling.seed)};
-  Cost cost = walk_cost(context, stored, table, table_key, 12);
-  cost.gpu.once += forest_upload(stored);
-  cost.gpu.overhead += 2 * kGpuCall;
-  const forest::PermutationSums sums = dispatch(
-      context, cost, [&] { return cpu::permute_columns(context, task); }, [&] { return cuda::permute_columns(task); });
-  std::vector<double> importance;
-  importance.reserve(sums.rises.size());
-  for (const int64_t rise : sums.rises) {
-    importance.push_back(sums.predictions == 0 ? bit_cast<double>(kMissingRealBits)
-                                               : task.permuter.mean_rise(rise, static_cast<double>(sums.predictions)));
-  }
-  return importance;
-}
-
 std::vector<forest::ColumnSpread> column_spreads(Context& context, const forest::Table& table, CacheKey table_key) {
-  const Cost cost{3 * cells(table) * kCpuCell / context.threads, call_with_table(table, table_key)};
+  const Cost cost{3 * cell_count(table) * kCpuCell / context.threads, call_with_table(table, table_key)};
   return dispatch(
       context, cost, [&] { return cpu::column_spreads(context, table); },
       [&] { return cuda::column_spreads(table, table_key); });

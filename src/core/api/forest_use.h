@@ -16,7 +16,7 @@ void predict_forest(Context& context, const forest::StoredForest& stored, const 
 void predict_quantiles(Context& context, const forest::StoredForest& stored, const forest::Table& table,
                        CacheKey table_key, const forest::QuantileQuery& query);
 
-// Each training row's quantiles by the trees that did not draw it, leaving the row itself out of its leaves.
+// Each training row's quantiles by the trees that did not draw it, leaving the row or its cluster out of its leaves.
 void out_of_bag_quantiles(Context& context, const forest::StoredForest& stored, const forest::Response& response,
                           const forest::Sampling& sampling, Span<const int32_t> order,
                           const forest::QuantileQuery& query);
@@ -24,11 +24,6 @@ void out_of_bag_quantiles(Context& context, const forest::StoredForest& stored, 
 // For each value of `grid`, the mean response or class shares with `column` set to it in every row.
 std::vector<double> partial_dependence(Context& context, const forest::StoredForest& stored, const forest::Table& table,
                                        size_t column, Span<const double> grid);
-
-// For each column, the mean rise in a tree's out-of-bag loss when it is shuffled. The table is the training table.
-std::vector<double> permutation_importance(Context& context, const forest::StoredForest& stored,
-                                           const forest::Table& table, CacheKey table_key,
-                                           const forest::Response& response, const forest::Sampling& sampling);
 
 std::vector<forest::ColumnSpread> column_spreads(Context& context, const forest::Table& table, CacheKey table_key);
 

@@ -30,6 +30,25 @@ DeviceArray<T> uploaded(Span<const T> values) {
   return array;
 }
 
+// Owns the device's copies of some arrays.
+class DeviceCopies {
+ public:
+  // Uploads each array, and points it to the copy.
+  template <class... T>
+  void take(Span<const T>&... arrays) {
+    (take_one(arrays), ...);
+  }
+
+ private:
+  template <class T>
+  void take_one(Span<const T>& array) {
+    copies_.push_back(uploaded(Span(reinterpret_cast<const uint8_t*>(array.data()), array.size() * sizeof(T))));
+    array = {reinterpret_cast<const T*>(copies_.back().data()), array.size()};
+  }
+
+  std::vector<DeviceArray<uint8_t>> copies_;
+};
+
 // Takes the page faults of fresh host memory now, while kernels run, so that a download into it need not.
 void prepare_download(const std::vector<Copy>& copies);
 

@@ -1,28 +1,48 @@
 #include "cpu/forest/grow.h"
 
 #include "base/parallel.h"
-#include "cpu/forest/layout.h"
-#include "cpu/forest/oob.h"
 #include "cpu/forest/ranks.h"
+#include "cpu/forest/sizes.h"
 
 namespace zf::cpu {
+namespace {
 
-void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
-                forest::Harvest& harvest, const forest::FitSums& sums) {
-  const std::shared_ptr<RankTable> table = rank_table(context, plan.table, table_key);
-  forest::Training training = plan.training;
-  training.table = table->view();
-  OutOfBag out_of_bag(context, training, sums);
-  std::vector<std::atomic<int64_t>> importance(training.table.columns);
+// A plan with its table encoded.
+struct Nursery {
+  Nursery(Context& context, const forest::Plan& plan, CacheKey table_key)
+      : context(context), plan(plan), table(rank_table(context, plan.table, table_key)), training(plan.training) {
+    training.table = table->view();
+  }
 
-  run_together(context, static_cast<int>(smaller<uint32_t>(context.threads, queue.left())), [&](int /*member*/) {
-    const auto grower = std::make_unique<TreeGrower>(context, training, plan.bags, table->factors());
-    TreeWriter writer(training);
+  std::unique_ptr<TreeGrower> new_grower() const {
+    return std::make_unique<TreeGrower>(context, training, plan.bags, table->factors());
+  }
+
+  int threads_for(const forest::TreeSource& queue) const {
+    return static_cast<int>(smaller<uint32_t>(context.threads, queue.left()));
+  }
+
+  Context& context;
+  const forest::Plan& plan;
+  std::shared_ptr<RankTable> table;
+  forest::Training training;
+};
+
+// Stores the queue's trees and adds up their votes and importances. Each thread calls new_source() for a function
+// that gives it a grown tree by its number.
+template <class NewSource>
+void deliver_trees(const Nursery& nursery, forest::TreeSource& queue, forest::Harvest& harvest,
+                   const forest::FitSums& sums, const NewSource& new_source) {
+  OutOfBag out_of_bag(nursery.context, nursery.training, sums);
+  std::vector<std::atomic<int64_t>> importance(nursery.training.table.columns);
+  run_together(nursery.context, nursery.threads_for(queue), [&](int /*member*/) {
+    auto tree_of = new_source();
+    TreeWriter writer(nursery.training);
     std::vector<int64_t> own_importance(importance.size());
     for (forest::TreeRange range = queue.take(1); range.count > 0; range = queue.take(1)) {
-      const GrownTree& grown = grower->grow(range.first);
-      const forest::Tree tree = writer.write(grown, range.first, harvest);
-      out_of_bag.add(grown, writer.rank_splits().data(), tree, harvest.trace_of(range.first));
+      const GrownTree& grown = tree_of(range.first);
+      const forest::Tree tree = writer.write(grown, [&](size_t bytes) { return harvest.reserve(range, bytes); });
+      out_of_bag.add(grown, writer.rank_splits().data(), {{&tree, 1}, nullptr}, harvest.trace_of(range.first));
       for (const PlacedSplit& placed : grown.splits) {
         own_importance[placed.split.column_and_flags >> forest::Split::kColumnShift] +=
             forest::importance_units(placed.split.gain);
@@ -33,6 +53,55 @@ void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, 
   for (size_t column = 0; column < importance.size(); ++column) {
     sums.importance[column] = static_cast<double>(importance[column]);
   }
+}
+
+// Whether half the free memory holds all the trees, even if every entry became a leaf.
+bool has_room_for_trees(const forest::Plan& plan) {
+  const double each = plan.bags.expected_entries() * (sizeof(forest::Entry) + sizeof(PlacedSplit)) +
+                      static_cast<double>(plan.table.rows);
+  constexpr double kAlwaysFits = 64e6;
+  return each * plan.trees < kAlwaysFits || 2 * each * plan.trees < static_cast<double>(available_host_memory());
+}
+
+}  // namespace
+
+void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
+                forest::Harvest& harvest, const forest::FitSums& sums) {
+  const Nursery nursery(context, plan, table_key);
+  deliver_trees(nursery, queue, harvest, sums, [&] {
+    return [grower = nursery.new_grower()](uint32_t number) -> const GrownTree& { return grower->grow(number); };
+  });
+}
+
+forest::Finisher try_sizes(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
+                           const forest::FitSums& sums, bool may_keep) {
+  const Nursery nursery(context, plan, table_key);
+  const auto kept = std::make_shared<std::vector<GrownTree>>(may_keep && has_room_for_trees(plan) ? plan.trees : 0);
+  OutOfBag out_of_bag(context, nursery.training, sums);
+  run_together(context, nursery.threads_for(queue), [&](int /*member*/) {
+    const auto grower = nursery.new_grower();
+    SizeVoter voter(nursery.training);
+    for (forest::TreeRange range = queue.take(1); range.count > 0; range = queue.take(1)) {
+      const GrownTree& grown = grower->grow(range.first);
+      voter.vote(grown, out_of_bag);
+      if (!kept->empty()) (*kept)[range.first - plan.first_tree] = grown;
+      context.set_progress(1 - static_cast<double>(queue.left()) / plan.trees);
+    }
+  });
+  if (kept->empty()) return {};
+  return [nursery, kept](uint32_t size_index, forest::Harvest& harvest, const forest::FitSums& final_sums) {
+    const forest::Plan& whole = nursery.plan;
+    forest::TreeQueue all({whole.first_tree, whole.trees});
+    forest::TreeSource source(all, whole.trees, whole.trees);
+    deliver_trees(nursery, source, harvest, final_sums, [&] {
+      return [&](uint32_t number) {
+        GrownTree tree = std::move((*kept)[number - whole.first_tree]);
+        cut_short(tree, forest::trial_size(size_index));
+        return tree;
+      };
+    });
+    return true;
+  };
 }
 
 }  // namespace zf::cpu

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "base/cache.h"
-#include "forest/grow/harvest.h"
+#include "forest/grow/sizes.h"
 
 namespace zf::cpu {
 
 // Grows trees from the queue until it is empty, one to a thread.
 void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
                 forest::Harvest& harvest, const forest::FitSums& sums);
+
+// Fills `sums` with the votes of each size in turn. With `may_keep`, the queue must have all the plan's trees.
+forest::Finisher try_sizes(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
+                           const forest::FitSums& sums, bool may_keep);
 
 }  // namespace zf::cpu

@@ -46,10 +46,11 @@ void TreeWriter::add_shares(Span<const forest::Entry> entries) {
   }
 }
 
-forest::Tree TreeWriter::write(const GrownTree& tree, uint32_t number, forest::Harvest& harvest) {
-  const auto count = static_cast<uint32_t>(tree.splits.size());
-  splits_.resize(count);
-  rank_splits_.resize(count);
+// Calls close_split(its index, the splits in its left subtree) for each split.
+template <class CloseSplit>
+void TreeWriter::add_leaves(const GrownTree& tree, const std::vector<PlacedSplit>& splits,
+                            const CloseSplit& close_split) {
+  leaf_ends_.clear();
   draws_.clear();
   values_.clear();
   codes_.clear();
@@ -57,28 +58,45 @@ forest::Tree TreeWriter::write(const GrownTree& tree, uint32_t number, forest::H
 
   // A split stays open while its left subtree goes by. Splits close from left to right, each ending a leaf.
   std::vector<uint32_t> open;
-  uint32_t leaf_begin = 0;
   const auto end_leaf = [&](uint32_t end) {
-    add_leaf({&tree.entries[leaf_begin], end - leaf_begin});
-    leaf_begin = end;
+    const uint32_t begin = leaf_ends_.empty() ? 0 : leaf_ends_.back();
+    add_leaf({&tree.entries[begin], end - begin});
+    leaf_ends_.push_back(end);
   };
-  for (uint32_t next = 0; next <= count; ++next) {
-    const uint32_t begin = next < count ? tree.splits[next].split.begin : UINT32_MAX;
-    for (; !open.empty() && tree.splits[open.back()].middle <= begin; open.pop_back()) {
-      const uint32_t index = open.back();
-      forest::finish_split(tree.splits[index].split, next - index - 1, training_.table.fields, splits_[index],
-                           rank_splits_[index]);
-      end_leaf(tree.splits[index].middle);
+  for (uint32_t next = 0; next <= splits.size(); ++next) {
+    const uint32_t begin = next < splits.size() ? splits[next].split.begin : UINT32_MAX;
+    for (; !open.empty() && splits[open.back()].middle <= begin; open.pop_back()) {
+      close_split(open.back(), next - open.back() - 1);
+      end_leaf(splits[open.back()].middle);
     }
     open.push_back(next);
   }
   end_leaf(static_cast<uint32_t>(tree.entries.size()));
+}
 
-  const forest::TreeHeader header = forest::tree_header(training_, count, static_cast<uint32_t>(shares_.size()),
-                                                        *std::max_element(draws_.begin(), draws_.end()));
-  uint8_t* bytes = harvest.reserve({number, 1}, header.bytes());
+forest::Tree TreeWriter::write(const GrownTree& tree, const Reserve& reserve) {
+  splits_.resize(tree.splits.size());
+  rank_splits_.resize(tree.splits.size());
+  add_leaves(tree, tree.splits, [&](uint32_t index, uint32_t left_splits) {
+    forest::finish_split(tree.splits[index].split, left_splits, training_.table.fields, splits_[index],
+                         rank_splits_[index]);
+  });
+  return store(tree, splits_, reserve);
+}
+
+forest::Tree TreeWriter::write_leaves(const GrownTree& tree, const std::vector<PlacedSplit>& splits,
+                                      const Reserve& reserve) {
+  add_leaves(tree, splits, [](uint32_t /*index*/, uint32_t /*left_splits*/) {});
+  return store(tree, {}, reserve);
+}
+
+forest::Tree TreeWriter::store(const GrownTree& tree, Span<const forest::Split> splits, const Reserve& reserve) const {
+  const forest::TreeHeader header =
+      forest::tree_header(training_, static_cast<uint32_t>(draws_.size() - 1), static_cast<uint32_t>(shares_.size()),
+                          *std::max_element(draws_.begin(), draws_.end()));
+  uint8_t* bytes = reserve(header.bytes());
   memcpy(bytes, &header, sizeof header);
-  put(bytes + sizeof header, splits_);
+  std::copy(splits.begin(), splits.end(), reinterpret_cast<forest::Split*>(bytes + sizeof header));
   std::fill(bytes + header.leaves_at(), bytes + header.bytes(), 0);
   put(bytes + header.leaves_at(), values_);
   put_unsigned(bytes + header.leaves_at(), header.leaf_bytes, codes_);

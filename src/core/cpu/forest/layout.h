@@ -1,10 +1,10 @@
 // Writing a grown tree in its stored form.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "cpu/forest/tree.h"
-#include "forest/grow/harvest.h"
 
 namespace zf::cpu {
 
@@ -12,12 +12,23 @@ class TreeWriter {
  public:
   explicit TreeWriter(const forest::Training& training) : training_(training), survey_(training) {}
 
-  forest::Tree write(const GrownTree& tree, uint32_t number, forest::Harvest& harvest);
+  using Reserve = std::function<uint8_t*(size_t bytes)>;
 
-  // Those of the tree written last.
+  forest::Tree write(const GrownTree& tree, const Reserve& reserve);
+
+  // The tree with only some of its splits, whose own section is left blank. That is enough to cast votes.
+  forest::Tree write_leaves(const GrownTree& tree, const std::vector<PlacedSplit>& splits, const Reserve& reserve);
+
+  // Where each leaf's entries end, in the tree that was written last.
+  const std::vector<uint32_t>& leaf_ends() const { return leaf_ends_; }
+
+  // Those of the last write().
   const std::vector<forest::RankSplit>& rank_splits() const { return rank_splits_; }
 
  private:
+  template <class CloseSplit>
+  void add_leaves(const GrownTree& tree, const std::vector<PlacedSplit>& splits, const CloseSplit& close_split);
+  forest::Tree store(const GrownTree& tree, Span<const forest::Split> splits, const Reserve& reserve) const;
   void add_leaf(Span<const forest::Entry> entries);
   void add_shares(Span<const forest::Entry> entries);
 
@@ -26,6 +37,7 @@ class TreeWriter {
   Totals<int64_t> totals_;
   std::vector<forest::Split> splits_;
   std::vector<forest::RankSplit> rank_splits_;
+  std::vector<uint32_t> leaf_ends_;
   std::vector<uint32_t> draws_;
   std::vector<double> values_;
   std::vector<uint32_t> codes_;

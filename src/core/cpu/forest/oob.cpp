@@ -80,10 +80,11 @@ OutOfBag::OutOfBag(Context& context, const forest::Training& training, const for
   parallel_each(context, sums.oob_trees.size(), [&](size_t row) { sums.oob_trees[row] = 0; });
 }
 
-void OutOfBag::add(const GrownTree& grown, const forest::RankSplit* splits, const forest::Tree& tree, int32_t* trace) {
+void OutOfBag::add(const GrownTree& grown, const forest::RankSplit* splits, const Versions& versions, int32_t* trace) {
   const size_t rows = training_.table.rows;
   const forest::Shape shape = training_.shape();
-  const Walk walk(training_.table, splits, tree, grown.orders.data());
+  const Walk walk(training_.table, splits, versions.trees[0], grown.orders.data());
+  const size_t count_of_versions = versions.trees.size();
   std::array<uint32_t, kBlockRows> out_of_bag;
   std::array<int32_t, kBlockRows> leaves;
   int64_t traced = 0;
@@ -99,16 +100,21 @@ void OutOfBag::add(const GrownTree& grown, const forest::RankSplit* splits, cons
     }
     walk.find_leaves(out_of_bag.data(), count, first, leaves.data());
 
-    for (; traced < forest::traced_rows(rows) && forest::traced_row(traced, rows) < end; ++traced) {
+    for (; trace != nullptr && traced < forest::traced_rows(rows) && forest::traced_row(traced, rows) < end; ++traced) {
       trace[traced] = leaves[forest::traced_row(traced, rows) - first];
     }
     const std::lock_guard lock(block_locks_[first / kBlockRows]);
-    for (uint32_t index = 0; index < count; ++index) {
-      const uint32_t row = out_of_bag[index];
-      ++sums_.oob_trees[row];
-      forest::cast_votes(tree, leaves[row - first], shape, [&](uint32_t total, int64_t vote) {
-        sums_.oob_votes[total * rows + row] += static_cast<double>(vote);
-      });
+    for (uint32_t index = 0; index < count; ++index) ++sums_.oob_trees[out_of_bag[index]];
+    for (size_t version = 0; version < count_of_versions; ++version) {
+      double* votes = &sums_.oob_votes[version * (sums_.oob_votes.size() / count_of_versions)];
+      for (uint32_t index = 0; index < count; ++index) {
+        const uint32_t row = out_of_bag[index];
+        const auto reached = static_cast<uint32_t>(leaves[row - first]);
+        const uint32_t leaf = version == 0 ? reached : versions.leaves[reached * count_of_versions + version];
+        forest::cast_votes(versions.trees[version], leaf, shape, [&](uint32_t total, int64_t vote) {
+          votes[total * rows + row] += static_cast<double>(vote);
+        });
+      }
     }
   }
 }

@@ -9,13 +9,19 @@
 
 namespace zf::cpu {
 
+// A stored tree, and in a trial of sizes its shorter versions too. Each has its own set of votes.
+struct Versions {
+  Span<const forest::Tree> trees;
+  const uint32_t* leaves;  // for each leaf of the first, the leaf of each version that holds it; null for one version
+};
+
 class OutOfBag {
  public:
   // Clears the votes and counts in `sums`.
   OutOfBag(Context& context, const forest::Training& training, const forest::FitSums& sums);
 
-  // Safe on several threads at once.
-  void add(const GrownTree& grown, const forest::RankSplit* splits, const forest::Tree& tree, int32_t* trace);
+  // Safe on several threads at once. `trace` may be null.
+  void add(const GrownTree& grown, const forest::RankSplit* splits, const Versions& versions, int32_t* trace);
 
  private:
   Context& context_;

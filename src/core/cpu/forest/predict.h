@@ -3,9 +3,10 @@
 
 #include "base/context.h"
 #include "forest/column_spread.h"
-#include "forest/predict/permutation.h"
-#include "forest/predict/prediction.h"
+#include "forest/predict/jackknife.h"
+#include "forest/predict/proximity.h"
 #include "forest/predict/quantiles.h"
+#include "forest/predict/reliance.h"
 
 namespace zf::cpu {
 
@@ -15,12 +16,19 @@ void predict(Context& context, const forest::StoredForest& stored, const forest:
 void predict_quantiles(Context& context, const forest::StoredForest& stored, const forest::Table& table,
                        const forest::QuantileIndex& index, const forest::QuantileQuery& query);
 
-// Each training row's quantiles by the trees that did not draw it, leaving the row itself out of its leaves.
+// Each training row's quantiles by the trees that did not draw it, leaving the row or its cluster out of its leaves.
 void out_of_bag_quantiles(Context& context, const forest::StoredForest& stored, const forest::Response& response,
                           const forest::Sampling& sampling, Span<const int32_t> order,
                           const forest::QuantileQuery& query);
 
-forest::PermutationSums permute_columns(Context& context, const forest::PermutationTask& task);
+std::vector<int64_t> permute_columns(Context& context, const forest::PermutationTask& task);
+void measure_reliance(Context& context, const forest::RelianceTask& task);
+
+// A forest::SquareProducts.
+void square_products(Context& context, const forest::TreeLines& series, const forest::TreeLines& draws,
+                     Span<uint64_t> sums);
+
+void find_closest(Context& context, const forest::ProximityTask& task);
 
 std::vector<forest::ColumnSpread> column_spreads(Context& context, const forest::Table& table);
 

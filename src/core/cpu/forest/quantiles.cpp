@@ -17,13 +17,21 @@ class QuantileFinder {
   QuantileFinder(const forest::QuantileIndex& index, const forest::QuantileQuery& query, size_t rows)
       : lists_(index.lists(query.source)), query_(query), trees_(index.trees.size()), rows_(rows) {}
 
+  // Makes find() leave out all of a row's cluster, and not only the row. `clusters` has that of each position.
+  void leave_out_clusters(Span<const int32_t> clusters) {
+    clusters_ = clusters;
+    strangers_.resize(clusters.empty() ? 0 : trees_);
+  }
+
   // A row's leaves lie `stride` apart, and are kNoLeaf in the trees that do not count.
   void find(size_t row, const uint32_t* leaves, size_t stride, uint32_t own_position) {
     samples_.clear();
     uint64_t total = 0;
     for (uint32_t tree = 0; tree < trees_; ++tree) {
       if (leaves[tree * stride] == kNoLeaf) continue;
-      samples_.push_back(lists_.sample(tree, leaves[tree * stride], own_position));
+      const uint32_t leaf = leaves[tree * stride];
+      samples_.push_back(clusters_.empty() ? lists_.sample(tree, leaf, own_position)
+                                           : strangers_in(tree, leaf, clusters_[own_position]));
       if (samples_.back().size == 0) throw_damaged(kDamagedLists);
       total += samples_.back().mass(samples_.back().size);
     }
@@ -41,6 +49,26 @@ class QuantileFinder {
     const forest::LeafSample* sample;
     uint32_t begin, middle, end;
   };
+
+  // A copy of a leaf's list, without one cluster.
+  struct Strangers {
+    std::vector<uint32_t> positions, running;
+  };
+
+  forest::LeafSample strangers_in(uint32_t tree, uint32_t leaf, int32_t cluster) {
+    const forest::LeafSample all = lists_.sample(tree, leaf);
+    auto& [positions, running] = strangers_[tree];
+    positions.clear();
+    running.clear();
+    uint32_t weight = 0;
+    for (uint32_t index = 0; index < all.size; ++index) {
+      if (clusters_[all.positions[index]] == cluster) continue;
+      positions.push_back(all.positions[index]);
+      running.push_back(weight += all.running_weight(index + 1) - all.running_weight(index));
+    }
+    return {positions.data(), running.data(), static_cast<uint32_t>(positions.size()), forest::kNoPosition,
+            weight == 0 ? 0 : forest::LeafSample::kWholeMass / weight};
+  }
 
   // Samples with no row left in the interval have a settled mass, and drop out.
   uint32_t first_reaching(uint64_t target) {
@@ -77,6 +105,8 @@ class QuantileFinder {
   size_t rows_;
   std::vector<forest::LeafSample> samples_;
   std::vector<Window> windows_;
+  Span<const int32_t> clusters_;
+  std::vector<Strangers> strangers_;
 };
 
 }  // namespace
@@ -122,8 +152,13 @@ void out_of_bag_quantiles(Context& context, const forest::StoredForest& stored, 
       }
     }
   });
+  std::vector<int32_t> clusters(sampling.clusters.size());
+  for (size_t position = 0; position < clusters.size(); ++position) {
+    clusters[position] = sampling.clusters[order[position] - 1];
+  }
   parallel_for(context, rows, 64, [&](size_t begin, size_t end, int) {
     QuantileFinder finder(*index, query, rows);
+    finder.leave_out_clusters(clusters);
     for (size_t position = begin; position < end; ++position) {
       finder.find(order[position] - 1, &leaves[position], rows, static_cast<uint32_t>(position));
     }

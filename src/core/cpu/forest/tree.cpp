@@ -19,7 +19,7 @@ TreeGrower::TreeGrower(Context& context, const forest::Training& training, const
       binned_(context, training),
       parts_in_lanes_(simd_level() != Simd::kBaseline &&
                       size_t{training.table.rows} * training.table.stride <= INT32_MAX) {
-  tree_.counts = HostArray<uint8_t>(training.table.rows);
+  tree_.counts.resize(training.table.rows);
 }
 
 const GrownTree& TreeGrower::grow(uint32_t tree) {
@@ -37,13 +37,15 @@ const GrownTree& TreeGrower::grow(uint32_t tree) {
 }
 
 void TreeGrower::draw_bag() {
-  bags_.count_draws(number_, tree_.counts.span());
-  const size_t size = training_.table.rows - std::count(tree_.counts.begin(), tree_.counts.end(), 0);
+  bags_.count_draws(number_, tree_.counts);
+  const size_t size =
+      std::count_if(tree_.counts.begin(), tree_.counts.end(), [](uint8_t cell) { return forest::draws_in(cell) != 0; });
   tree_.entries.resize(size);
   right_.resize(size);
   for (uint32_t row = 0, filled = 0; filled < size; ++row) {
-    tree_.entries[filled] = training_.entry(row, tree_.counts[row]);
-    filled += tree_.counts[row] != 0 ? 1 : 0;
+    const uint32_t draws = forest::draws_in(tree_.counts[row]);
+    tree_.entries[filled] = training_.entry(row, draws);
+    filled += draws != 0 ? 1 : 0;
   }
 }
 

@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "base/host_array.h"
 #include "cpu/forest/search.h"
 #include "forest/grow/bag.h"
 
@@ -15,7 +14,7 @@ struct PlacedSplit {
 };
 
 struct GrownTree {
-  HostArray<uint8_t> counts;           // how often each row was drawn
+  std::vector<uint8_t> counts;         // its bag
   std::vector<forest::Entry> entries;  // the leaves' rows, from left to right
   std::vector<uint32_t> orders;
   std::vector<PlacedSplit> splits;  // in preorder

@@ -10,7 +10,7 @@ namespace {
 
 __device__ uint32_t rows_drawn(uint32_t counts) {
   uint32_t drawn = 0;
-  for (int shift = 0; shift < 32; shift += 8) drawn += (counts >> shift & 0xFF) != 0 ? 1 : 0;
+  for (int shift = 0; shift < 32; shift += 8) drawn += forest::draws_in(counts >> shift) != 0 ? 1 : 0;
   return drawn;
 }
 
@@ -32,7 +32,7 @@ __global__ void write_entries(BatchView batch, const uint32_t* counts, uint32_t 
   uint32_t place = starts[stretch];
   // Lanes take adjacent rows here, so that they write adjacent entries.
   for (uint32_t row = lane_index(); row < DrawCounts::kRowsPerWarp; row += kWarpSize) {
-    const uint32_t count = from_lane(four, static_cast<int>(row / 4)) >> (row % 4 * 8) & 0xFF;
+    const uint32_t count = forest::draws_in(from_lane(four, static_cast<int>(row / 4)) >> (row % 4 * 8));
     const uint32_t drawn = lanes_where(count != 0);
     if (count != 0)
       batch.entries[place + count_bits(drawn & lanes_below())] = batch.training.entry(first_row + row, count);

@@ -6,73 +6,96 @@
 
 #include "cuda/forest/oob.cuh"
 #include "cuda/forest/response.cuh"
+#include "cuda/forest/sizes.cuh"
 #include "cuda/watchdog.cuh"
 
 namespace zf::cuda {
 namespace {
 
-// Replaces a pointer to host memory, unless it is null, by one to a copy that the result owns.
+// Replaces a pointer to host memory, unless it is null, by one to a copy.
 template <class T>
-DeviceArray<T> move_to_device(const T*& pointer, size_t count) {
-  DeviceArray<T> copy = uploaded(Span(pointer, pointer == nullptr ? 0 : count));
-  pointer = copy.data();
-  return copy;
+void take_array(DeviceCopies& copies, const T*& pointer, size_t count) {
+  Span<const T> array(pointer, pointer == nullptr ? 0 : count);
+  copies.take(array);
+  pointer = array.data();
+}
+
+// Runs a step that allocates, and is false if the memory did not suffice but might for fewer trees.
+template <class Step>
+bool fits_memory(forest::TreeRange range, const Step& step) {
+  try {
+    step();
+    return true;
+  } catch (const MemoryError&) {
+    if (range.count == 1) throw;
+    return false;
+  }
 }
 
 class Grower {
  public:
-  Grower(const forest::Plan& plan, CacheKey table_key)
-      : plan_(plan),
-        table_(rank_table(plan.table, table_key)),
-        training_(plan.training),
-        response_(training_.response),
-        bags_(plan.bags, plan.table.rows) {
+  // `versions` is how many sets of votes there are: one, or one for each size of a trial.
+  Grower(const forest::Plan& plan, CacheKey table_key, uint32_t versions)
+      : plan_(plan), table_(rank_table(plan.table, table_key)), training_(plan.training), bags_(plan.bags) {
     training_.table = table_->view();
-    standardisers_ = move_to_device(training_.standardisers, training_.numbers());
-    impurity_ = move_to_device(training_.scoring.table, training_.scoring.table_steps + 1);
-    out_of_bag_.emplace(training_);
+    take_response(copies_, training_.response);
+    take_array(copies_, training_.standardisers, training_.numbers());
+    take_array(copies_, training_.scoring.table, training_.scoring.table_steps + 1);
     importance_copies_ = std::clamp(4096 / training_.table.columns, 1U, 64U);
+    clear_sums(versions);
+  }
+
+  void clear_sums(uint32_t versions) {
+    out_of_bag_.emplace(training_, versions);
     importance_ = zeros<uint64_t>(size_t{importance_copies_} * training_.table.columns);
   }
 
-  // As many trees as are likely to fit, in batches of equal size.
-  uint32_t batch_size(uint32_t trees) const {
-    const forest::Bagger bagger = plan_.bags.bagger();
-    const double rows = training_.table.rows;
-    const double draws = bagger.draws();
-    const double entries = plan_.bags.expected_entries();
-    // Growth takes 45 bytes an entry. Storing takes more only if a tree has nearly as many leaves as entries.
-    // Each further number in a row takes up to 8, first in the search and then in the leaves.
-    const double bytes = (40 + 8.0 * larger(training_.numbers(), 1U)) * entries + 1.1 * rows +
-                         52.0 * training_.table.order_words + 16384;
-    const double places = larger<double>(draws, training_.table.order_words) + rows / 32;
-    auto most = static_cast<uint32_t>(
-        std::clamp<double>(smaller(0x1p31 / places - 1, static_cast<double>(cache_limit()) / bytes), 1, trees));
-    if (!can_allocate(static_cast<size_t>(most * bytes))) {
-      most = static_cast<uint32_t>(std::clamp<double>(static_cast<double>(available_bytes()) / bytes, 1, most));
+  // Calls take_on(range) until the queue is empty. It must be false, with nothing changed, if it lacks the memory.
+  template <class TakeOn>
+  void for_each_range(forest::TreeSource& queue, const TakeOn& take_on) const {
+    uint32_t most = batch_size(std::clamp(queue.left(), 1U, queue.bite()));
+    constexpr double kQuickVisits = 0x1p26;
+    const double visits = plan_.bags.expected_entries() * training_.mtry * training_.response.outputs;
+    Pace pace(static_cast<size_t>(kQuickVisits / visits));
+    for (forest::TreeRange rest = queue.take(most); rest.count > 0; rest = queue.take(most)) {
+      while (rest.count > 0) {
+        const auto count = static_cast<uint32_t>(smaller<size_t>(smaller(most, rest.count), pace.most()));
+        if (take_on(forest::TreeRange{rest.first, count})) {
+          pace.finish(count);
+          rest = {rest.first + count, rest.count - count};
+        } else {
+          most = count / 2;
+        }
+      }
     }
-    return divide_up(trees, divide_up(trees, most));
   }
 
-  // False, with nothing changed, if the memory does not suffice for so many trees.
-  bool grow(forest::TreeRange range, forest::Harvest& harvest, const forest::FitSums& sums) {
+  // Empty if the memory does not suffice.
+  std::optional<Batch> grow(forest::TreeRange range) const {
     std::optional<Batch> batch;
-    std::optional<Leaves> leaves;
-    std::optional<StoredTrees> stored;
-    DeviceArray<int32_t> trace;
-    try {
-      trace = DeviceArray<int32_t>(forest::traced_rows(training_.table.rows) * range.count);
+    const bool fits = fits_memory(range, [&] {
       batch.emplace(training_, bags_, range);
       order_levels(*batch, *table_);
       split_nodes(*batch, *table_);
       prune_to_best_first(*batch);
-      leaves.emplace(*batch);
-      stored.emplace(*batch, *leaves, ImportanceView{importance_.data(), importance_copies_});
-    } catch (const MemoryError&) {
-      if (range.count == 1) throw;
-      return false;
-    }
-    out_of_bag_->add(*batch, *leaves, *stored, trace.data());
+    });
+    if (!fits) batch.reset();
+    return batch;
+  }
+
+  // False, with nothing changed, if the memory does not suffice.
+  bool store(const Batch& batch, forest::Harvest& harvest, const forest::FitSums& sums) {
+    const forest::TreeRange range = batch.range;
+    std::optional<Leaves> leaves;
+    std::optional<StoredTrees> stored;
+    DeviceArray<int32_t> trace;
+    const bool fits = fits_memory(range, [&] {
+      trace = DeviceArray<int32_t>(forest::traced_rows(training_.table.rows) * range.count);
+      leaves.emplace(batch);
+      stored.emplace(batch, *leaves, importance());
+    });
+    if (!fits) return false;
+    out_of_bag_->add(batch, *leaves, *stored, trace.data());
     // The host readies its memory while the card counts the votes.
     const size_t bytes = stored->bytes.size();
     const std::vector<Copy> copies{copy_of(harvest.reserve(range, bytes), stored->bytes.data(), bytes),
@@ -84,50 +107,117 @@ class Grower {
     return true;
   }
 
+  // Adds the votes of each size, and fills `cuts`. False, with no vote added, if the memory does not suffice.
+  bool try_sizes(Batch& batch, LeafBitsBySize& cuts) {
+    std::optional<Leaves> leaves;
+    std::optional<StoredTrees> stored;
+    DeviceArray<uint32_t> reached;
+    const bool fits = fits_memory(batch.range, [&] {
+      leaves.emplace(batch);
+      stored.emplace(batch, *leaves, importance());
+      cuts = cut_at_each_size(batch, *leaves, *stored);
+      reached = DeviceArray<uint32_t>(batch.drawn.counts.size());
+    });
+    if (!fits) return false;
+    out_of_bag_->add_version(0, batch, *leaves, *stored, reached.data());
+    // Shorter trees take less memory than the full ones give back.
+    for (uint32_t index = 1; index < forest::kSizes; ++index) {
+      stored.reset();
+      std::swap(batch.leaf_bits, cuts[index]);
+      leaves.emplace(batch);
+      stored.emplace(batch, *leaves);
+      out_of_bag_->add_version(index, batch, *leaves, *stored, reached.data());
+      std::swap(batch.leaf_bits, cuts[index]);
+    }
+    return true;
+  }
+
   void deliver(const forest::FitSums& sums) const {
     out_of_bag_->deliver(sums);
     const size_t columns = training_.table.columns;
     std::vector<uint64_t> totals = to_host(importance_.data(), importance_.size());
     for (size_t index = columns; index < totals.size(); ++index) totals[index % columns] += totals[index];
-    for (size_t column = 0; column < columns; ++column) {
+    for (size_t column = 0; column < sums.importance.size(); ++column) {
       sums.importance[column] = static_cast<double>(static_cast<int64_t>(totals[column]));
     }
   }
 
  private:
+  ImportanceView importance() const { return {importance_.data(), importance_copies_}; }
+
+  // As many trees as are likely to fit, in batches of equal size.
+  uint32_t batch_size(uint32_t trees) const {
+    const double rows = training_.table.rows;
+    const double entries = plan_.bags.expected_entries();
+    // Growth takes 45 bytes an entry. Storing takes more only if a tree has nearly as many leaves as entries.
+    // Each further number in a row takes up to 8, first in the search and then in the leaves.
+    const double bytes = (40 + 8.0 * larger(training_.numbers(), 1U)) * entries + 1.1 * rows +
+                         52.0 * training_.table.order_words + 16384;
+    const double places =
+        static_cast<double>(larger<size_t>(plan_.bags.most_entries(), training_.table.order_words)) + rows / 32;
+    auto most = static_cast<uint32_t>(
+        std::clamp<double>(smaller(0x1p31 / places - 1, static_cast<double>(cache_limit()) / bytes), 1, trees));
+    if (!can_allocate(static_cast<size_t>(most * bytes))) {
+      most = static_cast<uint32_t>(std::clamp<double>(static_cast<double>(available_bytes()) / bytes, 1, most));
+    }
+    return divide_up(trees, divide_up(trees, most));
+  }
+
   const forest::Plan& plan_;
   std::shared_ptr<RankTable> table_;
   forest::Training training_;
-  DeviceResponse response_;
+  DeviceCopies copies_;
   DeviceBags bags_;
-  DeviceArray<forest::Standardiser> standardisers_;
-  DeviceArray<double> impurity_;
   std::optional<OutOfBag> out_of_bag_;
   uint32_t importance_copies_;
   DeviceArray<uint64_t> importance_;
+};
+
+// What a trial keeps of trees that all grew in one batch.
+struct Trial {
+  Trial(const forest::Plan& plan, CacheKey table_key) : grower(plan, table_key, forest::kSizes) {}
+
+  Grower grower;
+  std::optional<Batch> batch;
+  LeafBitsBySize cuts;
 };
 
 }  // namespace
 
 void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue, forest::Harvest& harvest,
                 const forest::FitSums& sums) {
-  Grower grower(plan, table_key);
-  uint32_t most = grower.batch_size(std::clamp(queue.left(), 1U, queue.bite()));
-  constexpr double kQuickVisits = 0x1p26;
-  const double visits = plan.bags.expected_entries() * plan.training.mtry * plan.training.response.outputs;
-  Pace pace(static_cast<size_t>(kQuickVisits / visits));
-  for (forest::TreeRange rest = queue.take(most); rest.count > 0; rest = queue.take(most)) {
-    while (rest.count > 0) {
-      const auto count = static_cast<uint32_t>(smaller<size_t>(smaller(most, rest.count), pace.most()));
-      if (grower.grow({rest.first, count}, harvest, sums)) {
-        pace.finish(count);
-        rest = {rest.first + count, rest.count - count};
-      } else {
-        most = count / 2;
-      }
-    }
-  }
+  Grower grower(plan, table_key, 1);
+  grower.for_each_range(queue, [&](forest::TreeRange range) {
+    const std::optional<Batch> batch = grower.grow(range);
+    return batch && grower.store(*batch, harvest, sums);
+  });
   grower.deliver(sums);
+}
+
+forest::Finisher try_sizes(const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
+                           const forest::FitSums& sums, bool may_keep) {
+  const auto trial = std::make_shared<Trial>(plan, table_key);
+  trial->grower.for_each_range(queue, [&](forest::TreeRange range) {
+    std::optional<Batch> batch = trial->grower.grow(range);
+    LeafBitsBySize cuts;
+    if (!batch || !trial->grower.try_sizes(*batch, cuts)) return false;
+    Session::current().context().set_progress(static_cast<double>(range.first + range.count - plan.first_tree) /
+                                              plan.trees);
+    if (may_keep && range.count == plan.trees) {
+      trial->batch = std::move(batch);
+      trial->cuts = std::move(cuts);
+    }
+    return true;
+  });
+  trial->grower.deliver(sums);
+  if (!trial->batch) return {};
+  return [trial](uint32_t size_index, forest::Harvest& harvest, const forest::FitSums& final_sums) {
+    std::swap(trial->batch->leaf_bits, trial->cuts[size_index]);
+    trial->grower.clear_sums(1);
+    if (!trial->grower.store(*trial->batch, harvest, final_sums)) return false;
+    trial->grower.deliver(final_sums);
+    return true;
+  };
 }
 
 }  // namespace zf::cuda

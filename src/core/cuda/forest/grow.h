@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cache.h"
-#include "forest/grow/harvest.h"
+#include "forest/grow/sizes.h"
 
 namespace zf::cuda {
 
@@ -12,5 +12,9 @@ void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeSource
 
 void prepare_table(const forest::Table& table, CacheKey key);
 bool has_table(CacheKey key, int device);
+
+// Fills `sums` with the votes of each size in turn. The result must not outlast the Session.
+forest::Finisher try_sizes(const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
+                           const forest::FitSums& sums, bool may_keep);
 
 }  // namespace zf::cuda

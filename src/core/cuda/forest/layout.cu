@@ -69,8 +69,7 @@ Leaves::Leaves(const Batch& batch) : before_word_(batch.leaf_bits.size() + 1), f
          first_of_tree_.data());
 }
 
-StoredTrees::StoredTrees(const Batch& batch, const Leaves& leaves, ImportanceView importance)
-    : headers(batch.range.count), rank_splits(leaves.view().count) {
+StoredTrees::StoredTrees(const Batch& batch, const Leaves& leaves) : headers(batch.range.count) {
   const LeafCounts counts(batch, leaves.view());
   launch(make_headers, grid_for(headers.size()), batch.view(), leaves.view(), counts.shares_before.data(),
          counts.most_draws.data(), headers.data());
@@ -81,8 +80,13 @@ StoredTrees::StoredTrees(const Batch& batch, const Leaves& leaves, ImportanceVie
   bytes = zeros<uint8_t>(starts.back());
 
   launch(write_headers_and_orders, {batch.range.count, 128}, batch.view(), view());
-  launch(write_splits, grid_for(leaves.view().count), batch.view(), leaves.view(), view(), importance);
   write_leaves(batch, leaves.view(), counts, view());
+}
+
+StoredTrees::StoredTrees(const Batch& batch, const Leaves& leaves, ImportanceView importance)
+    : StoredTrees(batch, leaves) {
+  rank_splits = DeviceArray<forest::RankSplit>(leaves.view().count);
+  launch(write_splits, grid_for(leaves.view().count), batch.view(), leaves.view(), view(), importance);
 }
 
 }  // namespace zf::cuda

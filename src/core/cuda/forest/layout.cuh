@@ -63,6 +63,9 @@ struct ImportanceView {
 };
 
 struct StoredTrees {
+  // Leaves the splits blank, which is enough to cast votes.
+  StoredTrees(const Batch& batch, const Leaves& leaves);
+
   // Changes `importance` only once nothing can fail for want of memory.
   StoredTrees(const Batch& batch, const Leaves& leaves, ImportanceView importance);
   StoredView view() const { return {bytes.data(), offsets.data(), headers.data(), rank_splits.data()}; }

@@ -31,9 +31,26 @@ struct Walk {
   }
 };
 
+// Where a launch's votes go. `trees` is null for a shorter version of trees that have been walked.
+struct Ballot {
+  uint64_t* votes;
+  int32_t* trees;
+  uint32_t* reached;  // may be null
+
+  __device__ __forceinline__ uint32_t find_leaf(const Walk& walk, uint32_t tree, uint32_t row) const {
+    const uint32_t first_leaf = walk.leaves.first_of_tree[tree];
+    const size_t pair = tree * walk.pitch + row;
+    if (trees == nullptr) return walk.leaves.starting_at(walk.batch, reached[pair] + 1) - 1 - first_leaf;
+    atomicAdd(&trees[row], 1);
+    const uint32_t leaf = walk.leaf_of(tree, row);
+    if (reached != nullptr) reached[pair] = walk.leaves.begins[first_leaf + leaf];
+    return leaf;
+  }
+};
+
 // A block lists the rows of one stretch that are out of bag in one tree, so that no lane idles on the others.
 __global__ void __launch_bounds__(kThreads)
-    add_votes(const __grid_constant__ Walk walk, uint32_t blocks_per_tree, uint64_t* votes, int32_t* trees) {
+    add_votes(const __grid_constant__ Walk walk, uint32_t blocks_per_tree, Ballot ballot) {
   __shared__ uint16_t listed[kBlockRows];
   __shared__ uint32_t count;
   const forest::Training& training = walk.batch.training;
@@ -52,9 +69,8 @@ __global__ void __launch_bounds__(kThreads)
   const forest::Tree stored{walk.stored.start_of(tree), walk.stored.headers[tree]};
   for (uint32_t index = threadIdx.x; index < count; index += kThreads) {
     const uint32_t row = first + listed[index];
-    atomicAdd(&trees[row], 1);
-    forest::cast_votes(stored, walk.leaf_of(tree, row), training.shape(), [&](uint32_t total, int64_t vote) {
-      if (vote != 0) atomicAdd(as_atomic(&votes[size_t{rows} * total + row]), static_cast<uint64_t>(vote));
+    forest::cast_votes(stored, ballot.find_leaf(walk, tree, row), training.shape(), [&](uint32_t total, int64_t vote) {
+      if (vote != 0) atomicAdd(as_atomic(&ballot.votes[size_t{rows} * total + row]), static_cast<uint64_t>(vote));
     });
   }
 }
@@ -73,21 +89,29 @@ __global__ void turn_to_doubles(uint64_t* votes, size_t count) {
   if (index < count) votes[index] = bit_cast<uint64_t>(static_cast<double>(static_cast<int64_t>(votes[index])));
 }
 
+Walk walk_of(const Batch& batch, const Leaves& leaves, const StoredTrees& stored) {
+  return {batch.view(), leaves.view(), stored.view(), batch.drawn.counts.data(), batch.drawn.pitch};
+}
+
 }  // namespace
 
-OutOfBag::OutOfBag(const forest::Training& training)
-    : votes_(zeros<uint64_t>(size_t{training.table.rows} *
-                             forest::vote_width(training.response.target, training.response.outputs))),
+OutOfBag::OutOfBag(const forest::Training& training, uint32_t versions)
+    : votes_per_version_(size_t{training.table.rows} *
+                         forest::vote_width(training.response.target, training.response.outputs)),
+      votes_(zeros<uint64_t>(versions * votes_per_version_)),
       trees_(zeros<int32_t>(training.table.rows)) {}
 
+void OutOfBag::add_version(uint32_t version, const Batch& batch, const Leaves& leaves, const StoredTrees& stored,
+                           uint32_t* reached) const {
+  const uint32_t blocks_per_tree = divide_up(batch.training.table.rows, kBlockRows);
+  launch(add_votes, {blocks_per_tree * batch.range.count, kThreads}, walk_of(batch, leaves, stored), blocks_per_tree,
+         Ballot{votes_.data() + version * votes_per_version_, version == 0 ? trees_.data() : nullptr, reached});
+}
+
 void OutOfBag::add(const Batch& batch, const Leaves& leaves, const StoredTrees& stored, int32_t* trace) const {
-  const Walk walk{batch.view(), leaves.view(), stored.view(), batch.drawn.counts.data(), batch.drawn.pitch};
-  const uint32_t rows = batch.training.table.rows;
-  const uint32_t blocks_per_tree = divide_up(rows, kBlockRows);
-  const auto traced = static_cast<uint32_t>(forest::traced_rows(rows));
-  launch(add_votes, {blocks_per_tree * batch.range.count, kThreads}, walk, blocks_per_tree, votes_.data(),
-         trees_.data());
-  launch(trace_rows, grid_for(size_t{traced} * batch.range.count), walk, traced, trace);
+  add_version(0, batch, leaves, stored, nullptr);
+  const auto traced = static_cast<uint32_t>(forest::traced_rows(batch.training.table.rows));
+  launch(trace_rows, grid_for(size_t{traced} * batch.range.count), walk_of(batch, leaves, stored), traced, trace);
 }
 
 std::vector<Copy> OutOfBag::copies_to(const forest::FitSums& sums) const {

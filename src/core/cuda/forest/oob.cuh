@@ -8,15 +8,22 @@ namespace zf::cuda {
 
 class OutOfBag {
  public:
-  explicit OutOfBag(const forest::Training& training);
+  // Keeps a set of votes for each of `versions` versions of the trees.
+  OutOfBag(const forest::Training& training, uint32_t versions);
 
   // Also fills `trace`, on the device, for the batch's trees.
   void add(const Batch& batch, const Leaves& leaves, const StoredTrees& stored, int32_t* trace) const;
+
+  // Version 0 is the full trees, whose walk notes an entry of each row's leaf in `reached`, which is laid out as the
+  // bags are. The others are those trees cut short, and find their leaves from that.
+  void add_version(uint32_t version, const Batch& batch, const Leaves& leaves, const StoredTrees& stored,
+                   uint32_t* reached) const;
 
   std::vector<Copy> copies_to(const forest::FitSums& sums) const;
   void deliver(const forest::FitSums& sums) const;
 
  private:
+  size_t votes_per_version_;
   DeviceArray<uint64_t> votes_;
   DeviceArray<int32_t> trees_;
 };

@@ -1,4 +1,6 @@
 // Permutation importance, with a thread for each pair of a tree and one of its out-of-bag rows.
+#include <algorithm>
+
 #include "cuda/forest/bags.cuh"
 #include "cuda/forest/predict.h"
 #include "cuda/forest/predict_inputs.cuh"
@@ -39,16 +41,15 @@ __global__ void find_starts(Batch batch) {
 }
 
 // `rises` holds several copies of the sums, because additions to one word queue up.
-__global__ void score_pairs(forest::Permuter permuter, Batch batch, uint64_t* rises, uint32_t copies, int* damage) {
+__global__ void score_pairs(const __grid_constant__ forest::Permuter permuter, Batch batch, uint64_t* rises,
+                            size_t sums, uint32_t copies, int* damage) {
   if (thread_index() >= batch.pairs.size()) return;
   const auto pair = static_cast<uint32_t>(thread_index());
   const uint32_t tree = batch.pairs[pair] / batch.pitch;
   const uint32_t start = batch.starts[tree];
   const forest::OutOfBag bag{batch.pairs.data() + start, batch.starts[tree + 1] - start, tree * batch.pitch};
-  uint64_t* own = rises + size_t{pair % copies} * permuter.forest.shape.columns;
-  const auto add = [own](uint32_t column, int64_t rise) {
-    atomicAdd(as_atomic(own + column), static_cast<uint64_t>(rise));
-  };
+  uint64_t* own = rises + pair % copies * sums;
+  const auto add = [own](size_t sum, int64_t rise) { atomicAdd(as_atomic(own + sum), static_cast<uint64_t>(rise)); };
   if (!permuter.score_row(batch.first_tree + tree, bag, pair - start, add)) atomicExch(damage, 1);
 }
 
@@ -63,20 +64,21 @@ uint32_t trees_per_batch(uint32_t trees, uint32_t rows) {
 
 }  // namespace
 
-forest::PermutationSums permute_columns(const forest::PermutationTask& task) {
+std::vector<int64_t> permute_columns(const forest::PermutationTask& task) {
   const forest::Shape& shape = task.forest.shape();
   const DeviceForest model(task.forest);
   const auto table = all_rows(task.table, task.table_key);
-  const DeviceBags bags(forest::Bags(task.permuter.response, task.sampling), table->count());
+  const DeviceBags bags(forest::Bags(task.permuter.response, task.sampling));
   forest::Permuter permuter = task.permuter;
-  permuter.forest = model.full();
-  permuter.columns = table->columns();
-  const DeviceResponse response(permuter.response);
+  permuter.borrower.forest = model.full();
+  permuter.borrower.columns = table->columns();
+  DeviceCopies arrays;
+  take_response(arrays, permuter.response);
+  arrays.take(permuter.borrower.groups, permuter.borrower.donors, permuter.factors, permuter.folds);
 
-  const uint32_t copies = smaller(larger(65536 / shape.columns, 1U), 1024U);
-  const auto rises = zeros<uint64_t>(size_t{copies} * shape.columns);
+  const auto copies = static_cast<uint32_t>(std::clamp<size_t>(65536 / task.sums, 1, 1024));
+  const auto rises = zeros<uint64_t>(copies * task.sums);
   const auto rows = static_cast<uint32_t>(table->count());
-  forest::PermutationSums sums{std::vector<int64_t>(shape.columns)};
   const uint32_t step = trees_per_batch(shape.trees, rows + DrawCounts::kRowsPerWarp);
   constexpr size_t kQuickPairs = size_t{1} << 22;
   Pace pace(kQuickPairs / rows);
@@ -91,14 +93,14 @@ forest::PermutationSums permute_columns(const forest::PermutationTask& task) {
     const DeviceArray<uint32_t> starts(trees + 1);
     const Batch batch{first, trees, pitch, {pairs.data(), pairs.size()}, starts.data()};
     launch(find_starts, grid_for(starts.size()), batch);
-    launch(score_pairs, grid_for(pairs.size(), 128), permuter, batch, rises.data(), copies, model.damage());
+    launch(score_pairs, grid_for(pairs.size(), 128), permuter, batch, rises.data(), task.sums, copies, model.damage());
     pace.finish(trees);
-    sums.predictions += static_cast<int64_t>(pairs.size());
     Session::current().context().set_progress(static_cast<double>(first) / shape.trees);
   }
   model.wait();
   const std::vector<uint64_t> found = to_host(rises.data(), rises.size());
-  for (size_t at = 0; at < found.size(); ++at) sums.rises[at % shape.columns] += static_cast<int64_t>(found[at]);
+  std::vector<int64_t> sums(task.sums);
+  for (size_t at = 0; at < found.size(); ++at) sums[at % task.sums] += static_cast<int64_t>(found[at]);
   return sums;
 }
 

@@ -3,9 +3,10 @@
 
 #include "base/context.h"
 #include "forest/column_spread.h"
-#include "forest/predict/permutation.h"
-#include "forest/predict/prediction.h"
+#include "forest/predict/jackknife.h"
+#include "forest/predict/proximity.h"
 #include "forest/predict/quantiles.h"
+#include "forest/predict/reliance.h"
 
 namespace zf::cuda {
 
@@ -19,7 +20,13 @@ void predict(const forest::StoredForest& stored, const forest::Table& table, Cac
 void predict_quantiles(const forest::StoredForest& stored, const forest::Table& table, CacheKey table_key,
                        const forest::QuantileIndex& index, const forest::QuantileQuery& query);
 
-forest::PermutationSums permute_columns(const forest::PermutationTask& task);
+std::vector<int64_t> permute_columns(const forest::PermutationTask& task);
+void measure_reliance(const forest::RelianceTask& task);
+
+// A forest::SquareProducts.
+void square_products(const forest::TreeLines& series, const forest::TreeLines& draws, Span<uint64_t> sums);
+
+void find_closest(const forest::ProximityTask& task);
 
 std::vector<forest::ColumnSpread> column_spreads(const forest::Table& table, CacheKey table_key);
 

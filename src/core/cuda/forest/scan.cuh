@@ -73,7 +73,7 @@ struct Trial {
 };
 
 // forest::squared_imbalance() for counts of draws in a node that is searched exactly, whose products fit 32 bits.
-// They would not if its rows were drawn 22 times each, which is far less likely than a byte's overflow in a Bagger.
+// They would not if its rows were drawn 22 times each, which a Bagger all but rules out.
 __device__ __forceinline__ float squared_count_imbalance(forest::Part<int32_t> channel, forest::Part<int32_t> mass) {
   const auto imbalance = static_cast<float>(channel.left * mass.whole - channel.whole * mass.left);
   return imbalance * imbalance;

@@ -90,7 +90,7 @@ ZF_HD int64_t importance_units(float gain) { return static_cast<int64_t>(rint(st
 // Everything that growth reads, in one memory space.
 struct Training {
   RankView table;
-  Response response;  // without weights if all are equal
+  Response response;  // its weights are Bags::masses(), or none if those are equal
   const Standardiser* standardisers;
   uint64_t seed;
   Scoring scoring;
@@ -101,6 +101,8 @@ struct Training {
   uint32_t max_leaves;
   int importance_exponent;  // the unit of importance is 2 to this power
   int vote_exponent;
+
+  ZF_HD void set_min_node_size(uint32_t size) { fewest_draws = larger(size + 1, 2 * min_leaf_size); }
 
   ZF_HD Form form() const { return form_of(response.target); }
   ZF_HD bool has_labels() const { return form() == Form::label; }

@@ -16,8 +16,10 @@ inline constexpr int32_t kUnlimited = INT32_MAX;
 struct Sampling {
   uint64_t seed = 0;
   bool replace = true;
-  double fraction = 1;   // in (0, 1]
-  bool balance = false;  // each class draws `fraction` of the rarest class's rows
+  double fraction = 1;             // in (0, 1]
+  bool balance = false;            // each class draws `fraction` of the rarest class's rows
+  bool by_weight = false;          // whether rows are drawn by their weights, or those only multiply their mass
+  Span<const int32_t> clusters{};  // each row's, from 1 to at most the number of rows; or empty
 };
 
 struct GrowthOptions {

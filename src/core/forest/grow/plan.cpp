@@ -130,17 +130,9 @@ Training describe_training(Context& context, const Table& table, const Response&
   training.scoring.criterion = options.criterion;
   training.mtry = smaller<uint32_t>(options.mtry, table.columns.size());
   training.min_leaf_size = options.min_leaf_size;
-  training.fewest_draws = larger<uint32_t>(options.min_node_size + 1U, 2U * options.min_leaf_size);
+  training.set_min_node_size(options.min_node_size);
   training.max_leaves = options.max_leaves;
   training.max_depth = smaller(options.max_depth, options.max_leaves - 1);
-
-  double lightest = kInfinity;
-  double heaviest = 0;
-  for (const double weight : response.weights) {
-    if (weight > 0) lightest = smaller(lightest, weight);
-    heaviest = larger(heaviest, weight);
-  }
-  if (!(lightest < heaviest)) training.response.weights = {};
 
   double impurity = 1;
   if (options.criterion == Criterion::tabulated) {
@@ -150,10 +142,21 @@ Training describe_training(Context& context, const Table& table, const Response&
     for (const double value : options.impurity) impurity = larger(impurity, 4 * fabs(value));
   }
   training.importance_exponent =
-      (training.has_labels() ? exponent_above(impurity)
-                             : describe_numbers(context, response, training, standardisers)) +
-      (lightest < heaviest ? exponent_above(heaviest) : 0) - kImportanceBits;
+      training.has_labels() ? exponent_above(impurity) : describe_numbers(context, response, training, standardisers);
   return training;
+}
+
+// Growth knows of weights only what the bags leave to multiply the draws, and nothing if that is the same for all.
+void use_masses(Training& training, const Bags& bags) {
+  double lightest = kInfinity;
+  double heaviest = 0;
+  for (const double mass : bags.masses()) {
+    if (mass > 0) lightest = smaller(lightest, mass);
+    heaviest = larger(heaviest, mass);
+  }
+  training.response.weights = lightest < heaviest ? bags.masses() : Span<const double>();
+  training.importance_exponent +=
+      (lightest < heaviest ? exponent_above(heaviest) : 0) + bit_width(bags.expected_draws()) - kImportanceBits;
 }
 
 }  // namespace
@@ -170,7 +173,7 @@ Plan::Plan(Context& context, const Table& table, const Response& response, const
       bags(response, options.sampling),
       first_tree(static_cast<uint32_t>(options.first_tree)),
       trees(static_cast<uint32_t>(options.trees)) {
-  training.importance_exponent += bit_width(bags.bagger().draws());
+  use_masses(training, bags);
   if (training.form() != Form::values) return;
   by_rows = HostArray<double>(response.values.size());
   parallel_each(context, table.rows, [&](size_t row) {

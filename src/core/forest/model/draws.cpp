@@ -16,7 +16,7 @@ std::vector<uint32_t> count_leaf_draws(Context& context, const Tree& tree, size_
   std::vector<uint32_t> draws(size_t{tree.header.splits} + 1);
   for (int64_t row = 0; row < table.rows; ++row) {
     if (row % 65536 == 0) context.poll();
-    if (counts[row] == 0) continue;
+    if (draws_in(counts[row]) == 0) continue;
     const uint32_t leaf = tree.find_leaf(static_cast<uint32_t>(table.columns.size()),
                                          [&](uint32_t column) { return table.columns[column].value(row); });
     if (leaf == kDamaged) throw_damaged();

@@ -81,6 +81,12 @@ uint32_t StoredForest::splits(uint32_t tree) const {
   return visit([&](const auto& view) { return view.tree(tree).header.splits; });
 }
 
+size_t StoredForest::leaves() const {
+  size_t leaves = 0;
+  for (uint32_t tree = 0; tree < shape_.trees; ++tree) leaves += size_t{splits(tree)} + 1;
+  return leaves;
+}
+
 double StoredForest::depth() const { return 1 + 1.4 * std::log2(splits(0) + 1.0); }
 
 FullView StoredForest::full() const {

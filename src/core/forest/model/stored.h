@@ -52,6 +52,7 @@ class StoredForest {
   const Shape& shape() const { return shape_; }
   CacheKey key() const { return key_; }
   uint32_t splits(uint32_t tree) const;
+  size_t leaves() const;
 
   // The steps of a typical walk, for estimates of time.
   double depth() const;

@@ -1,37 +1,46 @@
 #include "forest/predict/out_of_bag.h"
 
-#include <numeric>
+#include <algorithm>
 
 #include "base/parallel.h"
 
 namespace zf::forest {
 namespace {
 
-// The loss of the prediction from total(index) over `voters` trees.
-template <class Total>
-double row_loss(const Shape& shape, const Response& response, size_t row, uint32_t voters, const Total& total) {
-  return with_target(response.target, [&](auto target) {
-    using Leaves = typename decltype(target)::Leaves;
-    return target.loss(response, row, [&](uint32_t index) { return Leaves::of_votes(total, voters, shape, index); }, 0);
-  });
-}
-
 // A traced row's votes so far.
 struct Tracked {
   size_t index;  // in a tree's trace
   size_t row;
+  double weight;
   std::vector<double> totals;
   uint32_t voters;
   double loss;
 
   void score(const Shape& shape, const Response& response) {
-    loss = row_loss(shape, response, row, voters, [&](uint32_t total) { return totals[total]; });
+    loss =
+        weight * vote_loss(Loss::error, shape, response, row, voters, 0, [&](uint32_t total) { return totals[total]; });
   }
 };
 
 struct LossSum {
   double loss = 0;
-  double rows = 0;
+  double weight = 0;
+
+  void add(const LossSum& other) { *this = {loss + other.loss, weight + other.weight}; }
+};
+
+// Each row's weight over the heaviest, so that sums cannot overflow.
+class RelativeWeights {
+ public:
+  explicit RelativeWeights(const Response& response)
+      : weights_(response.weights),
+        heaviest_(weights_.empty() ? 1 : *std::max_element(weights_.begin(), weights_.end())) {}
+
+  double operator[](size_t row) const { return weights_.empty() ? 1 : weights_[row] / heaviest_; }
+
+ private:
+  Span<const double> weights_;
+  double heaviest_;
 };
 
 }  // namespace
@@ -44,25 +53,25 @@ void finish_out_of_bag(Context& context, const Shape& shape, const double* votes
 }
 
 double out_of_bag_error(Context& context, const Shape& shape, const Response& response, const double* votes,
-                        const int32_t* voters) {
+                        const int32_t* voters, Loss loss, int exponent) {
   // Pieces of a fixed length, added in order, make the sum the same on any number of threads.
   constexpr size_t kRowsPerPiece = size_t{1} << 14;
   const size_t rows = response.rows();
-  std::vector<double> losses(divide_up(rows, kRowsPerPiece));
-  std::atomic<size_t> scored{0};
+  const RelativeWeights weights(response);
+  std::vector<LossSum> pieces(divide_up(rows, kRowsPerPiece));
   parallel_for(context, rows, kRowsPerPiece, [&](size_t begin, size_t end, int) {
-    double loss = 0;
-    size_t count = 0;
+    LossSum sum;
     for (size_t row = begin; row < end; ++row) {
-      if (voters[row] == 0 || !response.is_drawable(row)) continue;
-      loss += row_loss(shape, response, row, voters[row], [&](uint32_t total) { return votes[total * rows + row]; });
-      ++count;
+      const double weight = weights[row];
+      if (voters[row] == 0 || !(weight > 0)) continue;
+      const auto total = [&](uint32_t index) { return votes[index * rows + row]; };
+      sum.add({weight * vote_loss(loss, shape, response, row, voters[row], exponent, total), weight});
     }
-    losses[begin / kRowsPerPiece] = loss;
-    scored += count;
+    pieces[begin / kRowsPerPiece] = sum;
   });
-  if (scored == 0) return bit_cast<double>(kMissingRealBits);
-  return std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(scored);
+  LossSum all;
+  for (const LossSum& piece : pieces) all.add(piece);
+  return all.weight == 0 ? bit_cast<double>(kMissingRealBits) : all.loss / all.weight;
 }
 
 std::vector<double> error_curve(Context& context, const StoredForest& stored, const Response& response,
@@ -75,6 +84,7 @@ std::vector<double> error_curve(Context& context, const StoredForest& stored, co
     throw_damaged("its part `trace` has the wrong type or length");
   }
   const auto trees = static_cast<uint32_t>(trace.size() / traced);
+  const RelativeWeights weights(response);
   // Each piece of rows goes through the trees together, so that the reads of their leaves overlap.
   constexpr size_t kRowsPerPiece = 128;
   std::vector<std::vector<LossSum>> pieces(divide_up(traced, kRowsPerPiece), std::vector<LossSum>(trees));
@@ -82,8 +92,8 @@ std::vector<double> error_curve(Context& context, const StoredForest& stored, co
     std::vector<Tracked> piece;
     for (size_t index = begin; index < end; ++index) {
       const auto row = static_cast<size_t>(traced_row(static_cast<int64_t>(index), static_cast<int64_t>(rows)));
-      if (!response.is_drawable(row)) continue;
-      piece.push_back({index, row, std::vector<double>(vote_width(shape.target, shape.outputs)), 0, 0});
+      if (!(weights[row] > 0)) continue;
+      piece.push_back({index, row, weights[row], std::vector<double>(vote_width(shape.target, shape.outputs)), 0, 0});
       if (voters == nullptr || voters[row] == 0) continue;
       Tracked& own = piece.back();
       own.voters = voters[row];
@@ -107,7 +117,7 @@ std::vector<double> error_curve(Context& context, const StoredForest& stored, co
           ++own.voters;
           own.score(shape, response);
         }
-        sum = {sum.loss + own.loss, sum.rows + (own.voters > 0 ? 1 : 0)};
+        sum.add({own.loss, own.voters > 0 ? own.weight : 0});
       }
       pieces[begin / kRowsPerPiece][number] = sum;
     }
@@ -115,8 +125,8 @@ std::vector<double> error_curve(Context& context, const StoredForest& stored, co
   std::vector<double> errors(trees);
   for (uint32_t number = 0; number < trees; ++number) {
     LossSum all;
-    for (const auto& piece : pieces) all = {all.loss + piece[number].loss, all.rows + piece[number].rows};
-    errors[number] = all.loss / all.rows;
+    for (const auto& piece : pieces) all.add(piece[number]);
+    errors[number] = all.loss / all.weight;
   }
   return errors;
 }

@@ -1,0 +1,186 @@
+# What a user says about each row: its weight, its count and its cluster.
+#
+# The rows of the user's table are its sources. The training rows are the sources without those that were `omitted`,
+# each repeated by its count. A fit's `counts` go with the sources that were not omitted; its `y`, `weights`, `clusters`
+# and out-of-bag votes go with the training rows.
+
+# The `values` of such an argument, and the `column` of `data` that they came from, if any. `code` is as it was written.
+row_argument <- function(value, code, data, name) {
+  columns <- if (length(dim(data)) == 2L) colnames(data)
+  symbol <- if (is.name(code)) as.character(code) else ""
+  is_column <- nzchar(symbol) && symbol %in% columns
+  value <- tryCatch(value, error = function(error) {
+    if (!is_column) abort_input("`", name, "` cannot be read: ", conditionMessage(error), ".")
+    symbol
+  })
+  if (is_column && is.function(value)) value <- symbol
+  if (is_string(value) && (NROW(data) != 1L || value %in% columns)) {
+    return(column_argument(data, value, name))
+  }
+  if (is_column && !is.null(value)) {
+    if (!isTRUE(gives_values(value, column_argument(data, symbol, name)$values))) {
+      warn(
+        "`", name, " = ", symbol, "` means your own `", symbol, "`, which differs from the column of that name. For the ",
+        "column, write `", name, " = ", encodeString(symbol, quote = "\""), "`."
+      )
+    } else if (name != "weights") {
+      # Scripts that give their own `weights` have always kept such a column among the predictors.
+      return(list(values = value, column = symbol))
+    }
+  }
+  list(values = value)
+}
+
+column_argument <- function(data, column, name) {
+  if (!column %in% colnames(data)) abort_input("`", name, "` names no column of the data: ", quote_names(column), ".")
+  require_columns(column, colnames(data), "data")
+  if (inherits(data, "gpu_data")) data <- given_predictors(data)
+  list(values = if (is.data.frame(data)) .subset2(data, column) else data[, column], column = column)
+}
+
+# The three arguments of the function whose frame is `frame`, as `weights`, `counts`, `clusters` and the names of their
+# `columns`. One that is not given comes from the column that `known` names for it, if `data` has that.
+row_arguments <- function(frame, data, known = NULL, names = c("weights", "counts", "clusters")) {
+  found <- lapply(stats::setNames(nm = c("weights", "counts", "clusters")), function(name) {
+    given <- if (name %in% names) row_argument(frame[[name]], eval(call("substitute", as.name(name)), frame), data, name)
+    uses_known <- is.null(given$values) && isTRUE(known[name] %in% colnames(data))
+    if (uses_known) column_argument(data, known[[name]], name) else given
+  })
+  if (inherits(found$weights$values, "hardhat_frequency_weights") && is.null(found$counts$values)) {
+    found[c("weights", "counts")] <- list(NULL, found$weights)
+  }
+  c(lapply(found, `[[`, "values"), list(columns = unlist(lapply(found, `[[`, "column"))))
+}
+
+# Finite numbers that are not negative, for the sources that stay.
+read_row_numbers <- function(values, name, rows, omitted) {
+  if (inherits(values, "hardhat_case_weights")) values <- as.vector(unclass(values))
+  values <- plain_column(values)
+  if (column_kind(values) != "numeric" || length(values) != rows) {
+    cause <- if (column_kind(values) == "factor") text_cause(values)
+    abort_input(
+      "`", name, "` must be ", count_of(rows, "number"), " (one for each row), not ", describe_value(values), ".",
+      if (!is.null(cause)) " ", cause
+    )
+  }
+  values <- own_doubles(values)
+  refuse_rows(values, !is.finite(values) | values < 0, name, "finite and not negative", omitted)
+  if (name == "counts") refuse_rows(values, values != trunc(values), name, "whole numbers", omitted)
+  drop_rows(values, omitted)
+}
+
+refuse_rows <- function(values, is_bad, name, wanted, omitted) {
+  bad <- setdiff(which(is_bad), omitted)
+  if (length(bad) > 0L) {
+    abort_input("`", name, "` must be ", wanted, ", but is ", describe_value(values[[bad[[1L]]]]), " in row ", bad[[1L]], ".")
+  }
+}
+
+# NULL if all are 1.
+read_weights <- function(weights, rows, omitted) {
+  if (!is.null(weights)) weights <- read_row_numbers(weights, "weights", rows, omitted)
+  if (any(weights != 1)) weights
+}
+
+read_counts <- function(counts, rows, omitted) {
+  if (!is.null(counts)) counts <- read_row_numbers(counts, "counts", rows, omitted)
+  if (all(counts == 1)) {
+    return(NULL)
+  }
+  if (all(counts == 0)) abort_input("`counts` must not all be 0.")
+  if (sum(counts) >= 2^30) {
+    abort_input("`counts` add up to over 1,073,741,823 rows, which is the limit. For shares of a population, use `weights`.")
+  }
+  as.integer(counts)
+}
+
+# Values that are equal just where the clusters are, for the sources that stay.
+read_clusters <- function(clusters, rows, omitted) {
+  if (is.null(clusters)) {
+    return(NULL)
+  }
+  labels <- response_column(clusters)
+  if (column_kind(labels) == "" || length(labels) != rows || !is.null(dim(labels))) {
+    abort_argument("clusters", paste(count_of(rows, "label"), "(one for each row)"), clusters)
+  }
+  labels <- if (is.character(labels)) text_key(labels) else as.vector(unclass(labels))
+  refuse_rows(labels, is.na(labels), "clusters", "known for every row", omitted)
+  # Identifiers past 2^53 differ only in bits that a double lacks.
+  if (inherits(clusters, "integer64")) labels <- complex(real = labels, imaginary = integer64_halves(clusters)[1L, ])
+  drop_rows(labels, omitted)
+}
+
+# The `weights`, `counts` and `clusters` as a fit keeps them, and the `index` of the training rows' sources.
+read_rows <- function(given, rows, omitted) {
+  counts <- read_counts(given$counts, rows, omitted)
+  if (!is.null(counts)) require_memory(48 * sum(counts), "`counts` repeats the rows: for shares of a population, use `weights`.")
+  repeated <- function(values) if (is.null(counts) || is.null(values)) values else rep.int(values, counts)
+  labels <- repeated(read_clusters(given$clusters, rows, omitted))
+  list(
+    weights = repeated(read_weights(given$weights, rows, omitted)), counts = counts,
+    clusters = if (!is.null(labels)) match(labels, unique(labels)), index = training_index(rows, omitted, counts)
+  )
+}
+
+# NULL if the training rows are the sources.
+training_index <- function(rows, omitted, counts) {
+  if (length(omitted) > 0L || !is.null(counts)) rep.int(drop_rows(seq_len(rows), omitted), counts %||% rep.int(1L, rows - length(omitted)))
+}
+
+take_index <- function(values, index) if (is.null(index)) values else take_rows(values, index)
+
+count_sources <- function(fit) length(fit$omitted) + if (is.null(fit$counts)) NROW(fit$y) else length(fit$counts)
+
+# The index of a fit's training rows in a table of `rows` rows, which may have lost the omitted ones already.
+index_in <- function(fit, rows = count_sources(fit)) {
+  if (rows == count_sources(fit)) {
+    training_index(rows, fit$omitted, fit$counts)
+  } else if (rows == length(fit$counts)) {
+    training_index(rows, NULL, fit$counts)
+  }
+}
+
+# One weight for each class.
+read_class_weights <- function(class_weights, target) {
+  if (is.null(class_weights)) {
+    return(NULL)
+  }
+  require_feature(target, "classes", "`class_weights`")
+  classes <- target$classes
+  if (!is.numeric(class_weights) || !all(is.finite(class_weights) & class_weights >= 0)) {
+    abort_input("`class_weights` must be finite numbers that are not negative.")
+  }
+  named <- names(class_weights)
+  codes <- match_text(named, classes)
+  unknown <- named[is.na(codes)]
+  if (is.null(named) || anyDuplicated(codes) > 0L || length(unknown) > 0L) {
+    abort_input(
+      "`class_weights` must name each class at most once, from ", quote_names(classes), ".",
+      if (length(unknown) > 0L) paste0(" There is no class ", quote_names(unknown), ".")
+    )
+  }
+  replace(rep(1, length(classes)), codes, as.double(class_weights))
+}
+
+# Each row's weight times that of its class, or NULL if all are 1.
+row_weights <- function(fit, y = fit$y, weights = fit$weights, class_weights = fit$options$class_weights) {
+  if (!is.null(class_weights)) weights <- (weights %||% 1) * class_weights[y]
+  if (!is.null(weights) && !any(weights > 0)) {
+    abort_input("`weights`", if (!is.null(class_weights)) " times `class_weights`", " must not all be 0.")
+  }
+  weights
+}
+
+# What each row counts for in out-of-bag figures. Where weights only multiply mass, rows count equally or not at all.
+scoring_weights <- function(fit, weights = row_weights(fit)) {
+  if (fit$draws_by_weight || is.null(weights)) weights else as.double(weights > 0)
+}
+
+are_uneven <- function(weights) length(weights) > 0L && any(weights > 0 & weights < max(weights))
+
+require_several_clusters <- function(response) {
+  drawn <- drop_rows(response$clusters, which(response$weights == 0))
+  if (length(drawn) > 0L && all(drawn == drawn[[1L]])) {
+    abort_input("`clusters` must have at least two clusters to draw from, but has one.")
+  }
+}

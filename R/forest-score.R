@@ -1,0 +1,175 @@
+#' How good a forest is
+#'
+#' Scores a forest's predictions, on new rows or out of bag.
+#'
+#' | `metric` | Response | Meaning |
+#' |---|---|---|
+#' | `"accuracy"` | Classes | The share that is classified rightly. The default. |
+#' | `"brier"` | Classes | The squared error of the probabilities, summed over the classes: from 0 to 2. |
+#' | `"log_loss"` | Classes | Minus the logarithm of the true class's probability, which counts as at least 1e-15. |
+#' | `"auc"` | Classes | The area under the ROC curve, averaged over all pairs of classes (Hand and Till 2001). |
+#' | `"r2"` | Numbers | R squared. The default. For a constant response, 1 if it is predicted exactly, or else 0. |
+#' | `"rmse"`, `"mae"` | Numbers | The root mean squared error, and the mean absolute error. |
+#'
+#' For two classes the Brier score is twice the mean of `(p - y)^2`, which is what ranger reports. Several responses
+#' give the mean of their scores.
+#'
+#' Out of bag, a row counts by its weight times its class's. New rows count by `weights`. If that is not given and the
+#' fit took its `weights` or `counts` from a column that `newdata` has too, they count by that column.
+#'
+#' @param fit A forest from [gpu_forest()].
+#' @param newdata A data frame, a matrix or [gpu_data()]. Without it, the score is out of bag.
+#' @param y The response, if the forest was fitted without a formula.
+#' @param metric One of those below.
+#' @param weights One weight for each row, or the name of a column of `newdata`. Out of bag they replace the fit's own.
+#' @inheritParams gpu_forest
+#' @return One number, over the rows that have a response and a prediction. It is `NA` if there are none, and for
+#'   `"auc"` if they have only one class.
+#' @references Hand, D. J. and Till, R. J. (2001). A simple generalisation of the area under the ROC curve for multiple
+#'   class classification problems. *Machine Learning* 45, 171-186.
+#' @examples
+#' fit <- gpu_forest(Species ~ ., iris[c(TRUE, FALSE), ], seed = 1)
+#' forest_score(fit, metric = "brier")
+#' forest_score(fit, iris[c(FALSE, TRUE), ], metric = "auc")
+#' @export
+forest_score <- function(fit, newdata, ..., y = NULL, device = getOption("zforest.device", "auto"),
+                         threads = getOption("zforest.threads"), progress = interactive(), metric = NULL,
+                         weights = NULL) {
+  check_dots(...)
+  fit <- read_forest(fit)
+  metrics <- names(target_metrics(fit$target))
+  metric <- read_metric(metric %||% metrics[[1L]], metrics, fit, "metric")
+  with_shares <- metric %in% share_metrics
+  settings <- run_settings(device, threads, progress)
+  if (missing(newdata)) {
+    require_out_of_bag(fit, "Scoring without `newdata`")
+    given <- row_arguments(environment(), NULL, names = "weights")
+    weights <- given$weights %||% given$counts
+    weights <- if (is.null(weights)) scoring_weights(fit) else training_weights(fit, weights)
+    return(score_of(fit$target, scored_rows(fit, with_shares, settings, weights), metric))
+  }
+  table <- fit_table(fit, newdata, "newdata")
+  observed <- new_response(fit, newdata, y, table$rows, "newdata")$y
+  known <- if (!identical(substitute(weights), NULL)) NULL else fit$row_columns
+  weights <- new_weights(row_arguments(environment(), newdata, known, "weights"), table$rows, incomplete_rows(observed))
+  predicted <- predict_table(fit, table, if (with_shares) "prob" else "response", NULL, settings)
+  rows <- if (with_shares) {
+    rows_to_score(NULL, matrix(predicted, table$rows), observed, weights)
+  } else {
+    rows_to_score(decode_predictions(fit$target, predicted), NULL, observed, weights)
+  }
+  score_of(fit$target, rows, metric)
+}
+
+# The metrics that judge probabilities.
+share_metrics <- c("brier", "log_loss", "auc")
+
+# `value` is one of the `metrics` that suit the fit.
+read_metric <- function(value, metrics, fit, name) {
+  if (is_string(value) && is.na(pmatch(value, metrics))) {
+    abort_input(
+      "`", name, " = ", encodeString(value, quote = "\""), "` does not fit a response of ", target_traits(fit$target)$holds,
+      ". Use ", paste(encodeString(metrics, quote = "\""), collapse = ", "), "."
+    )
+  }
+  if (!is_string(value)) abort_argument(name, "one name", value)
+  check_choice(value, metrics, name)
+}
+
+# The weights of the training rows, from some that were given for the user's table.
+training_weights <- function(fit, weights) {
+  weights <- read_row_numbers(weights, "weights", count_sources(fit), fit$omitted)
+  if (!any(weights > 0)) abort_input("`weights` must not all be 0.")
+  if (is.null(fit$counts)) weights else rep.int(weights, fit$counts)
+}
+
+# What each new row counts for, which is its weight times its count, or NULL if they count equally.
+new_weights <- function(given, rows, unscored) {
+  factors <- Filter(Negate(is.null), given[c("weights", "counts")])
+  if (length(factors) == 0L) {
+    return(NULL)
+  }
+  weights <- Reduce(`*`, Map(read_row_numbers, factors, names(factors), MoreArgs = list(rows = rows, omitted = unscored)))
+  if (length(weights) > 0L && !any(weights > 0)) abort_input("`weights` must not all be 0.")
+  replace(pad_rows(weights, unscored), unscored, 0)
+}
+
+# What a metric takes: decoded predictions, the classes' shares, the rows of `y` and their weights, for the rows that
+# count. Either of the first two may be NULL. The weights are NULL if they are equal.
+rows_to_score <- function(predicted, shares, observed, weights) {
+  unscored <- c(incomplete_rows(predicted %||% shares), incomplete_rows(observed), which(weights == 0))
+  rows <- lapply(list(predicted = predicted, shares = shares, observed = observed, weights = weights), drop_rows, unscored)
+  rows["weights"] <- list(if (are_uneven(rows$weights)) rows$weights)
+  rows
+}
+
+score_of <- function(target, rows, metric = 1L) {
+  if (length(rows$observed) == 0L) NA_real_ else target_metrics(target)[[metric]](rows)
+}
+
+mean_by <- function(values, weights) {
+  if (is.null(weights)) mean(values) else stats::weighted.mean(values, weights / max(weights))
+}
+
+# A class that the forest does not know has the probability 0.
+share_of_truth <- function(rows) {
+  known <- which(rows$observed <= ncol(rows$shares))
+  replace(double(length(rows$observed)), known, rows$shares[cbind(known, rows$observed[known])])
+}
+
+brier_score <- function(rows) {
+  truth <- share_of_truth(rows)
+  mean_by((rowSums(rows$shares^2) - truth^2) + (1 - truth)^2, rows$weights)
+}
+
+log_loss <- function(rows) mean_by(-log(pmax(share_of_truth(rows), 1e-15)), rows$weights)
+
+# For each ordered pair of classes, the chance that a row of the first has a higher share of the first than a row of the
+# second has. Ties count half.
+area_under_curve <- function(rows) {
+  present <- sort(unique(rows$observed))
+  if (length(present) < 2L) {
+    return(NA_real_)
+  }
+  weights <- if (is.null(rows$weights)) rep(1, length(rows$observed)) else rows$weights / max(rows$weights)
+  totals <- c(rowsum(weights, rows$observed))
+  mean(vapply(seq_along(present), function(first) {
+    class <- present[[first]]
+    share <- if (class <= ncol(rows$shares)) rows$shares[, class] else double(length(weights))
+    level <- data.table::frank(-share, ties.method = "dense")
+    at_level <- c(rowsum(weights * (rows$observed == class), level))
+    beaten <- (cumsum(at_level) - at_level / 2)[level] / totals[[first]]
+    mean((c(rowsum(weights * beaten, rows$observed)) / totals)[-first])
+  }, 0))
+}
+
+# Dividing by the largest deviation keeps the squares from overflowing or vanishing.
+r_squared <- function(rows) {
+  observed <- rows$observed
+  if (all(observed == observed[[1L]])) {
+    return(as.double(all(rows$predicted == observed)))
+  }
+  deviations <- observed - mean_by(observed, rows$weights)
+  unit <- max(abs(deviations))
+  weights <- if (is.null(rows$weights)) 1 else rows$weights / max(rows$weights)
+  1 - sum(weights * ((rows$predicted - observed) / unit)^2) / sum(weights * (deviations / unit)^2)
+}
+
+root_mean_square_error <- function(rows) {
+  errors <- rows$predicted - rows$observed
+  unit <- max(abs(errors))
+  if (unit %in% c(0, Inf)) unit else unit * sqrt(mean_by((errors / unit)^2, rows$weights))
+}
+
+mean_absolute_error <- function(rows) mean_by(abs(rows$predicted - rows$observed), rows$weights)
+
+# The extremes and quartiles.
+five_numbers <- function(values, weights) {
+  found <- stats::quantile(values)
+  if (!is.null(weights)) {
+    sorted <- order(values)
+    reached <- cumsum(weights[sorted] / max(weights))
+    found[2:4] <- values[sorted][findInterval(1:3 / 4 * max(reached), reached, left.open = TRUE) + 1L]
+  }
+  found
+}

@@ -1,0 +1,88 @@
+#' Forests in vip, DALEX, marginaleffects and butcher
+#'
+#' These packages know a forest whenever they and zforest are loaded, in either order.
+#'
+#' * **vip:** `vi()` and `vip()` show [forest_importance()], and pass their other arguments on to it.
+#' * **DALEX:** `explain()` takes a forest of two classes for a classifier of the second, and one of more for a
+#'   multiclass model. `predict_function_target_column` picks another class or one of several responses.
+#' * **marginaleffects:** a classifier gives the probability of each class. There are no coefficients, and so no standard
+#'   errors by the delta method. A forest is a step function, so prefer `comparisons()` over a real step to `slopes()`.
+#' * **butcher:** `axe_data()` and `axe_fitted()` drop the training responses and out-of-bag votes, and with them all
+#'   out-of-bag figures and standard errors. `axe_call()` drops the call, which [update()] needs. Most of a forest is its
+#'   trees, which [quantize_forest()] shrinks.
+#'
+#' @seealso [zforest_broom], [zforest_parsnip], [zforest_mlr3]
+#' @examplesIf requireNamespace("vip", quietly = TRUE)
+#' fit <- gpu_forest(mpg ~ ., mtcars, seed = 1)
+#' vip::vi(fit, type = "permutation", data = mtcars)
+#' @name zforest_explainers
+NULL
+
+#' @exportS3Method vip::vi_model
+vi_model.gpu_forest <- function(object, ...) {
+  found <- forest_importance(object, ...)
+  table <- tibble::tibble(Variable = found$variable, Importance = found$importance, StDev = found[["se"]])
+  structure(table, type = attr(found, "type"), class = c("vi", class(table)))
+}
+
+# Probabilities for classes, and otherwise the response.
+numeric_predictions <- function(fit, newdata, ...) {
+  stats::predict(fit, newdata, type = if (is.null(fit$classes)) "response" else "prob", ...)
+}
+
+#' @exportS3Method DALEX::yhat
+yhat.gpu_forest <- function(X.model, newdata, ...) {
+  values <- numeric_predictions(X.model, newdata)
+  column <- attr(X.model, "predict_function_target_column") %||% if (length(X.model$classes) == 2L) 2L
+  if (is.matrix(values) && !is.null(column)) unname(values[, column]) else values
+}
+
+#' @exportS3Method DALEX::model_info
+model_info.gpu_forest <- function(model, is_multiclass = FALSE, ...) {
+  has_one_column <- length(model$classes) == 2L || !is.null(attr(model, "predict_function_target_column"))
+  type <- if (is.null(model$classes)) "regression" else if (has_one_column && !is_multiclass) "classification" else "multiclass"
+  structure(list(package = "zforest", ver = unname(getNamespaceVersion("zforest")), type = type), class = "model_info")
+}
+
+# marginaleffects takes only the classes of model that it or this option names.
+register_marginaleffects <- function(...) {
+  options(marginaleffects_model_classes = union(getOption("marginaleffects_model_classes"), "gpu_forest"))
+}
+
+#' @exportS3Method marginaleffects::get_predict
+get_predict.gpu_forest <- function(model, newdata, type = "response", ...) {
+  check_choice(type %||% "response", c("response", "prob", "probs"), "type")
+  values <- numeric_predictions(model, newdata)
+  rows <- newdata[["rowid"]] %||% seq_len(NROW(values))
+  if (!is.matrix(values)) {
+    return(data.frame(rowid = rows, estimate = values))
+  }
+  groups <- factor(rep(colnames(values), each = nrow(values)), colnames(values))
+  data.frame(rowid = rep(rows, ncol(values)), group = groups, estimate = c(values))
+}
+
+#' @exportS3Method marginaleffects::get_vcov
+get_vcov.gpu_forest <- function(model, ...) NULL
+
+#' @exportS3Method marginaleffects::get_coef
+get_coef.gpu_forest <- function(model, ...) NULL
+
+#' @exportS3Method marginaleffects::set_coef
+set_coef.gpu_forest <- function(model, coefs, ...) model
+
+#' @exportS3Method butcher::axe_call
+axe_call.gpu_forest <- function(x, verbose = FALSE, ...) {
+  x$call <- quote(zforest::gpu_forest(x = `<x>`))
+  with_disabled(x, "update()")
+}
+
+#' @exportS3Method butcher::axe_data
+axe_data.gpu_forest <- function(x, verbose = FALSE, ...) {
+  with_disabled(without_out_of_bag(read_forest(x, "x")), c("fitted()", "residuals()", "plot()", "predict(type = \"se\")"))
+}
+
+#' @exportS3Method butcher::axe_fitted
+axe_fitted.gpu_forest <- axe_data.gpu_forest
+
+# butcher reports what a model can no longer do from this attribute.
+with_disabled <- function(fit, calls) structure(fit, butcher_disabled = union(attr(fit, "butcher_disabled"), calls))
