@@ -73,10 +73,14 @@ require_same_rows <- function(fit, given, sources, remedy) {
   if (length(checked) == 0L) {
     return(invisible())
   }
-  if (!is.null(fit$counts) && !is.null(index_in(fit, sources))) given$counts <- given$counts %||% pad_rows(fit$counts, omitted)
+  if (!is.null(fit$counts) && !is.null(index_in(fit, sources))) {
+    given$counts <- given$counts %||% pad_rows(fit$counts, omitted)
+  }
   found <- read_rows(given, sources, omitted)
   for (name in checked) {
-    if (!identical(found[[name]], fit[[name]])) abort_input("`", name, "` must be those that the forest was fitted with.", remedy)
+    if (!identical(found[[name]], fit[[name]])) {
+      abort_input("`", name, "` must be those that the forest was fitted with.", remedy)
+    }
   }
 }
 

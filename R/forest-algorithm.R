@@ -3,12 +3,34 @@
 #' Exactly what [gpu_forest()] computes. Every device, number of threads and memory limit gives the same trees.
 #'
 #' @section The sample:
-#' A tree makes `round(sample_fraction * n)` draws, and at least one, from the `n` rows of positive weight. All are
-#' equally likely. With `balance`, it makes `round(sample_fraction * m)` draws from each class, where `m` is the size of
-#' the rarest.
+#' A tree makes `round(sample_fraction * n)` draws, and at least one, from the `n` rows of positive weight, after
+#' `counts` has repeated them. With `balance`, it makes `round(sample_fraction * m)` draws from each class, where `m` is
+#' the size of the rarest. Criteria and leaves add up the rows' *mass*, which without weights is their draws.
+#' `min_node_size` and `min_leaf_size` always count draws.
 #'
-#' A row's *mass* is its weight times its class's weight times the number of times that it was drawn. Criteria and
-#' leaves add up masses. `min_node_size` and `min_leaf_size` count draws.
+#' @section Weights:
+#' A pure leaf cancels a weight that only multiplies mass, so rows are drawn by weight. A row of weight \eqn{w}, times
+#' its class's, has the *rate* \eqn{w \sum w / \sum w^2}{w sum(w) / sum(w^2)}. The rates add up to the effective number
+#' of rows, which takes the place of `n`, or within a class of `m`. Four limits keep trees fed and rows out of bag:
+#'
+#' * In those two sums, no weight counts for more than 10 times the eleventh heaviest.
+#' * No rate is above 3.
+#' * If the rates add up to less than 100, or half the rows if that is less, all rise until they reach it.
+#' * So do those of a class that add up to less than 10, or a tenth of its rows if that is less.
+#'
+#' With replacement, each draw picks a row in proportion to its rate. Without, a row's chance to be in the sample is in
+#' proportion to its rate, up to 0.95, or to halfway between the mean chance and 1 if that is more. That sample is
+#' systematic, in a random order. With `replace = FALSE, sample_fraction = 1` and no `balance`, a tree has every row.
+#'
+#' Whatever part of its weight a row's expected draws do not express multiplies its mass. With `balance`, a class's mass
+#' is thus in proportion to its mean weight. In a weighted fit of format 1 or 2, all rates are 1.
+#'
+#' @section Clusters:
+#' A tree draws clusters as it would rows, and each row gets its cluster's draws, up to 16. With weights or `balance`,
+#' each row has the rate above, scaled with `balance` to the same total in each class. A cluster's rate is
+#' \eqn{\sum r^2 / \sum r}{sum(r^2) / sum(r)} over its rows' rates, or with `balance` their highest. A row of a lower
+#' rate keeps that share of the draws, rounded at random, so classes are balanced on average. A row is out of bag only
+#' if its cluster has no draw.
 #'
 #' @section When a node is split:
 #' A node stays a leaf if its rows have one response, if it has at most `min_node_size` draws, if it is at `max_depth`,
@@ -16,6 +38,9 @@
 #' interactions without main effects are found.
 #'
 #' With `max_leaves`, the leaf whose split gains most is split next, and of equal gains the leftmost.
+#'
+#' A node's split does not depend on `min_node_size`, so a larger size only cuts the same tree short. That is how
+#' `"auto"` scores every size from one growth. Of equal losses, the smallest size wins.
 #'
 #' A leaf holds its rows' mean response, or each class's share, by mass.
 #'
@@ -73,8 +98,8 @@
 #'
 #' @section Random numbers:
 #' All come from Philox4x32-10 (Salmon and others 2011). The key is `seed`. The counter is an index of 64 bits, the
-#' tree's number from 0, and the number's use. For the sample, the use is 0 and the index counts pairs of draws. For the
-#' columns, the use is 1 and the index is a hash of the turns that lead to the node.
+#' tree's number from 0, and the number's use. For the sample, the use is 0 and the index counts pairs of even
+#' draws. For the columns, the use is 1 and the index is a hash of the turns that lead to the node.
 #'
 #' A tree therefore depends only on the data, the arguments and its own number. That is why [add_trees()] and trees
 #' shared between devices give the forest that one call would. R's generator is used only to pick a `seed` that is not
@@ -85,6 +110,9 @@
 #'
 #' Salmon, J. K., Moraes, M. A., Dror, R. O. and Shaw, D. E. (2011). Parallel random numbers: as easy as 1, 2, 3.
 #' *Proceedings of SC11*.
+#'
+#' Wager, S., Hastie, T. and Efron, B. (2014). Confidence intervals for random forests: the jackknife and the
+#' infinitesimal jackknife. *Journal of Machine Learning Research* 15, 1625-1651.
 #' @examples
 #' # The threshold lies midway between 2 and 10.
 #' tiny <- data.frame(x = c(1, 2, 10, 11), y = c("a", "a", "b", "b"))

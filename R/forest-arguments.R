@@ -15,6 +15,7 @@
 #' | `replace` | `replace` | `replace` | `bootstrap` |
 #' | `sample_fraction` | `sample.fraction` | `sampsize`, over the rows | `max_samples` |
 #' | `weights` | `case.weights` | `weights` | `sample_weight` |
+#' | `clusters` | by hand, through `inbag` | | |
 #' | `class_weights` | `class.weights` | `classwt` | `class_weight` |
 #' | `balance` | `sample.fraction` by class | `sampsize` by class | |
 #' | `criterion` | `splitrule` | | `criterion` |
@@ -32,8 +33,11 @@
 #' | `predict(type = "quantile")` | `type = "quantiles"` | | |
 #' | `predict(type = "leaf")` | `type = "terminalNodes"` | `nodes = TRUE` | `apply()` |
 #' | `predict(type = "trees")` | `predict.all = TRUE` | `predict.all = TRUE` | `estimators_` |
+#' | `predict(type = "se")` | `type = "se"` | | |
 #' | [forest_score()] | | | `score()` |
 #' | [forest_importance()] | `importance()` | `importance()` | `feature_importances_` |
+#' | [forest_inbag()] | `keep.inbag = TRUE` | `keep.inbag = TRUE` | `estimators_samples_` |
+#' | [forest_proximity()] | | `proximity = TRUE` | |
 #' | [partial_dependence()] | | `partialPlot()` | `partial_dependence()` |
 #' | [forest_tree()] | `treeInfo()` | `getTree()` | `tree_` |
 #' | [forest_dot()] | | | `export_graphviz()` |
@@ -47,10 +51,13 @@
 #'   nodes make a much larger model and mostly fit noise. Sizes count draws, not distinct rows.
 #' * **Columns that are constant in a node** do not count towards `mtry`. Where they count, trees on sparse or indicator
 #'   columns split badly, or stop before their leaves are pure.
-#' * **`weights`** multiply impurity and leaf sums. ranger and randomForest draw rows by them, so that heavy rows are
-#'   seldom out of bag.
+#' * **`weights`** decide how often rows are drawn, as in ranger and randomForest. Those make a draw for every row, so
+#'   heavy rows are seldom out of bag. Here a tree makes only as many draws as the effective number of rows, and the
+#'   out-of-bag figures are weighted. `class_weights` work the same way, where ranger's act on splits and votes.
 #' * **Probabilities** come from the same fit as classes, so the two always agree. ranger grows another forest for them,
-#'   with `min.node.size = 10`.
+#'   with `min.node.size = 10`, which is better than our default on noisy outcomes. Use `min_node_size = "auto"`.
+#' * **The Brier score** is summed over the classes. For two classes, ranger's is half of it.
+#' * **Standard errors and bags** need no argument at the fit, since the bags are made again from the seed.
 #' * **Unordered factors** are ordered by the response within each tree's sample, which allows any number of levels and
 #'   keeps the out-of-bag error honest. By default ranger takes the levels' own order; randomForest allows 53 levels.
 #' * **Missing predictors** go to the side that scores better, because that a value is missing often says something.

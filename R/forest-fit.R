@@ -38,10 +38,44 @@
 #' New columns enter a term in the unit, time zone and levels of training, with new levels last. Reading the code of a
 #' new level, as `as.integer(g)` does, gives a warning. SPSS's missing codes enter as `NA`.
 #'
+#' @section Weights, counts and clusters:
+#' | Argument | Use it when | The forest |
+#' |---|---|---|
+#' | `weights` | Rows stand for unequal parts of a population, as in a case-control study | Draws rows by weight |
+#' | `counts` | A row stands for several identical observations | Is that of the repeated rows |
+#' | `clusters` | Rows belong together, as a patient's visits or a map block's houses do | Draws whole clusters |
+#'
+#' Each takes a vector, or the name of a column of `data` or `x`, quoted or bare. Such a column is left out of `.` and
+#' of `x`. A bare name that is also a variable of yours means that variable, with a warning if the two differ. For
+#' `weights` the column then stays a predictor even if they agree, so quote the name.
+#'
+#' With `weights`, predictions, out-of-bag figures and importances describe the weighted population. Fully grown trees
+#' follow strong weights only part of the way: coin flips weighted 9 to 1 are predicted near 0.16, not 0.10.
+#' `min_node_size = "auto"` brings them closer. [forest_algorithm] has the rule.
+#'
+#' `counts` take the time and memory of the repeated table. [fitted()] still has one value for each row of yours, which
+#' pools the votes of its copies. A row with a count of 0 is predicted by all the trees, so the fit keeps its
+#' predictors.
+#'
+#' A weighted fit that was saved in format 1 or 2 (see `fit$format`) drew its rows evenly, and counted them equally out
+#' of bag. It goes on doing so, also in [add_trees()]. Fit it again to draw by weight.
+#'
 #' @section The out-of-bag error:
-#' Each row is predicted by the trees that did not draw it. `oob_error` is the misclassified share or the mean squared
-#' error of those predictions. Rows count equally, except that rows of weight 0 and rows that every tree drew are left
-#' out.
+#' Each row is predicted by the trees that drew neither it nor its cluster. `oob_error` is the misclassified share or
+#' the mean squared error of those predictions, weighted by `weights` and `class_weights`. Rows that every tree drew are
+#' left out. [forest_score()] has other measures.
+#'
+#' It describes new rows that are related to the training rows as those are to each other. So it flatters a forest
+#' where rows share a subject, a place or a time, unless `clusters` says so. It also flatters predictors that were
+#' selected on the same rows, and says nothing of a future that differs from the past.
+#'
+#' @section Choosing the node size:
+#' Probabilities of noisy outcomes are better with larger nodes than the default. `min_node_size = "auto"` takes, of 1,
+#' 2, 5, 10, 20, 50, 100 and 200, the size with the least out-of-bag Brier score or squared error. `fit$tuning` lists
+#' each `min_node_size` with its `loss`, and passing the winner as a number gives the same trees.
+#'
+#' The trees grow once, in full, and are cut short. They grow a second time, at the chosen size, if they are shared
+#' between devices or workers, or if they do not all fit in a third of the GPU's memory or half the host's.
 #'
 #' @section Several devices and machines:
 #' `device` may name several, as in `c("gpu:0", "gpu:1", "cpu")`, which then share the trees.
@@ -59,14 +93,17 @@
 #' @param mtry How many columns compete for each split. Only columns that vary in the node count. The default is
 #'   `floor(sqrt(p))`, and for regression the larger of that and `floor(p / 3)`.
 #' @param min_node_size A node with no more draws than this stays a leaf. The default is 1, or 5 for regression.
+#'   `"auto"` chooses it out of bag, and does not go with `max_leaves`.
 #' @param min_leaf_size The fewest draws in a leaf.
 #' @param max_depth The most splits between the root and a leaf.
 #' @param max_leaves The most leaves in a tree. The splits that gain most are made first.
 #' @param replace Whether a tree draws its rows with replacement.
-#' @param sample_fraction A tree's draws as a share of the rows: by default 1, or 0.632 without replacement.
-#' @param weights One weight for each row. Weights multiply impurity and leaf sums. Rows of weight 0 are never drawn.
-#' @param class_weights Weights named by class, which multiply `weights`; 1 for a class not named. Leaves grown until
-#'   they are pure undo their effect, so raise `min_leaf_size` too.
+#' @param sample_fraction A tree's draws as a share of the rows, of their effective number under `weights`, or of the
+#'   clusters: by default 1, or 0.632 without replacement.
+#' @param weights How much each row matters. Only their ratios count, and rows of weight 0 are never drawn.
+#' @param counts Whole numbers: how often each row was observed.
+#' @param clusters A label for each row. Rows with the same label are drawn together.
+#' @param class_weights Weights named by class, which multiply `weights`; 1 for a class not named.
 #' @param balance Whether a tree draws equally from each class: `sample_fraction` times the rarest class's rows.
 #' @param criterion `"gini"` (the default), `"entropy"` or `"balanced_gini"` for classes; `"mse"` (the default) or
 #'   `"poisson"` for numbers. [forest_algorithm] defines them.
@@ -81,11 +118,12 @@
 #'   trees from one queue until none are left.
 #' @param across `"future"` grows the trees on the workers of the current [future::plan()].
 #' @return A list of class `gpu_forest`, which survives [saveRDS()] and works in any build of the package. Its public
-#'   parts are `oob_error`, `trees`, `classes` (`NULL` for regression), `options` (the arguments, defaults filled in)
-#'   and `call`. `forest` holds the trees in a private layout: read them with [forest_tree()].
+#'   parts are `oob_error`, `trees`, `classes` (`NULL` for regression), `options` (the arguments, defaults filled in),
+#'   `tuning` and `call`. `forest` holds the trees in a private layout: read them with [forest_tree()].
 #' @references Breiman, L. (2001). Random forests. *Machine Learning* 45, 5-32.
-#' @seealso [predict.gpu_forest()], [summary.gpu_forest()], [forest_importance()], [partial_dependence()],
-#'   [add_trees()], and [forest_arguments] if you come from ranger, randomForest or scikit-learn.
+#' @seealso [predict.gpu_forest()], [summary.gpu_forest()], [forest_score()], [forest_importance()],
+#'   [partial_dependence()], [add_trees()], and [forest_arguments] if you come from ranger, randomForest or
+#'   scikit-learn.
 #' @examples
 #' fit <- gpu_forest(Species ~ ., iris, seed = 1)
 #' fit
@@ -93,6 +131,9 @@
 #'
 #' # Missing predictors stay, and rows without a response go.
 #' gpu_forest(log(Ozone) ~ . - Day, airquality, na = "omit", seed = 1)
+#'
+#' gpu_forest(Survived ~ ., as.data.frame(Titanic), counts = Freq, min_node_size = "auto", seed = 1)
+#' gpu_forest(weight ~ ., ChickWeight, clusters = Chick, seed = 1)
 #'
 #' both <- gpu_forest(cbind(mpg, qsec) ~ ., mtcars, seed = 1)
 #' predict(both, mtcars[1:3, ])

@@ -134,5 +134,6 @@ has_sound_counts <- function(fit) {
   table <- if (is.list(fit$uncounted)) fit$uncounted$table
   is_table <- is.list(table) && all(c("cells", "index", "levels", "rows", "handle") %in% names(table))
   uncounted <- if (is_table) c(NROW(fit$uncounted$y), table$rows) else 0L
-  is.integer(counts) && isTRUE(all(counts >= 0L, sum(as.double(counts)) == NROW(fit[["y"]]), uncounted == sum(counts == 0L)))
+  is.integer(counts) &&
+    isTRUE(all(counts >= 0L, sum(as.double(counts)) == NROW(fit[["y"]]), uncounted == sum(counts == 0L)))
 }

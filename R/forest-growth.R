@@ -30,7 +30,10 @@ grow_trees <- function(table, response, options, first_tree, trees, settings, tr
     return(grow_on_workers(table, response, options, first_tree, trees, settings, trial))
   }
   options <- native_options(options, first_tree, trees)
-  native(if (trial) cpp_try_sizes(table, response, options, settings) else cpp_fit_forest(table, response, options, FALSE, settings))
+  if (trial) {
+    return(native(cpp_try_sizes(table, response, options, settings)))
+  }
+  native(cpp_fit_forest(table, response, options, FALSE, settings))
 }
 
 native_options <- function(options, first_tree, trees) {

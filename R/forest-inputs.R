@@ -77,6 +77,8 @@ training_predictors <- function(design, data, source, index, arg) {
 
 # Rows with a count of 0 have no part in the forest, and are kept only for fitted() and residuals().
 uncounted_rows <- function(source, y, index, schema, arg) {
-  table <- suppressWarnings(encode_table(take_source_rows(source, index), schema, arg), classes = "zforest_unseen_level")
+  table <- suppressWarnings(
+    encode_table(take_source_rows(source, index), schema, arg), classes = "zforest_unseen_level"
+  )
   list(table = own(table), y = take_rows(y, index))
 }

@@ -42,7 +42,9 @@ forest_inbag <- function(fit, ..., device = getOption("zforest.device", "auto"),
   sources <- count_sources(fit)
   index <- index_in(fit) %||% seq_len(sources)
   settings <- run_settings(device, threads, progress)
-  `dim<-`(native(cpp_inbag(native_response(fit), fit$options, fit$trees, index, sources, settings)), c(sources, fit$trees))
+  draws <- native(cpp_inbag(native_response(fit), fit$options, fit$trees, index, sources, settings))
+  dim(draws) <- c(sources, fit$trees)
+  draws
 }
 
 #' @rdname forest_inbag
@@ -89,5 +91,7 @@ forest_proximity <- function(fit, data, k = 10, ..., device = getOption("zforest
     abort_memory("The result would have over 2,147,483,647 rows, which is the limit. Use a smaller `k`.")
   }
   found <- native(cpp_proximities(native_model(fit), table, k, settings))
-  list2DF(list(from = rep(seq_len(rows), each = k), to = found$to, rank = rep.int(seq_len(k), rows), proximity = found$proximity))
+  list2DF(list(
+    from = rep(seq_len(rows), each = k), to = found$to, rank = rep.int(seq_len(k), rows), proximity = found$proximity
+  ))
 }

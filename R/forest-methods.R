@@ -71,7 +71,8 @@ print_fit <- function(found, target) {
     if (found$quantized) "Quantised random" else "Random", " forest for ", cli::ansi_strtrim(found$response, 40L), ": ",
     sub("%s", format_count(traits$outputs), traits$title, fixed = TRUE), "\n",
     "  ", count_of(found$rows, "row"), if (found$omitted > 0L) paste0(" (", format_count(found$omitted), " omitted)"),
-    if (isTRUE(found$weighted)) " with weights", if (!is.null(found$clusters)) c(" in ", count_of(found$clusters, "cluster")),
+    if (isTRUE(found$weighted)) " with weights",
+    if (!is.null(found$clusters)) c(" in ", count_of(found$clusters, "cluster")),
     ", ", count_of(found$predictors, "predictor"), "\n",
     "  ", count_of(found$trees, "tree"), ", with a mean of ", format_count(mean(found$leaves)), " leaves\n",
     "  mtry ", options$mtry, ", min_node_size ", options$min_node_size, if (!is.null(found$tuning)) " (auto)", limits,
@@ -121,7 +122,8 @@ residuals.gpu_forest <- function(object, ...) {
   check_dots(...)
   object <- read_forest(object, "object")
   require_out_of_bag(object, "residuals()")
-  pad_rows(residuals_of(object$target, source_response(object), function(type) fitted_values(object, type)), object$omitted)
+  found <- residuals_of(object$target, source_response(object), function(type) fitted_values(object, type))
+  pad_rows(found, object$omitted)
 }
 
 #' @rdname summary.gpu_forest

@@ -38,10 +38,14 @@ read_node_size <- function(given, target, leaves_rows_out) {
     return(check_count(size, "min_node_size"))
   }
   if (is_number(given$max_leaves) && is.finite(given$max_leaves)) {
-    abort_input("`min_node_size = \"auto\"` does not go with a finite `max_leaves`: the two limit a tree in different orders.")
+    abort_input(
+      "`min_node_size = \"auto\"` does not go with a finite `max_leaves`: the two limit a tree in different orders."
+    )
   }
   if (!leaves_rows_out) {
-    abort_input("`min_node_size = \"auto\"` needs rows that are out of bag. Lower `sample_fraction`, or use `replace = TRUE`.")
+    abort_input(
+      "`min_node_size = \"auto\"` needs rows that are out of bag. Lower `sample_fraction`, or use `replace = TRUE`."
+    )
   }
   1L
 }

@@ -46,9 +46,11 @@ source_response <- function(fit) {
 
 first_copies <- function(values, counts) take_rows(values, (cumsum(counts) - counts + 1L)[counts > 0L])
 
+# A matrix with a row for each source, from the cells of those that have copies and of those that have none.
 merge_uncounted <- function(counted, uncounted, counts) {
   counted <- matrix(counted, sum(counts > 0L))
-  rbind(counted, if (!is.null(uncounted)) matrix(uncounted, ncol = ncol(counted)))[order(order(counts == 0L)), , drop = FALSE]
+  both <- rbind(counted, if (!is.null(uncounted)) matrix(uncounted, ncol = ncol(counted)))
+  take_rows(both, order(order(counts == 0L)))
 }
 
 # Each source's mean votes, as if from one tree, since its voters might not fit an integer.

@@ -118,4 +118,3 @@ shape_predictions <- function(values, fit, type, probs, rows) {
   if (!is.null(c(names, layers))) dimnames(values) <- c(list(NULL, names), layers)
   values
 }
-

@@ -74,7 +74,10 @@ native_response <- function(fit, y = fit$y, weights = fit$weights, clusters = fi
   weights <- row_weights(fit, y, weights, class_weights)
   traits <- target_traits(fit$target)
   c(
-    list(target = traits$code, outputs = traits$outputs, weights = weights, clusters = clusters, draws_by_weight = fit$draws_by_weight),
+    list(
+      target = traits$code, outputs = traits$outputs, weights = weights, clusters = clusters,
+      draws_by_weight = fit$draws_by_weight
+    ),
     encode_response(fit$target, y, weights)
   )
 }

@@ -4,62 +4,16 @@
 # each repeated by its count. A fit's `counts` go with the sources that were not omitted; its `y`, `weights`, `clusters`
 # and out-of-bag votes go with the training rows.
 
-# The `values` of such an argument, and the `column` of `data` that they came from, if any. `code` is as it was written.
-row_argument <- function(value, code, data, name) {
-  columns <- if (length(dim(data)) == 2L) colnames(data)
-  symbol <- if (is.name(code)) as.character(code) else ""
-  is_column <- nzchar(symbol) && symbol %in% columns
-  value <- tryCatch(value, error = function(error) {
-    if (!is_column) abort_input("`", name, "` cannot be read: ", conditionMessage(error), ".")
-    symbol
-  })
-  if (is_column && is.function(value)) value <- symbol
-  if (is_string(value) && (NROW(data) != 1L || value %in% columns)) {
-    return(column_argument(data, value, name))
-  }
-  if (is_column && !is.null(value)) {
-    if (!isTRUE(gives_values(value, column_argument(data, symbol, name)$values))) {
-      warn(
-        "`", name, " = ", symbol, "` means your own `", symbol, "`, which differs from the column of that name. For the ",
-        "column, write `", name, " = ", encodeString(symbol, quote = "\""), "`."
-      )
-    } else if (name != "weights") {
-      # Scripts that give their own `weights` have always kept such a column among the predictors.
-      return(list(values = value, column = symbol))
-    }
-  }
-  list(values = value)
-}
-
-column_argument <- function(data, column, name) {
-  if (!column %in% colnames(data)) abort_input("`", name, "` names no column of the data: ", quote_names(column), ".")
-  require_columns(column, colnames(data), "data")
-  if (inherits(data, "gpu_data")) data <- given_predictors(data)
-  list(values = if (is.data.frame(data)) .subset2(data, column) else data[, column], column = column)
-}
-
-# The three arguments of the function whose frame is `frame`, as `weights`, `counts`, `clusters` and the names of their
-# `columns`. One that is not given comes from the column that `known` names for it, if `data` has that.
-row_arguments <- function(frame, data, known = NULL, names = c("weights", "counts", "clusters")) {
-  found <- lapply(stats::setNames(nm = c("weights", "counts", "clusters")), function(name) {
-    given <- if (name %in% names) row_argument(frame[[name]], eval(call("substitute", as.name(name)), frame), data, name)
-    uses_known <- is.null(given$values) && isTRUE(known[name] %in% colnames(data))
-    if (uses_known) column_argument(data, known[[name]], name) else given
-  })
-  if (inherits(found$weights$values, "hardhat_frequency_weights") && is.null(found$counts$values)) {
-    found[c("weights", "counts")] <- list(NULL, found$weights)
-  }
-  c(lapply(found, `[[`, "values"), list(columns = unlist(lapply(found, `[[`, "column"))))
-}
-
 # Finite numbers that are not negative, for the sources that stay.
 read_row_numbers <- function(values, name, rows, omitted) {
   if (inherits(values, "hardhat_case_weights")) values <- as.vector(unclass(values))
   values <- plain_column(values)
   if (column_kind(values) != "numeric" || length(values) != rows) {
     cause <- if (column_kind(values) == "factor") text_cause(values)
+    is_other_kind <- length(values) == rows && column_kind(values) %in% names(kind_nouns)
     abort_input(
-      "`", name, "` must be ", count_of(rows, "number"), " (one for each row), not ", describe_value(values), ".",
+      "`", name, "` must be ", count_of(rows, "number"), " (one for each row), not ",
+      if (is_other_kind) kind_nouns[[column_kind(values)]] else describe_value(values), ".",
       if (!is.null(cause)) " ", cause
     )
   }
@@ -72,7 +26,9 @@ read_row_numbers <- function(values, name, rows, omitted) {
 refuse_rows <- function(values, is_bad, name, wanted, omitted) {
   bad <- setdiff(which(is_bad), omitted)
   if (length(bad) > 0L) {
-    abort_input("`", name, "` must be ", wanted, ", but is ", describe_value(values[[bad[[1L]]]]), " in row ", bad[[1L]], ".")
+    abort_input(
+      "`", name, "` must be ", wanted, ", but is ", describe_value(values[[bad[[1L]]]]), " in row ", bad[[1L]], "."
+    )
   }
 }
 
@@ -82,6 +38,8 @@ read_weights <- function(weights, rows, omitted) {
   if (any(weights != 1)) weights
 }
 
+instead_of_counts <- "`counts` repeats the rows: for shares of a population, use `weights`."
+
 read_counts <- function(counts, rows, omitted) {
   if (!is.null(counts)) counts <- read_row_numbers(counts, "counts", rows, omitted)
   if (all(counts == 1)) {
@@ -89,7 +47,7 @@ read_counts <- function(counts, rows, omitted) {
   }
   if (all(counts == 0)) abort_input("`counts` must not all be 0.")
   if (sum(counts) >= 2^30) {
-    abort_input("`counts` add up to over 1,073,741,823 rows, which is the limit. For shares of a population, use `weights`.")
+    abort_input("`counts` add up to over 1,073,741,823 rows, which is the limit. ", instead_of_counts)
   }
   as.integer(counts)
 }
@@ -113,7 +71,7 @@ read_clusters <- function(clusters, rows, omitted) {
 # The `weights`, `counts` and `clusters` as a fit keeps them, and the `index` of the training rows' sources.
 read_rows <- function(given, rows, omitted) {
   counts <- read_counts(given$counts, rows, omitted)
-  if (!is.null(counts)) require_memory(48 * sum(counts), "`counts` repeats the rows: for shares of a population, use `weights`.")
+  if (!is.null(counts)) require_memory(48 * sum(counts), instead_of_counts)
   repeated <- function(values) if (is.null(counts) || is.null(values)) values else rep.int(values, counts)
   labels <- repeated(read_clusters(given$clusters, rows, omitted))
   list(
@@ -124,7 +82,9 @@ read_rows <- function(given, rows, omitted) {
 
 # NULL if the training rows are the sources.
 training_index <- function(rows, omitted, counts) {
-  if (length(omitted) > 0L || !is.null(counts)) rep.int(drop_rows(seq_len(rows), omitted), counts %||% rep.int(1L, rows - length(omitted)))
+  if (length(omitted) > 0L || !is.null(counts)) {
+    rep.int(drop_rows(seq_len(rows), omitted), counts %||% rep.int(1L, rows - length(omitted)))
+  }
 }
 
 take_index <- function(values, index) if (is.null(index)) values else take_rows(values, index)

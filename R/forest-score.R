@@ -43,15 +43,14 @@ forest_score <- function(fit, newdata, ..., y = NULL, device = getOption("zfores
   settings <- run_settings(device, threads, progress)
   if (missing(newdata)) {
     require_out_of_bag(fit, "Scoring without `newdata`")
-    given <- row_arguments(environment(), NULL, names = "weights")
+    given <- row_arguments(environment(), NULL, arguments = "weights")
     weights <- given$weights %||% given$counts
     weights <- if (is.null(weights)) scoring_weights(fit) else training_weights(fit, weights)
     return(score_of(fit$target, scored_rows(fit, with_shares, settings, weights), metric))
   }
   table <- fit_table(fit, newdata, "newdata")
   observed <- new_response(fit, newdata, y, table$rows, "newdata")$y
-  known <- if (!identical(substitute(weights), NULL)) NULL else fit$row_columns
-  weights <- new_weights(row_arguments(environment(), newdata, known, "weights"), table$rows, incomplete_rows(observed))
+  weights <- new_weights(scoring_arguments(fit, environment(), newdata), table$rows, incomplete_rows(observed))
   predicted <- predict_table(fit, table, if (with_shares) "prob" else "response", NULL, settings)
   rows <- if (with_shares) {
     rows_to_score(NULL, matrix(predicted, table$rows), observed, weights)
@@ -68,8 +67,8 @@ share_metrics <- c("brier", "log_loss", "auc")
 read_metric <- function(value, metrics, fit, name) {
   if (is_string(value) && is.na(pmatch(value, metrics))) {
     abort_input(
-      "`", name, " = ", encodeString(value, quote = "\""), "` does not fit a response of ", target_traits(fit$target)$holds,
-      ". Use ", paste(encodeString(metrics, quote = "\""), collapse = ", "), "."
+      "`", name, " = ", encodeString(value, quote = "\""), "` does not fit a response of ",
+      target_traits(fit$target)$holds, ". Use one of ", toString(encodeString(metrics, quote = "\"")), "."
     )
   }
   if (!is_string(value)) abort_argument(name, "one name", value)
@@ -89,7 +88,7 @@ new_weights <- function(given, rows, unscored) {
   if (length(factors) == 0L) {
     return(NULL)
   }
-  weights <- Reduce(`*`, Map(read_row_numbers, factors, names(factors), MoreArgs = list(rows = rows, omitted = unscored)))
+  weights <- Reduce(`*`, Map(read_row_numbers, factors, names(factors), rows, list(unscored)))
   if (length(weights) > 0L && !any(weights > 0)) abort_input("`weights` must not all be 0.")
   replace(pad_rows(weights, unscored), unscored, 0)
 }
@@ -98,78 +97,12 @@ new_weights <- function(given, rows, unscored) {
 # count. Either of the first two may be NULL. The weights are NULL if they are equal.
 rows_to_score <- function(predicted, shares, observed, weights) {
   unscored <- c(incomplete_rows(predicted %||% shares), incomplete_rows(observed), which(weights == 0))
-  rows <- lapply(list(predicted = predicted, shares = shares, observed = observed, weights = weights), drop_rows, unscored)
+  rows <- list(predicted = predicted, shares = shares, observed = observed, weights = weights)
+  rows <- lapply(rows, drop_rows, unscored)
   rows["weights"] <- list(if (are_uneven(rows$weights)) rows$weights)
   rows
 }
 
 score_of <- function(target, rows, metric = 1L) {
   if (length(rows$observed) == 0L) NA_real_ else target_metrics(target)[[metric]](rows)
-}
-
-mean_by <- function(values, weights) {
-  if (is.null(weights)) mean(values) else stats::weighted.mean(values, weights / max(weights))
-}
-
-# A class that the forest does not know has the probability 0.
-share_of_truth <- function(rows) {
-  known <- which(rows$observed <= ncol(rows$shares))
-  replace(double(length(rows$observed)), known, rows$shares[cbind(known, rows$observed[known])])
-}
-
-brier_score <- function(rows) {
-  truth <- share_of_truth(rows)
-  mean_by((rowSums(rows$shares^2) - truth^2) + (1 - truth)^2, rows$weights)
-}
-
-log_loss <- function(rows) mean_by(-log(pmax(share_of_truth(rows), 1e-15)), rows$weights)
-
-# For each ordered pair of classes, the chance that a row of the first has a higher share of the first than a row of the
-# second has. Ties count half.
-area_under_curve <- function(rows) {
-  present <- sort(unique(rows$observed))
-  if (length(present) < 2L) {
-    return(NA_real_)
-  }
-  weights <- if (is.null(rows$weights)) rep(1, length(rows$observed)) else rows$weights / max(rows$weights)
-  totals <- c(rowsum(weights, rows$observed))
-  mean(vapply(seq_along(present), function(first) {
-    class <- present[[first]]
-    share <- if (class <= ncol(rows$shares)) rows$shares[, class] else double(length(weights))
-    level <- data.table::frank(-share, ties.method = "dense")
-    at_level <- c(rowsum(weights * (rows$observed == class), level))
-    beaten <- (cumsum(at_level) - at_level / 2)[level] / totals[[first]]
-    mean((c(rowsum(weights * beaten, rows$observed)) / totals)[-first])
-  }, 0))
-}
-
-# Dividing by the largest deviation keeps the squares from overflowing or vanishing.
-r_squared <- function(rows) {
-  observed <- rows$observed
-  if (all(observed == observed[[1L]])) {
-    return(as.double(all(rows$predicted == observed)))
-  }
-  deviations <- observed - mean_by(observed, rows$weights)
-  unit <- max(abs(deviations))
-  weights <- if (is.null(rows$weights)) 1 else rows$weights / max(rows$weights)
-  1 - sum(weights * ((rows$predicted - observed) / unit)^2) / sum(weights * (deviations / unit)^2)
-}
-
-root_mean_square_error <- function(rows) {
-  errors <- rows$predicted - rows$observed
-  unit <- max(abs(errors))
-  if (unit %in% c(0, Inf)) unit else unit * sqrt(mean_by((errors / unit)^2, rows$weights))
-}
-
-mean_absolute_error <- function(rows) mean_by(abs(rows$predicted - rows$observed), rows$weights)
-
-# The extremes and quartiles.
-five_numbers <- function(values, weights) {
-  found <- stats::quantile(values)
-  if (!is.null(weights)) {
-    sorted <- order(values)
-    reached <- cumsum(weights[sorted] / max(weights))
-    found[2:4] <- values[sorted][findInterval(1:3 / 4 * max(reached), reached, left.open = TRUE) + 1L]
-  }
-  found
 }

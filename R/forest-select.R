@@ -57,16 +57,21 @@ select_features <- function(x, y, n = NULL, ..., trees = 200, mtry = NULL, seed 
   # Grows a forest on some columns, and gives their importances.
   assess <- function(columns, seed, is_first, se = FALSE) {
     candidates <- structure(columns, class = "data.frame", row.names = .set_row_names(NROW(response)))
+    tried <- min(mtry %||% default_mtry(length(columns), new_target("mean")), length(columns))
     # Later rounds see the same data, and would repeat the warnings of the first.
-    fit <- suppressWarnings(classes = if (is_first) character() else "zforest_warning", gpu_forest(candidates, response, ...,
-      trees = trees, mtry = min(mtry %||% default_mtry(length(columns), new_target("mean")), length(columns)), seed = seed,
-      weights = found$given$weights, counts = found$given$counts, clusters = found$given$clusters,
+    repeated <- if (is_first) character() else "zforest_warning"
+    fit <- suppressWarnings(classes = repeated, gpu_forest(candidates, response, ...,
+      trees = trees, mtry = tried, seed = seed, weights = found$given$weights, clusters = found$given$clusters,
       device = device, threads = threads, progress = progress
     ))
     rows <- out_of_bag_rows(fit, fit_table(fit, candidates, "x", index_in(fit)), TRUE)
     c(permutation_importance(fit, rows, settings, se = se), list(impurity = fit$importance))
   }
-  chosen <- if (is.null(n)) test_against_copies(found$columns, assess, seed) else halve_until(n, found$columns, assess, seed)
+  chosen <- if (is.null(n)) {
+    test_against_copies(found$columns, assess, seed)
+  } else {
+    halve_until(n, found$columns, assess, seed)
+  }
   chosen$importance <- chosen$importance * unit * unit
   if (is.null(n)) chosen$tests$importance <- chosen$tests$importance * unit * unit
   structure(class = "select_features", c(
@@ -81,6 +86,15 @@ read_candidates <- function(inputs, frame) {
   schema <- learn_schema(source, found$arg)
   columns <- if (is.matrix(source$cells)) matrix_columns(source$cells) else source$cells
   pick_target(found$y, source$rows, found$label)
+  if (!is.null(found$given$counts)) {
+    # The rows are repeated here, so that each copy of a row is shuffled by itself.
+    omitted <- incomplete_rows(found$y)
+    rows <- read_rows(found$given, source$rows, omitted)
+    index <- c(rows$index %||% seq_len(source$rows), omitted)
+    columns <- lapply(columns, `[`, index)
+    found$y <- take_rows(found$y, index)
+    found$given <- lapply(rows[c("weights", "clusters")], `[`, seq_along(index))
+  }
   c(found, list(schema = schema, columns = stats::setNames(columns, schema$names)))
 }
 
@@ -130,7 +144,9 @@ compare_with_copies <- function(columns, assess, seed, rounds, fewest_copies = 2
   if (anyNA(importance)) abort_input("Selecting needs rows that are out of bag. Lower `sample_fraction`.")
   scores <- importance / vapply(found, `[[`, found[[1L]]$se, "se")
   scores[is.na(scores)] <- 0
-  list(rowMeans(importance[real, , drop = FALSE]), upper_tail(rowMeans(scores[real, , drop = FALSE]), c(scores[-real, ])))
+  list(
+    rowMeans(importance[real, , drop = FALSE]), upper_tail(rowMeans(scores[real, , drop = FALSE]), c(scores[-real, ]))
+  )
 }
 
 # The chance that a draw from the law of `null` is at least each of `scores`.
@@ -138,7 +154,7 @@ upper_tail <- function(scores, null) {
   null <- sort(null[is.finite(null)])
   share <- function(value) (length(null) - findInterval(value, null, left.open = TRUE) + 1) / (length(null) + 1)
   knee <- null[[ceiling(0.9 * length(null))]]
-  # Scores are in standard errors, so a tail is no thinner than a normal one is there, even if no copy was ever split on.
+  # Scores are in standard errors, so the tail is never thinner than a normal one near 2.5, even if no copy is used.
   scale <- max(mean(null[null > knee] - knee), 0.35, na.rm = TRUE)
   ifelse(scores > knee, share(knee) * exp((knee - scores) / scale), share(scores))
 }
@@ -179,8 +195,8 @@ print.select_features <- function(x, ...) {
   found <- length(x$selected) > 0L
   cat(
     length(x$selected), " of ", count_of(length(x$schema$names), "column"),
-    if (!is.null(x[["tests"]])) " beat their shuffled copies", if (!found) "." else if (is.null(x[["tests"]])) " by" else ", by",
-    if (found) " permutation importance:", "\n",
+    if (!is.null(x[["tests"]])) c(" beat their shuffled copies", if (found) "," else "."),
+    if (found) " by permutation importance:", "\n",
     sep = ""
   )
   if (found) print(utils::head(x$importance, 30L), digits = 3L)

@@ -77,7 +77,7 @@ take_source_rows <- function(source, index) {
     return(source)
   }
   if (length(index) > source$rows) {
-    require_memory(8 * length(index) * count_columns(source$cells), "`counts` repeats the rows: for shares of a population, use `weights`.")
+    require_memory(8 * length(index) * count_columns(source$cells), instead_of_counts)
   }
   source$cells <- if (is.matrix(source$cells)) source$cells[index, , drop = FALSE] else lapply(source$cells, `[`, index)
   source$rows <- length(index)

@@ -11,9 +11,9 @@
 #' What is left is noise: with \eqn{n} rows and \eqn{B} trees, about \eqn{\sqrt{2 n} / B}{sqrt(2 n) / B} times the
 #' variance between the trees. So the ratio of the two variances is calibrated. The true ratios of the rows in one call
 #' are taken to be log-normal, with a centre and spread that are learnt from them, and each row gets its posterior mean.
-#' Where the noise is over three times the mean ratio, the call warns, and names the trees at which the two are equal.
-#' Where all trees agree, one of them is taken to differ
-#' by the response's standard deviation, or by 1 for a probability.
+#' If the noise is over three times both their mean and the ratio that is usual for so many rows, the call warns, and
+#' names the trees at which it would be no larger. Where all trees agree, one of them is taken to differ by the
+#' response's standard deviation, or by 1 for a probability.
 NULL
 
 standard_errors <- function(fit, table, settings) {
@@ -49,13 +49,16 @@ calibrate_ratios <- function(ratios, noise, usual, trees) {
     logs <- stats::dnorm(outer(truths, found, `-`) / deviations, log = TRUE) - log(deviations)
     exp(t(logs) - apply(logs, 2L, max))
   }
-  laws <- expand.grid(centre = log(usual) + seq(-3, 4, by = 0.125), spread = c(0.2, 0.3, 0.45, 0.65, 0.9, 1.3))
+  laws <- expand.grid(centre = seq(log(usual) - 3, 0.2, by = 0.125), spread = c(0.2, 0.3, 0.45, 0.65, 0.9, 1.3))
   priors <- t(stats::dnorm(outer(laws$centre, log(truths), `-`) / laws$spread))
   priors <- sweep(priors, 2L, colSums(priors), `/`)
   # All rows share the same trees and so much of their noise. More than a hundred would overstate the evidence.
   typical <- stats::quantile(ratios, stats::ppoints(min(length(ratios), 100L)), names = FALSE, type = 1L)
-  evidence <- colSums(log(likelihoods(typical) %*% priors + 1e-300)) +
-    stats::dnorm(laws$centre, log(usual) - 0.2, 0.6, log = TRUE) + stats::dnorm(log(laws$spread / 0.45), 0, 0.5, log = TRUE)
+  evidence <- colSums(log(likelihoods(typical) %*% priors + 1e-300))
+  # Forests of large leaves lie far above the usual ratio, up to 1, so a tenth of the belief is spread evenly up there.
+  offsets <- laws$centre - log(usual) + 0.2
+  belief <- 0.9 * stats::dnorm(offsets, 0, 0.6) + 0.1 * (offsets > 0) / max(offsets)
+  evidence <- evidence + log(belief) + stats::dnorm(log(laws$spread / 0.45), 0, 0.5, log = TRUE)
   prior <- c(priors %*% exp(evidence - max(evidence))) + 1e-12
 
   knots <- sort(unique(c(typical, seq(min(ratios), max(ratios), length.out = 200L))))

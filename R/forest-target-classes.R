@@ -119,7 +119,7 @@ target_metrics.classes_target <- function(target) {
 describe_errors.classes_target <- function(target, rows, detailed) {
   classes <- target$classes
   observed <- decode_predictions(target, rows$observed)
-  weights <- if (is.null(rows$weights)) rep(1, length(observed)) else rows$weights / max(rows$weights)
+  weights <- relative_weights(rows)
   by_class <- function(values) c(tapply(values, observed, sum, default = 0), use.names = FALSE)
   counts <- by_class(weights)
   hits <- by_class(weights * (rows$observed == as.integer(rows$predicted)))
@@ -130,7 +130,8 @@ describe_errors.classes_target <- function(target, rows, detailed) {
   )
   if (detailed) {
     pairs <- list(observed = observed, predicted = rows$predicted)
-    found$confusion <- if (is.null(rows$weights)) table(pairs) else as.table(tapply(rows$weights, pairs, sum, default = 0))
+    found$confusion <- table(pairs)
+    if (!is.null(rows$weights)) found$confusion[] <- tapply(rows$weights, pairs, sum, default = 0)
   }
   found
 }
@@ -142,7 +143,10 @@ print_errors.classes_target <- function(target, found) {
     "Out-of-bag error: ", format_share(found$oob_error), " (always guessing ",
     encodeString(found$commonest, quote = "\""), ": ", format_share(found$baseline), ")\n",
     if (!is.null(found$brier)) {
-      c("  Brier score ", format(found$brier, digits = 3L), " (always giving the classes' shares: ", format(found$brier_baseline, digits = 3L), ")\n")
+      c(
+        "  Brier score ", format(found$brier, digits = 3L), " (always giving the classes' shares: ",
+        format(found$brier_baseline, digits = 3L), ")\n"
+      )
     },
     "Recall by class", if (length(recall) > most) paste0(", the lowest ", most), ":\n",
     sep = ""

@@ -34,7 +34,9 @@ finite_numbers <- function(y, label) {
   values
 }
 
-target_metrics.mean_target <- function(target) list(r2 = r_squared, rmse = root_mean_square_error, mae = mean_absolute_error)
+target_metrics.mean_target <- function(target) {
+  list(r2 = r_squared, rmse = root_mean_square_error, mae = mean_absolute_error)
+}
 
 variance_by <- function(values, weights) mean_by((values - mean_by(values, weights))^2, weights)
 

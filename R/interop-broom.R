@@ -64,14 +64,16 @@ augment.gpu_forest <- function(x, data = NULL, newdata = NULL, se_fit = FALSE, .
     table <- fit_table(fit, shown, "newdata")
     values <- function(type) predict_table(fit, table, type, NULL, settings)
     predictions <- function(type) shape_predictions(values(type), fit, type, NULL, table$rows)
-    has_response <- !is.null(fit$design) && all(intersect(all.vars(fit$design$response), fit$design$inputs) %in% colnames(shown))
-    residuals <- if (has_response) residuals_of(fit$target, new_response(fit, shown, NULL, table$rows, "newdata")$y, values)
+    needed <- intersect(all.vars(fit$design$response), fit$design$inputs)
+    residuals <- if (!is.null(fit$design) && all(needed %in% colnames(shown))) {
+      residuals_of(fit$target, new_response(fit, shown, NULL, table$rows, "newdata")$y, values)
+    }
   }
   added <- c(
     suffixed(".fitted", predictions("response")), if (!is.null(fit$classes)) suffixed(".prob", predictions("prob")),
     suffixed(".resid", residuals, fit$target$names), if (se_fit) suffixed(".se.fit", predictions("se"))
   )
-  given <- if (!is.null(shown)) own(as.list(if (inherits(shown, "gpu_data")) as.data.frame(shown) else formula_data(shown, "data")))
+  given <- if (!is.null(shown)) own(as.list(as.data.frame(shown)))
   tibble::as_tibble(c(given[!names(given) %in% names(added)], added), .name_repair = "minimal")
 }
 
@@ -80,5 +82,5 @@ suffixed <- function(prefix, values, names = NULL) {
   if (!is.matrix(values)) {
     return(if (!is.null(values)) stats::setNames(list(values), prefix))
   }
-  stats::setNames(lapply(seq_len(ncol(values)), function(j) unname(values[, j])), paste0(prefix, "_", colnames(values) %||% names))
+  stats::setNames(matrix_columns(unname(values)), paste0(prefix, "_", colnames(values) %||% names))
 }

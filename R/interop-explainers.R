@@ -5,11 +5,12 @@
 #' * **vip:** `vi()` and `vip()` show [forest_importance()], and pass their other arguments on to it.
 #' * **DALEX:** `explain()` takes a forest of two classes for a classifier of the second, and one of more for a
 #'   multiclass model. `predict_function_target_column` picks another class or one of several responses.
-#' * **marginaleffects:** a classifier gives the probability of each class. There are no coefficients, and so no standard
-#'   errors by the delta method. A forest is a step function, so prefer `comparisons()` over a real step to `slopes()`.
+#' * **marginaleffects:** a classifier gives the probability of each class. There are no coefficients, and so no
+#'   standard errors by the delta method. A forest is a step function, so prefer `comparisons()` over a real step to
+#'   `slopes()`.
 #' * **butcher:** `axe_data()` and `axe_fitted()` drop the training responses and out-of-bag votes, and with them all
-#'   out-of-bag figures and standard errors. `axe_call()` drops the call, which [update()] needs. Most of a forest is its
-#'   trees, which [quantize_forest()] shrinks.
+#'   out-of-bag figures and standard errors. `axe_call()` drops the call, which [update()] needs. Most of a forest is
+#'   its trees, which [quantize_forest()] shrinks.
 #'
 #' @seealso [zforest_broom], [zforest_parsnip], [zforest_mlr3]
 #' @examplesIf requireNamespace("vip", quietly = TRUE)
@@ -40,7 +41,7 @@ yhat.gpu_forest <- function(X.model, newdata, ...) {
 #' @exportS3Method DALEX::model_info
 model_info.gpu_forest <- function(model, is_multiclass = FALSE, ...) {
   has_one_column <- length(model$classes) == 2L || !is.null(attr(model, "predict_function_target_column"))
-  type <- if (is.null(model$classes)) "regression" else if (has_one_column && !is_multiclass) "classification" else "multiclass"
+  type <- if (is.null(model$classes)) "regression" else if (has_one_column) "classification" else "multiclass"
   structure(list(package = "zforest", ver = unname(getNamespaceVersion("zforest")), type = type), class = "model_info")
 }
 
@@ -78,7 +79,8 @@ axe_call.gpu_forest <- function(x, verbose = FALSE, ...) {
 
 #' @exportS3Method butcher::axe_data
 axe_data.gpu_forest <- function(x, verbose = FALSE, ...) {
-  with_disabled(without_out_of_bag(read_forest(x, "x")), c("fitted()", "residuals()", "plot()", "predict(type = \"se\")"))
+  disabled <- c("fitted()", "residuals()", "plot()", "predict(type = \"se\")")
+  with_disabled(without_out_of_bag(read_forest(x, "x")), disabled)
 }
 
 #' @exportS3Method butcher::axe_fitted

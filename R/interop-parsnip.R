@@ -8,8 +8,8 @@
 #' `max_depth`, `max_leaves` and `sample_fraction` have ranges for `tune()`. Factors and missing predictors need no
 #' recipe steps.
 #'
-#' `predict(type = "conf_int")` gives normal intervals from the standard errors of [predict.gpu_forest()], cut to 0 and 1
-#' for probabilities.
+#' `predict(type = "conf_int")` gives normal intervals from the standard errors of [predict.gpu_forest()], cut to 0 and
+#' 1 for probabilities.
 #'
 #' @param x,y,weights,... What parsnip passes to `zforest_parsnip_fit()`, which is only for it to call.
 #' @name zforest_parsnip
@@ -24,7 +24,8 @@ NULL
 #' @rdname zforest_parsnip
 #' @export
 zforest_parsnip_fit <- function(x, y, weights = NULL, ...) {
-  # parsnip strips the class of case weights, and leaves only frequency weights as integers.
+  # parsnip strips the class of case weights, and leaves only frequency weights as integers. The brackets keep a
+  # predictor called `weights` from being taken for them.
   if (is.integer(weights)) gpu_forest(x, y, counts = (weights), ...) else gpu_forest(x, y, weights = (weights), ...)
 }
 

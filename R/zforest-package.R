@@ -2,7 +2,10 @@
 #' * Neighbours: [zknn()], [zradius()], [ztree()].
 #' * Means, votes and interpolation over neighbours: [zlocal()].
 #' * Groups: [zfof()], [fof_groups()], [zdbscan()], [zmst()].
-#' * Forests: [gpu_forest()], [predict()][predict.gpu_forest], [forest_importance()], [forest_arguments].
+#' * Forests: [gpu_forest()], [predict()][predict.gpu_forest], [forest_score()], [forest_importance()],
+#'   [select_features()], [forest_inbag()], [forest_arguments].
+#' * Forests in other packages: [zforest_broom], [zforest_explainers], [zforest_parsnip], [zforest_mlr3],
+#'   [zforest_caret()].
 #'
 #' @section Reference:
 #' * [zforest_data]: how columns are read, with their units, missing codes and text.

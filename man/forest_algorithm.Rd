@@ -9,12 +9,39 @@ Exactly what \code{\link[=gpu_forest]{gpu_forest()}} computes. Every device, num
 }
 \section{The sample}{
 
-A tree makes \code{round(sample_fraction * n)} draws, and at least one, from the \code{n} rows of positive weight. All are
-equally likely. With \code{balance}, it makes \code{round(sample_fraction * m)} draws from each class, where \code{m} is the size of
-the rarest.
+A tree makes \code{round(sample_fraction * n)} draws, and at least one, from the \code{n} rows of positive weight, after
+\code{counts} has repeated them. With \code{balance}, it makes \code{round(sample_fraction * m)} draws from each class, where \code{m} is
+the size of the rarest. Criteria and leaves add up the rows' \emph{mass}, which without weights is their draws.
+\code{min_node_size} and \code{min_leaf_size} always count draws.
+}
 
-A row's \emph{mass} is its weight times its class's weight times the number of times that it was drawn. Criteria and
-leaves add up masses. \code{min_node_size} and \code{min_leaf_size} count draws.
+\section{Weights}{
+
+A pure leaf cancels a weight that only multiplies mass, so rows are drawn by weight. A row of weight \eqn{w}, times
+its class's, has the \emph{rate} \eqn{w \sum w / \sum w^2}{w sum(w) / sum(w^2)}. The rates add up to the effective number
+of rows, which takes the place of \code{n}, or within a class of \code{m}. Four limits keep trees fed and rows out of bag:
+\itemize{
+\item In those two sums, no weight counts for more than 10 times the eleventh heaviest.
+\item No rate is above 3.
+\item If the rates add up to less than 100, or half the rows if that is less, all rise until they reach it.
+\item So do those of a class that add up to less than 10, or a tenth of its rows if that is less.
+}
+
+With replacement, each draw picks a row in proportion to its rate. Without, a row's chance to be in the sample is in
+proportion to its rate, up to 0.95, or to halfway between the mean chance and 1 if that is more. That sample is
+systematic, in a random order. With \verb{replace = FALSE, sample_fraction = 1} and no \code{balance}, a tree has every row.
+
+Whatever part of its weight a row's expected draws do not express multiplies its mass. With \code{balance}, a class's mass
+is thus in proportion to its mean weight. In a weighted fit of format 1 or 2, all rates are 1.
+}
+
+\section{Clusters}{
+
+A tree draws clusters as it would rows, and each row gets its cluster's draws, up to 16. With weights or \code{balance},
+each row has the rate above, scaled with \code{balance} to the same total in each class. A cluster's rate is
+\eqn{\sum r^2 / \sum r}{sum(r^2) / sum(r)} over its rows' rates, or with \code{balance} their highest. A row of a lower
+rate keeps that share of the draws, rounded at random, so classes are balanced on average. A row is out of bag only
+if its cluster has no draw.
 }
 
 \section{When a node is split}{
@@ -24,6 +51,9 @@ or if none of the columns that it tries has a cut that is allowed. Otherwise it 
 interactions without main effects are found.
 
 With \code{max_leaves}, the leaf whose split gains most is split next, and of equal gains the leftmost.
+
+A node's split does not depend on \code{min_node_size}, so a larger size only cuts the same tree short. That is how
+\code{"auto"} scores every size from one growth. Of equal losses, the smallest size wins.
 
 A leaf holds its rows' mean response, or each class's share, by mass.
 }
@@ -91,8 +121,8 @@ each tree gives each class a random score.
 \section{Random numbers}{
 
 All come from Philox4x32-10 (Salmon and others 2011). The key is \code{seed}. The counter is an index of 64 bits, the
-tree's number from 0, and the number's use. For the sample, the use is 0 and the index counts pairs of draws. For the
-columns, the use is 1 and the index is a hash of the turns that lead to the node.
+tree's number from 0, and the number's use. For the sample, the use is 0 and the index counts pairs of even
+draws. For the columns, the use is 1 and the index is a hash of the turns that lead to the node.
 
 A tree therefore depends only on the data, the arguments and its own number. That is why \code{\link[=add_trees]{add_trees()}} and trees
 shared between devices give the forest that one call would. R's generator is used only to pick a \code{seed} that is not
@@ -109,9 +139,9 @@ removes the bias of a finite forest. The trees' predictions enter rounded to 253
 What is left is noise: with \eqn{n} rows and \eqn{B} trees, about \eqn{\sqrt{2 n} / B}{sqrt(2 n) / B} times the
 variance between the trees. So the ratio of the two variances is calibrated. The true ratios of the rows in one call
 are taken to be log-normal, with a centre and spread that are learnt from them, and each row gets its posterior mean.
-Where the noise is over three times the mean ratio, the call warns, and names the trees at which the two are equal.
-Where all trees agree, one of them is taken to differ
-by the response's standard deviation, or by 1 for a probability.
+If the noise is over three times both their mean and the ratio that is usual for so many rows, the call warns, and
+names the trees at which it would be no larger. Where all trees agree, one of them is taken to differ by the
+response's standard deviation, or by 1 for a probability.
 }
 
 \section{Several responses}{
@@ -133,4 +163,7 @@ Breiman, L. (2001). Random forests. \emph{Machine Learning} 45, 5-32.
 
 Salmon, J. K., Moraes, M. A., Dror, R. O. and Shaw, D. E. (2011). Parallel random numbers: as easy as 1, 2, 3.
 \emph{Proceedings of SC11}.
+
+Wager, S., Hastie, T. and Efron, B. (2014). Confidence intervals for random forests: the jackknife and the
+infinitesimal jackknife. \emph{Journal of Machine Learning Research} 15, 1625-1651.
 }

@@ -19,6 +19,7 @@ one of their arguments is an error that names ours.
    \code{replace} \tab \code{replace} \tab \code{replace} \tab \code{bootstrap} \cr
    \code{sample_fraction} \tab \code{sample.fraction} \tab \code{sampsize}, over the rows \tab \code{max_samples} \cr
    \code{weights} \tab \code{case.weights} \tab \code{weights} \tab \code{sample_weight} \cr
+   \code{clusters} \tab by hand, through \code{inbag} \tab  \tab  \cr
    \code{class_weights} \tab \code{class.weights} \tab \code{classwt} \tab \code{class_weight} \cr
    \code{balance} \tab \code{sample.fraction} by class \tab \code{sampsize} by class \tab  \cr
    \code{criterion} \tab \code{splitrule} \tab  \tab \code{criterion} \cr
@@ -38,8 +39,11 @@ one of their arguments is an error that names ours.
    \code{predict(type = "quantile")} \tab \code{type = "quantiles"} \tab  \tab  \cr
    \code{predict(type = "leaf")} \tab \code{type = "terminalNodes"} \tab \code{nodes = TRUE} \tab \code{apply()} \cr
    \code{predict(type = "trees")} \tab \code{predict.all = TRUE} \tab \code{predict.all = TRUE} \tab \code{estimators_} \cr
+   \code{predict(type = "se")} \tab \code{type = "se"} \tab  \tab  \cr
    \code{\link[=forest_score]{forest_score()}} \tab  \tab  \tab \code{score()} \cr
    \code{\link[=forest_importance]{forest_importance()}} \tab \code{importance()} \tab \code{importance()} \tab \code{feature_importances_} \cr
+   \code{\link[=forest_inbag]{forest_inbag()}} \tab \code{keep.inbag = TRUE} \tab \code{keep.inbag = TRUE} \tab \code{estimators_samples_} \cr
+   \code{\link[=forest_proximity]{forest_proximity()}} \tab  \tab \code{proximity = TRUE} \tab  \cr
    \code{\link[=partial_dependence]{partial_dependence()}} \tab  \tab \code{partialPlot()} \tab \code{partial_dependence()} \cr
    \code{\link[=forest_tree]{forest_tree()}} \tab \code{treeInfo()} \tab \code{getTree()} \tab \code{tree_} \cr
    \code{\link[=forest_dot]{forest_dot()}} \tab  \tab  \tab \code{export_graphviz()} \cr
@@ -57,10 +61,13 @@ one of their arguments is an error that names ours.
 nodes make a much larger model and mostly fit noise. Sizes count draws, not distinct rows.
 \item \strong{Columns that are constant in a node} do not count towards \code{mtry}. Where they count, trees on sparse or indicator
 columns split badly, or stop before their leaves are pure.
-\item \strong{\code{weights}} multiply impurity and leaf sums. ranger and randomForest draw rows by them, so that heavy rows are
-seldom out of bag.
+\item \strong{\code{weights}} decide how often rows are drawn, as in ranger and randomForest. Those make a draw for every row, so
+heavy rows are seldom out of bag. Here a tree makes only as many draws as the effective number of rows, and the
+out-of-bag figures are weighted. \code{class_weights} work the same way, where ranger's act on splits and votes.
 \item \strong{Probabilities} come from the same fit as classes, so the two always agree. ranger grows another forest for them,
-with \code{min.node.size = 10}.
+with \code{min.node.size = 10}, which is better than our default on noisy outcomes. Use \code{min_node_size = "auto"}.
+\item \strong{The Brier score} is summed over the classes. For two classes, ranger's is half of it.
+\item \strong{Standard errors and bags} need no argument at the fit, since the bags are made again from the seed.
 \item \strong{Unordered factors} are ordered by the response within each tree's sample, which allows any number of levels and
 keeps the out-of-bag error honest. By default ranger takes the levels' own order; randomForest allows 53 levels.
 \item \strong{Missing predictors} go to the side that scores better, because that a value is missing often says something.

@@ -46,7 +46,8 @@ gpu_forest(
 \item{mtry}{How many columns compete for each split. Only columns that vary in the node count. The default is
 \code{floor(sqrt(p))}, and for regression the larger of that and \code{floor(p / 3)}.}
 
-\item{min_node_size}{A node with no more draws than this stays a leaf. The default is 1, or 5 for regression.}
+\item{min_node_size}{A node with no more draws than this stays a leaf. The default is 1, or 5 for regression.
+\code{"auto"} chooses it out of bag, and does not go with \code{max_leaves}.}
 
 \item{min_leaf_size}{The fewest draws in a leaf.}
 
@@ -56,12 +57,12 @@ gpu_forest(
 
 \item{replace}{Whether a tree draws its rows with replacement.}
 
-\item{sample_fraction}{A tree's draws as a share of the rows: by default 1, or 0.632 without replacement.}
+\item{sample_fraction}{A tree's draws as a share of the rows, of their effective number under \code{weights}, or of the
+clusters: by default 1, or 0.632 without replacement.}
 
-\item{weights}{One weight for each row. Weights multiply impurity and leaf sums. Rows of weight 0 are never drawn.}
+\item{weights}{How much each row matters. Only their ratios count, and rows of weight 0 are never drawn.}
 
-\item{class_weights}{Weights named by class, which multiply \code{weights}; 1 for a class not named. Leaves grown until
-they are pure undo their effect, so raise \code{min_leaf_size} too.}
+\item{class_weights}{Weights named by class, which multiply \code{weights}; 1 for a class not named.}
 
 \item{balance}{Whether a tree draws equally from each class: \code{sample_fraction} times the rarest class's rows.}
 
@@ -83,11 +84,15 @@ same forest on every device.}
 trees from one queue until none are left.}
 
 \item{across}{\code{"future"} grows the trees on the workers of the current \code{\link[future:plan]{future::plan()}}.}
+
+\item{counts}{Whole numbers: how often each row was observed.}
+
+\item{clusters}{A label for each row. Rows with the same label are drawn together.}
 }
 \value{
 A list of class \code{gpu_forest}, which survives \code{\link[=saveRDS]{saveRDS()}} and works in any build of the package. Its public
-parts are \code{oob_error}, \code{trees}, \code{classes} (\code{NULL} for regression), \code{options} (the arguments, defaults filled in)
-and \code{call}. \code{forest} holds the trees in a private layout: read them with \code{\link[=forest_tree]{forest_tree()}}.
+parts are \code{oob_error}, \code{trees}, \code{classes} (\code{NULL} for regression), \code{options} (the arguments, defaults filled in),
+\code{tuning} and \code{call}. \code{forest} holds the trees in a private layout: read them with \code{\link[=forest_tree]{forest_tree()}}.
 }
 \description{
 Grows a classification or regression forest to full depth, on the GPU or the CPU, with the same result on either.
@@ -135,11 +140,50 @@ New columns enter a term in the unit, time zone and levels of training, with new
 new level, as \code{as.integer(g)} does, gives a warning. SPSS's missing codes enter as \code{NA}.
 }
 
+\section{Weights, counts and clusters}{
+\tabular{lll}{
+   Argument \tab Use it when \tab The forest \cr
+   \code{weights} \tab Rows stand for unequal parts of a population, as in a case-control study \tab Draws rows by weight \cr
+   \code{counts} \tab A row stands for several identical observations \tab Is that of the repeated rows \cr
+   \code{clusters} \tab Rows belong together, as a patient's visits or a map block's houses do \tab Draws whole clusters \cr
+}
+
+
+Each takes a vector, or the name of a column of \code{data} or \code{x}, quoted or bare. Such a column is left out of \code{.} and
+of \code{x}. A bare name that is also a variable of yours means that variable, with a warning if the two differ. For
+\code{weights} the column then stays a predictor even if they agree, so quote the name.
+
+With \code{weights}, predictions, out-of-bag figures and importances describe the weighted population. Fully grown trees
+follow strong weights only part of the way: coin flips weighted 9 to 1 are predicted near 0.16, not 0.10.
+\code{min_node_size = "auto"} brings them closer. \link{forest_algorithm} has the rule.
+
+\code{counts} take the time and memory of the repeated table. \code{\link[=fitted]{fitted()}} still has one value for each row of yours, which
+pools the votes of its copies. A row with a count of 0 is predicted by all the trees, so the fit keeps its
+predictors.
+
+A weighted fit that was saved in format 1 or 2 (see \code{fit$format}) drew its rows evenly, and counted them equally out
+of bag. It goes on doing so, also in \code{\link[=add_trees]{add_trees()}}. Fit it again to draw by weight.
+}
+
 \section{The out-of-bag error}{
 
-Each row is predicted by the trees that did not draw it. \code{oob_error} is the misclassified share or the mean squared
-error of those predictions. Rows count equally, except that rows of weight 0 and rows that every tree drew are left
-out.
+Each row is predicted by the trees that drew neither it nor its cluster. \code{oob_error} is the misclassified share or
+the mean squared error of those predictions, weighted by \code{weights} and \code{class_weights}. Rows that every tree drew are
+left out. \code{\link[=forest_score]{forest_score()}} has other measures.
+
+It describes new rows that are related to the training rows as those are to each other. So it flatters a forest
+where rows share a subject, a place or a time, unless \code{clusters} says so. It also flatters predictors that were
+selected on the same rows, and says nothing of a future that differs from the past.
+}
+
+\section{Choosing the node size}{
+
+Probabilities of noisy outcomes are better with larger nodes than the default. \code{min_node_size = "auto"} takes, of 1,
+2, 5, 10, 20, 50, 100 and 200, the size with the least out-of-bag Brier score or squared error. \code{fit$tuning} lists
+each \code{min_node_size} with its \code{loss}, and passing the winner as a number gives the same trees.
+
+The trees grow once, in full, and are cut short. They grow a second time, at the chosen size, if they are shared
+between devices or workers, or if they do not all fit in a third of the GPU's memory or half the host's.
 }
 
 \section{Several devices and machines}{
@@ -161,6 +205,9 @@ predict(fit, iris[c(1, 51, 101), ], type = "prob")
 # Missing predictors stay, and rows without a response go.
 gpu_forest(log(Ozone) ~ . - Day, airquality, na = "omit", seed = 1)
 
+gpu_forest(Survived ~ ., as.data.frame(Titanic), counts = Freq, min_node_size = "auto", seed = 1)
+gpu_forest(weight ~ ., ChickWeight, clusters = Chick, seed = 1)
+
 both <- gpu_forest(cbind(mpg, qsec) ~ ., mtcars, seed = 1)
 predict(both, mtcars[1:3, ])
 }
@@ -168,6 +215,7 @@ predict(both, mtcars[1:3, ])
 Breiman, L. (2001). Random forests. \emph{Machine Learning} 45, 5-32.
 }
 \seealso{
-\code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, \code{\link[=summary.gpu_forest]{summary.gpu_forest()}}, \code{\link[=forest_importance]{forest_importance()}}, \code{\link[=partial_dependence]{partial_dependence()}},
-\code{\link[=add_trees]{add_trees()}}, and \link{forest_arguments} if you come from ranger, randomForest or scikit-learn.
+\code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, \code{\link[=summary.gpu_forest]{summary.gpu_forest()}}, \code{\link[=forest_score]{forest_score()}}, \code{\link[=forest_importance]{forest_importance()}},
+\code{\link[=partial_dependence]{partial_dependence()}}, \code{\link[=add_trees]{add_trees()}}, and \link{forest_arguments} if you come from ranger, randomForest or
+scikit-learn.
 }

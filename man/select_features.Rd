@@ -41,7 +41,11 @@ same forest on every device.}
 
 \item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{weights}{One weight for each row. Weights multiply impurity and leaf sums. Rows of weight 0 are never drawn.}
+\item{weights}{How much each row matters. Only their ratios count, and rows of weight 0 are never drawn.}
+
+\item{counts}{Whole numbers: how often each row was observed.}
+
+\item{clusters}{A label for each row. Rows with the same label are drawn together.}
 
 \item{object}{A result of \code{select_features()}.}
 

@@ -11,11 +11,12 @@ These packages know a forest whenever they and zforest are loaded, in either ord
 \item \strong{vip:} \code{vi()} and \code{vip()} show \code{\link[=forest_importance]{forest_importance()}}, and pass their other arguments on to it.
 \item \strong{DALEX:} \code{explain()} takes a forest of two classes for a classifier of the second, and one of more for a
 multiclass model. \code{predict_function_target_column} picks another class or one of several responses.
-\item \strong{marginaleffects:} a classifier gives the probability of each class. There are no coefficients, and so no standard
-errors by the delta method. A forest is a step function, so prefer \code{comparisons()} over a real step to \code{slopes()}.
+\item \strong{marginaleffects:} a classifier gives the probability of each class. There are no coefficients, and so no
+standard errors by the delta method. A forest is a step function, so prefer \code{comparisons()} over a real step to
+\code{slopes()}.
 \item \strong{butcher:} \code{axe_data()} and \code{axe_fitted()} drop the training responses and out-of-bag votes, and with them all
-out-of-bag figures and standard errors. \code{axe_call()} drops the call, which \code{\link[=update]{update()}} needs. Most of a forest is its
-trees, which \code{\link[=quantize_forest]{quantize_forest()}} shrinks.
+out-of-bag figures and standard errors. \code{axe_call()} drops the call, which \code{\link[=update]{update()}} needs. Most of a forest is
+its trees, which \code{\link[=quantize_forest]{quantize_forest()}} shrinks.
 }
 }
 \examples{

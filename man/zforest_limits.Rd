@@ -28,18 +28,21 @@ A neighbour takes 12 bytes in \code{\link[=zknn]{zknn()}}, and 16 in \code{\link
 \section{Forests}{
 \tabular{ll}{
    What \tab Limit \cr
-   Training rows \tab 1,073,741,823 \cr
+   Training rows, repeated by their \code{counts} \tab 1,073,741,823 \cr
    Predictors \tab 16,777,216 \cr
    Classes \tab 4,096 \cr
    Numeric responses \tab 64, with 4,294,967,295 values in all \cr
    Trees \tab 4,194,304 \cr
    Levels of all factors together \tab 2,147,483,648 \cr
+   Standard errors \tab 4 to 131,072 trees, and 1e11 training rows times trees \cr
+   Rows of \code{\link[=forest_proximity]{forest_proximity()}}, and weights of \code{\link[=forest_weights]{forest_weights()}} \tab 2,147,483,647 \cr
 }
 
 
 A fit's out-of-bag votes take 8 bytes for each row and class, or 24 for each row and numeric response.
 \code{quantiles = TRUE} takes 4 bytes for each row and tree. The size of the trees themselves is known only once they
-have grown.
+have grown. \code{min_node_size = "auto"} keeps eight more sets of votes while it runs. \code{\link[=forest_proximity]{forest_proximity()}} needs 8 bytes
+for each row and tree on its device.
 }
 
 \section{A GPU that drives a display}{

@@ -20,8 +20,8 @@ frequency weights \code{counts}. Give any other argument of \code{\link[=gpu_for
 \code{max_depth}, \code{max_leaves} and \code{sample_fraction} have ranges for \code{tune()}. Factors and missing predictors need no
 recipe steps.
 
-\code{predict(type = "conf_int")} gives normal intervals from the standard errors of \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, cut to 0 and 1
-for probabilities.
+\code{predict(type = "conf_int")} gives normal intervals from the standard errors of \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, cut to 0 and
+1 for probabilities.
 }
 \examples{
 \dontshow{if (requireNamespace("parsnip", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

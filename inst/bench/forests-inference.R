@@ -4,7 +4,9 @@
 
 # Times call(device) on each device, and checks that they agree.
 time_on_devices <- function(task, call_name, rows, trees, call, target_ms = NA) {
-  timings <- lapply(stats::setNames(nm = bench_devices()), function(device) time_call(function() call(device), budget = 1.5))
+  timings <- lapply(
+    stats::setNames(nm = bench_devices()), function(device) time_call(function() call(device), budget = 1.5)
+  )
   record(
     workload = task$name, call = call_name, rows = rows, trees = trees, gpu_ms = c(timings$gpu$ms, NA)[[1]],
     cpu_ms = timings$cpu$ms, target_ms = target_ms, correct = identical(timings[[1]]$value, timings$cpu$value)

@@ -17,7 +17,11 @@ tuning_tables <- list(
 # The complete rows, with the response as `y`. A response of 0 and 1 is two classes.
 read_tuning_table <- function(name, about) {
   found <- new.env()
-  if (about[[1]] == "survival") found[[name]] <- getExportedValue("survival", name) else utils::data(list = name, package = about[[1]], envir = found)
+  if (about[[1]] == "survival") {
+    found[[name]] <- getExportedValue("survival", name)
+  } else {
+    utils::data(list = name, package = about[[1]], envir = found)
+  }
   tuning_table(as.data.frame(found[[name]]), about[[2]], about[-(1:2)])
 }
 
@@ -48,18 +52,23 @@ compare_tuning <- function(name, table) {
     test <- table[folds[, round] == fold, ]
     ours <- function(size) {
       fit <- gpu_forest(y ~ ., train, trees = trees, min_node_size = size, seed = fold)
-      predicted <- suppressWarnings(predict(fit, test, if (is.factor(table$y)) "prob" else "response"), classes = "zforest_unseen_level")
+      predicted <- suppressWarnings(
+        predict(fit, test, if (is.factor(table$y)) "prob" else "response"), classes = "zforest_unseen_level"
+      )
       c(held_out_loss(predicted, test$y), fit$options$min_node_size)
     }
     peer <- suppressWarnings(ranger::ranger(
       x = train[names(train) != "y"], y = train$y, num.trees = trees, probability = is.factor(table$y), seed = fold,
       num.threads = all_threads(), verbose = FALSE
     ))
-    c(ours("auto"), ours(NULL)[[1]], held_out_loss(predict(peer, test, num.threads = all_threads())$predictions, test$y))
+    c(
+      ours("auto"), ours(NULL)[[1]], held_out_loss(predict(peer, test, num.threads = all_threads())$predictions, test$y)
+    )
   })
   means <- rowMeans(losses)
   record(
-    table = name, rows = nrow(table), loss = if (is.factor(table$y)) "Brier" else "squared", size = stats::median(losses[2, ]),
+    table = name, rows = nrow(table), loss = if (is.factor(table$y)) "Brier" else "squared",
+    size = stats::median(losses[2, ]),
     ranger = means[[4]], default_ratio = means[[3]] / means[[4]], auto_ratio = means[[1]] / means[[4]]
   )
 }
@@ -83,7 +92,8 @@ bench_part("forests-tuning-time", "\"auto\", which may take 1.5 times a fit at s
       })
       record(
         workload = task$name, device = device, trees = trees, size = timings[[2]]$value$options$min_node_size,
-        plain_ms = timings[[1]]$ms, auto_ms = timings[[2]]$ms, ratio = timings[[2]]$ms / timings[[1]]$ms, target_ratio = 1.5
+        plain_ms = timings[[1]]$ms, auto_ms = timings[[2]]$ms, ratio = timings[[2]]$ms / timings[[1]]$ms,
+        target_ratio = 1.5
       )
     }
   }

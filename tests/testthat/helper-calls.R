@@ -32,7 +32,8 @@ every_call <- function() {
     tuned = function(...) {
       gpu_forest(
         predictors[1], table$kind,
-        weights = 1:40, clusters = rep(1:20, 2), replace = FALSE, trees = 2, max_depth = 1, min_node_size = "auto", seed = 1, ...
+        weights = 1:40, clusters = rep(1:20, 2), replace = FALSE, trees = 2, max_depth = 1, min_node_size = "auto",
+        seed = 1, ...
       )[c("forest", "oob", "tuning")]
     },
     several_responses = function(...) {
@@ -45,7 +46,9 @@ every_call <- function() {
     predict_quantiles = function(...) predict(numbers, table[1:3, ], "quantile", ...),
     forest_importance = function(...) forest_importance(classes, "permutation", table, ...),
     held_out_importance = function(...) forest_importance(numbers, newdata = table[1:3, ], se = TRUE, ...),
-    standard_errors = function(...) suppressWarnings(predict(steadier, table[1:3, ], "se", ...), classes = "zforest_few_trees"),
+    standard_errors = function(...) {
+      suppressWarnings(predict(steadier, table[1:3, ], "se", ...), classes = "zforest_few_trees")
+    },
     forest_proximity = function(...) forest_proximity(classes, table[1:6, ], k = 2, ...),
     partial_dependence = function(...) partial_dependence(numbers, "smooth", table, points = 2, ...),
     gpu_scale = function(...) predict(gpu_scale(x, ...), x)

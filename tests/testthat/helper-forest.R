@@ -23,8 +23,8 @@ messy_forest <- function(response, table = messy_table(300), ..., trees = 11) {
   gpu_forest(reformulate(messy_predictors, response), table, ..., trees = trees, seed = 1, device = "cpu")
 }
 
-# A fit whose weights only multiply mass, as up to format 2. Drawing by weight leaves so little to the mass that the tests
-# of weighted sums would hardly reach them.
+# A fit whose weights only multiply mass, as up to format 2. Drawing by weight leaves so little to the mass that the
+# tests of weighted sums would hardly reach them.
 mass_forest <- function(x, y, ..., trees, device = getOption("zforest.device", "auto"), threads = NULL) {
   fit <- gpu_forest(x, y, ..., trees = 1, device = "cpu")
   quantiles <- !is.null(fit$leaf_lists)

@@ -2,12 +2,17 @@
 
 bag_table <- function(n = 300) {
   data <- growth_table(n)
-  c(data, list(skewed = ifelse(seq_len(n) %% 10 == 0, 0, exp(5 * data$weights)), cluster = floor(60 * fixed_uniform(n, 11))))
+  c(
+    data,
+    list(skewed = ifelse(seq_len(n) %% 10 == 0, 0, exp(5 * data$weights)), cluster = floor(60 * fixed_uniform(n, 11)))
+  )
 }
 
 # Every way to draw.
 bag_cases <- function(data = bag_table()) {
-  ways <- expand.grid(weighted = c(FALSE, TRUE), clustered = c(FALSE, TRUE), replace = c(TRUE, FALSE), balance = c(FALSE, TRUE))
+  ways <- expand.grid(
+    weighted = c(FALSE, TRUE), clustered = c(FALSE, TRUE), replace = c(TRUE, FALSE), balance = c(FALSE, TRUE)
+  )
   .mapply(dots = ways, MoreArgs = NULL, function(weighted, clustered, replace, balance) {
     list(
       data$x, factor(data$count > 3), weights = if (weighted) data$skewed, clusters = if (clustered) data$cluster,
@@ -39,7 +44,9 @@ test_that("rows are drawn in proportion to their weights, as often as their effe
   weights <- rep(c(0, 1, 2, 4), 100)
   size <- sum(weights)^2 / sum(weights^2)
   for (replace in c(TRUE, FALSE)) {
-    draws <- forest_inbag(cpu_forest(1:400, 1:400, weights = weights, replace = replace, sample_fraction = 0.5, trees = 2000, max_depth = 1))
+    draws <- forest_inbag(cpu_forest(
+      1:400, 1:400, weights = weights, replace = replace, sample_fraction = 0.5, trees = 2000, max_depth = 1
+    ))
     expect_identical(unique(colSums(draws)), round(size / 2))
     expected <- round(size / 2) * weights / sum(weights)
     expect_lt(max(abs(rowMeans(draws) - expected) / sqrt(pmax(expected, 1e-9) / 2000)), 4.5)
@@ -55,7 +62,11 @@ test_that("draws and mass together give every row its weight, however they are d
     # Each tree is one leaf, so a row's share of a prediction is its share of the mass.
     fit <- do.call(gpu_forest, c(case, trees = 3000, device = "cpu"))
     shares <- predict(fit, case[[1]][1, , drop = FALSE], "prob", device = "cpu")
-    totals <- if (case$balance) tapply(case$weights[case$weights > 0], case[[2]][case$weights > 0], mean) else tapply(case$weights, case[[2]], sum)
+    totals <- if (case$balance) {
+      tapply(case$weights[case$weights > 0], case[[2]][case$weights > 0], mean)
+    } else {
+      tapply(case$weights, case[[2]], sum)
+    }
     expect_equal(c(shares), c(unname(totals / sum(totals))), tolerance = 0.06)
   }
 })
@@ -63,7 +74,11 @@ test_that("draws and mass together give every row its weight, however they are d
 test_that("balance equalises the classes' draws, with clusters on average", {
   for (case in Filter(function(case) case$balance, bag_cases())) {
     draws <- rowsum(forest_inbag(do.call(gpu_forest, c(case, trees = 400, max_depth = 1, device = "cpu"))), case[[2]])
-    if (is.null(case$clusters)) expect_identical(draws[1, ], draws[2, ]) else expect_equal(sum(draws[1, ]), sum(draws[2, ]), tolerance = 0.06)
+    if (is.null(case$clusters)) {
+      expect_identical(draws[1, ], draws[2, ])
+    } else {
+      expect_equal(sum(draws[1, ]), sum(draws[2, ]), tolerance = 0.06)
+    }
   }
 })
 
@@ -77,7 +92,9 @@ test_that("a cluster's rows are drawn together, whatever its label is", {
   if (requireNamespace("bit64", quietly = TRUE)) labels$long <- bit64::as.integer64(2^60) + as.integer(data$cluster)
   for (clusters in labels) expect_same_forest(cpu_forest(data$x, data$amount, clusters = clusters), fit)
   expect_same_forest(cpu_forest(data$x, data$amount, clusters = 300:1), cpu_forest(data$x, data$amount))
-  expect_same_forest(add_trees(fit, 5, data$x, device = "cpu"), cpu_forest(data$x, data$amount, clusters = data$cluster, trees = 25))
+  expect_same_forest(
+    add_trees(fit, 5, data$x, device = "cpu"), cpu_forest(data$x, data$amount, clusters = data$cluster, trees = 25)
+  )
 })
 
 test_that("with clusters, out-of-bag figures do not recognise a subject", {
@@ -89,7 +106,9 @@ test_that("with clusters, out-of-bag figures do not recognise a subject", {
   expect_equal(fit$oob_error, 0.5, tolerance = 0.15)
   found <- forest_importance(fit, data = table, se = TRUE, device = "cpu")
   expect_true(all(abs(found$importance) < 3 * found$se))
-  ends <- predict(cpu_forest(y ~ ., table, clusters = "subject", quantiles = TRUE, trees = 100), type = "quantile", probs = 0:1)
+  ends <- predict(
+    cpu_forest(y ~ ., table, clusters = "subject", quantiles = TRUE, trees = 100), type = "quantile", probs = 0:1
+  )
   expect_false(any(ends == table$y))
 })
 
@@ -121,7 +140,9 @@ test_on_devices("counts give the forest of the repeated rows", {
     expect_same_forest(fit, expected)
     expect_identical(nobs(fit), nobs(expected))
     expect_same_forest(add_trees(fit, 1, table, counts = counts), add_trees(expected, 1, table[repeated, ]))
-    expect_identical(forest_importance(fit, "permutation", table), forest_importance(expected, "permutation", table[repeated, ]))
+    expect_identical(
+      forest_importance(fit, "permutation", table), forest_importance(expected, "permutation", table[repeated, ])
+    )
     expect_identical(forest_inbag(fit)[counts > 0, ], unname(rowsum(forest_inbag(expected), repeated)))
   }
 })
@@ -136,7 +157,9 @@ test_that("with counts, fitted values pool a row's copies, and a row without any
     copies <- cpu_forest(formula, table[repeated, ], trees = 60)
     expected <- as.matrix(predict(fit, table, device = "cpu"))
     expected[7, ] <- NA
-    expected[unique(repeated), ] <- rowsum(fitted(copies) * copies$oob$voters, repeated) / c(rowsum(copies$oob$voters, repeated))
+    expected[unique(repeated), ] <- rowsum(fitted(copies) * copies$oob$voters, repeated) / c(
+      rowsum(copies$oob$voters, repeated)
+    )
     expect_equal(as.matrix(fitted(fit)), expected)
     expect_equal(as.matrix(residuals(fit))[, 1], table$amount - expected[, 1])
   }
@@ -161,6 +184,7 @@ test_that("impossible counts and clusters are refused by name", {
   expect_input_error(grow(counts = c(1, 1, 1, NA)), "`counts`.*NA in row 4")
   expect_input_error(grow(counts = rep(0, 4)), "`counts` must not all be 0")
   expect_input_error(grow(counts = rep(1e9, 4)), "`counts` add up to over")
+  expect_input_error(grow(counts = 1:4 > 1), "`counts` must be 4 numbers.*not logical values")
   expect_input_error(grow(counts = 1:3), "`counts` must be 4 numbers")
   expect_input_error(grow(clusters = rep("a", 4)), "`clusters` must have at least two")
   expect_input_error(grow(clusters = c(1, 1, 2, 2), weights = c(1, 1, 0, 0)), "`clusters` must have at least two")

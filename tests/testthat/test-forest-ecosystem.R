@@ -56,7 +56,9 @@ test_that("tune searches over the engine's arguments", {
   skip_if_not_installed("tune")
   withr::local_seed(1)
   model <- parsnip::rand_forest("regression", trees = 12, min_n = tune::tune()) |>
-    parsnip::set_engine("zforest", seed = 1, max_depth = tune::tune(), sample_fraction = tune::tune(), min_leaf_size = 2)
+    parsnip::set_engine(
+      "zforest", seed = 1, max_depth = tune::tune(), sample_fraction = tune::tune(), min_leaf_size = 2
+    )
   ranges <- tune::extract_parameter_set_dials(model)
   expect_setequal(ranges$id, c("min_n", "max_depth", "sample_fraction"))
   expect_identical(dials::range_get(ranges$object[[match("max_depth", ranges$id)]]), list(lower = 2L, upper = 30L))
@@ -67,7 +69,9 @@ test_that("tune searches over the engine's arguments", {
   fit <- parsnip::fit(tune::finalize_model(model, best), mpg ~ ., mtcars)$fit
   expect_equal(
     fit$options[c("min_node_size", "min_leaf_size", "max_depth", "sample_fraction")],
-    list(min_node_size = best$min_n, min_leaf_size = 2, max_depth = best$max_depth, sample_fraction = best$sample_fraction)
+    list(
+      min_node_size = best$min_n, min_leaf_size = 2, max_depth = best$max_depth, sample_fraction = best$sample_fraction
+    )
   )
 })
 
@@ -75,7 +79,9 @@ test_that("mlr3 predicts standard errors, and passes on \"auto\" and clusters", 
   skip_if_not_installed("mlr3", "1.0.0")
   task <- mlr3::tsk("mtcars")
   learner <- mlr3::lrn("regr.zforest", min_node_size = "auto", clusters = "carb", seed = 1, predict_type = "se")
-  expected <- gpu_forest(task$data(cols = task$feature_names), task$truth(), min_node_size = "auto", clusters = "carb", seed = 1)
+  expected <- gpu_forest(
+    task$data(cols = task$feature_names), task$truth(), min_node_size = "auto", clusters = "carb", seed = 1
+  )
   expect_identical(learner$train(task)$predict(task)$se, predict(expected, task$data(), "se"))
 })
 

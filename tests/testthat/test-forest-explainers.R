@@ -11,11 +11,15 @@ test_that("broom tidies, glances and augments", {
   fit <- cpu_forest(Ozone ~ ., airquality, na = "omit", trees = 200)
   expected <- forest_importance(fit, data = airquality, se = TRUE)
   found <- broom::tidy(fit, data = airquality, se = TRUE)
-  expect_identical(as.list(found), list(term = expected$variable, importance = expected$importance, std.error = expected$se))
+  expect_identical(
+    as.list(found), list(term = expected$variable, importance = expected$importance, std.error = expected$se)
+  )
   expect_identical(broom::glance(fit)[c("nobs", "r2")], tibble::tibble(nobs = 116L, r2 = forest_score(fit)))
   expect_identical(broom::glance(quantize_forest(fit))$rmse, NA_real_)
 
-  expect_identical(broom::augment(fit, airquality), tibble::tibble(airquality, .fitted = fitted(fit), .resid = residuals(fit)))
+  expect_identical(
+    broom::augment(fit, airquality), tibble::tibble(airquality, .fitted = fitted(fit), .resid = residuals(fit))
+  )
   expect_named(broom::augment(fit), c(".fitted", ".resid"))
   expect_input_error(broom::augment(fit, airquality[153:1, ]), "`newdata`")
   rows <- airquality[1:6, ]
@@ -37,7 +41,9 @@ test_that("vip shows the importance", {
   skip_if_not_installed("vip")
   fit <- cpu_forest(mpg ~ ., mtcars)
   expect_identical(vip::vi(fit)$Importance, forest_importance(fit)$importance)
-  expect_identical(vip::vi(fit, type = "permutation", data = mtcars)$Variable, forest_importance(fit, "permutation", mtcars)$variable)
+  expect_identical(
+    vip::vi(fit, type = "permutation", data = mtcars)$Variable, forest_importance(fit, "permutation", mtcars)$variable
+  )
   expect_identical(nrow(vip::vip(fit, num_features = 4)$data), 4L)
 })
 

@@ -1,6 +1,8 @@
 # Importance by a loss, by groups, on new rows and with standard errors. test-forest-explain.R has the plain forms.
 
-by_variable <- function(found, column = "importance") stats::setNames(found[[column]], found$variable)[sort(found$variable)]
+by_variable <- function(found, column = "importance") {
+  stats::setNames(found[[column]], found$variable)[sort(found$variable)]
+}
 
 test_on_devices("on new rows it is the rise in the forest's score", {
   withr::local_seed(1)
@@ -12,12 +14,19 @@ test_on_devices("on new rows it is the rise in the forest's score", {
     weights <- if (loss == "brier") rep_len(c(1, 0, 4), nrow(test))
     groups <- list(pair = c("smooth", "colour"), smooth = "smooth", noise = "noise")
     found <- forest_importance(fit, newdata = test, loss = loss, groups = groups, weights = weights, se = TRUE)
-    expect_identical(found, forest_importance(fit, newdata = test, loss = loss, groups = groups, weights = weights, se = TRUE, device = "cpu", threads = 1))
+    expect_identical(
+      found,
+      forest_importance(
+        fit, newdata = test, loss = loss, groups = groups, weights = weights, se = TRUE, device = "cpu", threads = 1
+      )
+    )
     score <- function(rows) {
       value <- forest_score(fit, rows, metric = metrics[[loss]], weights = weights, device = "cpu")
       switch(loss, mse = value^2, error = 1 - value, value)
     }
-    shuffled <- function(columns) replace(test, columns, test[sample(nrow(test), replace = TRUE, prob = weights), columns, drop = FALSE])
+    shuffled <- function(columns) {
+      replace(test, columns, test[sample(nrow(test), replace = TRUE, prob = weights), columns, drop = FALSE])
+    }
     expected <- vapply(groups, function(columns) mean(replicate(30, score(shuffled(columns)))) - score(test), 0)
     expect_equal(by_variable(found), expected[sort(names(groups))], tolerance = test_size(0.04, 0.25))
   }
@@ -30,8 +39,12 @@ test_on_devices("out of bag it is the rise in the out-of-bag score", {
   found <- forest_importance(fit, data = table, loss = "mse")
   expect_identical(found, forest_importance(fit, data = table, loss = "mse", device = "cpu", threads = 1))
   out <- forest_inbag(fit) == 0
-  score <- function(rows) mean((rowSums(predict(fit, rows, "trees", device = "cpu") * out) / rowSums(out) - table$amount)^2, na.rm = TRUE)
-  rise <- function(column) mean(replicate(20, score(replace(table, column, list(sample(table[[column]])))))) - score(table)
+  score <- function(rows) {
+    mean((rowSums(predict(fit, rows, "trees", device = "cpu") * out) / rowSums(out) - table$amount)^2, na.rm = TRUE)
+  }
+  rise <- function(column) {
+    mean(replicate(20, score(replace(table, column, list(sample(table[[column]])))))) - score(table)
+  }
   expect_equal(by_variable(found), vapply(sort(messy_predictors), rise, 0), tolerance = test_size(0.04, 0.2))
 })
 
@@ -52,14 +65,18 @@ test_that("twins look weak alone and strong as a group", {
   table <- transform(table, b = a + 1e-6, y = 1.3 * a + other)
   fit <- cpu_forest(y ~ ., table, trees = 100)
   groups <- list(twins = c("a", "b"), a = "a", other = "other")
-  expect_identical(forest_importance(fit, data = table, groups = groups, device = "cpu")$variable, c("twins", "other", "a"))
+  expect_identical(
+    forest_importance(fit, data = table, groups = groups, device = "cpu")$variable, c("twins", "other", "a")
+  )
   each <- by_variable(forest_importance(fit))
   expect_identical(by_variable(forest_importance(fit, groups = groups))[["twins"]], each[["a"]] + each[["b"]])
 })
 
 test_that("the standard error is the spread over samples of rows", {
   fit <- cpu_forest(y ~ ., friedman(300, 1), trees = 20)
-  runs <- lapply(1:60, function(seed) forest_importance(fit, newdata = friedman(300, 100 + seed), se = TRUE, device = "cpu"))
+  runs <- lapply(
+    1:60, function(seed) forest_importance(fit, newdata = friedman(300, 100 + seed), se = TRUE, device = "cpu")
+  )
   spreads <- apply(sapply(runs, by_variable), 1, sd)
   ratios <- rowMeans(sapply(runs, by_variable, "se")) / spreads
   expect_true(all(ratios > 0.55 & ratios < 1.3))

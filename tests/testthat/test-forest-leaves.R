@@ -37,9 +37,9 @@ test_that("their product with the response is the prediction, or out of bag the 
 })
 
 plain_proximities <- function(fit, data, k) {
-  leaves <- predict(fit, data, "leaf", device = "cpu")
-  data.table::setDF(data.table::rbindlist(lapply(seq_len(nrow(leaves)), function(from) {
-    shared <- replace(colSums(t(leaves) == leaves[from, ]), from, -1)
+  leaves <- t(predict(fit, data, "leaf", device = "cpu"))
+  data.table::setDF(data.table::rbindlist(lapply(seq_len(ncol(leaves)), function(from) {
+    shared <- replace(colSums(leaves == leaves[, from]), from, -1)
     to <- order(-shared)[seq_len(k)]
     list(from = from, to = to, rank = seq_len(k), proximity = shared[to] / fit$trees)
   })))
@@ -48,8 +48,11 @@ plain_proximities <- function(fit, data, k) {
 test_on_devices("proximities are the shares of trees with the same leaf, in small and large leaves", {
   # The table has more rows than a GPU counts at once.
   table <- messy_table(if (device == "gpu" && !gpu_is_emulated()) 9000 else 600)
-  for (fit in list(messy_forest("amount", table, trees = 4, min_node_size = 1), messy_forest("kind", table, trees = 3, max_depth = 2))) {
-    expect_identical(forest_proximity(fit, table, k = test_size(12, 2)), plain_proximities(fit, table, test_size(12, 2)))
+  small <- messy_forest("amount", table, trees = 4, min_node_size = 1)
+  for (fit in list(small, messy_forest("kind", table, trees = 3, max_depth = 2))) {
+    expect_identical(
+      forest_proximity(fit, table, k = test_size(12, 2)), plain_proximities(fit, table, test_size(12, 2))
+    )
   }
   fit <- quantize_forest(messy_forest("kind", trees = 300))
   expect_identical(forest_proximity(fit, table[1:12, ], k = 11), plain_proximities(fit, table[1:12, ], 11))

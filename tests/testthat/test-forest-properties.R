@@ -55,7 +55,10 @@ test_on_devices("a random forest and its predictions are the CPU's on one thread
     function(seed) {
       case <- if (seed %% 5 == 0) random_means_case(seed, sizes) else random_growth_case(seed, sizes)
       fit <- do.call(gpu_forest, c(with_random_bags(case), settings))
-      list(fit[c("forest", "oob", "oob_error", "importance", "tuning")], do.call(predict, c(list(fit, case[[1]]), settings)))
+      list(
+        fit[c("forest", "oob", "oob_error", "importance", "tuning")],
+        do.call(predict, c(list(fit, case[[1]]), settings))
+      )
     }
   }
   count <- property_cases(20 * test_size(100, 25)) / 20

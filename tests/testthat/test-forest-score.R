@@ -7,7 +7,9 @@ plain_class_scores <- function(shares, y, weights) {
     wins <- outer(shares[y == first, first], shares[y == second, first], function(a, b) (a > b) + (a == b) / 2)
     weighted.mean(wins, outer(weights[y == first], weights[y == second]))
   }
-  pairs <- subset(expand.grid(first = colnames(shares), second = colnames(shares), stringsAsFactors = FALSE), first != second)
+  pairs <- subset(
+    expand.grid(first = colnames(shares), second = colnames(shares), stringsAsFactors = FALSE), first != second
+  )
   c(
     accuracy = weighted.mean(colnames(shares)[max.col(shares, "first")] == y, weights),
     brier = weighted.mean(rowSums((shares - truth)^2), weights),
@@ -18,11 +20,19 @@ plain_class_scores <- function(shares, y, weights) {
 
 plain_number_scores <- function(predicted, y, weights) {
   mse <- weighted.mean((predicted - y)^2, weights)
-  c(r2 = 1 - mse / weighted.mean((y - weighted.mean(y, weights))^2, weights), rmse = sqrt(mse), mae = weighted.mean(abs(predicted - y), weights))
+  c(
+    r2 = 1 - mse / weighted.mean((y - weighted.mean(y, weights))^2, weights), rmse = sqrt(mse),
+    mae = weighted.mean(abs(predicted - y), weights)
+  )
 }
 
 expect_scores <- function(expected, ...) {
-  expect_equal(unlist(Map(function(metric, given) do.call(forest_score, c(given, metric = metric)), names(expected), list(list(...)))), expected)
+  expect_equal(
+    unlist(Map(
+      function(metric, given) do.call(forest_score, c(given, metric = metric)), names(expected), list(list(...))
+    )),
+    expected
+  )
 }
 
 test_that("every metric is its definition, out of bag and on new rows, with and without weights", {
@@ -31,14 +41,19 @@ test_that("every metric is its definition, out of bag and on new rows, with and 
   for (weights in list(rep(1, 150), rep(c(1, 0, 2.5), 50))) {
     classes <- messy_forest("kind", train, weights = weights, trees = 80)
     expect_scores(plain_class_scores(predict(classes, type = "prob"), train$kind, weights), classes)
-    expect_scores(plain_class_scores(predict(classes, test, "prob"), test$kind, weights[1:90]), classes, test, weights = weights[1:90])
+    expect_scores(
+      plain_class_scores(predict(classes, test, "prob"), test$kind, weights[1:90]), classes, test,
+      weights = weights[1:90]
+    )
     expect_scores(plain_class_scores(predict(classes, type = "prob"), train$kind, 1:150), classes, weights = 1:150)
     numbers <- messy_forest("amount", train, weights = weights, trees = 80)
     expect_scores(plain_number_scores(fitted(numbers), train$amount, weights), numbers)
     expect_scores(plain_number_scores(predict(numbers, test), test$amount, rep(1, 90)), numbers, test)
   }
   both <- cpu_forest(cbind(amount, noise) ~ smooth + colour, train)
-  each <- lapply(c("amount", "noise"), function(name) plain_number_scores(predict(both, test)[, name], test[[name]], 1:90))
+  each <- lapply(
+    c("amount", "noise"), function(name) plain_number_scores(predict(both, test)[, name], test[[name]], 1:90)
+  )
   expect_scores((each[[1]] + each[[2]]) / 2, both, test, weights = 1:90)
 })
 
@@ -72,7 +87,9 @@ test_that("print() shows the Brier score beside that of the classes' shares", {
 test_that("a metric that does not fit the response, and bad weights, are refused by name", {
   numbers <- cpu_forest(mpg ~ ., mtcars)
   for (metric in c("auc", "c_index", "integrated_brier")) {
-    expect_input_error(forest_score(numbers, metric = metric), paste0("`metric = \"", metric, "\"` does not fit.*\"rmse\""))
+    expect_input_error(
+      forest_score(numbers, metric = metric), paste0("`metric = \"", metric, "\"` does not fit.*\"rmse\"")
+    )
   }
   expect_input_error(forest_score(cpu_forest(Species ~ ., iris), iris, metric = "rmse"), "`metric.*classes")
   expect_input_error(forest_score(numbers, metric = c("r2", "rmse")), "`metric` must be one name")

@@ -71,6 +71,13 @@ test_that("without `n`, Friedman's five columns are found among 100", {
   expect_output(print(chosen), "5 of 100 columns beat their shuffled copies")
 })
 
+test_that("counts select as the repeated rows do", {
+  people <- as.data.frame(Titanic)
+  chosen <- select_on_cpu(Survived ~ ., people, NULL, counts = Freq)
+  expect_identical(chosen$tests, select_on_cpu(Survived ~ ., people[rep(1:32, people$Freq), 1:4], NULL)$tests)
+  expect_identical(chosen$selected[1:2], c("Sex", "Class"))
+})
+
 test_that("a seed fixes the selection, and leaves R's generator as it was", {
   table <- selection_table()
   expected <- select_on_cpu(table$x, table$y, NULL)
@@ -85,7 +92,10 @@ test_that("a formula's terms are selected and computed, and a column of clusters
   data <- cbind(table$x, y = table$y, pair = 1:150)
   chosen <- select_on_cpu(y ~ . - V7 + log(V7), data, NULL, clusters = pair)
   expect_false("pair" %in% chosen$tests$variable)
-  expect_equal(predict(through_rds(chosen), data[1:3, ]), data.frame("log(V7)" = log(data$V7[1:3]), V5 = data$V5[1:3], check.names = FALSE))
+  expect_equal(
+    predict(through_rds(chosen), data[1:3, ]),
+    data.frame("log(V7)" = log(data$V7[1:3]), V5 = data$V5[1:3], check.names = FALSE)
+  )
   nothing <- select_on_cpu(V1 ~ V2, data, NULL)
   expect_identical(dim(predict(nothing, data)), c(300L, 0L))
   expect_output(print(nothing), "0 of 1 column beat")

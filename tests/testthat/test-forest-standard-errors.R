@@ -1,7 +1,9 @@
 # predict(type = "se"), against the jackknife written out and against the spread over training sets.
 
 raw_jackknife <- function(fit, rows, ...) {
-  cpp_jackknife(native_model(fit), fit_table(fit, rows, "rows"), native_response(fit), NROW(fit$y), fit$options, run_settings(...))
+  cpp_jackknife(
+    native_model(fit), fit_table(fit, rows, "rows"), native_response(fit), NROW(fit$y), fit$options, run_settings(...)
+  )
 }
 
 # The unbiased estimate of the squared covariances, as an average over pairs of distinct trees.
@@ -9,7 +11,8 @@ plain_jackknife <- function(each, draws) {
   trees <- ncol(each)
   products <- crossprod(draws)
   diag(products) <- 0
-  centred <- products - outer(rowSums(products), rowSums(products), `+`) / (trees - 2) + sum(products) / (trees - 1) / (trees - 2)
+  sums <- rowSums(products)
+  centred <- products - outer(sums, sums, `+`) / (trees - 2) + sum(sums) / (trees - 1) / (trees - 2)
   diag(centred) <- 0
   rowSums((each %*% centred) * each) / (trees * (trees - 3))
 }
@@ -49,7 +52,9 @@ test_on_devices("standard errors are positive, and have the shape and unit of th
 
 test_that("a class's standard error is that of its indicator's regression", {
   table <- messy_table(150)
-  se_of <- function(formula) predict(cpu_forest(formula, table, trees = 1500, mtry = 1, min_node_size = 10), table, "se", device = "cpu")
+  se_of <- function(formula) {
+    predict(cpu_forest(formula, table, trees = 1500, mtry = 1, min_node_size = 10), table, "se", device = "cpu")
+  }
   expect_equal(se_of(amount > 6 ~ smooth)[, "TRUE"], se_of(as.double(amount > 6) ~ smooth), tolerance = 0.05)
 })
 
@@ -63,7 +68,17 @@ test_that("their mean is within 35% of the spread over training sets, also by cl
     mean(sapply(runs, `[`, , 2)) / mean(apply(sapply(runs, `[`, , 1), 1, sd))
   }
   expect_equal(ratio(function(seed) friedman(500, seed)), 1, tolerance = 0.35)
-  expect_equal(ratio(function(seed) friedman(100, seed)[rep(1:100, 3), ], clusters = rep(1:100, 3)), 1, tolerance = 0.35)
+  expect_equal(
+    ratio(function(seed) friedman(100, seed)[rep(1:100, 3), ], clusters = rep(1:100, 3)), 1, tolerance = 0.35
+  )
+})
+
+test_that("a cell of a table of counts has the standard error of a proportion, alone or among others", {
+  people <- as.data.frame(Titanic)
+  fit <- cpu_forest(Survived ~ ., people, counts = "Freq", trees = 2000)
+  for (rows in list(people[10, ], people[c(10, 1:32), ])) {
+    expect_equal(predict(fit, rows, "se", device = "cpu")[[1]] / sqrt(14 * 154 / 168^3), 1, tolerance = 0.15)
+  }
 })
 
 test_that("too few trees give a warning that names enough of them", {
@@ -90,5 +105,7 @@ test_that("where there is no standard error, the error says why", {
   expect_input_error(predict(quantize_forest(fit), mtcars, "se"), "quantize_forest")
   expect_input_error(predict(add_trees(fit, 1, mtcars, new_batch = TRUE), mtcars, "se"), "new_batch")
   expect_input_error(predict(cpu_forest(mpg ~ ., mtcars, trees = 3), mtcars, "se"), "at least 4 `trees`")
-  expect_input_error(predict(cpu_forest(mpg ~ ., mtcars, replace = FALSE, sample_fraction = 1), mtcars, "se"), "`sample_fraction`")
+  expect_input_error(
+    predict(cpu_forest(mpg ~ ., mtcars, replace = FALSE, sample_fraction = 1), mtcars, "se"), "`sample_fraction`"
+  )
 })

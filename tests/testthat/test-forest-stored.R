@@ -147,7 +147,9 @@ test_that("a part of the wrong type or length never crashes", {
   withr::local_pdf(NULL)
   saved <- stored_objects()
   old <- readRDS(test_path("fixtures", "forest-format-1.rds"))
-  repeated <- messy_forest("kind", saved$table, trees = 4, counts = rep(0:2, 20), clusters = rep(1:30, 2), min_node_size = "auto")
+  repeated <- messy_forest(
+    "kind", saved$table, trees = 4, counts = rep(0:2, 20), clusters = rep(1:30, 2), min_node_size = "auto"
+  )
   for (fit in c(saved[c("numbers", "classes")], old["classes"], stored_means()["fit"], list(repeated))) {
     nested <- lapply(c("target", "schema", "options", "oob", "leaf_lists", "design", "uncounted"), function(name) {
       lapply(names(fit[[name]]), function(part) c(name, part))

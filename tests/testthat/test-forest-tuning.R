@@ -11,11 +11,15 @@ tuning_cases <- function(data = growth_table(test_size(700, 260))) {
 
 test_on_devices("each size's loss is that of a fit of that size, and the best is that very fit", {
   chosen <- vapply(tuning_cases(), FUN.VALUE = 0L, function(case) {
-    grow <- function(size, ...) do.call(gpu_forest, c(case, trees = test_size(20, 3), min_node_size = size, seed = 1, ...))
+    grow <- function(size, ...) {
+      do.call(gpu_forest, c(case, trees = test_size(20, 3), min_node_size = size, seed = 1, ...))
+    }
     fit <- grow("auto")
     expect_identical(fit$tuning$min_node_size, c(1L, 2L, 5L, 10L, 20L, 50L, 100L, 200L))
     plain <- lapply(fit$tuning$min_node_size, grow, device = "cpu")
-    losses <- vapply(plain, function(fit) if (is.null(fit$classes)) fit$oob_error else forest_score(fit, metric = "brier"), 0)
+    losses <- vapply(
+      plain, function(fit) if (is.null(fit$classes)) fit$oob_error else forest_score(fit, metric = "brier"), 0
+    )
     expect_equal(fit$tuning$loss, losses, tolerance = 1e-12)
     expect_same_forest(fit, plain[[which.min(losses)]])
     expect_identical(fit$options, plain[[which.min(losses)]]$options)
@@ -61,5 +65,7 @@ test_that("\"auto\" is refused where it cannot work", {
   expect_input_error(grow(max_leaves = 10), "`min_node_size.*`max_leaves`")
   expect_input_error(grow(replace = FALSE, sample_fraction = 1), "`min_node_size.*out of bag")
   expect_input_error(cpu_forest(1, 1, min_node_size = "auto"), "`min_node_size.*out of bag")
-  expect_input_error(cpu_forest(mpg ~ ., mtcars, min_node_size = "best"), "`min_node_size` must be a whole number or \"auto\"")
+  expect_input_error(
+    cpu_forest(mpg ~ ., mtcars, min_node_size = "best"), "`min_node_size` must be a whole number or \"auto\""
+  )
 })

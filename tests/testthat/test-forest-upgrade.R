@@ -19,7 +19,8 @@ views_of <- function(fit, data) {
   withr::local_pdf(NULL)
   more <- add_trees(fit, 2, data)
   list(curves = list(plot(fit), plot(more)), exact = list(
-    grep("Brier", utils::capture.output(print(fit)), invert = TRUE, value = TRUE), more$oob_error, predict(more, data[1:20, ]),
+    grep("Brier", utils::capture.output(print(fit)), invert = TRUE, value = TRUE), more$oob_error,
+    predict(more, data[1:20, ]),
     forest_score(fit), utils::head(residuals(fit), 20), forest_tree(fit, 2)[1:8], forest_dot(fit),
     forest_importance(fit, "permutation", data), partial_dependence(fit, "smooth", data, points = 3),
     predict(add_batch_to(fit, data), data[1:20, ], "trees")
@@ -28,7 +29,7 @@ views_of <- function(fit, data) {
 
 format_1 <- readRDS(test_path("fixtures", "forest-format-1-uses.rds"))
 
-test_on_devices("a fit of format 1, and the same fit grown now by its rule for weights, show what that version showed", {
+test_on_devices("a fit of format 1, and the same fit grown now by its rule, show what that version showed", {
   cases <- upgrade_cases()
   for (name in names(cases)) {
     expect_identical(format_1$fits[[name]]$format, 1L)

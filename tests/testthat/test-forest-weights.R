@@ -4,7 +4,10 @@ withr::local_options(zforest.device = "cpu")
 coin_flips <- function(n = 2000) {
   withr::local_seed(1)
   y <- stats::rbinom(n, 1, 0.5)
-  list(x = matrix(stats::runif(4 * n), n), y = y, weights = ifelse(y == 0, 9, 1), new = matrix(stats::runif(4000), ncol = 4))
+  list(
+    x = matrix(stats::runif(4 * n), n), y = y, weights = ifelse(y == 0, 9, 1),
+    new = matrix(stats::runif(4000), ncol = 4)
+  )
 }
 
 test_that("coin flips with the zeros weighted 9 are predicted near a tenth, however rows are drawn", {
@@ -17,6 +20,7 @@ test_that("coin flips with the zeros weighted 9 are predicted near a tenth, howe
     )
     expect_true(all(means > 0.08 & means < 0.19))
   }
+  expect_lt(mean(predict(grow(flips$y, min_node_size = "auto"), flips$new)), 0.12)
   whole <- gpu_forest(0 * flips$x, flips$y, weights = flips$weights, replace = FALSE, sample_fraction = 1, trees = 1)
   expect_equal(predict(whole, flips$new[1, ]), stats::weighted.mean(flips$y, flips$weights))
 })
@@ -41,7 +45,9 @@ test_that("a heavier class is called more often, and its rows stay out of bag", 
   x <- matrix(runif(2000 * 3), ncol = 3)
   for (rare in c(20, 100)) {
     y <- factor(rank(x[, 1] + rnorm(2000, sd = 0.2)) <= rare, labels = c("usual", "rare"))
-    fits <- lapply(c(1, 10, 100), function(weight) gpu_forest(x, y, class_weights = c(rare = weight), trees = 200, seed = 1))
+    fits <- lapply(
+      c(1, 10, 100), function(weight) gpu_forest(x, y, class_weights = c(rare = weight), trees = 200, seed = 1)
+    )
     calls <- vapply(fits, function(fit) sum(fitted(fit) == "rare"), 0L)
     expect_true(all(diff(calls) > 0))
   }
@@ -114,6 +120,7 @@ test_that("a column gives weights, counts or clusters, by its bare or quoted nam
     }
     expect_input_error(grow("shares", mpg ~ ., table), paste0("`", name, "` names no column.*`shares`"))
     expect_input_error(grow(quote(shares), mpg ~ ., table), paste0("`", name, "` cannot be read.*shares"))
+    expect_input_error(grow(quote(2 * share), mpg ~ ., table), "Only a name by itself")
   }
   fit <- small_forest(mpg ~ wt + share, cbind(mtcars, table["share"]), weights = share)
   expect_identical(fit$schema$names, c("wt", "share"))
@@ -125,7 +132,9 @@ test_that("a column gives weights, counts or clusters, by its bare or quoted nam
 test_that("a bare name that the caller has too is the caller's, with a warning if they differ", {
   table <- cbind(mtcars[1:4], share = rep(1:4, 8))
   share <- table$share
-  expect_same_forest(expect_silent(small_forest(mpg ~ ., table, weights = share)), small_forest(mpg ~ ., table, weights = c(share)))
+  expect_same_forest(
+    expect_silent(small_forest(mpg ~ ., table, weights = share)), small_forest(mpg ~ ., table, weights = c(share))
+  )
   expect_false("share" %in% small_forest(mpg ~ ., table, clusters = share)$schema$names)
   share <- rev(share)
   fit <- with_one_warning(small_forest(mpg ~ ., table, weights = share), "`weights = \"share\"`")
@@ -139,7 +148,9 @@ test_that("new rows and a new batch take their weights from the fit's column", {
   expect_equal(forest_score(fit, table, metric = "mae"), weighted.mean(errors, table$share))
   expect_equal(forest_score(fit, table[1:4], metric = "mae"), mean(errors))
   expect_equal(forest_score(fit, table, metric = "mae", weights = cyl), weighted.mean(errors, table$cyl))
-  expect_identical(add_trees(fit, 3, table, new_batch = TRUE)$forest, small_forest(mpg ~ ., table, weights = share, trees = 15)$forest)
+  expect_identical(
+    add_trees(fit, 3, table, new_batch = TRUE)$forest, small_forest(mpg ~ ., table, weights = share, trees = 15)$forest
+  )
 })
 
 test_that("weighted house values are within 3% of the error that weights as mass give", {

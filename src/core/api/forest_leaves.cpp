@@ -12,14 +12,15 @@
 namespace zf::api {
 namespace {
 
-// Seconds, as measured on an H100 and its host: for one multiplication of the jackknife, for a row's meeting another in
-// a leaf, and on a GPU for each pair of rows and for each row, tree and window.
-constexpr double kCpuProduct = 2e-11;
+// Seconds, fitted roughly to the part "forests-inference" of inst/bench on an H100 and its host: for one multiplication
+// of the jackknife, for one row's meeting another in a leaf, on the CPU for each row and tree, and on a GPU for each
+// pair of rows.
+constexpr double kCpuProduct = 2.5e-11;
 constexpr double kGpuProduct = 4e-14;
-constexpr double kCpuMeeting = 1e-9;
-constexpr double kCpuList = 3e-8;
-constexpr double kGpuMeeting = 1e-12;
-constexpr double kGpuPair = 4e-12;
+constexpr double kCpuMeeting = 4e-10;
+constexpr double kGpuMeeting = 7e-13;
+constexpr double kCpuList = 2e-7;
+constexpr double kGpuPair = 2e-12;
 
 // Some adjacent rows of a table.
 class Slice {

@@ -133,7 +133,8 @@ void weigh_rows(Context& context, const StoredForest& stored, const Bags& bags, 
   std::atomic<size_t> cells{0};
   for_each_line(0, [&](size_t index, const Line& line) {
     out.starts[index + 1] = static_cast<int32_t>(line.size());
-    if ((cells += line.size()) > INT32_MAX) {
+    cells += line.size();
+    if (cells > INT32_MAX) {
       throw ResultSizeError(
           "A sparse matrix holds at most 2,147,483,647 weights. Take fewer rows of `newdata` at a time.");
     }

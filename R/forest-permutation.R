@@ -1,0 +1,76 @@
+# Permutation importance: the rows and groups to shuffle, as the library takes them.
+
+# Each group's predictors, by number.
+read_groups <- function(groups, names) {
+  if (is.null(groups)) {
+    return(NULL)
+  }
+  is_names <- function(group) is.character(group) && length(group) > 0L
+  if (!is.list(groups) || length(groups) == 0L || !are_names(names(groups)) || !all(vapply(groups, is_names, NA))) {
+    abort_argument("groups", "a list of predictors' names, with a different name for each group", groups)
+  }
+  listed <- unlist(groups, use.names = FALSE)
+  columns <- match(listed, names)
+  if (anyNA(columns)) {
+    abort_input("`groups` names ", quote_names(unique(listed[is.na(columns)])), ", which is no predictor.")
+  }
+  stats::setNames(lapply(split(columns, rep(seq_along(groups), lengths(groups))), unique), own(names(groups)))
+}
+
+# The rows to shuffle: their `table` and `response`, and their `weights`, `clusters` and `voters` where they have them.
+out_of_bag_rows <- function(fit, table, by_tree) {
+  weights <- scoring_weights(fit)
+  # A tree's own out-of-bag rows are a fair sample only of rows that are drawn alike and one by one.
+  if (by_tree && is.null(fit$clusters) && !are_uneven(weights)) weights <- NULL
+  if (!is.null(fit$clusters)) weights <- weights %||% rep(1, table$rows)
+  list(
+    table = table, response = native_response(fit), weights = weights, clusters = fit$clusters, voters = fit$oob$voters
+  )
+}
+
+held_out_rows <- function(fit, newdata, y, given) {
+  source <- design_source(fit$design, newdata, "newdata")
+  observed <- new_response(fit, newdata, y, source$rows, "newdata")$y
+  # No shuffle can change the loss of a class that the forest does not know.
+  if (!is.null(fit$classes)) observed[observed > length(fit$classes)] <- NA
+  unscored <- incomplete_rows(observed)
+  if (length(unscored) == source$rows) abort_input("`newdata` has no row with a response that the forest knows.")
+  index <- training_index(source$rows, unscored, NULL)
+  labels <- read_clusters(given$clusters, source$rows, unscored)
+  list(
+    table = encode_table(take_source_rows(source, index), fit$schema, "newdata"),
+    response = native_response(fit, take_index(observed, index), NULL, NULL, NULL),
+    weights = take_index(new_weights(given, source$rows, unscored), index),
+    clusters = if (!is.null(labels)) match(labels, unique(labels))
+  )
+}
+
+# The `importance` and `se` of each group, or of each predictor. `loss` is NULL for the loss of single trees.
+permutation_importance <- function(fit, rows, settings, loss = NULL, members = NULL, se = FALSE) {
+  # A prime, so that no regular order of the rows lines up with the folds.
+  folds <- if (se) ((rows$clusters %||% seq_len(rows$table$rows)) - 1L) %% 101L
+  shuffle <- function(groups) {
+    shuffling <- list(groups = groups, weights = rows$weights, voters = rows$voters, folds = folds)
+    native(cpp_permutation_importance(
+      native_model(fit), rows$table, rows$response, fit$options, shuffling, loss %||% -1L, settings
+    ))
+  }
+  if (is.null(members)) {
+    return(shuffle(NULL))
+  }
+  # The library knows a group by its first column, and a column by one group. Groups that overlap take turns.
+  firsts <- vapply(members, min, 0L)
+  found <- list(importance = double(length(members)), se = double(length(members)))
+  waiting <- seq_along(members)
+  while (length(waiting) > 0L) {
+    groups <- rep(-1L, length(fit$schema$names))
+    placed <- logical(length(members))
+    for (group in waiting) {
+      placed[[group]] <- all(groups[members[[group]]] < 0L)
+      if (placed[[group]]) groups[members[[group]]] <- firsts[[group]] - 1L
+    }
+    found <- Map(function(all, turn) replace(all, placed, turn[firsts[placed]]), found, shuffle(groups))
+    waiting <- waiting[!placed[waiting]]
+  }
+  found
+}
