@@ -75,7 +75,8 @@
 #' each `min_node_size` with its `loss`, and passing the winner as a number gives the same trees.
 #'
 #' The trees grow once, in full, and are cut short. They grow a second time, at the chosen size, if they are shared
-#' between devices or workers, or if they do not all fit in a third of the GPU's memory or half the host's.
+#' between devices or workers, or if the device lacks the memory to keep them meanwhile: about 22 bytes for each row
+#' in each tree, beside that for growing.
 #'
 #' @section Several devices and machines:
 #' `device` may name several, as in `c("gpu:0", "gpu:1", "cpu")`, which then share the trees.

@@ -61,7 +61,12 @@ test_that("under a watchdog, work that is cut into short launches gives the same
     pair_counts(x[, 1:3], 0:300 / 200, x[1:40, 1:3]), zknn(wide, 5, wide[1:200, ]), zknn(wide[, 1:40], 3, self = TRUE),
     kth_distance(wide, 80, wide[1:9, ]), zknn(wide, 70, wide[1:9, ], max_dist = 1),
     gpu_forest(kind ~ ., table, trees = 70, max_depth = 1, seed = 1)[c("forest", "oob")],
-    predict(fit, table, "quantile", 1:9 / 10), forest_importance(fit, "permutation", table)
+    gpu_forest(flag ~ ., table, trees = 300, mtry = 7, max_depth = 2, min_node_size = "auto", seed = 1)[
+      c("forest", "oob", "importance", "tuning")
+    ],
+    predict(fit, table, "quantile", 1:9 / 10), forest_importance(fit, "permutation", table),
+    forest_importance(fit, data = table, loss = "mse"), forest_proximity(fit, table, 2),
+    suppressWarnings(predict(fit, table[seq_len(nrow(table) / 4), ], "se"))
   )
   expect_identical(differing_calls(calls, given, tightest_card), character())
 })

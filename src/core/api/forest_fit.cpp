@@ -67,6 +67,14 @@ forest::FitSums sums_of(const forest::FitOutput& output) {
   return {output.oob_votes, output.oob_trees, output.importance};
 }
 
+template <class Backend>
+void grow_all(Context& context, Backend backend, const forest::Plan& plan, CacheKey table_key,
+              const forest::FitOutput& output) {
+  forest::Harvest harvest(context, plan, output);
+  backend.grow_trees(plan, table_key, AllTrees(plan).source, harvest, sums_of(output));
+  harvest.deliver();
+}
+
 void scale_importance(const forest::Plan& plan, Span<double> importance) {
   for (double& sum : importance) sum = std::ldexp(sum, plan.training.importance_exponent);
 }
@@ -77,11 +85,7 @@ void fit_forest(Context& context, const forest::Table& table, CacheKey table_key
                 const forest::GrowthOptions& options, const forest::FitOutput& output, const Sharing& sharing) {
   const forest::Plan plan(context, table, response, options);
   if (sharing.devices.empty()) {
-    on_one_device(context, plan, table_key, [&](auto backend) {
-      forest::Harvest harvest(context, plan, output);
-      backend.grow_trees(plan, table_key, AllTrees(plan).source, harvest, sums_of(output));
-      harvest.deliver();
-    });
+    on_one_device(context, plan, table_key, [&](auto backend) { grow_all(context, backend, plan, table_key, output); });
   } else {
     forest::Harvest harvest(context, plan, output);
     on_shared_devices(context, plan, table_key, sharing, sums_of(output), [&](auto backend, auto& trees, auto& sums) {
@@ -103,13 +107,12 @@ forest::SizeChoice fit_best_size(Context& context, const forest::Table& table, C
     plan.training.set_min_node_size(forest::trial_size(0));
     forest::Finisher finish = backend.try_sizes(plan, table_key, AllTrees(plan).source, trial, true);
     choice = forest::choose_size(context, plan, response, trial.oob_votes, trial.oob_trees);
-    forest::Harvest harvest(context, plan, output);
-    if (!finish || !finish(choice.best, harvest, sums_of(output))) {
-      finish = nullptr;
-      plan.training.set_min_node_size(forest::trial_size(choice.best));
-      backend.grow_trees(plan, table_key, AllTrees(plan).source, harvest, sums_of(output));
+    if (forest::Harvest kept(context, plan, output); finish && finish(choice.best, kept, sums_of(output))) {
+      return kept.deliver();
     }
-    harvest.deliver();
+    finish = nullptr;
+    plan.training.set_min_node_size(forest::trial_size(choice.best));
+    grow_all(context, backend, plan, table_key, output);
   });
   scale_importance(plan, output.importance);
   return choice;

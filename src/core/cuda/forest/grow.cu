@@ -142,17 +142,20 @@ class Grower {
     }
   }
 
+  // Growth takes 45 bytes an entry. Storing takes more only if a tree has nearly as many leaves as entries.
+  // Each further number in a row takes up to 8, first in the search and then in the leaves.
+  double bytes_per_tree() const {
+    return (40 + 8.0 * larger(training_.numbers(), 1U)) * plan_.bags.expected_entries() + 1.1 * training_.table.rows +
+           52.0 * training_.table.order_words + 16384;
+  }
+
  private:
   ImportanceView importance() const { return {importance_.data(), importance_copies_}; }
 
   // As many trees as are likely to fit, in batches of equal size.
   uint32_t batch_size(uint32_t trees) const {
     const double rows = training_.table.rows;
-    const double entries = plan_.bags.expected_entries();
-    // Growth takes 45 bytes an entry. Storing takes more only if a tree has nearly as many leaves as entries.
-    // Each further number in a row takes up to 8, first in the search and then in the leaves.
-    const double bytes = (40 + 8.0 * larger(training_.numbers(), 1U)) * entries + 1.1 * rows +
-                         52.0 * training_.table.order_words + 16384;
+    const double bytes = bytes_per_tree();
     const double places =
         static_cast<double>(larger<size_t>(plan_.bags.most_entries(), training_.table.order_words)) + rows / 32;
     auto most = static_cast<uint32_t>(
@@ -173,13 +176,62 @@ class Grower {
   DeviceArray<uint64_t> importance_;
 };
 
-// What a trial keeps of trees that all grew in one batch.
-struct Trial {
-  Trial(const forest::Plan& plan, CacheKey table_key) : grower(plan, table_key, forest::kSizes) {}
+// A trial, with the batches that it keeps until the size is known.
+class Trial {
+ public:
+  Trial(const forest::Plan& plan, CacheKey table_key, bool may_keep)
+      : plan_(plan), grower_(plan, table_key, forest::kSizes), keeps_(may_keep) {}
 
-  Grower grower;
-  std::optional<Batch> batch;
-  LeafBitsBySize cuts;
+  // Returns whether it has kept all the trees.
+  bool run(forest::TreeSource& queue, const forest::FitSums& sums) {
+    grower_.for_each_range(queue, [&](forest::TreeRange range) {
+      const uint32_t later = plan_.first_tree + plan_.trees - range.first - range.count;
+      if (range.count < plan_.trees && !has_room(range.count, later)) stop_keeping();
+      std::optional<Batch> batch = grower_.grow(range);
+      LeafBitsBySize cuts;
+      if (!batch || !grower_.try_sizes(*batch, cuts)) return false;
+      if (keeps_) kept_.push_back({std::move(*batch), std::move(cuts)});
+      Session::current().context().set_progress(1 - static_cast<double>(later) / plan_.trees);
+      return true;
+    });
+    grower_.deliver(sums);
+    return keeps_;
+  }
+
+  // From the last batch back, so that each is stored with as much free memory as it was tried with.
+  bool finish(uint32_t size_index, forest::Harvest& harvest, const forest::FitSums& sums) {
+    grower_.clear_sums(1);
+    for (; !kept_.empty(); kept_.pop_back()) {
+      std::swap(kept_.back().batch.leaf_bits, kept_.back().cuts[size_index]);
+      if (!grower_.store(kept_.back().batch, harvest, sums)) return false;
+    }
+    grower_.deliver(sums);
+    return true;
+  }
+
+ private:
+  struct Kept {
+    Batch batch;
+    LeafBitsBySize cuts;
+  };
+
+  // Whether a batch can be tried beside those that are kept and those still to come. Trying one takes up to twice
+  // what growing it does.
+  bool has_room(uint32_t trees, uint32_t later) const {
+    const double kept_bytes = (sizeof(forest::Entry) + sizeof(Slot) + 1.2) * plan_.bags.expected_entries() +
+                              static_cast<double>(plan_.table.rows);
+    return keeps_ && can_allocate(static_cast<size_t>(2 * grower_.bytes_per_tree() * trees + kept_bytes * later));
+  }
+
+  void stop_keeping() {
+    keeps_ = false;
+    kept_.clear();
+  }
+
+  const forest::Plan& plan_;
+  Grower grower_;
+  bool keeps_;
+  std::vector<Kept> kept_;
 };
 
 }  // namespace
@@ -196,27 +248,10 @@ void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeSource
 
 forest::Finisher try_sizes(const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
                            const forest::FitSums& sums, bool may_keep) {
-  const auto trial = std::make_shared<Trial>(plan, table_key);
-  trial->grower.for_each_range(queue, [&](forest::TreeRange range) {
-    std::optional<Batch> batch = trial->grower.grow(range);
-    LeafBitsBySize cuts;
-    if (!batch || !trial->grower.try_sizes(*batch, cuts)) return false;
-    Session::current().context().set_progress(static_cast<double>(range.first + range.count - plan.first_tree) /
-                                              plan.trees);
-    if (may_keep && range.count == plan.trees) {
-      trial->batch = std::move(batch);
-      trial->cuts = std::move(cuts);
-    }
-    return true;
-  });
-  trial->grower.deliver(sums);
-  if (!trial->batch) return {};
+  const auto trial = std::make_shared<Trial>(plan, table_key, may_keep);
+  if (!trial->run(queue, sums)) return {};
   return [trial](uint32_t size_index, forest::Harvest& harvest, const forest::FitSums& final_sums) {
-    std::swap(trial->batch->leaf_bits, trial->cuts[size_index]);
-    trial->grower.clear_sums(1);
-    if (!trial->grower.store(*trial->batch, harvest, final_sums)) return false;
-    trial->grower.deliver(final_sums);
-    return true;
+    return trial->finish(size_index, harvest, final_sums);
   };
 }
 
