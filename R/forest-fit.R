@@ -150,10 +150,7 @@ gpu_forest <- function(x, y, ..., formula, data, trees = 500, mtry = NULL, min_n
   quantiles <- check_flag(quantiles)
   na <- check_choice(na, c("fail", "omit"))
   settings <- growth_settings(device, threads, progress, trees, gpu_trees, across)
-  inputs <- c(
-    if (!missing(x)) list(x = x), if (!missing(y)) list(y = y),
-    if (!missing(formula)) list(formula = formula), if (!missing(data)) list(data = data)
-  )
+  inputs <- given_inputs(x, y, formula, data)
   roles <- input_roles(inputs)
   frame <- environment()
   fit <- as_one_warning(read_training_data(read_inputs(stats::setNames(inputs, roles), frame), na))

@@ -1,5 +1,13 @@
 # From the data that a fit is given to its training rows.
 
+# Those of the caller's four arguments that are not missing.
+given_inputs <- function(x, y, formula, data) {
+  c(
+    if (!missing(x)) list(x = x), if (!missing(y)) list(y = y),
+    if (!missing(formula)) list(formula = formula), if (!missing(data)) list(data = data)
+  )
+}
+
 # Which of the two inputs is which: x and y, or a formula and its data in either order.
 input_roles <- function(inputs) {
   is_formula <- vapply(inputs, inherits, NA, "formula", USE.NAMES = FALSE)

@@ -48,8 +48,10 @@ predict.gpu_forest <- function(object, newdata, type = c("response", "prob", "qu
                                threads = getOption("zforest.threads"), progress = interactive()) {
   check_dots(...)
   object <- read_forest(object, "object")
-  if (identical(type, "class")) type <- "response"
-  type <- check_choice(type, c("response", "prob", "quantile", "leaf", "trees", "se"))
+  # A script's own wrapper may have copied the default as it was without "se".
+  usual_types <- c("response", "prob", "quantile", "leaf", "trees")
+  if (identical(type, "class") || identical(type, usual_types)) type <- "response"
+  type <- check_choice(type, c(usual_types, "se"))
   settings <- run_settings(device, threads, progress)
   if (type == "prob") require_feature(object$target, "shares", "`type = \"prob\"`")
   if (type == "quantile") {

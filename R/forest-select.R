@@ -42,10 +42,7 @@
 select_features <- function(x, y, n = NULL, ..., trees = 200, mtry = NULL, seed = NULL,
                             device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                             progress = interactive(), formula, data, weights = NULL, counts = NULL, clusters = NULL) {
-  inputs <- c(
-    if (!missing(x)) list(x = x), if (!missing(y)) list(y = y),
-    if (!missing(formula)) list(formula = formula), if (!missing(data)) list(data = data)
-  )
+  inputs <- given_inputs(x, y, formula, data)
   frame <- environment()
   found <- as_one_warning(read_candidates(stats::setNames(inputs, input_roles(inputs)), frame))
   if (!is.null(n)) n <- check_count(n, max = length(found$columns))

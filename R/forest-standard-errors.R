@@ -33,7 +33,9 @@ standard_errors <- function(fit, table, settings) {
     ratios[!varies] <- mean(ratios[varies])
     warn_of_few_trees(noise / max(mean(ratios), usual), fit)
   }
-  found$spreads[!varies] <- rep(response_spreads(fit$target, fit) / sqrt(fit$trees), each = table$rows)[!varies]
+  if (!all(varies)) {
+    found$spreads[!varies] <- rep(response_spreads(fit$target, fit) / sqrt(fit$trees), each = table$rows)[!varies]
+  }
   found$spreads * sqrt(ratios * unit)
 }
 

@@ -62,7 +62,9 @@ augment.gpu_forest <- function(x, data = NULL, newdata = NULL, se_fit = FALSE, .
     residuals <- stats::residuals(fit)
   } else {
     table <- fit_table(fit, shown, "newdata")
-    values <- function(type) predict_table(fit, table, type, NULL, settings)
+    types <- stats::setNames(nm = c("response", if (!is.null(fit$classes)) "prob", if (se_fit) "se"))
+    predicted <- lapply(types, function(type) predict_table(fit, table, type, NULL, settings))
+    values <- function(type) predicted[[type]]
     predictions <- function(type) shape_predictions(values(type), fit, type, NULL, table$rows)
     needed <- intersect(all.vars(fit$design$response), fit$design$inputs)
     residuals <- if (!is.null(fit$design) && all(needed %in% colnames(shown))) {

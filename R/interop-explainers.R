@@ -27,8 +27,8 @@ vi_model.gpu_forest <- function(object, ...) {
 }
 
 # Probabilities for classes, and otherwise the response.
-numeric_predictions <- function(fit, newdata, ...) {
-  stats::predict(fit, newdata, type = if (is.null(fit$classes)) "response" else "prob", ...)
+numeric_predictions <- function(fit, newdata) {
+  stats::predict(fit, newdata, type = if (is.null(fit$classes)) "response" else "prob")
 }
 
 #' @exportS3Method DALEX::yhat

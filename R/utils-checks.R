@@ -34,8 +34,7 @@ check_number <- function(value, name = deparse(substitute(value)), min = 0, max 
 
 # As match.arg(): the whole of `choices` means the first, and a unique prefix is enough.
 check_choice <- function(value, choices, name = deparse(substitute(value))) {
-  # A script may spell out the choices of an earlier version, which are the first of today's.
-  if (length(value) > 1L && identical(value, utils::head(choices, length(value)))) {
+  if (identical(value, choices)) {
     return(choices[[1]])
   }
   found <- if (is.character(value) && length(value) == 1) pmatch(value, choices) else NA

@@ -99,6 +99,13 @@ test_that("a GPU with little memory takes the product in parts", {
   expect_identical(found, raw_jackknife(fit, table, "cpu"))
 })
 
+test_that("the types without \"se\" still mean the first, and a few of them are refused", {
+  fit <- cpu_forest(mpg ~ ., mtcars)
+  expect_identical(predict(fit, mtcars, c("response", "prob", "quantile", "leaf", "trees")), predict(fit, mtcars))
+  expect_input_error(predict(fit, mtcars, c("response", "prob")), "`type` must be one of")
+  expect_input_error(cpu_forest(Species ~ ., iris, criterion = c("gini", "entropy")), "`criterion` must be one of")
+})
+
 test_that("where there is no standard error, the error says why", {
   fit <- cpu_forest(mpg ~ ., mtcars)
   expect_input_error(predict(fit, type = "se"), "needs `newdata`")
