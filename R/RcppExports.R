@@ -69,6 +69,26 @@ cpp_proximities <- function(model, table, k, settings) {
     .Call(`_zforest_cpp_proximities`, model, table, k, settings)
 }
 
+cpp_mean_values <- function(query, settings) {
+    .Call(`_zforest_cpp_mean_values`, query, settings)
+}
+
+cpp_mean_curves <- function(query, curve, times, settings) {
+    .Call(`_zforest_cpp_mean_curves`, query, curve, times, settings)
+}
+
+cpp_median_times <- function(query, settings) {
+    .Call(`_zforest_cpp_median_times`, query, settings)
+}
+
+cpp_twin_products <- function(query, settings) {
+    .Call(`_zforest_cpp_twin_products`, query, settings)
+}
+
+cpp_concordance <- function(outcomes) {
+    .Call(`_zforest_cpp_concordance`, outcomes)
+}
+
 cpp_shap <- function(model, table, interactions, scales, labels, settings) {
     .Call(`_zforest_cpp_shap`, model, table, interactions, scales, labels, settings)
 }

@@ -173,8 +173,14 @@ grow_forest <- function(fit, trees, quantiles, tunes, settings) {
   if (quantiles) check_quantile_memory(table$rows, trees)
   response <- native_response(fit)
   require_several_clusters(response)
+  class(fit) <- c(target_traits(fit$target)$class, class(fit))
+  if (keeps_training(fit$target)) fit$training <- own(replace(table, "handle", list(NULL)), settings$threads)
   if (tunes) {
-    grown <- grow_best_size(table, response, fit$options, trees, settings)
+    grown <- if (keeps_training(fit$target)) {
+      tune_by_refitting(fit, table, response, trees, settings)
+    } else {
+      grow_best_size(table, response, fit$options, trees, settings)
+    }
     fit$options$min_node_size <- grown$tuning$best
     fit$tuning <- list2DF(grown$tuning[c("min_node_size", "loss")])
   } else {
@@ -187,10 +193,10 @@ grow_forest <- function(fit, trees, quantiles, tunes, settings) {
 }
 
 # The call, for print() and update(). do.call() puts whole objects into a call, and the fit must not keep those.
-stored_call <- function(call, roles) {
+stored_call <- function(call, roles, callee = quote(zforest::gpu_forest)) {
   renamed <- names(call) %in% names(roles)
   names(call)[renamed] <- roles[names(call)[renamed]]
-  if (is.function(call[[1L]])) call[[1L]] <- quote(zforest::gpu_forest)
+  if (is.function(call[[1L]])) call[[1L]] <- callee
   for (name in names(call)[-1L]) {
     value <- call[[name]]
     if (inherits(value, "formula")) {

@@ -54,14 +54,20 @@ format_1_target <- function(fit) {
   new_target("classes", classes = fit$classes, ordered = fit$ordered)
 }
 
+own_classes <- c("gpu_survival_forest", "gpu_causal_forest")
+
 # A user's fit, checked and in the current format.
 read_forest <- function(fit, arg = "fit") {
   check_stored(fit, "gpu_forest", arg)
   fit <- upgrade_forest(fit)
-  is_known <- is.list(fit$target) && inherits(fit$target, paste0(names(forest_targets), "_target"))
+  is_known <- is.list(fit$target) && inherits(fit$target, paste0(c(names(forest_targets), "causal"), "_target"))
   # `classes` is a public part, so a script may have renamed them there.
   if (is_known) fit$target$classes <- fit$classes
   require_sound(c(target = is_known && is_sound_target(fit$target)), arg)
+  require_sound(arg = arg, c(
+    class = identical(intersect(class(fit), own_classes), as.character(target_traits(fit$target)$class)),
+    training = !keeps_training(fit$target) || (is_stored_table(fit[["training"]]) && !is.null(fit[["oob"]]))
+  ))
   is_list_or_null <- function(name) is.null(fit[[name]]) || is.list(fit[[name]])
   require_sound(arg = arg, c(
     trees = is.integer(fit$trees) && is_number(fit$trees),
@@ -78,6 +84,7 @@ read_forest <- function(fit, arg = "fit") {
     design = is.null(fit$design) || is_sound_design(fit$design),
     options = is_sound_options(fit$options, length(fit$classes)),
     leaf_lists = is_list_or_null("leaf_lists"),
+    study = !has_feature(fit$target, "effects") || has_sound_study(fit),
     oob = if (is.null(fit[["oob"]])) is.null(fit[["y"]]) && anyNA(fit$oob_error) else has_sound_training_rows(fit)
   ))
   fit
@@ -119,11 +126,16 @@ has_sound_training_rows <- function(fit) {
   traits <- target_traits(fit$target)
   is.list(fit$oob) && is.integer(fit$omitted) && all(
     "votes" %in% names(fit$oob), length(fit$oob$voters) == rows,
-    is_doubles_or_null(fit$oob$curve, fit$trees), is.null(fit$oob$curve) != is.null(fit$oob$trace),
+    is_doubles_or_null(fit$oob$curve, fit$trees),
+    if (keeps_training(fit$target)) fit$training$rows == rows else is.null(fit$oob$curve) != is.null(fit$oob$trace),
     typeof(fit$y) == traits$storage, NCOL(fit$y) == traits$columns, is_doubles_or_null(fit$weights, rows),
     is.null(fit$clusters) || (is.integer(fit$clusters) && length(fit$clusters) == rows),
     isTRUE(all(fit$omitted >= 1L & fit$omitted <= count_sources(fit)))
   )
+}
+
+is_stored_table <- function(table) {
+  is.list(table) && all(c("cells", "index", "levels", "rows", "handle") %in% names(table)) && is_number(table$rows)
 }
 
 has_sound_counts <- function(fit) {
@@ -132,8 +144,7 @@ has_sound_counts <- function(fit) {
     return(TRUE)
   }
   table <- if (is.list(fit$uncounted)) fit$uncounted$table
-  is_table <- is.list(table) && all(c("cells", "index", "levels", "rows", "handle") %in% names(table))
-  uncounted <- if (is_table) c(NROW(fit$uncounted$y), table$rows) else 0L
+  uncounted <- if (is_stored_table(table)) c(NROW(fit$uncounted$y), table$rows) else 0L
   is.integer(counts) &&
     isTRUE(all(counts >= 0L, sum(as.double(counts)) == NROW(fit[["y"]]), uncounted == sum(counts == 0L)))
 }

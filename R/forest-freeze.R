@@ -91,6 +91,9 @@ freeze_call <- function(call, values, rows, scope) {
   for (i in seq_along(call)[-1L]) {
     if (is.call(call[[i]])) call[[i]] <- freeze_argument(call[[i]], rows, scope)
   }
+  if (inherits(values, "Surv") && function_name(call) == "Surv") {
+    return(freeze_status(call, scope))
+  }
   tryCatch(error = function(error) call, switch(function_name(call),
     scale = freeze_scale(call, values),
     cut = freeze_cut(call, values, scope),

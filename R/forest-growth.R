@@ -22,6 +22,12 @@ growth_settings <- function(device, threads, progress, trees, gpu_trees, across)
   )
 }
 
+# The same for what is not shared out. A device that was chosen for the workers may not be on this machine.
+local_settings <- function(settings) {
+  if (!is.null(settings$across) && settings$device != device_codes[["cpu"]]) settings$device <- device_codes[["auto"]]
+  settings
+}
+
 # Grows the trees from number `first_tree + 1`. Returns their `forest` and `importance`, each row's out-of-bag `votes`
 # and number of `voters`, and the `trace`: the leaves that some evenly spaced rows reach when they are out of bag.
 # A `trial` returns only the votes of each size that "auto" tries, and the voters.
@@ -73,6 +79,11 @@ with_trees <- function(fit, grown, trees) {
 # `fit` has its new trees, but still the out-of-bag votes of the earlier ones, whose errors are `curve`. `grown` has the
 # votes of all the trees, and the trace of the new ones. A trace is large, so only the errors that it gives are kept.
 with_out_of_bag <- function(fit, grown, curve, response, settings) {
+  if (!has_feature(fit$target, "response")) {
+    fit$oob <- grown[c("votes", "voters")]
+    fit$oob_error <- out_of_bag_error(fit$target, fit, settings)
+    return(fit)
+  }
   model <- native_model(fit)
   response <- scoring_response(fit, response)
   added <- native(cpp_error_curve(model, grown$trace, fit[["oob"]] %||% list(), response, settings))
@@ -96,9 +107,7 @@ without_out_of_bag <- function(fit) {
 # For quantiles: the training rows in each leaf, by their position among the sorted responses.
 list_leaves <- function(fit, table, response, settings) {
   order <- order(response$y)
-  # The device was chosen for the workers, and this machine may have no GPU.
-  if (!is.null(settings$across) && settings$device != device_codes[["cpu"]]) settings$device <- device_codes[["auto"]]
-  lists <- native(cpp_leaf_lists(native_model(fit), table, order, settings))
+  lists <- native(cpp_leaf_lists(native_model(fit), table, order, local_settings(settings)))
   c(list(responses = response$y[order], weights = response$weights[order]), lists)
 }
 

@@ -76,6 +76,7 @@ forest_importance <- function(fit, type = c("impurity", "permutation", "shap"), 
     importance <- fit$importance / fit$trees
     found <- list(importance = if (is.null(members)) importance else vapply(members, function(j) sum(importance[j]), 0))
   } else if (type == "shap") {
+    require_feature(fit$target, "draws", "`type = \"shap\"`")
     fit <- with_draws(fit, data, settings, "`type = \"shap\"`")
     found <- shap_importance(fit, shap_rows(fit, data, newdata, y, environment(), settings), settings, members, se)
   } else {
@@ -85,11 +86,13 @@ forest_importance <- function(fit, type = c("impurity", "permutation", "shap"), 
     }
     rows <- if (is.null(newdata)) {
       require_out_of_bag(fit, "Permutation importance without `newdata`")
-      out_of_bag_rows(fit, training_table(fit, data, y, settings), is.null(loss))
+      table <- (if (is.null(data)) fit[["training"]]) %||% training_table(fit, data, y, settings)
+      out_of_bag_rows(fit, table, is.null(loss))
     } else {
+      require_feature(fit$target, "scores", "`newdata`")
       held_out_rows(fit, newdata, y, scoring_arguments(fit, environment(), newdata))
     }
-    found <- permutation_importance(fit, rows, settings, if (!is.null(loss)) losses[[loss]], members, se)
+    found <- permutation_importance(fit, rows, settings, loss, members, se)
   }
   if (type != "shap") warn_of_unsafe_unit(fit, found$importance)
   ranked <- order(-found$importance)

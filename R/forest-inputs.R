@@ -9,30 +9,31 @@ given_inputs <- function(x, y, formula, data) {
 }
 
 # Which of the two inputs is which: x and y, or a formula and its data in either order.
-input_roles <- function(inputs) {
+input_roles <- function(inputs, example = "gpu_forest(y ~ ., data)") {
   is_formula <- vapply(inputs, inherits, NA, "formula", USE.NAMES = FALSE)
   if (length(inputs) == 2L && sum(is_formula) == 1L) {
     return(ifelse(is_formula, "formula", "data"))
   }
   if (!identical(names(inputs), c("x", "y"))) {
-    abort_input("Give a formula and its data, as in `gpu_forest(y ~ ., data)`, or predictors `x` and a response `y`.")
+    abort_input("Give a formula and its data, as in `", example, "`, or predictors `x` and a response `y`.")
   }
   names(inputs)
 }
 
 # The `data` and its name `arg`, a formula's `design`, the response `y` and its `label`, and what is `given` about the
-# rows by the arguments in `frame`.
-read_inputs <- function(inputs, frame) {
+# rows by those `arguments` in `frame`. Their columns, and `reserved` ones, are no predictors.
+read_inputs <- function(inputs, frame, arguments = row_argument_names, reserved = NULL) {
   arg <- if (is.null(inputs$formula)) "x" else "data"
   data <- inputs[[arg]]
   if (inherits(data, "gpu_data")) check_stored(data, "gpu_data", arg)
-  given <- row_arguments(frame, data)
+  given <- row_arguments(frame, data, arguments = arguments)
+  reserved <- c(given$columns, reserved)
   if (arg == "x") {
-    data <- without_columns(data, given$columns)
+    data <- without_columns(data, reserved)
     return(list(data = data, arg = arg, design = NULL, y = response_column(inputs$y), label = "y", given = given))
   }
   table <- formula_data(data, arg)
-  design <- read_formula(inputs$formula, table, given$columns)
+  design <- read_formula(inputs$formula, table, reserved)
   list(
     data = if (inherits(data, "gpu_data")) data else table, arg = arg, design = design,
     y = response_column(design_response(design, table, arg)), label = term_label(design$response), given = given

@@ -38,6 +38,7 @@ forest_inbag <- function(fit, ..., device = getOption("zforest.device", "auto"),
                          progress = interactive()) {
   check_dots(...)
   fit <- read_forest(fit)
+  require_feature(fit$target, "draws", "forest_inbag()")
   require_out_of_bag(fit, "forest_inbag()")
   sources <- count_sources(fit)
   index <- index_in(fit) %||% seq_len(sources)
@@ -53,6 +54,7 @@ forest_weights <- function(fit, newdata, data = NULL, ..., device = getOption("z
                            threads = getOption("zforest.threads"), progress = interactive()) {
   check_dots(...)
   fit <- read_forest(fit)
+  require_feature(fit$target, "draws", "forest_weights()")
   require_out_of_bag(fit, "forest_weights()")
   if (!requireNamespace("Matrix", quietly = TRUE)) abort_input("forest_weights() needs the package Matrix.")
   settings <- run_settings(device, threads, progress)

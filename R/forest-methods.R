@@ -41,7 +41,7 @@ summary.gpu_forest <- function(object, ...) {
   structure(found, class = "summary.gpu_forest")
 }
 
-describe_fit <- function(fit, detailed = FALSE) {
+describe_growth <- function(fit) {
   found <- own(fit[c("response", "classes", "trees", "rows", "quantized", "options", "oob_error")])
   found$tuning <- own(fit[["tuning"]])
   found$clusters <- if (!is.null(fit$clusters)) max(fit$clusters)
@@ -49,6 +49,11 @@ describe_fit <- function(fit, detailed = FALSE) {
   found$omitted <- length(fit$omitted)
   found$predictors <- length(fit$schema$names)
   found$leaves <- native(cpp_leaf_counts(native_model(fit)))
+  found
+}
+
+describe_fit <- function(fit, detailed = FALSE) {
+  found <- describe_growth(fit)
   # Where every tree drew every row there is no error, and the details describe no rows.
   has_errors <- !is.na(fit$oob_error) || (detailed && !is.null(fit[["oob"]]))
   c(found, if (has_errors) describe_errors(fit$target, scored_rows(fit, !is.null(fit$classes)), detailed))
@@ -62,6 +67,16 @@ print.gpu_forest <- function(x, ...) {
   invisible(x)
 }
 
+extent_lines <- function(found) {
+  c(
+    "  ", count_of(found$rows, "row"), if (found$omitted > 0L) paste0(" (", format_count(found$omitted), " omitted)"),
+    if (isTRUE(found$weighted)) " with weights",
+    if (!is.null(found$clusters)) c(" in ", count_of(found$clusters, "cluster")),
+    ", ", count_of(found$predictors, "predictor"), "\n",
+    "  ", count_of(found$trees, "tree"), ", with a mean of ", format_count(mean(found$leaves)), " leaves\n"
+  )
+}
+
 print_fit <- function(found, target) {
   traits <- target_traits(target)
   options <- found$options
@@ -70,11 +85,7 @@ print_fit <- function(found, target) {
   cat(
     if (found$quantized) "Quantised random" else "Random", " forest for ", cli::ansi_strtrim(found$response, 40L), ": ",
     sub("%s", format_count(traits$outputs), traits$title, fixed = TRUE), "\n",
-    "  ", count_of(found$rows, "row"), if (found$omitted > 0L) paste0(" (", format_count(found$omitted), " omitted)"),
-    if (isTRUE(found$weighted)) " with weights",
-    if (!is.null(found$clusters)) c(" in ", count_of(found$clusters, "cluster")),
-    ", ", count_of(found$predictors, "predictor"), "\n",
-    "  ", count_of(found$trees, "tree"), ", with a mean of ", format_count(mean(found$leaves)), " leaves\n",
+    extent_lines(found),
     "  mtry ", options$mtry, ", min_node_size ", options$min_node_size, if (!is.null(found$tuning)) " (auto)", limits,
     ", ", options$criterion, " criterion", if (options$balance) ", balanced", "\n",
     sep = ""
@@ -121,6 +132,7 @@ fitted.gpu_forest <- function(object, ...) {
 residuals.gpu_forest <- function(object, ...) {
   check_dots(...)
   object <- read_forest(object, "object")
+  require_feature(object$target, "response", "residuals()")
   require_out_of_bag(object, "residuals()")
   found <- residuals_of(object$target, source_response(object), function(type) fitted_values(object, type))
   pad_rows(found, object$omitted)

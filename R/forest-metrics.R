@@ -1,8 +1,16 @@
 # The metrics of forest_score(). Each takes a result of rows_to_score() with at least one row.
 
 # Dividing by the heaviest keeps sums of weights finite.
-relative_weights <- function(rows) {
-  if (is.null(rows$weights)) rep(1, NROW(rows$observed)) else rows$weights / max(rows$weights)
+unit_weights <- function(weights, rows) if (is.null(weights)) rep(1, rows) else weights / max(weights, 0)
+
+relative_weights <- function(rows) unit_weights(rows$weights, NROW(rows$observed))
+
+# The mean of the `losses` that are known, as a function of the rows' weights.
+mean_by_weights <- function(losses) {
+  function(weights) {
+    counted <- which(!is.na(losses) & weights > 0)
+    if (length(counted) == 0L) NA_real_ else mean_by(losses[counted], weights[counted])
+  }
 }
 
 mean_by <- function(values, weights) {

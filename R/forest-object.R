@@ -10,6 +10,8 @@ native_model <- function(fit) {
   )
 }
 
+predicted_name <- function(fit) target_traits(fit$target)$predicts %||% fit$response
+
 formula_data <- function(data, arg) {
   if (inherits(data, "gpu_data")) data <- given_predictors(data)
   if (is.matrix(data)) data <- as.data.frame(data)

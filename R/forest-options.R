@@ -1,7 +1,10 @@
 # The arguments that shape a forest, checked and with their defaults filled in.
 
 max_trees <- 2^22
-criterion_codes <- c(gini = 0L, entropy = 1L, mse = 2L, poisson = 3L, custom = 4L, balanced_gini = 5L)
+# The last two are squared errors too, of the labels that each node gives its rows.
+criterion_codes <- c(
+  gini = 0L, entropy = 1L, mse = 2L, poisson = 3L, custom = 4L, balanced_gini = 5L, logrank = 2L, effect = 2L
+)
 
 default_mtry <- function(columns, target) {
   as.integer(max(floor(sqrt(columns)), columns %/% target_traits(target)$mtry_divisor))

@@ -90,7 +90,7 @@ partial_dependence <- function(fit, variable, data, ..., points = 20, grid = NUL
     sweep <- dependence_sweep(fit, data, table, variable, is_column, grids, sizes)
     curves <- if (ice) table$rows else 1
     check_dependence_size(curves * sweep$points * target_traits(fit$target)$outputs, length(variable), ice)
-    predictions <- native(cpp_partial_dependence(native_model(fit), table, sweep, ice, settings))
+    predictions <- sweep_predictions(fit$target, fit, table, sweep, ice, settings)
   })
   dependence_result(fit, predictions, stats::setNames(lapply(sweep$axes, `[[`, "shown"), variable), if (ice) table$rows)
 }
@@ -107,7 +107,7 @@ check_dependence_size <- function(rows, variables, ice) {
 # `rows` is the number of rows that have predictions of their own, or NULL for their means.
 dependence_result <- function(fit, predictions, grids, rows) {
   keys <- c(grids, if (!is.null(rows)) list(row = seq_len(rows)))
-  repeats <- cumprod(c(target_traits(fit$target)$outputs, lengths(keys)))[seq_along(keys)]
+  repeats <- cumprod(c(length(predictions) / prod(lengths(keys)), lengths(keys)))[seq_along(keys)]
   keys <- Map(function(key, each) rep(key, each = each, length.out = length(predictions)), keys, repeats)
   columns <- decode_dependence(fit$target, predictions)
   result <- list2DF(c(keys, columns))
@@ -117,7 +117,8 @@ dependence_result <- function(fit, predictions, grids, rows) {
   # The layout is told by classes, because subset() drops other attributes. A target that needs a plot of its own gives
   # its columns a class.
   layout <- c(if (length(grids) == 2L) "partial_dependence_surface", if (!is.null(rows)) "partial_dependence_ice")
-  structure(result, class = c(oldClass(columns), layout, "partial_dependence", "data.frame"), response = fit$response)
+  classes <- c(oldClass(columns), layout, "partial_dependence", "data.frame")
+  structure(result, class = classes, response = predicted_name(fit))
 }
 
 #' @export

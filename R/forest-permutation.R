@@ -21,7 +21,7 @@ read_groups <- function(groups, names) {
 out_of_bag_rows <- function(fit, table, by_tree) {
   weights <- scoring_weights(fit)
   # A tree's own out-of-bag rows are a fair sample only of rows that are drawn alike and one by one.
-  if (by_tree && is.null(fit$clusters) && !are_uneven(weights)) weights <- NULL
+  if (by_tree && !keeps_training(fit$target) && is.null(fit$clusters) && !are_uneven(weights)) weights <- NULL
   if (!is.null(fit$clusters)) weights <- weights %||% rep(1, table$rows)
   list(
     table = table, response = native_response(fit), weights = weights, clusters = fit$clusters, voters = fit$oob$voters
@@ -45,14 +45,19 @@ held_out_rows <- function(fit, newdata, y, given) {
   )
 }
 
-# The `importance` and `se` of each group, or of each predictor. `loss` is NULL for the loss of single trees.
+# The `importance` and `se` of each group, or of each predictor. `loss` is a name, or NULL for the default, which is that
+# of single trees where they have one.
 permutation_importance <- function(fit, rows, settings, loss = NULL, members = NULL, se = FALSE) {
+  if (keeps_training(fit$target)) {
+    return(shuffled_importance(fit, rows, settings, loss, members, se))
+  }
+  code <- if (is.null(loss)) -1L else target_traits(fit$target)$losses[[loss]]
   # A prime, so that no regular order of the rows lines up with the folds.
   folds <- if (se) ((rows$clusters %||% seq_len(rows$table$rows)) - 1L) %% 101L
   shuffle <- function(groups) {
     shuffling <- list(groups = groups, weights = rows$weights, voters = rows$voters, folds = folds)
     native(cpp_permutation_importance(
-      native_model(fit), rows$table, rows$response, fit$options, shuffling, loss %||% -1L, settings
+      native_model(fit), rows$table, rows$response, fit$options, shuffling, code, settings
     ))
   }
   if (is.null(members)) {

@@ -26,7 +26,10 @@ plot.forest_importance <- function(x, n = 25, ...) {
     impurity = "Mean fall in impurity",
     permutation = paste(
       "Rise in", if (is.null(attr(x, "held_out"))) "out-of-bag" else "held-out",
-      switch(attr(x, "loss") %||% "", brier = "Brier score", log_loss = "log loss", "error"), "when shuffled"
+      switch(attr(x, "loss") %||% "",
+        brier = "Brier score", log_loss = "log loss", integrated_brier = "integrated Brier score", "error"
+      ),
+      "when shuffled"
     ),
     shap = "Mean absolute SHAP value",
     "Importance"

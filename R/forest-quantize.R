@@ -23,6 +23,7 @@
 quantize_forest <- function(fit, ..., threads = getOption("zforest.threads")) {
   check_dots(...)
   fit <- read_forest(fit)
+  require_feature(fit$target, "response", "quantize_forest()")
   require_feature(fit$target, "quantize", "quantize_forest()")
   if (fit$quantized) {
     return(fit)

@@ -75,13 +75,12 @@ native_response <- function(fit, y = fit$y, weights = fit$weights, clusters = fi
                             class_weights = fit$options$class_weights) {
   weights <- row_weights(fit, y, weights, class_weights)
   traits <- target_traits(fit$target)
-  c(
-    list(
-      target = traits$code, outputs = traits$outputs, weights = weights, clusters = clusters,
-      draws_by_weight = fit$draws_by_weight
-    ),
-    encode_response(fit$target, y, weights)
+  response <- list(
+    target = traits$code, outputs = traits$outputs, weights = weights, clusters = clusters,
+    draws_by_weight = fit$draws_by_weight
   )
+  encoded <- encode_response(fit$target, y, weights, fit)
+  replace(response, names(encoded), encoded)
 }
 
 # The same with the weights that out-of-bag errors go by.

@@ -34,30 +34,39 @@
 #' @export
 forest_score <- function(fit, newdata, ..., y = NULL, device = getOption("zforest.device", "auto"),
                          threads = getOption("zforest.threads"), progress = interactive(), metric = NULL,
-                         weights = NULL) {
+                         weights = NULL, cause = NULL) {
   check_dots(...)
   fit <- read_forest(fit)
+  require_feature(fit$target, "scores", "forest_score()")
   metrics <- names(target_metrics(fit$target))
   metric <- read_metric(metric %||% metrics[[1L]], metrics, fit, "metric")
-  with_shares <- metric %in% share_metrics
+  cause <- read_cause(cause, fit$target)
   settings <- run_settings(device, threads, progress)
   if (missing(newdata)) {
     require_out_of_bag(fit, "Scoring without `newdata`")
     given <- row_arguments(environment(), NULL, arguments = "weights")
     weights <- given$weights %||% given$counts
     weights <- if (is.null(weights)) scoring_weights(fit) else training_weights(fit, weights)
-    return(score_of(fit$target, scored_rows(fit, with_shares, settings, weights), metric))
+    return(score_table(fit$target, fit, NULL, fit$y, weights, metric, cause, settings))
   }
   table <- fit_table(fit, newdata, "newdata")
   observed <- new_response(fit, newdata, y, table$rows, "newdata")$y
   weights <- new_weights(scoring_arguments(fit, environment(), newdata), table$rows, incomplete_rows(observed))
+  score_table(fit$target, fit, table, observed, weights, metric, cause, settings)
+}
+
+score_table.forest_target <- function(target, fit, table, observed, weights, metric, cause, settings) {
+  with_shares <- metric %in% share_metrics
+  if (is.null(table)) {
+    return(score_of(target, scored_rows(fit, with_shares, settings, weights), metric))
+  }
   predicted <- predict_table(fit, table, if (with_shares) "prob" else "response", NULL, settings)
   rows <- if (with_shares) {
     rows_to_score(NULL, matrix(predicted, table$rows), observed, weights)
   } else {
-    rows_to_score(decode_predictions(fit$target, predicted), NULL, observed, weights)
+    rows_to_score(decode_predictions(target, predicted), NULL, observed, weights)
   }
-  score_of(fit$target, rows, metric)
+  score_of(target, rows, metric)
 }
 
 # The metrics that judge probabilities.

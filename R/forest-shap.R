@@ -50,11 +50,14 @@ forest_shap <- function(fit, newdata, interactions = FALSE, data = NULL, ...,
   interactions <- check_flag(interactions)
   settings <- run_settings(device, threads, progress)
   if (missing(newdata)) abort_input("`newdata` must give the rows to explain.")
+  require_feature(fit$target, "draws", "forest_shap()")
   fit <- with_draws(fit, data, settings, "forest_shap()")
   table <- fit_table(fit, newdata, "newdata")
   rows <- given_row_names(newdata)
   found <- shap_arrays(fit, table, interactions, settings, rows)
-  about <- list(data = decode_table(table, fit$schema, rows), response = fit$response, classes = !is.null(fit$classes))
+  about <- list(
+    data = decode_table(table, fit$schema, rows), response = predicted_name(fit), classes = !is.null(fit$classes)
+  )
   structure(c(found, about, list(format = shap_format)), class = "forest_shap")
 }
 

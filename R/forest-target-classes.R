@@ -7,7 +7,7 @@ target_traits.classes_target <- function(target) {
   list(
     code = 1L, outputs = length(target$classes), storage = "integer", columns = 1L,
     criteria = c("gini", "entropy", "balanced_gini"), node_size = 1L, mtry_divisor = Inf,
-    features = c("classes", "shares", "quantize"), tree_bytes = 12,
+    features = c(response_features, "classes", "shares", "quantize"), tree_bytes = 12,
     losses = c(error = 0L, brier = 1L, log_loss = 2L),
     holds = "classes", title = "%s classes", error = "misclassified share"
   )

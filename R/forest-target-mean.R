@@ -3,8 +3,8 @@
 target_traits.mean_target <- function(target) {
   list(
     code = 0L, outputs = 1L, storage = "double", columns = 1L, criteria = c("mse", "poisson"), node_size = 5L,
-    mtry_divisor = 3, features = c("quantiles", "quantize"), tree_bytes = 8, losses = c(mse = 0L),
-    holds = "numbers", title = "regression", error = "mean squared error"
+    mtry_divisor = 3, features = c(response_features, "quantiles", "quantize"), tree_bytes = 8,
+    losses = c(mse = 0L), holds = "numbers", title = "regression", error = "mean squared error"
   )
 }
 

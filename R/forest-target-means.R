@@ -22,7 +22,7 @@ target_traits.means_target <- function(target) {
   count <- length(target$names)
   list(
     code = 2L, outputs = count, storage = "double", columns = count, criteria = "mse", node_size = 5L,
-    mtry_divisor = 3, features = character(), tree_bytes = 24 * count, losses = c(mse = 0L),
+    mtry_divisor = 3, features = response_features, tree_bytes = 24 * count, losses = c(mse = 0L),
     holds = paste(count, "columns of numbers"), title = "regression of %s responses",
     error = "mean standardised squared error"
   )
@@ -37,7 +37,7 @@ is_sound_target.means_target <- function(target) {
   )
 }
 
-# Survival times are a matrix of numbers too, but a mean of censored times says nothing.
+# Survival times are a matrix of numbers too, but have a target of their own.
 accepts_response.means_target <- function(target, y) {
   length(dim(y)) == 2L && ncol(y) > 1L && (is.data.frame(y) || is.matrix(y)) && !inherits(y, c("Surv", "Surv2"))
 }
@@ -110,7 +110,7 @@ by_column <- function(values, summarise) vapply(seq_len(ncol(values)), function(
 
 divide_columns <- function(values, divisors) values / rep.int(divisors, rep.int(nrow(values), ncol(values)))
 
-encode_response.means_target <- function(target, y, weights) {
+encode_response.means_target <- function(target, y, weights, fit) {
   y <- divide_columns(y, target$powers)
   # Rows that are never drawn or scored must not widen the library's unit.
   if (!is.null(weights)) y[weights == 0, ] <- 0
@@ -138,14 +138,14 @@ describe_outputs.means_target <- function(target) {
 }
 
 decode_nodes.means_target <- function(target, values, triples) {
-  means <- matrix(NA_real_, length(values), length(target$names))
-  means[t(triples[1:2, , drop = FALSE])] <- triples[3L, ]
-  decode_predictions(target, means)
+  decode_predictions(target, node_values(target, values, triples))
 }
 
-decode_dependence.means_target <- function(target, means) {
-  responses <- factor(rep_len(target$names, length(means)), target$names)
-  structure(list(response = responses, prediction = means * target$powers), class = "partial_dependence_by_response")
+decode_dependence.means_target <- function(target, means) dependence_by_response(target$names, means * target$powers)
+
+dependence_by_response <- function(names, means) {
+  responses <- factor(rep_len(names, length(means)), names)
+  structure(list(response = responses, prediction = means), class = "partial_dependence_by_response")
 }
 
 # The responses may differ in scale, so each gets a panel of its own.

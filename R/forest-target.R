@@ -7,7 +7,8 @@
 forest_targets <- c(
   mean = "one vector of numbers",
   means = "a matrix of numbers",
-  classes = "a factor, text or logical values"
+  classes = "a factor, text or logical values",
+  survival = "survival times"
 )
 
 new_target <- function(name, ...) structure(list(...), class = c(paste0(name, "_target"), "forest_target"))
@@ -15,11 +16,20 @@ new_target <- function(name, ...) structure(list(...), class = c(paste0(name, "_
 # What not every target supports, with what an error says that it needs.
 target_features <- c(
   classes = "a response with classes", shares = "a forest that classifies",
-  quantiles = "a numeric response of one column", quantize = "a response of one column"
+  quantiles = "a numeric response of one column", quantize = "a response of one column",
+  response = "a forest of numbers or classes, and not a survival or causal one",
+  draws = "a forest that is the mean of its trees, which a causal forest is not",
+  scores = "a response to compare predictions with, and no row's effect is ever observed",
+  effects = "a forest from gpu_causal_forest()"
 )
 
+# What every target has whose prediction is an estimate of a row's response.
+response_features <- c("response", "draws", "scores")
+
+has_feature <- function(target, feature) feature %in% target_traits(target)$features
+
 require_feature <- function(target, feature, what) {
-  if (!feature %in% target_traits(target)$features) abort_input(what, " needs ", target_features[[feature]], ".")
+  if (!has_feature(target, feature)) abort_input(what, " needs ", target_features[[feature]], ".")
 }
 
 # The facts about a target that a fit does not store:
@@ -31,6 +41,7 @@ require_feature <- function(target, feature, what) {
 #   tree_bytes               the memory that `predict(type = "trees")` needs for each row and tree
 #   losses                   what `forest_importance(loss)` takes, the default first, with the library's numbers
 #   holds, title, error      words for the response, for the forest (with `%s` for `outputs`) and for `oob_error`
+#   class, predicts          where it lacks the feature "response": the fit's own class, and what leaves predict
 target_traits <- function(target) UseMethod("target_traits")
 
 # Whether a stored target has parts of the right types and lengths.
@@ -49,10 +60,10 @@ learn_target <- function(target, fit) UseMethod("learn_target")
 
 learn_target.forest_target <- function(target, fit) target
 
-# The `y` and `scales` that the library takes.
-encode_response <- function(target, y, weights) UseMethod("encode_response")
+# The `y` and `scales` that the library takes, and whatever else the target changes in native_response().
+encode_response <- function(target, y, weights, fit) UseMethod("encode_response")
 
-encode_response.forest_target <- function(target, y, weights) list(y = y, scales = NULL)
+encode_response.forest_target <- function(target, y, weights, fit) list(y = y, scales = NULL)
 
 # The library's predictions of the type "response" or "trees" as the user gets them: a vector, or a matrix with a
 # column for each response.
@@ -65,7 +76,21 @@ decode_nodes <- function(target, values, triples) UseMethod("decode_nodes")
 
 decode_nodes.forest_target <- function(target, values, triples) decode_predictions(target, values)
 
-# The last columns of partial_dependence(), from the library's `outputs` values for each point of the grid.
+# Those triples as a matrix of nodes by outputs.
+node_values <- function(target, values, triples) {
+  found <- matrix(NA_real_, length(values), target_traits(target)$outputs)
+  found[t(triples[1:2, , drop = FALSE])] <- triples[3L, ]
+  found
+}
+
+# The predictions for each point of a sweep, and with `ice` for each row.
+sweep_predictions <- function(target, fit, table, sweep, ice, settings) UseMethod("sweep_predictions")
+
+sweep_predictions.forest_target <- function(target, fit, table, sweep, ice, settings) {
+  native(cpp_partial_dependence(native_model(fit), table, sweep, ice, settings))
+}
+
+# The last columns of partial_dependence(), from those predictions.
 decode_dependence <- function(target, means) UseMethod("decode_dependence")
 
 decode_dependence.forest_target <- function(target, means) list(prediction = means)
@@ -92,8 +117,19 @@ response_spreads.forest_target <- function(target, fit) {
   by_column(y, function(column) root_mean_square_error(list(predicted = mean(column), observed = column)))
 }
 
-# What forest_score() offers, the default first: functions of a result of rows_to_score().
+# What forest_score() offers, the default first. With the feature "response", functions of a result of rows_to_score().
 target_metrics <- function(target) UseMethod("target_metrics")
+
+# One of those for an encoded table and its `observed` response, or out of bag if the table is NULL.
+score_table <- function(target, fit, table, observed, weights, metric, cause, settings) UseMethod("score_table")
+
+# Two generics for targets without the feature "response", which the library cannot judge row by row. The first gives
+# `oob_error`. The second gives the named `loss` on the rows of a leaf_query(), as a function of their weights.
+out_of_bag_error <- function(target, fit, settings) UseMethod("out_of_bag_error")
+
+loss_by_weights <- function(target, fit, query, observed, weights, loss, cause = NULL, settings) {
+  UseMethod("loss_by_weights")
+}
 
 # The parts of summary() that describe the out-of-bag `rows`. Without `detailed`, only those that print() shows.
 describe_errors <- function(target, rows, detailed) UseMethod("describe_errors")

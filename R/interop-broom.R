@@ -39,11 +39,17 @@ tidy.gpu_forest <- function(x, ...) {
 #' @exportS3Method generics::glance
 glance.gpu_forest <- function(x, ...) {
   fit <- read_forest(x, "x")
-  rows <- if (!is.null(fit[["oob"]])) scored_rows(fit, !is.null(fit$classes), run_settings(...))
-  metrics <- stats::setNames(nm = names(target_metrics(fit$target)))
+  settings <- run_settings(...)
+  score <- function(metric) {
+    if (is.null(fit[["oob"]])) {
+      return(NA_real_)
+    }
+    score_table(fit$target, fit, NULL, fit$y, scoring_weights(fit), metric, NULL, settings)
+  }
+  metrics <- stats::setNames(nm = as.character(names(target_metrics(fit$target))))
   tibble::as_tibble(c(
     own(c(fit["trees"], fit$options[c("mtry", "min_node_size")], list(nobs = fit$rows), fit["oob_error"])),
-    lapply(metrics, function(metric) score_of(fit$target, rows, metric))
+    lapply(metrics, score)
   ))
 }
 
@@ -51,6 +57,7 @@ glance.gpu_forest <- function(x, ...) {
 #' @exportS3Method generics::augment
 augment.gpu_forest <- function(x, data = NULL, newdata = NULL, se_fit = FALSE, ...) {
   fit <- read_forest(x, "x")
+  require_feature(fit$target, "response", "augment()")
   settings <- run_settings(...)
   is_training <- is.null(newdata) && (is.null(data) || (!is.null(fit[["oob"]]) && NROW(data) == count_sources(fit)))
   if (check_flag(se_fit) && is_training) abort_input("`se_fit` needs `newdata`.")

@@ -80,7 +80,8 @@ axe_call.gpu_forest <- function(x, verbose = FALSE, ...) {
 #' @exportS3Method butcher::axe_data
 axe_data.gpu_forest <- function(x, verbose = FALSE, ...) {
   disabled <- c("fitted()", "residuals()", "plot()", "predict(type = \"se\")")
-  with_disabled(without_out_of_bag(read_forest(x, "x")), disabled)
+  fit <- read_forest(x, "x")
+  if (keeps_training(fit$target)) fit else with_disabled(without_out_of_bag(fit), disabled)
 }
 
 #' @exportS3Method butcher::axe_fitted

@@ -13,7 +13,8 @@ forest_score(
   threads = getOption("zforest.threads"),
   progress = interactive(),
   metric = NULL,
-  weights = NULL
+  weights = NULL,
+  cause = NULL
 )
 }
 \arguments{

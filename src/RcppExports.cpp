@@ -246,6 +246,62 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_mean_values
+Rcpp::RObject cpp_mean_values(const Rcpp::List& query, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_mean_values(SEXP querySEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type query(querySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_mean_values(query, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_mean_curves
+Rcpp::RObject cpp_mean_curves(const Rcpp::List& query, int curve, const std::vector<double>& times, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_mean_curves(SEXP querySEXP, SEXP curveSEXP, SEXP timesSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type query(querySEXP);
+    Rcpp::traits::input_parameter< int >::type curve(curveSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type times(timesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_mean_curves(query, curve, times, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_median_times
+Rcpp::RObject cpp_median_times(const Rcpp::List& query, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_median_times(SEXP querySEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type query(querySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_median_times(query, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_twin_products
+Rcpp::RObject cpp_twin_products(const Rcpp::List& query, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_twin_products(SEXP querySEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type query(querySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_twin_products(query, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_concordance
+double cpp_concordance(const Rcpp::List& outcomes);
+RcppExport SEXP _zforest_cpp_concordance(SEXP outcomesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type outcomes(outcomesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_concordance(outcomes));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_shap
 Rcpp::List cpp_shap(const Rcpp::List& model, const Rcpp::List& table, bool interactions, const std::vector<double>& scales, const Rcpp::List& labels, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_shap(SEXP modelSEXP, SEXP tableSEXP, SEXP interactionsSEXP, SEXP scalesSEXP, SEXP labelsSEXP, SEXP settingsSEXP) {
@@ -754,6 +810,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_inbag", (DL_FUNC) &_zforest_cpp_inbag, 6},
     {"_zforest_cpp_row_weights", (DL_FUNC) &_zforest_cpp_row_weights, 9},
     {"_zforest_cpp_proximities", (DL_FUNC) &_zforest_cpp_proximities, 4},
+    {"_zforest_cpp_mean_values", (DL_FUNC) &_zforest_cpp_mean_values, 2},
+    {"_zforest_cpp_mean_curves", (DL_FUNC) &_zforest_cpp_mean_curves, 4},
+    {"_zforest_cpp_median_times", (DL_FUNC) &_zforest_cpp_median_times, 2},
+    {"_zforest_cpp_twin_products", (DL_FUNC) &_zforest_cpp_twin_products, 2},
+    {"_zforest_cpp_concordance", (DL_FUNC) &_zforest_cpp_concordance, 1},
     {"_zforest_cpp_shap", (DL_FUNC) &_zforest_cpp_shap, 6},
     {"_zforest_cpp_predict_forest", (DL_FUNC) &_zforest_cpp_predict_forest, 4},
     {"_zforest_cpp_predict_quantiles", (DL_FUNC) &_zforest_cpp_predict_quantiles, 4},

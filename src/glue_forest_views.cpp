@@ -61,13 +61,19 @@ forest::Response response_of(const Rcpp::List& response, size_t rows) {
   view.outputs = Rcpp::as<int>(response["outputs"]);
   if (!forest::is_possible(view.target, view.outputs)) forest::throw_damaged("its sizes are impossible");
   const forest::Form form = forest::form_of(view.target);
+  if (form == forest::Form::relabelled) {
+    view.inputs = forest::with_relabelling_target(view.target, [](auto target) -> uint32_t { return target.kInputs; });
+  }
+  if (forest::is_target<forest::Survival>(view.target)) view.order = cells_of<uint32_t>(response, "order", rows);
   if (form == forest::Form::label) {
     view.labels = cells_of<int32_t>(response, "y", rows);
   } else {
-    view.values = cells_of<double>(response, "y", rows * view.outputs);
+    view.values = cells_of<double>(response, "y", rows * view.width());
     view.output_stride = rows;
   }
-  if (form == forest::Form::values) view.scales = cells_of<double>(response, "scales", view.outputs);
+  if (form == forest::Form::values || !view.order.empty()) {
+    view.scales = cells_of<double>(response, "scales", view.outputs);
+  }
   if (!Rf_isNull(response["weights"])) view.weights = cells_of<double>(response, "weights", rows);
   const auto is_label = [&](int32_t label) { return label >= 1 && static_cast<uint32_t>(label) <= view.outputs; };
   if (!std::all_of(view.labels.begin(), view.labels.end(), is_label)) forest::throw_damaged("a class is unknown");

@@ -21,6 +21,7 @@ bool gpu_has_table([[maybe_unused]] CacheKey key) {
 
 // Warp instructions. The criteria that have no rough scores on a GPU score every cut and class in double.
 double doubles_per_visit(const forest::Training& training) {
+  if (training.relabels()) return 0.02 * training.relabelled_channels();
   if (!training.has_labels()) return training.scoring.uses_squares() ? 0.05 * training.numbers() : 0.25;
   if (training.scoring.uses_squares()) return 0.01;
   return (training.scoring.uses_logarithms() ? 0.025 : 0.15) * training.labels();
@@ -38,7 +39,7 @@ GrowthCost growth_cost(const forest::Plan& plan, CacheKey table_key, int threads
   const double levels = smaller<double>(training.max_depth, larger(1.0, std::log2(leaves)));
   // Counting classes is the quickest work, and Gini's trees are the smallest.
   const double effort =
-      training.has_labels() && training.is_plain() ? 1 : 2.5 + 0.6 * (larger(training.numbers(), 1U) - 1);
+      training.has_labels() && training.is_plain() ? 1 : 2.5 + 0.6 * (larger(training.fixed_channels(), 1U) - 1);
   const double visits = entries * levels * (training.mtry + 3.0) * effort;
   const bool on_host = is_cached<cpu::RankTable>(table_key, kCpuDevice);
   return {on_host ? 0 : cells * 2e-8 / smaller<double>(threads, columns),

@@ -75,6 +75,11 @@ void grow_all(Context& context, Backend backend, const forest::Plan& plan, Cache
   harvest.deliver();
 }
 
+// Trees that are cut short would need their leaves filled again, and no row has a loss of its own.
+void require_trial(const forest::Plan& plan) {
+  if (plan.training.relabels()) throw InputError("This response has no trial of node sizes in one growth.");
+}
+
 void scale_importance(const forest::Plan& plan, Span<double> importance) {
   for (double& sum : importance) sum = std::ldexp(sum, plan.training.importance_exponent);
 }
@@ -100,6 +105,7 @@ forest::SizeChoice fit_best_size(Context& context, const forest::Table& table, C
                                  const forest::Response& response, const forest::GrowthOptions& options,
                                  const forest::FitOutput& output) {
   forest::Plan plan(context, table, response, options);
+  require_trial(plan);
   const HostArray<double> votes(forest::kSizes * output.oob_votes.size());
   const forest::FitSums trial{votes.span(), output.oob_trees, {}};
   forest::SizeChoice choice{};
@@ -121,6 +127,7 @@ forest::SizeChoice fit_best_size(Context& context, const forest::Table& table, C
 void try_sizes(Context& context, const forest::Table& table, CacheKey table_key, const forest::Response& response,
                const forest::GrowthOptions& options, const forest::FitSums& trial, const Sharing& sharing) {
   forest::Plan plan(context, table, response, options);
+  require_trial(plan);
   plan.training.set_min_node_size(forest::trial_size(0));
   const auto work = [&](auto backend, auto& trees, auto& sums) {
     backend.try_sizes(plan, table_key, trees, sums, false);

@@ -27,7 +27,7 @@ ZF_HD RandomWords philox(RandomWords counter, uint64_t key) {
 }
 
 // Each use has its own stream. New uses go last: the numbers are part of what a seed means.
-enum class Stream : uint32_t { bag, columns, order_scores, level_order, permutation, within_clusters, donors };
+enum class Stream : uint32_t { bag, columns, order_scores, level_order, permutation, within_clusters, donors, honesty };
 
 ZF_HD RandomWords random_words(uint64_t seed, uint32_t tree, Stream stream, uint64_t index) {
   return philox({static_cast<uint32_t>(index), static_cast<uint32_t>(index >> 32), tree, static_cast<uint32_t>(stream)},

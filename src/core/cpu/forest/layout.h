@@ -31,6 +31,9 @@ class TreeWriter {
   forest::Tree store(const GrownTree& tree, Span<const forest::Split> splits, const Reserve& reserve) const;
   void add_leaf(Span<const forest::Entry> entries);
   void add_shares(Span<const forest::Entry> entries);
+  void add_cohort(Span<const forest::Entry> entries);
+  void fill_honest_leaves(const GrownTree& tree);
+  void write_cohorts(const forest::TreeHeader& header, uint8_t* bytes) const;
 
   const forest::Training& training_;
   NodeSurvey survey_;
@@ -42,6 +45,7 @@ class TreeWriter {
   std::vector<double> values_;
   std::vector<uint32_t> codes_;
   std::vector<forest::Share> shares_;
+  std::vector<forest::Entry> members_;
 };
 
 }  // namespace zf::cpu

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/span.h"
-#include "forest/grow/growth.h"
+#include "cpu/forest/relabel.h"
 
 namespace zf::cpu {
 
@@ -19,7 +19,7 @@ struct alignas(4 * sizeof(Sum)) Tally {
   Sum draws;
   Sum mass;
   Sum value;
-  Sum channel;  // of a single row, among more than two classes
+  Sum channel;  // of a single row, among more than two classes; or the marked draws of relabelled rows
 
   Tally& operator+=(const Tally& other) {
     draws += other.draws;
@@ -30,7 +30,8 @@ struct alignas(4 * sizeof(Sum)) Tally {
   }
 };
 
-// What rows add to the channels under Form::values: `count` sums for each row, side by side. Other forms have none.
+// What rows add to the channels under Form::values, or with several pairs of labels: `count` sums for each row, side by
+// side. Otherwise there are none.
 template <class Sum>
 struct RowSums {
   const Sum* sums = nullptr;
@@ -60,16 +61,30 @@ class NodeSurvey {
     for (size_t channel = 0; channel < classes.size(); ++channel) channel_of_[classes[channel]] = channel;
   }
 
+  // Under Form::relabelled, must come between survey() and the search. False if the target does not let the node split.
+  bool relabel(uint32_t depth) {
+    relabelling = entries.size() <= forest::kExactRows ? labels_.fill<int32_t>(training_, entries, extent, depth)
+                                                       : labels_.fill<int64_t>(training_, entries, extent, depth);
+    return relabelling.may_split;
+  }
+
   uint32_t channel(forest::Entry entry) const { return channel_of_[entry.label]; }
-  uint32_t channels() const { return static_cast<uint32_t>(classes.size()) + training_.numbers(); }
+  uint32_t channels() const { return static_cast<uint32_t>(classes.size()) + training_.fixed_channels(); }
 
   // The channels that are summed apart from the tallies: none if a tally's `value` tells all.
   size_t separate_channels() const {
-    return classes.size() > 2 || training_.form() == forest::Form::values ? channels() : 0;
+    return channels() > 2 || training_.form() == forest::Form::values ? channels() : 0;
   }
 
+  // Here and below, entries are the node's own and no copies, since labels go by their places.
   template <class Sum>
-  Tally<Sum> tally(const forest::Scale<Sum>& scale, forest::Entry entry) const {
+  Tally<Sum> tally(const forest::Scale<Sum>& scale, const forest::Entry& entry) const {
+    if (training_.relabels()) {
+      const forest::Labels<Sum>& labels = labels_.view<Sum>();
+      const uint32_t place = place_of(entry);
+      const auto marks = static_cast<Sum>(forest::Counts::marks(static_cast<uint32_t>(labels.counts(place))));
+      return {entry.count, labels.mass(place, 0), labels.value(place, 0), marks};
+    }
     Tally<Sum> tally{entry.count, training_.mass(scale, entry), 0, 0};
     if (training_.form() == forest::Form::value) tally.value = training_.sum(scale, entry, training_.number(entry));
     if (training_.has_labels()) {
@@ -82,6 +97,7 @@ class NodeSurvey {
   // Works out the RowSums of some entries, in `room`.
   template <class Sum>
   RowSums<Sum> row_sums(const forest::Scale<Sum>& scale, Span<const forest::Entry> rows, std::vector<Sum>& room) const {
+    if (training_.relabelled_channels() > 2) return {&labels_.view<Sum>().mass(place_of(rows[0]), 0), channels()};
     if (training_.form() != forest::Form::values) return {};
     const uint32_t count = training_.numbers();
     room.resize(larger(room.size(), rows.size() * count));
@@ -97,8 +113,11 @@ class NodeSurvey {
   Span<const forest::Entry> entries;
   forest::Extent extent;
   std::vector<uint16_t> classes;  // those present, ascending: one per channel
+  forest::Relabelling relabelling{};
 
  private:
+  uint32_t place_of(const forest::Entry& entry) const { return static_cast<uint32_t>(&entry - entries.data()); }
+
   void count_few_classes() {
     uint32_t draws = 0;
     uint32_t present = 0;
@@ -128,6 +147,7 @@ class NodeSurvey {
   static constexpr uint16_t kAbsent = UINT16_MAX;
   const forest::Training& training_;
   std::vector<uint16_t> channel_of_;
+  NodeLabels labels_;
 };
 
 // The bits of the probe words in which some rows differ.

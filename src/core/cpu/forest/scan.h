@@ -141,6 +141,7 @@ class Scanner {
   explicit Scanner(const forest::Training& training) : training_(training) {}
 
   Totals<Sum> totals;
+  forest::Room room{};  // of a relabelled node
 
   // Replaces `best` by any better cut of a column. The steps from `present` to `count` are its missing
   // values, and last_rank(step) is the highest rank that a step covers.
@@ -150,7 +151,9 @@ class Scanner {
     for (int side = 0; side < (present < count ? 2 : 1); ++side) {
       const Leader leader = sweep(steps, present, side == 0 ? present : count, best.score);
       if (!(leader.score > best.score)) continue;
-      const bool left_is_heavier = leader.left_mass >= totals.all.mass - leader.left_mass;
+      // Relabelled masses are no weights, so draws stand in for them.
+      const Sum mass = training_.relabels() ? totals.all.draws : totals.all.mass;
+      const bool left_is_heavier = leader.left_mass >= mass - leader.left_mass;
       best = {leader.score, column, last_rank(leader.step), present < count ? side == 1 : left_is_heavier};
     }
   }
@@ -176,6 +179,7 @@ class Scanner {
     const forest::Scoring scoring = training_.scoring;
     const Tally<Sum> all = totals.all;
     const auto nothing = [](uint32_t /*step*/) {};
+    if (training_.relabels()) return sweep_labels(steps, present, ahead, to_beat);
     if (totals.by_channel.empty() && sizeof(Sum) == 4 && scoring.uses_squares()) {
       // Two classes have the same imbalance, but for its sign.
       const float channels = training_.has_labels() ? 2 : 1;
@@ -193,6 +197,32 @@ class Scanner {
       });
     }
     return sweep_channels(steps, present, ahead, to_beat);
+  }
+
+  template <class Steps>
+  Leader sweep_labels(const Steps& steps, uint32_t present, uint32_t ahead, float to_beat) {
+    const Tally<Sum> all = totals.all;
+    const forest::Room needed = room;
+    const size_t channels = totals.by_channel.size();
+    left_by_channel_.assign(channels, 0);
+    Sum* sums = left_by_channel_.data();
+    const Sum* whole = totals.by_channel.data();
+    const auto add_channels = [&](uint32_t step) {
+      if (channels != 0) steps.add_channels(step, sums);
+    };
+    const auto counted = [](Sum left, Sum both) {
+      return forest::Part<uint32_t>{static_cast<uint32_t>(left), static_cast<uint32_t>(both)};
+    };
+    return sweep_with<false, &Tally<Sum>::draws>(steps, present, ahead, to_beat, add_channels, [&](const auto& left) {
+      if (!needed.holds_both(counted(left.draws, all.draws), counted(left.channel, all.channel))) {
+        return forest::kNoScore;
+      }
+      auto terms = forest::pair_score<Sum>({left.value, all.value}, {left.mass, all.mass});
+      for (size_t mass = 2; mass < channels; mass += 2) {
+        terms += forest::pair_score<Sum>({sums[mass + 1], whole[mass + 1]}, {sums[mass], whole[mass]});
+      }
+      return static_cast<float>(terms);
+    });
   }
 
   template <class Steps>
@@ -238,7 +268,7 @@ class Scanner {
   }
 
   // A cheap score is worked out at every step, which costs less than guessing wrong where runs of ties end.
-  template <bool kCheap, class Steps, class AddChannels, class Score>
+  template <bool kCheap, Sum Tally<Sum>::* kMass = &Tally<Sum>::mass, class Steps, class AddChannels, class Score>
   Leader sweep_with(const Steps& steps, uint32_t present, uint32_t ahead, float to_beat, AddChannels add_channels,
                     Score score_of) const {
     Tally<Sum> left{};
@@ -247,6 +277,7 @@ class Scanner {
       left.draws += next.draws;
       left.mass += next.mass;
       left.value += next.value;
+      left.channel += next.channel;
       add_channels(step);
     };
     const auto draws = static_cast<uint32_t>(totals.all.draws);
@@ -259,7 +290,7 @@ class Scanner {
       take(step);
       if (!kCheap && !allowed(step)) continue;
       const float score = score_of(left);
-      if (score > leader.score && (!kCheap || allowed(step))) leader = {score, step, left.mass};
+      if (score > leader.score && (!kCheap || allowed(step))) leader = {score, step, left.*kMass};
     }
     return leader;
   }

@@ -101,7 +101,7 @@ void BinnedSearch::for_each_row(const NodeSurvey& node, const uint32_t* orders, 
 
 void BinnedSearch::sum_tallies(const NodeSurvey& node, const forest::Scale<int64_t>& scale, const uint32_t* orders) {
   const size_t members = group_.size();
-  for_each_row(node, orders, 0, 1, [&](forest::Entry entry, const ByLane& bins) {
+  for_each_row(node, orders, 0, 1, [&](const forest::Entry& entry, const ByLane& bins) {
     const Tally<int64_t> tally = node.tally(scale, entry);
     const RowSums<int64_t> sums = node.row_sums(scale, {&entry, 1}, room_for_sums_);
     for (size_t member = 0; member < members; ++member) histograms_[member].add(tally, sums, bins[member]);
@@ -131,6 +131,7 @@ BestCut BinnedSearch::search(const NodeSurvey& node, ColumnDraws& draws, const u
   const auto scale = training_.scale<int64_t>(node.extent);
   // The histograms of a group should fit a core's own cache.
   const auto most = std::clamp<uint32_t>(512 / (4 + node.channels()), 1, kColumnLanes);
+  scanner_.room = node.relabelling.room;
   forest::Cut best;
   for (uint32_t tried = 0; tried < training_.mtry; tried += group_.size()) {
     group_.clear();
@@ -154,6 +155,7 @@ BestCut BinnedSearch::search(const NodeSurvey& node, ColumnDraws& draws, const u
           histograms_[index], group_[index].column, [&](uint32_t bin) { return binning.last_rank_in(bin); }, best);
     }
   }
+  if (training_.relabels()) return {best, forest::gain_of(best, node.relabelling)};
   return {best, best.found() ? training_.gain(best.score, scale, scanner_.totals.all.mass) : 0};
 }
 

@@ -90,6 +90,7 @@ void ExactSearch::load(const NodeSurvey& node) {
   const auto scale = training_.scale<int32_t>(node.extent);
   count_ = static_cast<uint32_t>(node.entries.size());
   scanner_.totals.reset(node);
+  scanner_.room = node.relabelling.room;
   sums_ = node.row_sums(scale, node.entries, room_for_sums_);
   for (uint32_t index = 0; index < count_; ++index) {
     rows_[index] = training_.table.row(node.entries[index].row);
@@ -151,6 +152,7 @@ BestCut ExactSearch::search(const NodeSurvey& node, ColumnDraws& draws, const ui
     try_column(node, column, orders, best);
     if (tried % 256 == 0) context_.poll();
   }
+  if (training_.relabels()) return {best, forest::gain_of(best, node.relabelling)};
   return {best, training_.gain(best.score, scale, scanner_.totals.all.mass)};
 }
 

@@ -42,7 +42,8 @@ void TreeGrower::draw_bag() {
       std::count_if(tree_.counts.begin(), tree_.counts.end(), [](uint8_t cell) { return forest::draws_in(cell) != 0; });
   tree_.entries.resize(size);
   right_.resize(size);
-  for (uint32_t row = 0, filled = 0; filled < size; ++row) {
+  for (uint32_t position = 0, filled = 0; filled < size; ++position) {
+    const uint32_t row = training_.response.row_at(position);
     const uint32_t draws = forest::draws_in(tree_.counts[row]);
     tree_.entries[filled] = training_.entry(row, draws);
     filled += draws != 0 ? 1 : 0;
@@ -60,6 +61,7 @@ bool TreeGrower::split(const Node& node, Parted& parted) {
   if (entries.size() > 64 || training_.table.columns > 1000) context_.poll();
   survey_.survey(entries);
   if (!training_.may_split(survey_.extent, survey_.channels(), node.depth)) return false;
+  if (training_.relabels() && !survey_.relabel(node.depth)) return false;
   ColumnDraws draws(training_.table, training_.column_order(number_, node.path), entries);
   const BestCut best = entries.size() <= forest::kExactRows ? exact_.search(survey_, draws, tree_.orders.data())
                                                             : binned_.search(survey_, draws, tree_.orders.data());

@@ -13,7 +13,8 @@ __global__ void draw_units(forest::Bagger bagger, uint32_t first_tree, uint32_t 
   const uint32_t pair = blockIdx.x % blocks_per_tree * kThreads + threadIdx.x;
   if (pair >= bagger.pairs()) return;
   auto* words = reinterpret_cast<uint32_t*>(counts + tree * pitch);
-  bagger.draw_pair(first_tree + tree, pair, [&](uint32_t unit) { atomicAdd(&words[unit / 4], 1U << (unit % 4 * 8)); });
+  bagger.draw_pair(first_tree + tree, pair,
+                   [&](uint32_t unit, uint32_t added) { atomicAdd(&words[unit / 4], added << (unit % 4 * 8)); });
 }
 
 // A block sweeps one stratum of one tree.

@@ -4,7 +4,8 @@
 #include "cuda/transfer.cuh"
 #include "cuda/warp.cuh"
 
-// A lane reads the counts of four rows, and a warp those of one stretch of a tree.
+// A lane reads the counts of four rows, and a warp those of one stretch of a tree. Where the response has an order,
+// the counts are put in that order first, and so the entries are.
 namespace zf::cuda {
 namespace {
 
@@ -12,6 +13,12 @@ __device__ uint32_t rows_drawn(uint32_t counts) {
   uint32_t drawn = 0;
   for (int shift = 0; shift < 32; shift += 8) drawn += forest::draws_in(counts >> shift) != 0 ? 1 : 0;
   return drawn;
+}
+
+__global__ void put_in_order(const uint8_t* counts, size_t pitch, Span<const uint32_t> order, Span<uint8_t> ordered) {
+  const size_t position = thread_index() % pitch;
+  if (thread_index() >= ordered.size() || position >= order.size()) return;
+  ordered[thread_index()] = counts[thread_index() - position + order[position]];
 }
 
 __global__ void count_entries(const uint32_t* counts, size_t stretches, uint32_t* sizes) {
@@ -34,8 +41,10 @@ __global__ void write_entries(BatchView batch, const uint32_t* counts, uint32_t 
   for (uint32_t row = lane_index(); row < DrawCounts::kRowsPerWarp; row += kWarpSize) {
     const uint32_t count = forest::draws_in(from_lane(four, static_cast<int>(row / 4)) >> (row % 4 * 8));
     const uint32_t drawn = lanes_where(count != 0);
-    if (count != 0)
-      batch.entries[place + count_bits(drawn & lanes_below())] = batch.training.entry(first_row + row, count);
+    if (count != 0) {
+      batch.entries[place + count_bits(drawn & lanes_below())] =
+          batch.training.entry(batch.training.response.row_at(first_row + row), count);
+    }
     place += count_bits(drawn);
   }
 }
@@ -48,7 +57,11 @@ Batch::Batch(const forest::Training& training, const DeviceBags& bags, forest::T
       drawn(bags.count_draws(range.first, range.count)),
       tree_begins(range.count + 1),
       orders(size_t{range.count} * training.table.order_words) {
-  const auto* counts = reinterpret_cast<const uint32_t*>(drawn.counts.data());
+  const Span<const uint32_t> order = training.response.order;
+  const DrawCounts ordered(order.size(), range.count);
+  launch(put_in_order, grid_for(ordered.counts.size()), drawn.counts.data(), drawn.pitch, order,
+         Span<uint8_t>(ordered.counts.data(), ordered.counts.size()));
+  const auto* counts = reinterpret_cast<const uint32_t*>((order.empty() ? drawn : ordered).counts.data());
   const auto stretches_per_tree = static_cast<uint32_t>(drawn.pitch / DrawCounts::kRowsPerWarp);
   const size_t stretches = size_t{stretches_per_tree} * range.count;
   const DeviceArray<uint32_t> starts(stretches + 1);

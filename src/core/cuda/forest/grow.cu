@@ -39,7 +39,7 @@ class Grower {
       : plan_(plan), table_(rank_table(plan.table, table_key)), training_(plan.training), bags_(plan.bags) {
     training_.table = table_->view();
     take_response(copies_, training_.response);
-    take_array(copies_, training_.standardisers, training_.numbers());
+    take_array(copies_, training_.standardisers, plan.standardisers.size());
     take_array(copies_, training_.scoring.table, training_.scoring.table_steps + 1);
     importance_copies_ = std::clamp(4096 / training_.table.columns, 1U, 64U);
     clear_sums(versions);
@@ -143,9 +143,10 @@ class Grower {
   }
 
   // Growth takes 45 bytes an entry. Storing takes more only if a tree has nearly as many leaves as entries.
-  // Each further number in a row takes up to 8, first in the search and then in the leaves.
+  // Each further channel takes up to 8, first in the search and then in the leaves, and so do relabelled counts.
   double bytes_per_tree() const {
-    return (40 + 8.0 * larger(training_.numbers(), 1U)) * plan_.bags.expected_entries() + 1.1 * training_.table.rows +
+    const uint32_t channels = larger(training_.fixed_channels(), 1U) + (training_.relabels() ? 2 : 0);
+    return (40 + 8.0 * channels) * plan_.bags.expected_entries() + 1.1 * training_.table.rows +
            52.0 * training_.table.order_words + 16384;
   }
 

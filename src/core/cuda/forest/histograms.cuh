@@ -12,16 +12,19 @@ constexpr int kRowsInHand = 4;
 
 // A column's histogram is planes of one word per bin: the draws, the mass if there are weights, and the
 // channels. Shared memory adds only 32 bits at a time, so a sum that needs more has a low and a high plane.
+// Relabelled rows have their masses among their channels, and the marked draws in the place of the mass.
 struct Planes {
   ZF_HD Planes(const forest::Training& training, uint32_t channels)
-      : weighted(training.is_weighted()),
+      : weighted(training.is_weighted() && !training.relabels()),
         wide(weighted || !training.has_labels()),
-        words((1 + (weighted ? 2 : 0) + (wide ? 2 : 1) * channels) * kPlaneWords) {}
+        first_channel(weighted              ? 3
+                      : training.relabels() ? 2
+                                            : 1),
+        words(channel_at(channels)) {}
 
   static constexpr uint32_t kMassAt = kPlaneWords;
-  ZF_HD uint32_t channel_at(uint32_t channel) const {
-    return ((weighted ? 3 : 1) + (wide ? 2 : 1) * channel) * kPlaneWords;
-  }
+  static constexpr uint32_t kMarksAt = kPlaneWords;
+  ZF_HD uint32_t channel_at(uint32_t channel) const { return (first_channel + (wide ? 2 : 1) * channel) * kPlaneWords; }
 
   __device__ static int64_t read_wide(const uint32_t* low) {
     return static_cast<int64_t>(uint64_t{low[kPlaneWords]} << 32 | *low);
@@ -36,6 +39,7 @@ struct Planes {
 
   bool weighted;
   bool wide;
+  uint32_t first_channel;
   uint32_t words;
 };
 
@@ -166,6 +170,42 @@ __device__ __forceinline__ void fill_histograms(const forest::Training& training
       }
     }
   });
+}
+
+__device__ __forceinline__ void fill_from_labels(const forest::RankView& table, const NodeRows& node,
+                                                 const forest::Labels<int64_t>& labels, uint32_t channels,
+                                                 const Group& group, uint32_t taken, const Planes& planes,
+                                                 uint32_t* histograms) {
+  const uint32_t slot = threadIdx.x % taken;
+  const forest::Field field = table.fields[group.columns[slot]];
+  const forest::Binning binning = group.binning(slot);
+  const auto visit = [&](const auto& /*entries*/, const auto& ranks, uint32_t first, uint32_t stride) {
+    uint32_t* bins[kRowsInHand];
+    int64_t amounts[kRowsInHand];
+    const auto read = [&](const int64_t* plane) {
+#pragma unroll
+      for (int part = 0; part < kRowsInHand; ++part) {
+        amounts[part] = first + part * stride < node.size() ? plane[first + part * stride] : 0;
+      }
+    };
+    read(&labels.counts(0));
+#pragma unroll
+    for (int part = 0; part < kRowsInHand; ++part) {
+      const auto counts = static_cast<uint32_t>(amounts[part]);
+      bins[part] =
+          histograms + slot * planes.words + (ranks[part] == field.distinct ? kBins : binning.bin(ranks[part]));
+      atomicAdd(bins[part], forest::Counts::draws(counts));
+      if (forest::Counts::marks(counts) != 0) atomicAdd(bins[part] + Planes::kMarksAt, forest::Counts::marks(counts));
+    }
+    for (uint32_t channel = 0; channel < channels; ++channel) {
+      read(&labels.at(0, channel));
+#pragma unroll
+      for (int part = 0; part < kRowsInHand; ++part) {
+        if (amounts[part] != 0) Planes::add_wide(bins[part] + planes.channel_at(channel), amounts[part]);
+      }
+    }
+  };
+  for_each_rank<false>(table, node, field, {}, taken, visit);
 }
 
 }  // namespace zf::cuda

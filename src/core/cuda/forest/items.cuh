@@ -6,8 +6,10 @@
 namespace zf::cuda {
 
 // What a node's rows add to the channels after the first, which only Form::values has: a plane for each channel.
+// Relabelled rows have no Item, and all their labels here.
 struct LaterChannels {
   ZF_HD static uint32_t count_for(const forest::Training& training) {
+    if (training.relabels()) return 1 + training.relabelled_channels();
     return training.form() == forest::Form::values ? training.numbers() - 1 : 0;
   }
 
@@ -18,6 +20,20 @@ struct LaterChannels {
     for (uint32_t channel = 1; channel <= count; ++channel) {
       at(channel, place) = training.sum(scale, entry, training.number(entry, channel, extent));
     }
+  }
+
+  // Those of the rows from `first` on.
+  __device__ forest::Labels<int32_t> labels(uint32_t first = 0) const {
+    return forest::Labels<int32_t>::in_planes(planes + first, places);
+  }
+
+  // Adds a row's pair of labels from channel `first`, as scan_column() wants them.
+  __device__ __forceinline__ void add_labels(Sums<int32_t, 2>& sums, uint32_t first, uint32_t place) const {
+    const auto counts = static_cast<uint32_t>(planes[place]);
+    sums.draws += forest::Counts::draws(counts);
+    sums.mass += planes[(first + 1) * places + place];
+    sums.channels[0] += planes[(first + 2) * places + place];
+    sums.channels[1] += static_cast<int32_t>(forest::Counts::marks(counts));
   }
 
   int32_t* planes;

@@ -1,7 +1,7 @@
 // The kinds of fit that the split kernels are compiled for.
 //
 // All are made from the same code: a kind's narrow() changes no value, but tells the compiler what holds for its fits,
-// which then drops the branches and the registers that only other fits need. Two general kinds serve every target
+// which then drops the branches and the registers that only other fits need. Three general kinds serve every target
 // between them, and the commonest fits have kinds of their own.
 #pragma once
 
@@ -9,30 +9,48 @@
 
 namespace zf::cuda {
 
-// Any target that has Form::values, or any that has another form. One kind for both makes the second a seventh slower.
+// `code` itself, as a choice among the targets of some forms alone.
+template <forest::Form kOne, forest::Form kOther = kOne, uint32_t kCode = 0>
+__device__ __forceinline__ uint32_t among_forms(uint32_t code, uint32_t chosen = forest::kTargets) {
+  if constexpr (kCode == forest::kTargets) {
+    return chosen;
+  } else {
+    constexpr forest::Form kForm = forest::TargetAt<kCode>::kForm;
+    const bool is_own = (kForm == kOne || kForm == kOther) && (chosen == forest::kTargets || code == kCode);
+    return among_forms<kOne, kOther, kCode + 1>(code, is_own ? kCode : chosen);
+  }
+}
+
+// Any target that has Form::values, or any that has a label or one value. One kind for both makes the second a seventh
+// slower.
 template <bool kSeveral>
 struct General {
   static constexpr bool kIsPlain = false;
   static constexpr bool kMayCopyRanks = kSeveral;
+  static constexpr bool kRelabels = false;
 
   __device__ __forceinline__ static forest::Training narrow(forest::Training training) {
-    training.response.target = among_own(training.response.target);
+    uint32_t& target = training.response.target;
+    target = kSeveral ? among_forms<forest::Form::values>(target)
+                      : among_forms<forest::Form::label, forest::Form::value>(target);
     if (!kSeveral) return training;
     training.response.output_stride = 1;
     training.scoring.criterion = forest::Criterion::mse;
     return training;
   }
+};
 
- private:
-  // `code` itself, as a choice among this kind's targets alone.
-  template <uint32_t kCode = 0>
-  __device__ __forceinline__ static uint32_t among_own(uint32_t code, uint32_t chosen = forest::kTargets) {
-    if constexpr (kCode == forest::kTargets) {
-      return chosen;
-    } else {
-      const bool is_own = (forest::TargetAt<kCode>::kForm == forest::Form::values) == kSeveral;
-      return among_own<kCode + 1>(code, is_own && (chosen == forest::kTargets || code == kCode) ? kCode : chosen);
-    }
+// Any target that has Form::relabelled.
+struct Relabelled {
+  static constexpr bool kIsPlain = false;
+  static constexpr bool kMayCopyRanks = false;
+  static constexpr bool kRelabels = true;
+
+  __device__ __forceinline__ static forest::Training narrow(forest::Training training) {
+    training.response.target = among_forms<forest::Form::relabelled>(training.response.target);
+    training.response.output_stride = 1;
+    training.scoring.criterion = forest::Criterion::mse;
+    return training;
   }
 };
 
@@ -42,6 +60,7 @@ struct Plain {
   using Target = forest::TargetAt<kCode>;
   static constexpr bool kIsPlain = true;
   static constexpr bool kMayCopyRanks = true;
+  static constexpr bool kRelabels = false;
 
   __device__ __forceinline__ static forest::Training narrow(forest::Training training) {
     forest::Response& response = training.response;
@@ -58,6 +77,7 @@ struct Plain {
 template <uint32_t kCode = 0, class Use>
 auto with_kind(const forest::Training& training, const Use& use) {
   if constexpr (kCode == forest::kTargets) {
+    if (training.relabels()) return use(Relabelled{});
     return training.form() == forest::Form::values ? use(General<true>{}) : use(General<false>{});
   } else {
     if constexpr (forest::TargetAt<kCode>::kOwnKernels) {

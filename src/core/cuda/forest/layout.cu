@@ -31,7 +31,8 @@ __global__ void make_headers(BatchView batch, LeafView leaves, const uint32_t* s
   const uint32_t end = leaves.first_of_tree[tree + 1];
   const uint32_t shares =
       forest::holds_shares(batch.training.response.target) ? shares_before[end] - shares_before[first] : 0;
-  headers[tree] = forest::tree_header(batch.training, end - first - 1, shares, most_draws[tree]);
+  const uint32_t entries = batch.tree_begins[tree + 1] - batch.tree_begins[tree];
+  headers[tree] = forest::tree_header(batch.training, end - first - 1, entries, shares, most_draws[tree]);
 }
 
 __global__ void write_headers_and_orders(BatchView batch, StoredView stored) {
@@ -86,7 +87,9 @@ StoredTrees::StoredTrees(const Batch& batch, const Leaves& leaves) : headers(bat
 StoredTrees::StoredTrees(const Batch& batch, const Leaves& leaves, ImportanceView importance)
     : StoredTrees(batch, leaves) {
   rank_splits = DeviceArray<forest::RankSplit>(leaves.view().count);
+  const auto filled = zeros<uint32_t>(batch.training.is_honest() ? leaves.view().count : 0);
   launch(write_splits, grid_for(leaves.view().count), batch.view(), leaves.view(), view(), importance);
+  if (batch.training.is_honest()) fill_honest_leaves(batch, leaves, *this, filled.data());
 }
 
 }  // namespace zf::cuda

@@ -86,5 +86,12 @@ struct LeafCounts {
 };
 
 void write_leaves(const Batch& batch, const LeafView& leaves, const LeafCounts& counts, const StoredView& stored);
+void write_cohorts(const Batch& batch, const LeafView& leaves, const StoredView& stored);
+
+// Puts each leaf's entries back in order of time, after leaves have been joined.
+void sort_cohorts(const Batch& batch);
+
+// The trees must have their splits. `filled` has a 0 for each leaf.
+void fill_honest_leaves(const Batch& batch, const Leaves& leaves, const StoredTrees& stored, uint32_t* filled);
 
 }  // namespace zf::cuda

@@ -168,6 +168,8 @@ LeafCounts::LeafCounts(const Batch& batch, const LeafView& leaves)
 
 void write_leaves(const Batch& batch, const LeafView& leaves, const LeafCounts& counts, const StoredView& stored) {
   launch(write_draws, grid_for(leaves.count), batch.view(), leaves, counts.draws.data(), stored);
+  if (batch.training.lists_rows()) return write_cohorts(batch, leaves, stored);
+  if (batch.training.is_honest()) return;
   if (!forest::holds_shares(batch.training.response.target)) {
     return launch(write_values, grid_for(leaves.count, 128), batch.view(), leaves, stored);
   }

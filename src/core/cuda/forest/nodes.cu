@@ -72,6 +72,10 @@ void split_nodes(const Batch& batch, const RankTable& table) {
   }
   DeviceArray<uint32_t> level(queues[kHugeTier].size());
   const Copies copies(batch, table, round);
+  const bool has_binned_labels = batch.training.relabels() && batch.training.table.rows > forest::kExactRows;
+  const DeviceArray<int64_t> labels(has_binned_labels ? batch.entries.size() * (1 + batch.training.fixed_channels())
+                                                      : 0);
+  round.labels = labels.data();
   launch(enqueue_roots, grid_for(batch.range.count), round);
 
   for (std::vector<uint32_t> sizes = to_host(queue_sizes.data(), kTiers); true;

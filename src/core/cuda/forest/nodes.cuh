@@ -4,6 +4,7 @@
 #include "cuda/forest/batch.cuh"
 #include "cuda/forest/draws.cuh"
 #include "cuda/forest/kinds.cuh"
+#include "cuda/forest/parting.cuh"
 #include "cuda/forest/scan.cuh"
 
 namespace zf::cuda {
@@ -37,6 +38,7 @@ struct Round {
   // binned node reads its ranks once into a copy, and responses move with their entries.
   uint32_t* rank_copies;  // mtry for each entry
   double* responses[2];   // for even and odd depths
+  int64_t* labels;        // for the binned nodes of a fit that relabels: each entry's counts and channels
 
   __device__ forest::Entry* entries_at(uint32_t depth) const { return depth % 2 == 0 ? batch.entries : other_entries; }
   __device__ double* responses_at(uint32_t depth, uint32_t begin) const {
@@ -69,80 +71,6 @@ struct Round {
   }
 };
 
-struct Found {
-  forest::Cut cut;
-  float gain;           // in thread 0
-  CopiedColumn copy{};  // of the cut's column, in a search that makes one
-};
-
-// Moves the left rows to the front of `to` and the right ones to its back. Sums are integers, so their
-// order does not matter. Returns the number on the left.
-template <bool kCopies>
-__device__ __forceinline__ uint32_t part_rows(const forest::RankView& table, const NodeRows& node, const Found& found,
-                                              forest::Entry* to, double* responses_to, forest::GrownSplit& split) {
-  const forest::Cut& cut = found.cut;
-  constexpr int kAtOnce = 4;
-  __shared__ uint32_t placed[2];
-  if (threadIdx.x < 2) placed[threadIdx.x] = 0;
-  __syncthreads();
-  const forest::Field field = table.fields[cut.column];
-  const uint32_t count = node.size();
-  uint2 neighbours = make_uint2(0, UINT32_MAX);
-  const uint32_t first = warp_in_block() * kWarpSize * kAtOnce;
-  Handful<kAtOnce> next;
-  next.load(node.entries, first + lane_index(), kWarpSize);
-  for (uint32_t base = first; base < count; base += blockDim.x * kAtOnce) {
-    const Handful<kAtOnce> entries = next;
-    const uint32_t following = base + blockDim.x * kAtOnce;
-    if (following < count) next.load(node.entries, following + lane_index(), kWarpSize);
-    uint32_t ranks[kAtOnce];
-    double responses[kAtOnce];
-    if constexpr (kCopies) {
-      found.copy.read(node, base + lane_index(), kWarpSize, ranks);
-    } else {
-      read_ranks(table, field, node.orders, entries, ranks);
-    }
-#pragma unroll
-    for (int part = 0; part < kAtOnce && node.carries_responses; ++part) {
-      responses[part] = node.responses[smaller(base + part * kWarpSize + lane_index(), count - 1)];
-    }
-    uint32_t left_lanes[kAtOnce];
-    uint32_t lefts = 0;
-#pragma unroll
-    for (int part = 0; part < kAtOnce; ++part) {
-      const uint32_t rank = ranks[part];
-      if (rank <= cut.last_left_rank) neighbours.x = larger(neighbours.x, rank);
-      if (rank > cut.last_left_rank && rank != field.distinct) neighbours.y = smaller(neighbours.y, rank);
-      left_lanes[part] =
-          lanes_where(base + part * kWarpSize + lane_index() < count && cut.sends_left(rank, field.distinct));
-      lefts += count_bits(left_lanes[part]);
-    }
-    const uint32_t rights = smaller<uint32_t>(count - base, kWarpSize * kAtOnce) - lefts;
-    const uint32_t before = lane_index() < 2 ? atomicAdd(&placed[lane_index()], lane_index() == 0 ? lefts : rights) : 0;
-    uint32_t next_left = from_lane(before, 0);
-    uint32_t next_right = count - from_lane(before, 1) - rights;
-#pragma unroll
-    for (int part = 0; part < kAtOnce; ++part) {
-      const uint32_t lefts_below = count_bits(left_lanes[part] & lanes_below());
-      const uint32_t place =
-          has_lane(left_lanes[part]) ? next_left + lefts_below : next_right + lane_index() - lefts_below;
-      if (base + part * kWarpSize + lane_index() < count) {
-        entries.store(part, to + place);
-        if (node.carries_responses) responses_to[place] = responses[part];
-      }
-      next_left += count_bits(left_lanes[part]);
-      next_right += count_bits(~left_lanes[part]);
-    }
-  }
-  neighbours = over_block(neighbours, make_uint2(0, UINT32_MAX),
-                          [](uint2 own) { return make_uint2(warp_max(own.x), warp_min(own.y)); });
-  split.column_and_flags = forest::column_and_flags(cut, field);
-  split.highest_left = neighbours.x;
-  split.lowest_right = neighbours.y;
-  __syncthreads();
-  return placed[0];
-}
-
 // Splits the block's node, and goes on with those of its descendants that are in the same tier.
 // search(training, node, survey, draws, shared memory) returns a Found.
 template <class Kind, bool kCopies, class Search>
@@ -164,6 +92,7 @@ __device__ __forceinline__ void split_subtree(const Round& round, Search search)
     const uint32_t begin = begins[--waiting];
     const Task& task = tasks[waiting];
     const NodeRows node{begin,
+                        task.depth,
                         {round.entries_at(task.depth) + begin, task.end - begin},
                         batch.orders_of(task.tree),
                         kCopies && training.form() == forest::Form::value,
@@ -185,8 +114,10 @@ __device__ __forceinline__ void split_subtree(const Round& round, Search search)
     const Task parent = task;
     forest::Entry* parted = round.entries_at(parent.depth + 1);
     forest::GrownSplit split{begin, parent.left_turns, 0, 0, 0, found.gain};
-    const uint32_t middle = begin + part_rows<kCopies>(training.table, node, found, parted + begin,
-                                                       round.responses_at(parent.depth + 1, begin), split);
+    const uint32_t middle =
+        begin + (Kind::kRelabels ? part_rows_in_order(training.table, node, found.cut, parted + begin, split)
+                                 : part_rows<kCopies>(training.table, node, found, parted + begin,
+                                                      round.responses_at(parent.depth + 1, begin), split));
     if (threadIdx.x == 0) {
       batch.slots[middle].split = split;
       batch.start_leaf(middle);

@@ -92,6 +92,7 @@ void prune_to_best_first(const Batch& batch) {
   launch(list_candidates, grid_for(candidates.size()), batch.view(), leaves.view(), candidates.data());
   batch.leaf_bits.fill_bytes(0);
   launch(keep_best, {batch.range.count, 1}, batch.view(), leaves.view(), candidates.data(), heaps.data());
+  if (batch.training.lists_rows()) sort_cohorts(batch);
 }
 
 }  // namespace zf::cuda

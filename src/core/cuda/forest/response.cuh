@@ -8,7 +8,7 @@ namespace zf::cuda {
 
 // Points `response` to a copy that lasts as long as `copies`.
 inline void take_response(DeviceCopies& copies, forest::Response& response) {
-  copies.take(response.labels, response.values, response.scales, response.weights);
+  copies.take(response.labels, response.values, response.scales, response.order, response.weights);
 }
 
 }  // namespace zf::cuda

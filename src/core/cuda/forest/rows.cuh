@@ -10,6 +10,7 @@ namespace zf::cuda {
 // The node that a block is working on. A place is a position among its entries, and the last stands in for any past it.
 struct NodeRows {
   uint32_t begin;  // in the batch
+  uint32_t depth;
   Span<const forest::Entry> entries;
   const uint32_t* orders;
   bool carries_responses;

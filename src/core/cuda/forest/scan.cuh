@@ -70,6 +70,7 @@ struct Trial {
   uint32_t channels;
   uint32_t most_channels = channels;  // in any group of the warp
   int node_lanes = kWarpSize;         // the adjacent lanes that work on the same node
+  forest::Room room{};                // of a relabelled node
 };
 
 // forest::squared_imbalance() for counts of draws in a node that is searched exactly, whose products fit 32 bits.
@@ -103,7 +104,10 @@ __device__ __attribute__((noinline)) forest::Real<Sum> other_term(forest::Scorin
 // kChannels = 1 is the quick case: a criterion of squares, one channel or the first of two classes, and no need to
 // count draws. Otherwise channels go by kChannels at a time, with the terms so far in local memory. A criterion that
 // uses logarithms goes over the steps twice, as screen.cuh explains.
-template <class Sum, int kChannels, int kMaxSteps, class Steps>
+//
+// With kRelabels, two channels are a pair of labels: the sums' mass is the pair's own, their first channel is its
+// value, and their second counts the marked draws.
+template <class Sum, int kChannels, int kMaxSteps, bool kRelabels = false, class Steps>
 __device__ __forceinline__ Sum scan_column(const forest::Training& training, const Steps& steps, const Trial& trial,
                                            Leader& leader) {
   using Tally = Sums<Sum, kChannels>;
@@ -140,7 +144,7 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
 #pragma unroll 4
         for (int step = 0; step < count; ++step) steps.add(step, first, left);
         const Tally all = left.accumulate(trial.lanes);
-        mass = all.mass;
+        mass = kRelabels ? all.draws : all.mass;
         if (side == 1) {
           Tally missing{};
           for (int step = present; step < count; ++step) steps.add(step, first, missing);
@@ -158,7 +162,12 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
                                                                : training.leaves_room(left.draws, all.draws));
           if (!allowed || (screens && !is_rough && !contenders.has(step))) continue;
           Real terms = kQuick || first == 0 ? 0 : earlier_terms[step];
-          if (kQuick) {
+          if constexpr (kRelabels) {
+            const forest::Part<uint32_t> marks{static_cast<uint32_t>(left.channels[1]),
+                                               static_cast<uint32_t>(all.channels[1])};
+            if (!trial.room.holds_both({left.draws, all.draws}, marks)) continue;
+            terms += forest::pair_score<Sum>({left.channels[0], all.channels[0]}, masses);
+          } else if (kQuick) {
             terms = twice * squares_term<Sum>(training, {left.channels[0], all.channels[0]}, masses);
           } else {
 #pragma unroll
@@ -179,11 +188,13 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
             contenders.add(step, static_cast<float>(terms), static_cast<float>(total));
             continue;
           }
-          const float score = kQuick ? forest::squares_score(terms, masses) : scoring.score(terms, masses);
+          const float score = kRelabels ? static_cast<float>(terms)
+                              : kQuick  ? forest::squares_score(terms, masses)
+                                        : scoring.score(terms, masses);
           if (score > best_score) {
             best_score = score;
             best_step = step;
-            best_mass = left.mass;
+            best_mass = kRelabels ? left.draws : left.mass;
           }
         }
       }

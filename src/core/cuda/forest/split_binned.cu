@@ -1,4 +1,5 @@
 // Nodes of more than kExactRows rows: histograms of several columns at a time, in shared memory.
+#include "cuda/forest/crews.cuh"
 #include "cuda/forest/histograms.cuh"
 #include "cuda/forest/nodes.cuh"
 
@@ -9,6 +10,7 @@ constexpr int kBinsPerLane = kBins / kWarpSize;
 constexpr int kManyChannels = 2;
 
 // A lane's stretch of a histogram.
+template <bool kRelabels>
 struct BinSteps {
   const uint32_t* bins;
   Planes planes;
@@ -24,6 +26,12 @@ struct BinSteps {
   __device__ __forceinline__ void add(int step, uint32_t first, Sums<int64_t, kManyChannels>& sums) const {
     const uint32_t* bin = bins + step;
     sums.draws += *bin;
+    if constexpr (kRelabels) {
+      sums.mass += Planes::read_wide(bin + planes.channel_at(first));
+      sums.channels[0] += Planes::read_wide(bin + planes.channel_at(first + 1));
+      sums.channels[1] += bin[Planes::kMarksAt];
+      return;
+    }
     sums.mass += planes.weighted ? Planes::read_wide(bin + Planes::kMassAt) : *bin;
 #pragma unroll
     for (int channel = 0; channel < kManyChannels; ++channel) {
@@ -35,7 +43,7 @@ struct BinSteps {
 };
 
 // With kCopies, all the columns must fit in hand at once.
-template <bool kSpills, bool kCopies>
+template <bool kRelabels, bool kSpills, bool kCopies>
 __device__ __forceinline__ Found search_by_bins(const Round& round, const forest::Training& training,
                                                 const NodeRows& node, const Survey& survey, ColumnDraws& draws,
                                                 char* shared) {
@@ -47,22 +55,35 @@ __device__ __forceinline__ Found search_by_bins(const Round& round, const forest
   Leader leader;
   int64_t mass = 1;
   uint32_t* copies = kCopies ? round.rank_copies + size_t{node.begin} * training.mtry : nullptr;
+  forest::Labels<int64_t> labels{};
+  forest::Relabelling relabelling{};
+  if constexpr (kRelabels) {
+    labels = labels.in_planes(round.labels + size_t{node.begin} * (1 + survey.channels), node.size());
+    relabelling = forest::relabel(training, BlockCrew{node.entries}, survey.extent, node.depth, labels);
+    if (!relabelling.may_split) return {};
+  }
   while (true) {
     const uint32_t before = draws.drawn();
     const uint32_t taken = draws.take(room, group.columns);
     if (taken == 0) break;
     for (uint32_t word = threadIdx.x; word < taken * planes.words; word += blockDim.x) histograms[word] = 0;
     find_ranges<kCopies>(training.table, node, group, taken, copies);
-    fill_histograms<kCopies>(training, node, survey, group, taken, planes, histograms, copies);
+    if constexpr (kRelabels) {
+      fill_from_labels(training.table, node, labels, survey.channels, group, taken, planes, histograms);
+    } else {
+      fill_histograms<kCopies>(training, node, survey, group, taken, planes, histograms, copies);
+    }
     __syncthreads();
     for (uint32_t slot = warp_in_block(); slot < taken; slot += blockDim.x / kWarpSize) {
-      const BinSteps steps{histograms + slot * planes.words + lane_index() * kBinsPerLane, planes, survey.channels,
-                           group.binning(slot)};
-      const Trial trial{group.columns[slot], before + slot, kWarpSize, survey.channels};
-      mass = scan_column<int64_t, kManyChannels, kBinsPerLane>(training, steps, trial, leader);
+      const BinSteps<kRelabels> steps{histograms + slot * planes.words + lane_index() * kBinsPerLane, planes,
+                                      survey.channels, group.binning(slot)};
+      Trial trial{group.columns[slot], before + slot, kWarpSize, survey.channels};
+      trial.room = relabelling.room;
+      mass = scan_column<int64_t, kManyChannels, kBinsPerLane, kRelabels>(training, steps, trial, leader);
     }
   }
   const forest::Cut cut = leader.elect();
+  if (kRelabels) return {cut, forest::gain_of(cut, relabelling)};
   Found found{cut, training.gain(cut.score, training.scale<int64_t>(survey.extent), mass)};
   if (kCopies && cut.found()) {
     const auto lane = static_cast<uint32_t>(lane_index());
@@ -76,14 +97,15 @@ constexpr uint32_t kMaxThreads = 1024;
 
 template <class Kind, bool kSpills, bool kCopies>
 __global__ void __launch_bounds__(kMaxThreads, 1) split_large_nodes(const __grid_constant__ Round round) {
-  split_subtree<Kind, kCopies>(
-      round, [&](auto&&... arguments) { return search_by_bins<kSpills, kCopies>(round, arguments...); });
+  split_subtree<Kind, kCopies>(round, [&](auto&&... arguments) {
+    return search_by_bins<Kind::kRelabels, kSpills, kCopies>(round, arguments...);
+  });
 }
 
 constexpr size_t kStaticBytes = 6144;
 
 size_t bytes_per_column(const forest::Training& training) {
-  return Planes(training, training.response.outputs).words * sizeof(uint32_t);
+  return Planes(training, training.labels() + training.fixed_channels()).words * sizeof(uint32_t);
 }
 
 size_t room_for_histograms(const forest::Training& training) {
@@ -126,6 +148,8 @@ void split_by_bins(Round round, uint32_t count) {
     });
     return;
   }
+
+  if (training.relabels()) throw DeviceError("This card has too little shared memory for so many causes.");
 
   // Very many channels: the histograms go to device memory, for a few nodes at a time.
   round.search_bytes = static_cast<uint32_t>(least_bytes);

@@ -1,4 +1,5 @@
 // Nodes of up to kExactRows rows: several columns at a time are sorted in registers, and every cut is scored.
+#include "cuda/forest/crews.cuh"
 #include "cuda/forest/items.cuh"
 #include "cuda/forest/nodes.cuh"
 #include "cuda/forest/sort.cuh"
@@ -13,6 +14,7 @@ __device__ __forceinline__ int dropped_bits(const forest::Field& field, int plac
 }
 
 // A lane's stretch of a sorted column.
+template <bool kRelabels>
 struct SortedSteps {
   uint32_t* keys;  // kWarpSize apart
   int steps;
@@ -42,9 +44,13 @@ struct SortedSteps {
 
   template <int kChannels>
   __device__ __forceinline__ void add(int step, uint32_t first, Sums<int32_t, kChannels>& sums) const {
-    const Item item = items[place(step)];
-    item.add_to(sums, first, training.form(), later, place(step));
-    if (kChannels > 1) sums.draws += training.is_weighted() ? node.entries[place(step)].count : item.mass;
+    if constexpr (kRelabels) {
+      later.add_labels(sums, first, place(step));
+    } else {
+      const Item item = items[place(step)];
+      item.add_to(sums, first, training.form(), later, place(step));
+      if (kChannels > 1) sums.draws += training.is_weighted() ? node.entries[place(step)].count : item.mass;
+    }
   }
 
   // Rows whose ranks differ only in the dropped bits come out of the sort as one run of equal keys, in any order. This
@@ -73,14 +79,14 @@ struct SortedSteps {
 // The keys of one warp's lanes, with room to shift each warp's to other banks.
 ZF_HD uint32_t keys_per_warp(int keys_per_lane) { return (keys_per_lane + 1) * kWarpSize; }
 
-template <int kMaxKeys, bool kDrops>
+template <bool kRelabels, int kMaxKeys, bool kDrops>
 __device__ __forceinline__ Found search_exactly(const Round& round, const forest::Training& training,
                                                 const NodeRows& node, const Survey& survey, ColumnDraws& draws,
                                                 char* shared) {
   __shared__ uint32_t columns[kWarpSize];
   const uint32_t count = node.size();
   auto* items = reinterpret_cast<Item*>(shared);
-  auto* after_items = reinterpret_cast<uint32_t*>(items + tier_rows(round.tier));
+  auto* after_items = reinterpret_cast<uint32_t*>(items + (kRelabels ? 0 : tier_rows(round.tier)));
   const uint32_t later_words = LaterChannels::count_for(training) * tier_rows(round.tier);
   const bool spills = later_words != 0 && round.spill != nullptr;
   const LaterChannels later{
@@ -90,11 +96,17 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
 
   const auto scale = training.scale<int32_t>(survey.extent);
   const bool quick = Item::is_quick(training, survey.channels);
+  forest::Relabelling relabelling{};
+  if constexpr (kRelabels) {
+    relabelling = forest::relabel(training, BlockCrew{node.entries}, survey.extent, node.depth, later.labels());
+    if (!relabelling.may_split) return {};
+  } else {
 #pragma unroll 4
-  for (uint32_t place = threadIdx.x; place < count; place += blockDim.x) {
-    const forest::Entry entry = node.entries[place];
-    items[place] = Item::of(training, scale, survey.extent, entry, survey.classes.channel(entry.label), quick);
-    later.fill(training, scale, survey.extent, entry, place);
+    for (uint32_t place = threadIdx.x; place < count; place += blockDim.x) {
+      const forest::Entry entry = node.entries[place];
+      items[place] = Item::of(training, scale, survey.extent, entry, survey.classes.channel(entry.label), quick);
+      later.fill(training, scale, survey.extent, entry, place);
+    }
   }
 
   // All sizes here are powers of two, held as their exponents.
@@ -145,17 +157,17 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
     const int rows = slot < taken ? static_cast<int>(count) : 0;
     const uint32_t column = columns[slot < taken ? slot : 0];
     const forest::Field& field = training.table.fields[column];
-    SortedSteps steps{keys_of(threadIdx.x),
-                      smaller(larger(rows - (member << key_bits), 0), 1 << key_bits),
-                      place_bits,
-                      kDrops ? dropped_bits(field, place_bits) : 0,
-                      0,
-                      UINT32_MAX,
-                      training,
-                      field,
-                      node,
-                      items,
-                      later};
+    SortedSteps<kRelabels> steps{keys_of(threadIdx.x),
+                                 smaller(larger(rows - (member << key_bits), 0), 1 << key_bits),
+                                 place_bits,
+                                 kDrops ? dropped_bits(field, place_bits) : 0,
+                                 0,
+                                 UINT32_MAX,
+                                 training,
+                                 field,
+                                 node,
+                                 items,
+                                 later};
     int filled = (rows - member + lanes - 1) >> lane_bits;
 #pragma unroll 1
     for (bool may_be_tied = kDrops; true; may_be_tied = false) {
@@ -165,11 +177,17 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
       filled = steps.steps;
     }
     if (field.has_missing) steps.missing_rank = field.distinct;
-    const Trial trial{column, before + slot, lanes, survey.channels};
-    mass = quick ? scan_column<int32_t, 1, kMaxKeys>(training, steps, trial, leader)
-                 : scan_column<int32_t, Item::kManyChannels, kMaxKeys>(training, steps, trial, leader);
+    Trial trial{column, before + slot, lanes, survey.channels};
+    if constexpr (kRelabels) {
+      trial.room = relabelling.room;
+      scan_column<int32_t, 2, kMaxKeys, true>(training, steps, trial, leader);
+    } else {
+      mass = quick ? scan_column<int32_t, 1, kMaxKeys>(training, steps, trial, leader)
+                   : scan_column<int32_t, Item::kManyChannels, kMaxKeys>(training, steps, trial, leader);
+    }
   }
   const forest::Cut cut = leader.elect();
+  if (kRelabels) return {cut, forest::gain_of(cut, relabelling)};
   return {cut, threadIdx.x == 0 ? training.gain(cut.score, scale, mass) : 0};
 }
 
@@ -180,8 +198,9 @@ __global__ void __launch_bounds__(kMaxThreads, kMaxKeys > 32    ? 2
                                                : Kind::kIsPlain ? 4
                                                                 : 3)
     split_small_nodes(const __grid_constant__ Round round) {
-  split_subtree<Kind, false>(
-      round, [&](auto&&... arguments) { return search_exactly<kMaxKeys, kDrops>(round, arguments...); });
+  split_subtree<Kind, false>(round, [&](auto&&... arguments) {
+    return search_exactly<Kind::kRelabels, kMaxKeys, kDrops>(round, arguments...);
+  });
 }
 
 template <class Kind, int kMaxKeys>
@@ -196,8 +215,8 @@ void launch_tier(Round round, uint32_t count, bool drops) {
   const DeviceArray<uint32_t> spill(spills ? count * later_words : 0);
   round.spill = spills ? spill.data() : nullptr;
   const auto shared_bytes = [&](uint32_t threads) {
-    return scratch_bytes(threads) + ClassSet::shared_bytes(training.labels()) + rows * sizeof(Item) +
-           (spills ? 0 : later_words * sizeof(int32_t)) +
+    return scratch_bytes(threads) + ClassSet::shared_bytes(training.labels()) +
+           (Kind::kRelabels ? 0 : rows * sizeof(Item)) + (spills ? 0 : later_words * sizeof(int32_t)) +
            size_t{threads} / kWarpSize * keys_per_warp(kMaxKeys) * sizeof(uint32_t);
   };
   // Room for eight columns at a time, if the node tries so many and the card has the memory.

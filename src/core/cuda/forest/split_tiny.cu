@@ -1,6 +1,7 @@
 // Nodes of up to 32 rows, which are most of a tree. A warp splits several side by side, with the rows in registers.
 #include <algorithm>
 
+#include "cuda/forest/crews.cuh"
 #include "cuda/forest/items.cuh"
 #include "cuda/forest/nodes.cuh"
 #include "cuda/forest/sort.cuh"
@@ -12,6 +13,7 @@ namespace {
 constexpr uint32_t kThreads = 64;
 
 // A member's row of a sorted column.
+template <bool kRelabels>
 struct OneStep {
   bool filled;
   uint32_t rank;
@@ -31,8 +33,12 @@ struct OneStep {
 
   template <int kChannels>
   __device__ __forceinline__ void add(int /*step*/, uint32_t first, Sums<int32_t, kChannels>& sums) const {
-    item.add_to(sums, first, form, later, place);
-    sums.draws += draws;
+    if constexpr (kRelabels) {
+      later.add_labels(sums, first, place);
+    } else {
+      item.add_to(sums, first, form, later, place);
+      sums.draws += draws;
+    }
   }
 };
 
@@ -103,21 +109,29 @@ __device__ __forceinline__ forest::Cut elect(const Leader& leader) {
           Own::from_member(leader.cut.last_left_rank, winner), column_and_side % 2 != 0};
 }
 
-template <int kLanes>
+template <bool kRelabels, int kLanes>
 __device__ __forceinline__ Found search(const BatchView& batch, const forest::Training& training, const TeamNode& node,
                                         const TeamSurvey<kLanes>& survey, forest::Entry entry) {
   using Own = Team<kLanes>;
   __shared__ uint32_t lists[kThreads / kLanes][TeamDraws<kLanes>::kListWords];
   uint32_t* list = lists[threadIdx.x / kLanes];
-  const bool splits = node.size != 0 && training.may_split(survey.extent, survey.channels, node.task.depth);
+  bool splits = node.size != 0 && training.may_split(survey.extent, survey.channels, node.task.depth);
   if (lanes_where(splits) == 0) return {};
-  TeamDraws<kLanes> draws(training.column_order(batch.first_tree + node.task.tree, node.task.path),
-                          splits ? training.mtry : 0);
-  const auto scale = training.scale<int32_t>(survey.extent);
-  const Item item = Item::of(training, scale, survey.extent, entry, survey.channel, false);
   // The members read each other's after TeamDraws::take(), which makes the warp wait.
   const LaterChannels later{dynamic_shared<int32_t>(), kThreads, LaterChannels::count_for(training)};
-  later.fill(training, scale, survey.extent, entry, threadIdx.x);
+  const auto scale = training.scale<int32_t>(survey.extent);
+  forest::Relabelling relabelling{};
+  Item item{};
+  if constexpr (kRelabels) {
+    relabelling = forest::relabel(training, TeamCrew<kLanes>{entry}, survey.extent, node.task.depth,
+                                  later.labels(threadIdx.x - Own::member()));
+    splits = splits && relabelling.may_split;
+  } else {
+    item = Item::of(training, scale, survey.extent, entry, survey.channel, false);
+    later.fill(training, scale, survey.extent, entry, threadIdx.x);
+  }
+  TeamDraws<kLanes> draws(training.column_order(batch.first_tree + node.task.tree, node.task.path),
+                          splits ? training.mtry : 0);
   const Item whole{static_cast<int32_t>(Own::sum(item.mass)), static_cast<int32_t>(Own::sum(item.value))};
   const uint32_t* row = training.table.row(entry.row);
   const uint32_t* orders = batch.orders_of(node.task.tree);
@@ -138,18 +152,20 @@ __device__ __forceinline__ Found search(const BatchView& batch, const forest::Tr
       uint32_t key = cell.word >> field.shift & field.mask;
       if (field.is_factor()) key = orders[field.order_at + key];
       const bool filled = index < listed && Own::member() < node.size;
-      const bool scans_plainly = training.is_plain() && lanes_where(filled && key == field.distinct) == 0;
+      const bool scans_plainly = !kRelabels && training.is_plain() && lanes_where(filled && key == field.distinct) == 0;
       key = filled ? key * kLanes + Own::member() : UINT32_MAX;
       LaneSort<1>::sort_one<kLanes>(key);
       const uint32_t rank = key / kLanes;
       const uint32_t next_rank = __shfl_down_sync(kAllLanes, key, 1) / kLanes;
-      const Item moved{Own::from_member(item.mass, key), Own::from_member(item.value, key)};
+      const Item moved = kRelabels ? item : Item{Own::from_member(item.mass, key), Own::from_member(item.value, key)};
       const uint32_t place = threadIdx.x - Own::member() + key % kLanes;
       if (!scans_plainly) {
-        const uint32_t count = Own::from_member(uint32_t{entry.count}, key);
-        const OneStep step{filled, rank, next_rank, field.distinct, training.form(), moved, later, place, count};
-        const Trial trial{cell.column, drawn + index, kLanes, survey.channels, survey.most_channels, kLanes};
-        scan_column<int32_t, 2, 1>(training, step, trial, leader);
+        const uint32_t count = kRelabels ? 0 : Own::from_member(uint32_t{entry.count}, key);
+        const OneStep<kRelabels> step{filled, rank,  next_rank, field.distinct, training.form(),
+                                      moved,  later, place,     count};
+        const Trial trial{cell.column,          drawn + index, kLanes,          survey.channels,
+                          survey.most_channels, kLanes,        relabelling.room};
+        scan_column<int32_t, 2, 1, kRelabels>(training, step, trial, leader);
         continue;
       }
       const Scored scored = training.has_labels() ? score_counts<kLanes>(moved.mass, moved.value, survey.most_channels)
@@ -163,7 +179,7 @@ __device__ __forceinline__ Found search(const BatchView& batch, const forest::Tr
     drawn += listed;
   }
   const forest::Cut cut = elect<kLanes>(leader);
-  return {cut, training.gain(cut.score, scale, whole.mass)};
+  return {cut, kRelabels ? forest::gain_of(cut, relabelling) : training.gain(cut.score, scale, whole.mass)};
 }
 
 // Parts the node's rows and passes on its children. Returns the one that is still in this tier, if there is one.
@@ -230,7 +246,7 @@ __global__ void __launch_bounds__(kThreads, Kind::kIsPlain ? 16 : 10)
     if (node.size != 0) entry = round.entries_at(node.task.depth)[node.begin + smaller(Own::member(), node.size - 1)];
     if (Own::member() >= node.size) entry.count = 0;
     const TeamSurvey<kLanes> survey(training, entry);
-    const Found found = search(round.batch, training, node, survey, entry);
+    const Found found = search<Kind::kRelabels>(round.batch, training, node, survey, entry);
     __syncwarp();
     node = part(round, training, node, survey, entry, found);
     __syncwarp();

@@ -92,7 +92,7 @@ class ClassSet {
 __device__ __forceinline__ forest::Extent warp_extent(const forest::Training& training, forest::Extent extent) {
   extent.draws = warp_sum(extent.draws);
   if (training.is_weighted()) extent.heaviest = warp_highest(extent.heaviest);
-  if (!training.has_labels()) {
+  if (training.has_numbers()) {
     extent.lowest = -warp_highest(-extent.lowest);
     extent.highest = warp_highest(extent.highest);
   }
@@ -172,7 +172,7 @@ struct Survey {
     changed = make_uint4(found.x, found.y, found.z, found.w);
     classes.first = training.has_labels() ? found.classes : 1;
     classes.finish();
-    channels = training.has_labels() ? classes.count() : training.numbers();
+    channels = training.has_labels() ? classes.count() : training.fixed_channels();
   }
 };
 

@@ -68,10 +68,12 @@ struct TeamSurvey {
     training.extend(extent, entry);
     extent.draws = Own::sum(extent.draws);
     if (training.is_weighted()) extent.heaviest = Own::highest(extent.heaviest);
-    if (!training.has_labels()) {
+    if (training.has_numbers()) {
       extent.lowest = Own::lowest(extent.lowest);
       extent.highest = Own::highest(extent.highest);
-      channels = most_channels = training.numbers();
+    }
+    if (!training.has_labels()) {
+      channels = most_channels = training.fixed_channels();
       return;
     }
     constexpr uint32_t kNumbered = UINT32_MAX;

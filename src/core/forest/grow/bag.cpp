@@ -50,7 +50,10 @@ std::vector<double> base_masses(const std::vector<Rates>& strata) {
 }  // namespace
 
 Bags::Bags(const Response& response, const Sampling& sampling)
-    : sampling_(sampling), rows_(response.rows()), unit_count_(rows_) {
+    : sampling_(sampling), honest_(is_target<Causal>(response.target)), rows_(response.rows()), unit_count_(rows_) {
+  if (honest_ && (sampling.replace || sampling.by_weight)) {
+    throw InputError("Honest trees draw their rows evenly, and without replacement.");
+  }
   // A tree that takes every row has no draws to express a weight with.
   const bool takes_all = !sampling.replace && sampling.fraction == 1 && !sampling.balance;
   sampling_.by_weight = sampling.by_weight && !takes_all && are_uneven(response.weights);
@@ -63,6 +66,7 @@ Bags::Bags(const Response& response, const Sampling& sampling)
   } else {
     draw_rows_evenly();
   }
+  if (honest_) expected_entries_ /= 2;
 }
 
 // Lists the rows that can be drawn: by class with `balance`, and otherwise in one stratum.
@@ -231,8 +235,8 @@ void Bags::draw_clusters(std::vector<Rates> by_class) {
 }
 
 Bagger Bags::bagger() const {
-  return {sampling_.seed, sampling_.replace, draws_per_stratum_, starts_, units_,
-          aliases_,       chances_,          sampling_.clusters, keeps_};
+  return {sampling_.seed, sampling_.replace, honest_,  draws_per_stratum_, starts_,
+          units_,         aliases_,          chances_, sampling_.clusters, keeps_};
 }
 
 size_t Bags::most_entries() const { return sampling_.clusters.empty() ? expected_draws_ : rows_; }
@@ -255,7 +259,7 @@ void Bags::count_unit_draws(int64_t tree, Span<uint8_t> counts) const {
   const auto number = static_cast<uint32_t>(tree);
   if (chances_.empty()) {
     for (uint32_t pair = 0; pair < source.pairs(); ++pair) {
-      source.draw_pair(number, pair, [&](uint32_t unit) { ++counts[unit]; });
+      source.draw_pair(number, pair, [&](uint32_t unit, uint32_t added) { counts[unit] += added; });
     }
     return;
   }

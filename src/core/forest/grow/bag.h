@@ -14,7 +14,7 @@
 
 namespace zf::forest {
 
-// A row that has no draws, though its cluster has.
+// A row that has no draws, though its cluster has. In an honest tree, one that is drawn to fill the leaves.
 inline constexpr uint32_t kWithheld = 128;
 
 ZF_HD uint32_t draws_in(uint32_t cell) { return cell % kWithheld; }
@@ -30,6 +30,7 @@ struct Bagger {
 
   uint64_t seed;
   bool replace;
+  bool honest;  // two trees in turn share a sample of even rates, without replacement, and each withholds half of it
   uint32_t draws_per_stratum;
   Span<const uint32_t> starts;    // strata + 1 offsets into the next three
   Span<const uint32_t> units;     // empty for all units in order
@@ -44,7 +45,8 @@ struct Bagger {
   // One run of the generator gives two even draws, so draws are made in pairs.
   ZF_HD uint32_t pairs() const { return strata() * ((draws_per_stratum + 1) / 2); }
 
-  // Calls take(unit) for the one or two draws of a pair. With `chances`, a Sweep draws instead.
+  // Calls take(unit, what to add to its byte) for the one or two draws of a pair. With `chances`, a Sweep draws
+  // instead.
   template <class Take>
   ZF_HD void draw_pair(uint32_t tree, uint32_t pair, const Take& take) const {
     const uint32_t stratum = strata() == 1 ? 0 : pair % strata();
@@ -52,7 +54,14 @@ struct Bagger {
     const uint32_t start = starts[stratum];
     const uint32_t size = starts[stratum + 1] - start;
     const bool has_second = draw + 1 < draws_per_stratum;
-    const auto take_at = [&](uint32_t index) { take(unit_at(start + index)); };
+    const auto take_at = [&](uint32_t index) { take(unit_at(start + index), 1U); };
+    if (honest) {
+      const Shuffle sample(size, random_words(seed, tree / 2, Stream::bag, stratum));
+      const Shuffle halves(draws_per_stratum, random_words(seed, tree, Stream::honesty, stratum));
+      take(unit_at(start + sample(halves(draw))), 1U);
+      if (has_second) take(unit_at(start + sample(halves(draw + 1))), uint32_t{kWithheld});
+      return;
+    }
     if (!aliases.empty()) {
       const Span<const AliasCell> cells = aliases.slice(start, size);
       take_at(pick_item(cells, random_words(seed, tree, Stream::bag, uint64_t{2} * pair)));
@@ -66,6 +75,8 @@ struct Bagger {
 
   // A row's byte, from the draws of each cluster. A part of a draw is rounded up or down at random.
   ZF_HD uint8_t cell_of(uint32_t tree, uint32_t row, const uint8_t* cluster_draws) const {
+    // A row of weight 0 must not fill a leaf.
+    if (honest) return keeps.empty() || keeps[row] != 0 ? cluster_draws[clusters[row] - 1] : 0;
     const uint32_t draws = smaller<uint32_t>(cluster_draws[clusters[row] - 1], uint32_t{kMostClusterDraws});
     if (draws == 0 || keeps.empty() || keeps[row] == kCertain) return static_cast<uint8_t>(draws);
     const uint32_t chance = random_words(seed, tree, Stream::within_clusters, row).a % kCertain;
@@ -135,6 +146,7 @@ class Bags {
   void add_stratum(Rates& rates);
 
   Sampling sampling_;
+  bool honest_;
   size_t rows_;
   size_t unit_count_;
   Span<const double> weights_;

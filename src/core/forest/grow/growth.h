@@ -20,7 +20,7 @@ inline constexpr uint32_t kBins = 256;
 struct alignas(8) Entry {
   uint32_t row;
   uint16_t count;
-  uint16_t label;  // from 0
+  uint16_t label;  // its class from 0, or its cause
 };
 
 // The ranks of a column in a node: the lowest and highest that are not missing.
@@ -108,20 +108,34 @@ struct Training {
   ZF_HD bool has_labels() const { return form() == Form::label; }
   ZF_HD bool is_weighted() const { return !response.weights.empty(); }
 
-  // How many labels a row may have, and how many numbers it has. One of the two is 0.
+  ZF_HD bool relabels() const { return form() == Form::relabelled; }
+  ZF_HD bool has_numbers() const { return !has_labels() && !relabels(); }
+
+  // How many labels a row may have, how many numbers it has, and how many channels a node relabels it in. Two are 0.
   ZF_HD uint32_t labels() const { return has_labels() ? response.outputs : 0; }
-  ZF_HD uint32_t numbers() const { return has_labels() ? 0 : response.outputs; }
+  ZF_HD uint32_t numbers() const { return has_numbers() ? response.outputs : 0; }
+  ZF_HD uint32_t relabelled_channels() const {
+    return relabels() ? 2 * with_relabelling_target(response.target, [&](auto own) { return own.pairs(response); }) : 0;
+  }
+
+  // A node's channels, unless it has classes.
+  ZF_HD uint32_t fixed_channels() const { return numbers() + relabelled_channels(); }
+
+  // Whether leaves list their rows, and whether they are filled by rows that the tree did not grow on.
+  ZF_HD bool lists_rows() const { return is_target<Survival>(response.target); }
+  ZF_HD bool is_honest() const { return is_target<Causal>(response.target); }
 
   // Whether all sums are plain numbers of draws.
   ZF_HD bool counts_classes() const { return has_labels() && !is_weighted(); }
 
   // The commonest fits, which both backends have quicker searches for.
-  ZF_HD bool is_plain() const { return !is_weighted() && scoring.uses_squares(); }
+  ZF_HD bool is_plain() const { return !is_weighted() && scoring.uses_squares() && !relabels(); }
 
   ZF_HD Shape shape() const { return {0, table.columns, response.target, response.outputs, vote_exponent}; }
 
   ZF_HD Entry entry(uint32_t row, uint32_t count) const {
-    return {row, static_cast<uint16_t>(count), static_cast<uint16_t>(has_labels() ? response.label(row) : 0)};
+    const uint32_t label = has_labels() ? response.label(row) : lists_rows() ? Survival::cause(response, row) : 0;
+    return {row, static_cast<uint16_t>(count), static_cast<uint16_t>(label)};
   }
 
   // A row's number under Form::value, and its numbers under Form::values.

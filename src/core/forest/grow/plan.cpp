@@ -21,28 +21,24 @@ bool all_are(Span<const T> values, Test test) {
   return std::all_of(values.begin(), values.end(), test);
 }
 
-void check_response(const Response& response, int64_t rows) {
-  require(is_possible(response.target, response.outputs),
-          "The response can have at most 4,096 classes, or 64 numbers in a row.");
-  // A tree counts the values in its leaves in 32 bits.
-  require(response.values.size() <= UINT32_MAX, "The responses can have at most 4,294,967,295 values in all.");
-  require(static_cast<int64_t>(response.rows()) == rows, "The response needs one value for each row.");
-  require(all_are(response.labels,
-                  [&](int32_t label) { return label >= 1 && static_cast<uint32_t>(label) <= response.outputs; }),
-          "The response has a missing or unknown class.");
-  require(all_are(response.values, [](double value) { return std::isfinite(value); }), "The response must be finite.");
-  if (form_of(response.target) == Form::values) {
-    // Products of the two must not overflow.
-    const auto is_moderate = [](double value) { return fabs(value) < 1e75; };
-    require(response.scales.size() == response.outputs && all_are(response.scales, is_moderate) &&
-                all_are(response.values, is_moderate),
-            "The responses are too far from the size of those that the forest was first fitted on.");
+void check_cohort(const Response& response) {
+  const size_t rows = response.rows();
+  require(response.order.size() == rows && response.scales.size() == response.outputs &&
+              all_are(response.scales, [](double share) { return share >= 0 && share <= 1; }),
+          "The survival times lack their order or their causes.");
+  std::pair<double, int64_t> before{0, -1};
+  for (const uint32_t row : response.order) {
+    require(row < rows, "The survival times are out of order.");
+    const std::pair<double, int64_t> own{response.value(row, Survival::kTime), row};
+    require(before < own, "The survival times are negative or out of order.");
+    before = own;
+    const auto is_within = [&](Survival::Input input, double most) {
+      return response.value(row, input) >= 0 && response.value(row, input) <= most;
+    };
+    require(is_within(Survival::kCause, response.outputs) && is_within(Survival::kLater, 1) &&
+                is_within(Survival::kHazard, kInfinity),
+            "A survival time has an unknown cause.");
   }
-  if (response.weights.empty()) return;
-  require(response.weights.size() == response.rows(), "`weights` needs one value for each row.");
-  require(all_are(response.weights, [](double weight) { return weight >= 0 && weight < kInfinity; }),
-          "`weights` must be finite and not negative.");
-  require(!all_are(response.weights, [](double weight) { return weight == 0; }), "`weights` must not all be 0.");
 }
 
 void check_options(const GrowthOptions& options, const Response& response) {
@@ -96,19 +92,19 @@ Summary summarise(const Response& response, uint32_t output) {
 // Fills in the standardisers and the exponent of the votes. Returns the exponent of a draw's expected impurity.
 int describe_numbers(Context& context, const Response& response, Training& training,
                      std::vector<Standardiser>& standardisers) {
-  std::vector<Summary> summaries(response.outputs);
+  std::vector<Summary> summaries(response.width());
   parallel_for(context, summaries.size(), 1,
                [&](size_t output, size_t, int) { summaries[output] = summarise(response, output); });
   const bool poisson = training.scoring.criterion == Criterion::poisson;
   double largest = 0;
   int impurity_exponent = INT32_MIN;
-  for (uint32_t output = 0; output < response.outputs; ++output) {
+  for (uint32_t output = 0; output < response.width(); ++output) {
     const auto [lowest, own_largest, exponent, mean, variance] = summaries[output];
     require(!poisson || lowest >= 0, "The Poisson `criterion` needs a response that is not negative.");
     const double scale = power_of_two(-exponent);
     standardisers.push_back({mean / scale, smaller(larger(sqrt(variance) / scale, 1e-300), 1e308)});
     largest = larger(largest, own_largest);
-    const double factor = response.scales.empty() ? 1 : response.scales[output];
+    const double factor = training.form() != Form::values ? 1 : response.scales[output];
     // The Poisson deviance is about variance / mean, but its scores round at a share of the mean.
     impurity_exponent = larger(impurity_exponent,
                                poisson ? exponent_above(variance / larger(mean, 0x1p-100) + mean * 0x1p-30) + exponent
@@ -116,7 +112,11 @@ int describe_numbers(Context& context, const Response& response, Training& train
   }
   training.vote_exponent = exponent_above(largest);
   training.standardisers = standardisers.data();
-  return impurity_exponent;
+  if (!training.relabels()) return impurity_exponent;
+  return with_relabelling_target(response.target, [&](auto target) {
+    training.vote_exponent = target.kVoteExponent;
+    return exponent_above(target.impurity(training.standardisers));
+  });
 }
 
 Training describe_training(Context& context, const Table& table, const Response& response, const GrowthOptions& options,
@@ -155,8 +155,10 @@ void use_masses(Training& training, const Bags& bags) {
     heaviest = larger(heaviest, mass);
   }
   training.response.weights = lightest < heaviest ? bags.masses() : Span<const double>();
+  // A relabelled node counts its gain in draws, whatever they weigh.
+  const bool gains_weigh = lightest < heaviest && !training.relabels();
   training.importance_exponent +=
-      (lightest < heaviest ? exponent_above(heaviest) : 0) + bit_width(bags.expected_draws()) - kImportanceBits;
+      (gains_weigh ? exponent_above(heaviest) : 0) + bit_width(bags.expected_draws()) - kImportanceBits;
 }
 
 }  // namespace
@@ -167,6 +169,36 @@ void check_table(const Table& table) {
           "A forest needs from 1 to 16,777,216 predictors.");
 }
 
+void check_response(const Response& response, int64_t rows) {
+  require(is_possible(response.target, response.outputs),
+          "The response can have at most 4,096 classes, or 64 numbers in a row.");
+  // A tree counts the values in its leaves in 32 bits.
+  require(response.values.size() <= UINT32_MAX, "The responses can have at most 4,294,967,295 values in all.");
+  require(static_cast<int64_t>(response.rows()) == rows, "The response needs one value for each row.");
+  require(all_are(response.labels,
+                  [&](int32_t label) { return label >= 1 && static_cast<uint32_t>(label) <= response.outputs; }),
+          "The response has a missing or unknown class.");
+  require(all_are(response.values, [](double value) { return std::isfinite(value); }), "The response must be finite.");
+  if (form_of(response.target) == Form::values) {
+    // Products of the two must not overflow.
+    const auto is_moderate = [](double value) { return fabs(value) < 1e75; };
+    require(response.scales.size() == response.outputs && all_are(response.scales, is_moderate) &&
+                all_are(response.values, is_moderate),
+            "The responses are too far from the size of those that the forest was first fitted on.");
+  }
+  if (is_target<Survival>(response.target)) check_cohort(response);
+  if (is_target<Causal>(response.target)) {
+    const auto is_scaled = [](double value) { return fabs(value) <= 1; };
+    require(all_are(response.values, is_scaled) && all_are(response.weights, is_scaled),
+            "A causal forest's treatment, outcome and weights must be scaled to at most 1.");
+  }
+  if (response.weights.empty()) return;
+  require(response.weights.size() == response.rows(), "`weights` needs one value for each row.");
+  require(all_are(response.weights, [](double weight) { return weight >= 0 && weight < kInfinity; }),
+          "`weights` must be finite and not negative.");
+  require(!all_are(response.weights, [](double weight) { return weight == 0; }), "`weights` must not all be 0.");
+}
+
 Plan::Plan(Context& context, const Table& table, const Response& response, const GrowthOptions& options)
     : table(table),
       training(describe_training(context, table, response, options, standardisers)),
@@ -174,15 +206,14 @@ Plan::Plan(Context& context, const Table& table, const Response& response, const
       first_tree(static_cast<uint32_t>(options.first_tree)),
       trees(static_cast<uint32_t>(options.trees)) {
   use_masses(training, bags);
-  if (training.form() != Form::values) return;
+  if (training.form() != Form::values && !training.relabels()) return;
+  const uint32_t width = response.width();
   by_rows = HostArray<double>(response.values.size());
   parallel_each(context, table.rows, [&](size_t row) {
-    for (uint32_t output = 0; output < response.outputs; ++output) {
-      by_rows[row * response.outputs + output] = response.value(row, output);
-    }
+    for (uint32_t output = 0; output < width; ++output) by_rows[row * width + output] = response.value(row, output);
   });
   training.response.values = by_rows.span();
-  training.response.row_stride = response.outputs;
+  training.response.row_stride = width;
   training.response.output_stride = 1;
 }
 

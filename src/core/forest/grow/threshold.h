@@ -2,6 +2,7 @@
 #pragma once
 
 #include "forest/grow/growth.h"
+#include "forest/model/cohorts.h"
 #include "forest/model/tree.h"
 
 namespace zf::forest {
@@ -56,13 +57,18 @@ ZF_HD void finish_split(const GrownSplit& grown, uint32_t left_splits, const Fie
 }
 
 // `shares` are those of all the tree's mixed leaves, and `most_draws` those of its fullest leaf.
-ZF_HD TreeHeader tree_header(const Training& training, uint32_t splits, uint32_t shares, uint32_t most_draws) {
+ZF_HD TreeHeader tree_header(const Training& training, uint32_t splits, uint32_t entries, uint32_t shares,
+                             uint32_t most_draws) {
   const uint32_t outputs = training.response.outputs;
   TreeHeader header{splits,         (splits + 1) * (outputs - 1), training.table.order_words,
                     sizeof(double), bytes_for_draws(most_draws),  static_cast<int16_t>(training.vote_exponent)};
   if (holds_shares(training.response.target)) {
     header.extras = shares;
     header.leaf_bytes = shares == 0 && outputs <= 256 ? 1 : 4;
+  }
+  if (training.lists_rows()) {
+    header.extras =
+        static_cast<uint32_t>(divide_up(CohortLayout(header, outputs, entries).end - header.extras_at(), 8));
   }
   return header;
 }

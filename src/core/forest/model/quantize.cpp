@@ -169,8 +169,8 @@ class TreeQuantizer {
 
 std::vector<uint8_t> quantize(Context& context, const StoredForest& stored) {
   const FullView full = stored.full();
-  if (form_of(full.shape.target) == Form::values)
-    throw InputError("A forest of several responses cannot be quantised.");
+  if (!holds_shares(full.shape.target) && form_of(full.shape.target) != Form::value)
+    throw InputError("Only a forest of classes or of one numeric response can be quantised.");
   std::vector<uint8_t> bytes = build_codebook(context, full);
   Codebook codebook{bytes.data(), {}};
   memcpy(&codebook.header, bytes.data(), sizeof(codebook.header));

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "forest/model/cohorts.h"
 #include "forest/targets/target.h"
 
 namespace zf::forest {
@@ -9,7 +10,9 @@ namespace {
 
 bool has_leaves_of(const TreeHeader& header, const Shape& shape) {
   if (holds_shares(shape.target)) return header.leaf_bytes == 1 || header.leaf_bytes == 4;
-  return header.leaf_bytes == sizeof(double) && header.extras == header.leaves() * (shape.outputs - 1);
+  if (header.leaf_bytes != sizeof(double)) return false;
+  if (is_target<Survival>(shape.target)) return CohortLayout(header, shape.outputs, 0).end <= header.orders_at();
+  return header.extras == header.leaves() * (shape.outputs - 1);
 }
 
 bool is_width(uint32_t bytes) { return bytes == 1 || bytes == 2 || bytes == 4; }
@@ -39,7 +42,7 @@ void throw_damaged(const std::string& how) { throw InputError("The stored forest
 StoredForest::StoredForest(Span<const uint8_t> bytes, bool quantized, Shape shape, CacheKey key)
     : bytes_(bytes), quantized_(quantized), shape_(shape), key_(key) {
   if (shape.trees == 0 || shape.trees > kMaxTrees) throw_damaged("its number of trees is impossible");
-  const bool fits_layout = !quantized || holds_shares(shape.target) || shape.outputs == 1;
+  const bool fits_layout = !quantized || holds_shares(shape.target) || form_of(shape.target) == Form::value;
   if (!is_possible(shape.target, shape.outputs) || !fits_layout) throw_damaged("its sizes are impossible");
   if (quantized) {
     open_codebook();
@@ -92,6 +95,13 @@ double StoredForest::depth() const { return 1 + 1.4 * std::log2(splits(0) + 1.0)
 FullView StoredForest::full() const {
   if (quantized_) throw InputError("This needs the forest as it was before quantize_forest().");
   return {bytes_.data(), offsets_.data(), shape_};
+}
+
+StoredForest StoredForest::slice(uint32_t first_tree, uint32_t trees) const {
+  Shape shape = full().shape;
+  shape.trees = trees;
+  const size_t start = offsets_[first_tree];
+  return {bytes_.slice(start, offsets_[first_tree + trees] - start), false, shape, trees == shape_.trees ? key_ : 0};
 }
 
 }  // namespace zf::forest

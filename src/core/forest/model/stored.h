@@ -57,8 +57,9 @@ class StoredForest {
   // The steps of a typical walk, for estimates of time.
   double depth() const;
 
-  // Throws if the forest is quantised.
+  // Both throw if the forest is quantised. A slice has no key unless it is the whole.
   FullView full() const;
+  StoredForest slice(uint32_t first_tree, uint32_t trees) const;
 
   // Calls use(view), over the host's bytes and offsets or over copies of them.
   template <class Use>

@@ -12,7 +12,8 @@
 //
 // A leaf of shares is a class, in 1 byte if the whole tree allows it. In 4 bytes it may also be kMixedLeaf plus the
 // index of its first Share among the extras. Leaves of K values are K doubles each, which run on from `leaves` into
-// `extras`. The rows in each leaf are an optional part beside the trees: see members.h.
+// `extras`. In a survival tree the rows in each leaf follow them there: see cohorts.h. For quantiles, those are an
+// optional part beside the trees: see members.h.
 //
 // This is format 2. A tree of format 1 is one whose draw_bytes is 0, so it is read as it stands, and a forest may mix
 // the two; draws.h fills in what it lacks. A change to this layout needs a new forest_format in R/forest-format.R.

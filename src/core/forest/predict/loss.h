@@ -19,7 +19,7 @@ ZF_HD double vote_loss(Loss loss, const Shape& shape, const Response& response, 
     return with_target(response.target, [&](auto target) {
       using Leaves = typename decltype(target)::Leaves;
       const auto predicted = [&](uint32_t index) { return Leaves::of_votes(total, voters, shape, index); };
-      return target.loss(response, row, predicted, exponent);
+      return row_loss<decltype(target)>(response, row, predicted, exponent);
     });
   }
   double sum = 0;

@@ -93,7 +93,7 @@ struct Permuter {
         sound = sound && fabs(prediction) < kInfinity;
         return prediction;
       };
-      return target.loss(response, row, predicted, error_exponent);
+      return row_loss<decltype(target)>(response, row, predicted, error_exponent);
     });
     return sound ? smaller(found, 1.0) : double{kMissing};
   }

@@ -13,19 +13,30 @@
 //   order_score()     a row's response as one small integer, by which a tree orders a factor's levels
 //   loss()            how wrong predicted(index) is for a row, in units of 4^exponent if it is a squared error
 //
+// A target of Form::relabelled has neither contribution() nor loss(), since no row can be judged alone, but:
+//
+//   kInputs           the numbers in a row
+//   has_outputs()     whether a leaf can hold so many values
+//   kVoteExponent     every value in a leaf is below 2 to this power
+//   pairs()           how many pairs of labels a row gets
+//   relabel()         gives a node's rows their labels, as labels.h describes
+//   impurity()        roughly what a draw adds to a tree's importances, given a Standardiser for each input
+//
 // R has a twin of each, in R/forest-target.R, which knows it by its place in this list.
 #pragma once
 
 #include <tuple>
 #include <type_traits>
 
+#include "forest/targets/causal.h"
 #include "forest/targets/classes.h"
 #include "forest/targets/mean.h"
 #include "forest/targets/means.h"
+#include "forest/targets/survival.h"
 
 namespace zf::forest {
 
-using Targets = std::tuple<Mean, Classes, Means>;
+using Targets = std::tuple<Mean, Classes, Means, Survival, Causal>;
 
 inline constexpr uint32_t kTargets = std::tuple_size_v<Targets>;
 
@@ -46,6 +57,17 @@ ZF_HD Form form_of(uint32_t code) {
   return with_target(code, [](auto target) { return decltype(target)::kForm; });
 }
 
+template <class Target>
+ZF_HD bool is_target(uint32_t code) {
+  return with_target(code, [](auto target) { return std::is_same_v<decltype(target), Target>; });
+}
+
+// As with_target(), for a code of Form::relabelled.
+template <class Use>
+ZF_HD auto with_relabelling_target(uint32_t code, const Use& use) {
+  return is_target<Survival>(code) ? use(Survival{}) : use(Causal{});
+}
+
 ZF_HD bool holds_shares(uint32_t code) {
   return with_target(code, [](auto target) { return std::is_same_v<typename decltype(target)::Leaves, ShareLeaves>; });
 }
@@ -60,6 +82,9 @@ ZF_HD auto with_leaves(uint32_t code, const Use& use) {
 inline bool is_possible(uint32_t code, uint32_t outputs) {
   if (code >= kTargets || outputs == 0) return false;
   const Form form = form_of(code);
+  if (form == Form::relabelled) {
+    return with_relabelling_target(code, [=](auto target) { return target.has_outputs(outputs); });
+  }
   return outputs <= (form == Form::label ? kMaxClasses : form == Form::values ? kMaxValues : 1);
 }
 
@@ -71,6 +96,14 @@ ZF_HD uint32_t vote_width(uint32_t code, uint32_t outputs) {
 template <class AnyTree, class Add>
 ZF_HD bool cast_votes(const AnyTree& tree, uint32_t leaf, const Shape& shape, const Add& add) {
   return with_leaves(shape.target, [&](auto leaves) { return leaves.cast_votes(tree, leaf, shape, add); });
+}
+
+// The target's loss(), or NaN if it has none.
+template <class Target, class Predicted>
+ZF_HD double row_loss(const Response& response, size_t row, const Predicted& predicted, int exponent) {
+  double loss = kMissing;
+  if constexpr (Target::kForm != Form::relabelled) loss = Target::loss(response, row, predicted, exponent);
+  return loss;
 }
 
 // A row's number in a channel, if the target has the form kForm, and otherwise 0.

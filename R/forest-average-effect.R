@@ -1,0 +1,121 @@
+#' The average effect of a treatment
+#'
+#' Averages the effect over the training rows of a causal forest, or over groups of them.
+#'
+#' The mean of the forest's own effects would inherit their bias. So each row's out-of-bag effect is corrected by its
+#' residual, weighted by the inverse of its propensity. The result is doubly robust: it is right if either the
+#' propensities or the outcomes are modelled well. [forest_algorithm] has the formulas. The fit's `weights` and
+#' `clusters` apply, and the interval is from Student's t.
+#'
+#' Choose groups beforehand, and by what was known before the treatment.
+#'
+#' @param fit A forest from [gpu_causal_forest()].
+#' @param target Whom to average over: `"all"` rows, the `"treated"` ones, or the `"overlap"`. The last weights each row
+#'   by how uncertain its treatment was, and so is stable where propensities are near 0 or 1.
+#' @param by A predictor's name, quoted or bare, or a vector with a value for each row of the training data. Missing
+#'   values are a group too.
+#' @param x A result of `average_effect()`.
+#' @param ... Graphical parameters.
+#' @return A data frame with the `estimate`, its standard error `se`, and the `lower` and `upper` ends of a 95%
+#'   interval. With `by` it has a row for each group, whose value comes first. A group that lacks an arm has `NA`.
+#' @examples
+#' fit <- gpu_causal_forest(len ~ dose, ToothGrowth, supp, propensity = 0.5, seed = 1)
+#' average_effect(fit)
+#' plot(average_effect(fit, by = dose))
+#' @export
+average_effect <- function(fit, target = c("all", "treated", "overlap"), by = NULL) {
+  fit <- read_forest(fit)
+  require_feature(fit$target, "effects", "average_effect()")
+  target <- check_choice(target, c("all", "treated", "overlap"))
+  if (target == "treated" && is.null(fit$target$arms)) abort_input("`target = \"treated\"` needs a binary treatment.")
+  group <- if (!missing(by)) read_effect_groups(fit, environment())
+  if (target != "overlap") warn_of_poor_overlap(fit, c(target == "all", TRUE))
+  weights <- unit_weights(fit$weights, length(fit$y))
+  scores <- effect_scores(fit, target, weights)
+  counted <- which(weights > 0)
+  values <- if (!is.null(group)) sort(unique(group[[1L]][counted]), na.last = TRUE, method = "radix")
+  parts <- if (is.null(group)) list(counted) else split(counted, match(group[[1L]][counted], values))
+  found <- data.table::rbindlist(lapply(parts, function(rows) {
+    has_both_arms <- any(fit$study$treatment[rows] != fit$study$treatment[[rows[[1L]]]])
+    ratio_estimate(scores$above[rows], scores$below[rows] * has_both_arms, weights[rows], fit$clusters[rows])
+  }))
+  reach <- stats::qt(0.975, found$freedom) * found$se
+  columns <- list(estimate = found$estimate, se = found$se, lower = found$estimate - reach, upper = found$estimate + reach)
+  if (!is.null(group)) columns <- c(stats::setNames(list(values), names(group)), columns)
+  structure(list2DF(columns), class = c("average_effect", "data.frame"), response = own(fit$response))
+}
+
+# A list of one named vector, with a value for each training row, or NULL.
+read_effect_groups <- function(fit, frame) {
+  given <- row_argument(frame, "by", decode_table(fit$training, fit$schema, NULL))
+  if (is.null(given$values)) {
+    return(NULL)
+  }
+  values <- response_column(given$values)
+  if (column_kind(values) == "" || !is.null(dim(values)) || !length(values) %in% c(count_sources(fit), length(fit$y))) {
+    wanted <- paste("a predictor's name, or", count_of(count_sources(fit), "value"), "(one for each row)")
+    abort_argument("by", wanted, given$values)
+  }
+  name <- setdiff(given$column, c("estimate", "se", "lower", "upper"))
+  stats::setNames(list(if (length(values) > length(fit$y)) values[-fit$omitted] else values), c(name, "group")[[1L]])
+}
+
+# The out-of-bag effects. Their mean stands in for any that is missing, which the correction by residuals allows.
+known_effects <- function(fit) {
+  effects <- decode_predictions(fit$target, out_of_bag(fit))
+  replace(effects, is.na(effects), if (all(is.na(effects))) 0 else mean(effects, na.rm = TRUE))
+}
+
+# An average effect is the weighted sum of the scores `above` over that of those `below`.
+effect_scores <- function(fit, target, weights) {
+  study <- centred(fit)
+  if (target == "overlap") {
+    return(list(above = study$w * study$y, below = study$w^2))
+  }
+  effects <- known_effects(fit)
+  residuals <- study$y - effects * study$w
+  ones <- rep(1, length(effects))
+  if (is.null(fit$target$arms)) {
+    variance <- pmax(fit$study$variance, mean_by(study$w^2, weights) / 50, .Machine$double.xmin)
+    return(list(above = effects + study$w / variance * residuals, below = ones))
+  }
+  treated <- fit$study$treatment
+  chance <- fit$study$propensity
+  if (fit$target$estimated) {
+    # A forest can estimate a chance as 0 or 1, which has no inverse.
+    share <- mean_by(treated, weights)
+    chance <- pmin(pmax(chance, share / 50), 1 - (1 - share) / 50)
+  }
+  corrections <- (treated - chance) / (1 - chance) * residuals
+  if (target == "all") {
+    list(above = effects + corrections / chance, below = ones)
+  } else {
+    list(above = treated * effects + corrections, below = treated)
+  }
+}
+
+# The ratio of two weighted sums, with a standard error that takes only the clusters to be independent.
+ratio_estimate <- function(above, below, weights, clusters) {
+  total <- sum(weights * below)
+  estimate <- if (total > 0) sum(weights * above) / total else NA_real_
+  errors <- (weights * (above - estimate * below) / total)[weights > 0]
+  if (!is.null(clusters)) errors <- c(rowsum(errors, clusters[weights > 0], reorder = FALSE))
+  freedom <- if (length(errors) > 1L) length(errors) - 1 else NA_real_
+  list(estimate = estimate, se = sqrt(sum(errors^2) * length(errors) / freedom), freedom = freedom)
+}
+
+#' @rdname average_effect
+#' @export
+plot.average_effect <- function(x, ...) {
+  require_plottable(x, 4L)
+  labels <- if (names(x)[[1L]] == "estimate") rep("All", nrow(x)) else paste(x[[1L]])
+  label <- paste(c("Average effect", attr(x, "response")), collapse = " on ")
+  old <- open_dot_chart(labels, finite_range(c(0, x$estimate, x$lower, x$upper)), label, list(...))
+  on.exit(graphics::par(old))
+  at <- rev(seq_len(nrow(x)))
+  graphics::abline(v = 0, col = "grey50")
+  graphics::segments(x$lower, at, x$upper, at, lwd = 2, col = group_colours[1L])
+  graphics::points(x$estimate, at, pch = 16L, col = group_colours[1L])
+  add_caption("Lines: 95% intervals")
+  invisible(x)
+}

@@ -1,0 +1,197 @@
+# Right-censored times. `y` is a bare matrix of the time and the cause, which is 0 for a censored time. It keeps:
+#   causes  their names, or NULL if the status was no factor
+#   times   the default times of curves, over which risks are averaged
+
+max_causes <- 8L
+
+count_causes <- function(target) max(length(target$causes), 1L)
+
+target_traits.survival_target <- function(target) {
+  count <- count_causes(target)
+  list(
+    code = 3L, outputs = count, storage = "double", columns = 2L, criteria = "logrank", node_size = 30L,
+    mtry_divisor = 3, features = c("draws", "scores"), tree_bytes = 24 * count,
+    losses = c(c_index = 0L, integrated_brier = 1L), holds = "survival times",
+    title = if (count == 1L) "survival" else "%s competing risks", error = "1 - C", class = "gpu_survival_forest",
+    predicts = "risk"
+  )
+}
+
+is_sound_target.survival_target <- function(target) {
+  all(
+    is.null(target$classes), is.null(target$causes) || is.character(target$causes), length(target$causes) <= max_causes,
+    is.double(target$times) && length(target$times) > 0L && isFALSE(is.unsorted(target$times)), !anyNA(target$times)
+  )
+}
+
+accepts_response.survival_target <- function(target, y) inherits(y, c("Surv", "Surv2"))
+
+read_response.survival_target <- function(target, y, label) {
+  require_right_censored(y, label)
+  causes <- own(attr(y, "states"))
+  if (length(causes) > max_causes) {
+    abort_input(
+      "`", label, "` has ", length(causes), " causes, and a forest can have ", max_causes, ". Join the rarer ones."
+    )
+  }
+  cells <- unclass(y)
+  time <- finite_numbers(cells[, 1L], label) + 0
+  negative <- which(time < 0)
+  if (length(negative) > 0L) {
+    abort_input("`", label, "` has the negative time ", describe_value(time[[negative[[1L]]]]), " in row ",
+      negative[[1L]], "."
+    )
+  }
+  y <- cbind(without_near_ties(time), as.double(cells[, 2L]), deparse.level = 0L)
+  list(y = y, target = new_target("survival", causes = causes))
+}
+
+require_right_censored <- function(y, label) {
+  type <- if (inherits(y, "Surv2")) "counting" else attr(y, "type")
+  if (!isTRUE(type %in% c("right", "mright"))) {
+    found <- switch(toString(type),
+      counting = , mcounting = "start-stop data", left = "left-censored", "interval-censored"
+    )
+    abort_input(
+      "`", label, "` is ", found, ". A forest takes only right-censored times, one for each row, as from ",
+      "`Surv(time, status)`."
+    )
+  }
+}
+
+# A time that was computed, as from two ages, may differ from its equal by rounding. The survival package joins those
+# too. Each becomes the lowest of its run.
+without_near_ties <- function(time) {
+  sorted <- order(time, na.last = NA)
+  ascending <- time[sorted]
+  starts <- c(TRUE, diff(ascending) > 1e-10 * ascending[-1L])[seq_along(sorted)]
+  replace(time, sorted, ascending[starts][cumsum(starts)])
+}
+
+# Surv() reads a status by the values that it finds, so a few new rows could be read otherwise than the training rows.
+freeze_status <- function(call, scope) {
+  matched <- match.call(survival::Surv, call)
+  given <- intersect(c("time2", "event"), names(matched))
+  if (length(given) != 1L || !(is.null(matched$type) || identical(matched$type, "right"))) {
+    return(call)
+  }
+  term <- matched[[given]]
+  status <- value_in(term, scope)
+  codes <- if (is.numeric(status)) sort(unique(as.vector(unclass(status))))
+  if (is.factor(status)) {
+    text <- call("as.character", term)
+    matched[[given]] <- call("factor", text, call("union", levels(status), text))
+  } else if (2 %in% codes && all(codes %in% 1:2)) {
+    matched[[given]] <- call("==", term, 2)
+  } else if (!all(codes %in% 0:1)) {
+    label <- term_label(term)
+    abort_input(
+      "The status `", label, "` has the values ", toString(utils::head(codes, 5L)), ", but must be 0 and 1, or 1 and ",
+      "2. Name the event, as in `", label, " == ", max(codes), "`, or for competing risks use `factor(", label, ")`."
+    )
+  } else {
+    return(call)
+  }
+  matched
+}
+
+conform_response.survival_target <- function(target, y, rows, fit) {
+  require_same_target(y, rows, fit)
+  found <- read_response(target, y, fit$response)
+  causes <- found$target$causes
+  if (is.null(causes) != is.null(target$causes)) {
+    abort_input(
+      "The status in `", fit$response, "` must ", if (is.null(target$causes)) "not ", "be a factor, as in training."
+    )
+  }
+  if (!is.null(causes)) {
+    codes <- match_text(causes, target$causes)
+    unknown <- causes[intersect(which(is.na(codes)), found$y[, 2L])]
+    if (length(unknown) > 0L) abort_input("`", fit$response, "` has the unknown cause ", quote_names(unknown), ".")
+    found$y[, 2L] <- c(0, codes)[found$y[, 2L] + 1L]
+  }
+  list(y = found$y, target = target)
+}
+
+learn_target.survival_target <- function(target, fit) {
+  drawn <- drawable_responses(fit)
+  events <- drawn[drawn[, 2L] > 0, 1L]
+  if (length(events) == 0L) {
+    abort_input("`", fit$response, "` has no events: every time is censored, so there is nothing to learn.")
+  }
+  times <- unique(events)
+  target$times <- if (length(times) <= 100L) {
+    sort(times)
+  } else {
+    unique(stats::quantile(events, 1:100 / 100, names = FALSE, type = 1L))
+  }
+  target
+}
+
+# The columns are those of Survival::Input in the library.
+encode_response.survival_target <- function(target, y, weights, fit) {
+  weights <- unit_weights(weights, nrow(y))
+  table <- life_table(y, weights)
+  later <- 1 - findInterval(table$time, target$times, left.open = TRUE) / length(target$times)
+  hazard <- cumsum(share_of(table$events, table$at_risk))
+  events <- vapply(seq_len(count_causes(target)), function(cause) sum(weights[y[, 2L] == cause]), 0)
+  list(
+    y = cbind(y, later[table$line], hazard[table$line]), scales = share_of(events, sum(events)),
+    order = table$order - 1L
+  )
+}
+
+# For each distinct `time`, the weight that is `at_risk`, has `events` or is `censored`. Each row has its `line`.
+life_table <- function(y, weights) {
+  order <- order(y[, 1L])
+  time <- y[order, 1L]
+  starts <- c(TRUE, time[-1L] != time[-length(time)])
+  # Sums run from the last time back, so that the few rows left late in a study are not lost in rounding.
+  from_each_time <- function(weights) rev(cumsum(rev(weights[order])))[starts]
+  at_each_time <- function(weights) -diff(c(from_each_time(weights), 0))
+  list(
+    time = time[starts], at_risk = from_each_time(weights), events = at_each_time(weights * (y[, 2L] > 0)),
+    censored = at_each_time(weights * (y[, 2L] == 0)), line = replace(order, order, cumsum(starts)), order = order
+  )
+}
+
+share_of <- function(part, whole) pmin(part / pmax(whole, .Machine$double.xmin), 1)
+
+# Risks: a vector, or a matrix with a column for each of several causes.
+decode_predictions.survival_target <- function(target, values, type = "response") {
+  count <- count_causes(target)
+  if (count == 1L) values else matrix(values, ncol = count, dimnames = list(NULL, own(target$causes)))
+}
+
+decode_nodes.survival_target <- function(target, values, triples) {
+  decode_predictions(target, if (count_causes(target) == 1L) values else node_values(target, values, triples))
+}
+
+decode_dependence.survival_target <- function(target, means) {
+  if (count_causes(target) == 1L) NextMethod() else dependence_by_response(paste("risk of", target$causes), means)
+}
+
+describe_outputs.survival_target <- function(target) {
+  replace(NextMethod(), "names", list(if (count_causes(target) > 1L) target$causes))
+}
+
+describe_errors.survival_target <- function(target, rows, detailed) {
+  list(events = stats::setNames(tabulate(rows$observed[, 2L], count_causes(target)), own(target$causes)))
+}
+
+print_errors.survival_target <- function(target, found) {
+  causes <- shorten(printable(target$causes), 24L)
+  cat("Events: ", toString(trimws(paste(format_count(found$events), causes))), "\n", sep = "")
+  cat(
+    "Out-of-bag C", if (length(causes) > 1L) c(" for ", causes[[1L]]), ": ", sprintf("%.3f", 1 - found$oob_error),
+    " (guessing: 0.5)\n",
+    sep = ""
+  )
+  if (!is.null(found$integrated_brier)) {
+    cat(
+      "Out-of-bag integrated Brier score: ", format_length(found$integrated_brier), " (one curve for all: ",
+      format_length(found$baseline), ")\n",
+      sep = ""
+    )
+  }
+}
