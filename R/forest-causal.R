@@ -108,7 +108,7 @@ with_centring <- function(fit, trees, settings) {
 expected_values <- function(fit, values, trees, seed, settings) {
   fit[c("target", "y")] <- list(new_target("mean"), values)
   fit$options <- forest_options(columns = length(fit$schema$names), target = fit$target, list(
-    min_leaf_size = 1, max_depth = Inf, max_leaves = Inf, replace = TRUE, balance = FALSE, seed = seed
+    min_leaf_size = 5, max_depth = Inf, max_leaves = Inf, replace = TRUE, balance = FALSE, seed = seed
   ))
   grown <- grow_best_size(fit$table, native_response(fit), fit$options, trees, settings)
   predicted <- out_of_bag(with_trees(fit, grown, trees), settings = settings, oob = grown)

@@ -71,9 +71,7 @@ draw_donors <- function(weights, seed) {
   })
 }
 
-table_columns <- function(table) {
-  lapply(table$index, function(j) if (is.matrix(table$cells)) table$cells[, j] else table$cells[[j]])
-}
+table_columns <- function(table) lapply(seq_along(table$index), table_column, table = table)
 
 with_columns <- function(table, columns) {
   list(cells = columns, index = seq_along(columns), levels = table$levels, rows = table$rows, handle = NULL)

@@ -66,7 +66,7 @@ read_forest <- function(fit, arg = "fit") {
   require_sound(c(target = is_known && is_sound_target(fit$target)), arg)
   require_sound(arg = arg, c(
     class = identical(intersect(class(fit), own_classes), as.character(target_traits(fit$target)$class)),
-    training = !keeps_training(fit$target) || (is_stored_table(fit[["training"]]) && !is.null(fit[["oob"]]))
+    training = !keeps_training(fit$target) || has_sound_predictors(fit)
   ))
   is_list_or_null <- function(name) is.null(fit[[name]]) || is.list(fit[[name]])
   require_sound(arg = arg, c(
@@ -127,7 +127,7 @@ has_sound_training_rows <- function(fit) {
   is.list(fit$oob) && is.integer(fit$omitted) && all(
     "votes" %in% names(fit$oob), length(fit$oob$voters) == rows,
     is_doubles_or_null(fit$oob$curve, fit$trees),
-    if (keeps_training(fit$target)) fit$training$rows == rows else is.null(fit$oob$curve) != is.null(fit$oob$trace),
+    keeps_training(fit$target) || is.null(fit$oob$curve) != is.null(fit$oob$trace),
     typeof(fit$y) == traits$storage, NCOL(fit$y) == traits$columns, is_doubles_or_null(fit$weights, rows),
     is.null(fit$clusters) || (is.integer(fit$clusters) && length(fit$clusters) == rows),
     isTRUE(all(fit$omitted >= 1L & fit$omitted <= count_sources(fit)))
@@ -135,7 +135,15 @@ has_sound_training_rows <- function(fit) {
 }
 
 is_stored_table <- function(table) {
-  is.list(table) && all(c("cells", "index", "levels", "rows", "handle") %in% names(table)) && is_number(table$rows)
+  is.list(table) && all(c("cells", "index", "levels", "rows", "handle") %in% names(table))
+}
+
+has_sound_predictors <- function(fit) {
+  table <- fit[["training"]]
+  is_stored_table(table) && is.list(fit[["oob"]]) && is_number(table$rows) && is.integer(table$index) && all(
+    table$rows == NROW(fit[["y"]]), length(table$index) == length(fit$schema$names),
+    is.list(table$cells) || is.matrix(table$cells), table$index %in% seq_len(count_columns(table$cells))
+  )
 }
 
 has_sound_counts <- function(fit) {

@@ -41,6 +41,19 @@ several <- cbind(signal, 1e6 * tall$a, tall$b + rnorm(5000))
 means <- grow(several[1:600, ], device = "cpu")
 broad <- gpu_forest(t(x[1:500, ]), 1:3, trees = 9, min_node_size = 1, seed = 1, device = "cpu")
 
+# As survival::Surv() makes them, with tied times and one or two causes.
+ends <- function(rows, causes) {
+  status <- floor(3 * tall$a[seq_len(rows)] + tall$b[seq_len(rows)]) %% (causes + 1)
+  structure(cbind(round(abs(signal[seq_len(rows)]), 1), status), type = "right", states = letters[1:causes], class = "Surv")
+}
+grow_causal <- function(rows, ...) {
+  rows <- rep_len(1:5000, rows)
+  fit <- gpu_causal_forest(tall[rows, -2], signal[rows], tall$b[rows], ...,
+    propensity = 0.2 + tall$a[rows] / 2, mean_outcome = 3, trees = 2, min_leaf_size = 1, seed = 1
+  )
+  fit[c("forest", "oob", "importance")]
+}
+
 # Ties are settled by code of their own.
 lattice <- as.matrix(expand.grid(1:8, 1:8, 1:8))
 
@@ -63,6 +76,8 @@ cases <- alist(
   grow(several[1:600, ])$oob, grow(several[1:600, ], weights = heavy[1:600])$forest, grow_top(several),
   grow_top(several, weights = heavy), predict(means, table), predict(means, table, type = "trees"),
   forest_importance(means, "permutation", table), partial_dependence(means, "a", table[1:100, ], points = 3),
+  grow(ends(600, 1), min_node_size = 1)$forest, grow(ends(600, 2), weights = heavy[1:600], max_leaves = 9)$forest,
+  grow_top(ends(5000, 2), weights = heavy), grow_causal(900), grow_causal(9000, max_depth = 2, weights = 1:9000),
   in_pieces(zknn(line, 2)), in_pieces(zfof(line, 1e-4)),
   predict(classes, table, type = "prob"), predict(numbers, table), predict(classes, table, type = "trees"),
   predict(numbers, table[1:40, ], type = "quantile"), predict(quantize_forest(numbers), gpu_data(table)),

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <random>
 
+#include "api/forest_descent.h"
 #include "api/forest_fit.h"
 #include "api/forest_importance.h"
 #include "api/forest_leaves.h"
@@ -14,6 +15,7 @@
 #include "forest/model/draws.h"
 #include "forest/model/members.h"
 #include "forest/model/quantize.h"
+#include "forest/predict/curves.h"
 #include "forest/predict/out_of_bag.h"
 
 namespace zf::forest {
@@ -23,6 +25,7 @@ namespace {
 struct Data {
   std::vector<double> smooth, gappy, values, wide, scales, weights;
   std::vector<int32_t> flag, level, labels, order;
+  std::vector<uint32_t> by_time;
   std::vector<int32_t> levels{0, 0, 0, 40};
   std::vector<Column> columns;
   Response response;
@@ -55,7 +58,29 @@ struct Data {
     for (size_t cell = rows(); cell < count * rows(); ++cell)
       wide.push_back(values[cell % rows()] + smooth[cell / 2 % rows()]);
     scales.assign(count, 3);
-    response = {2, count, {}, wide, scales, weights, 1, rows()};
+    response = {2, count, 0, {}, wide, scales, {}, weights, 1, rows()};
+  }
+
+  // Turns it into tied times, which are censored or have one of so many causes.
+  void censor(uint32_t causes) {
+    wide.assign(Survival::kInputs * rows(), 0.5);
+    for (size_t row = 0; row < rows(); ++row) {
+      wide[row] = std::floor(40 * values[row]);
+      wide[rows() + row] = static_cast<double>(row % (causes + 1));
+      by_time.push_back(row);
+    }
+    std::stable_sort(by_time.begin(), by_time.end(), [&](uint32_t a, uint32_t b) { return wide[a] < wide[b]; });
+    scales.assign(causes, 1.0 / causes);
+    response = {3, causes, Survival::kInputs, {}, wide, scales, by_time, weights, 1, rows()};
+  }
+
+  // Turns it into the outcome of a treatment.
+  void treat() {
+    wide.clear();
+    for (size_t row = 0; row < rows(); ++row) wide.push_back(row % 2 == 0 ? 0.5 : -0.5);
+    for (int input = 1; input <= 2; ++input) wide.insert(wide.end(), values.begin(), values.end());
+    for (double& weight : weights) weight /= 2;
+    response = {4, Causal::kMoments, Causal::kInputs, {}, wide, {}, {}, weights, 1, rows()};
   }
 
   size_t rows() const { return smooth.size(); }
@@ -214,6 +239,34 @@ class Forest : public testing::Test {
     };
   }
 
+  // All that the host adds up from the leaves of a survival or causal forest, out of bag, as bits.
+  std::vector<uint64_t> sum_leaves(const Fit& fit, const Data& data) {
+    const StoredForest stored = fit.open();
+    const Bags bags(data.response, fit.options.sampling);
+    const Descent descent = api::descend(context_, stored, {data.table(), 0}, &bags);
+    const size_t cells = data.rows() * fit.shape.outputs;
+    std::vector<double> found(4 * cells);
+    mean_values(context_, descent, found.data());
+    if (is_target<Causal>(fit.shape.target)) {
+      sum_twin_products(context_, descent, found.data(), &found[cells]);
+    } else {
+      const std::vector<double> times{10, 30};
+      mean_curves(context_, descent, data.response, Curve::incidence, times, &found[cells]);
+      median_times(context_, descent, data.response, &found[3 * cells]);
+    }
+    std::vector<uint64_t> bits(found.size());
+    std::transform(found.begin(), found.end(), bits.begin(), bit_cast<uint64_t, double>);
+    return bits;
+  }
+
+  // `causes` is 0 for a causal forest.
+  Fit grow_relabelled(Data& data, uint32_t causes, int trees) {
+    GrowthOptions options;
+    if (causes == 0) options.sampling = {7, false, 0.5};
+    causes == 0 ? data.treat() : data.censor(causes);
+    return grow(data, Criterion::mse, trees, options);
+  }
+
   void expect_same_on_one_thread(const Data& data, Criterion criterion, const GrowthOptions& options = {}) {
     context_.threads = 3;
     const Fit fit = grow(data, criterion, 4, options);
@@ -279,6 +332,40 @@ TEST_F(Forest, ThreadsAgreeForEachWayToDrawAndTune) {
     for (const auto& use : uses_of_leaves(fit, data)) use();
     expect_same_on_one_thread(data, criterion, options);
     context_.threads = 3;
+  }
+}
+
+TEST_F(Forest, ThreadsAgreeOnSurvivalAndCausalForests) {
+  for (const size_t rows : {2, 300, 9000}) {
+    for (const uint32_t causes : {0, 1, 8}) {
+      SCOPED_TRACE(testing::Message() << rows << " rows, " << causes << " causes");
+      Data data(rows, 0, causes != 1);
+      context_.threads = 3;
+      const Fit fit = grow_relabelled(data, causes, 4);
+      const std::vector<uint64_t> sums = sum_leaves(fit, data);
+      context_.threads = 1;
+      const Fit alone = grow(data, Criterion::mse, 4, fit.options);
+      EXPECT_EQ(fit.bytes, alone.bytes);
+      EXPECT_EQ(fit.votes, alone.votes);
+      EXPECT_EQ(sums, sum_leaves(alone, data));
+    }
+  }
+}
+
+TEST_F(Forest, DamagedCohortsAndMomentsGiveAResultOrAnInputError) {
+  context_.threads = 1;
+  for (const uint32_t causes : {0, 2}) {
+    Data data(30, 0, true);
+    const Fit sound = grow_relabelled(data, causes, 2);
+    size_t refusals = 0;
+    for (size_t byte = 0; byte < sound.bytes.size(); ++byte) {
+      for (const uint8_t value : {0, 3, 255}) {
+        Fit fit = sound;
+        fit.bytes[byte] = value;
+        refusals += is_refused([&] { sum_leaves(fit, data); }) ? 1 : 0;
+      }
+    }
+    EXPECT_GT(refusals, sound.bytes.size() / 8);
   }
 }
 

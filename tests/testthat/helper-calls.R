@@ -9,6 +9,15 @@ every_call <- function() {
   numbers <- messy_forest("amount", table, trees = 2, quantiles = TRUE)
   classes <- messy_forest("kind", table, trees = 2)
   steadier <- messy_forest("amount", table, trees = 5)
+  # As survival::Surv() makes it, which these tests should not need.
+  times <- structure(cbind(time = abs(table$amount), status = table$noise > -1), type = "right", class = "Surv")
+  lasting <- gpu_forest(predictors, times, trees = 3, min_node_size = 10, seed = 1, device = "cpu")
+  study <- function(...) {
+    gpu_causal_forest(predictors[-3], table$amount, table$flag, ...,
+      propensity = 0.3, mean_outcome = 6, trees = 4, min_leaf_size = 1, max_depth = 1, seed = 1
+    )
+  }
+  effects <- study(device = "cpu")
   grow <- function(x, y, ...) gpu_forest(x, y, trees = 2, max_leaves = 3, seed = 1, ...)[c("forest", "oob")]
   list(
     zknn = function(...) zknn(x, 3, ...),
@@ -40,6 +49,10 @@ every_call <- function() {
       fit <- gpu_forest(predictors, cbind(table$amount, table$noise), trees = 2, max_leaves = 3, seed = 1, ...)
       list(fit$forest, fit$oob, predict(fit, table, ...))
     },
+    survival = function(...) grow(predictors[1:2], times, min_node_size = 15, ...),
+    survival_curves = function(...) list(predict(lasting, type = "survival", ...), predict(lasting, table[1:3, ], ...)),
+    causal = function(...) study(...)[c("forest", "oob")],
+    effect_errors = function(...) predict(effects, table[1:3, ], "se", ...),
     add_trees = function(...) add_trees(numbers, 1, table[1:9, ], new_batch = TRUE, ...)[c("forest", "leaf_lists")],
     predict = function(...) predict(classes, table, "prob", ...),
     predict_quantized = function(...) predict(quantize_forest(numbers), table, ...),
@@ -92,6 +105,8 @@ long_calls <- function(scale) {
   rows <- seq_len(300 * scale)
   fit <- gpu_forest(table[rows, ], y[rows], trees = 1000, quantiles = TRUE, seed = 1)
   stumps <- gpu_forest(table[rows, ], y[rows], trees = 20, max_depth = 1, seed = 1)
+  times <- structure(cbind(time = y, status = 1), type = "right", class = "Surv")
+  lasting <- gpu_forest(table[rows, ], structure(unclass(times)[rows, ], type = "right", class = "Surv"), trees = 2000)
   list(
     zknn_scan = function(...) zknn(broad, 15, ...),
     kth_distance = function(...) kth_distance(x, 500, ...),
@@ -103,6 +118,9 @@ long_calls <- function(scale) {
     zmst = function(...) zmst(x, ...),
     zfof = function(...) zfof(many, 1.2 * nrow(many)^(-1 / 8), ...),
     gpu_forest = function(...) gpu_forest(table, y, trees = 1000, mtry = 8, min_node_size = 200, ...),
+    survival = function(...) gpu_forest(table, times, trees = 500, mtry = 8, min_node_size = 200, ...),
+    median_times = function(...) predict(lasting, table, ...),
+    causal = function(...) gpu_causal_forest(table, y, seq_along(y) %% 2, propensity = 0.5, mean_outcome = 4, ...),
     predict_quantiles = function(...) predict(fit, table, "quantile", 1:19 / 20, ...),
     forest_proximity = function(...) forest_proximity(stumps, table, ...),
     held_out_importance = function(...) forest_importance(fit, newdata = x, y = rowSums(x), ...),

@@ -53,16 +53,24 @@ plain_fall <- function(criterion, left, right) {
   if (identical(criterion, "balanced_gini")) fall * evenness else fall
 }
 
-# The falls of the cuts that a node may make in a column. The first column of `sums` is the draws.
-plain_cuts <- function(ranks, sums, rules) {
+# For each cut that a node tries in a column, the sums on its left. NULL if the column has no value there.
+plain_left_sums <- function(ranks, sums) {
   known <- !is.na(ranks)
   if (!any(known)) {
-    return(numeric())
+    return(NULL)
   }
   steps <- ranks[known] - min(ranks[known]) + 1
   if (length(ranks) > 2048 && max(steps) > 256) steps <- (steps * ((2^40 - 1) %/% max(steps))) %/% 2^32
   left <- matrix(apply(rowsum(sums[known, , drop = FALSE], steps), 2, cumsum), ncol = ncol(sums))
-  if (!all(known)) left <- rbind(left, t(t(left) + colSums(sums[!known, , drop = FALSE])))
+  if (all(known)) left else rbind(left, t(t(left) + colSums(sums[!known, , drop = FALSE])))
+}
+
+# The falls of the cuts that a node may make in a column. The first column of `sums` is the draws.
+plain_cuts <- function(ranks, sums, rules) {
+  left <- plain_left_sums(ranks, sums)
+  if (is.null(left)) {
+    return(numeric())
+  }
   right <- t(colSums(sums) - t(left))
   allowed <- pmin(left[, 1], right[, 1]) >= rules$min_leaf_size
   falls <- plain_fall(rules$criterion, left[allowed, -1, drop = FALSE], right[allowed, -1, drop = FALSE])

@@ -133,8 +133,6 @@ test_that("a class keeps its shape", {
   expect_identical(zknn(stats::ts(cbind(1:3, c(1, 9, 2))))$to, zknn(cbind(1:3, c(1, 9, 2)))$to)
   expect_input_error(zknn(Titanic), "must be a numeric vector, matrix")
   expect_input_error(cpu_forest(Titanic, 1:32), "a data frame or a matrix")
-  skip_if_not_installed("survival")
-  expect_input_error(cpu_forest(1:3, survival::Surv(1:3, c(1, 0, 1))), "class Surv")
 })
 
 test_that("each sf point is one row, whatever the dimensions of the others", {

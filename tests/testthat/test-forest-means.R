@@ -258,7 +258,7 @@ test_that("bad responses, and what several responses do not support, get an erro
 
 test_that("survival times are not taken for two responses", {
   skip_if_not_installed("survival")
-  expect_input_error(cpu_forest(survival::Surv(time, status) ~ age, survival::lung), "class Surv")
+  expect_s3_class(cpu_forest(survival::Surv(time, status) ~ age, survival::lung), "gpu_survival_forest")
   expect_input_error(cpu_forest(cbind(survival::Surv(time, status), sex) ~ age, survival::lung), "must hold numbers")
   visits <- survival::lung
   visits$visit <- survival::Surv2(visits$time, visits$status - 1)

@@ -52,6 +52,23 @@ test_that("future's workers grow the forest that one process does", {
   expect_same_forest(small_forest(mpg ~ ., mtcars, across = "future"), small_forest(mpg ~ ., mtcars))
 })
 
+test_that("survival and causal forests are the same on workers and on several devices", {
+  skip_if_not_installed("survival")
+  local_workers(2)
+  cohort <- cohort_table(100)
+  study <- study_table(100)
+  grow <- function(...) {
+    list(survival_forest(cohort, "end", trees = 5, ...), causal_forest(study, trees = 6, min_leaf_size = 2, ...))
+  }
+  expected <- grow()
+  Map(expect_same_forest, grow(across = "future"), expected)
+  if (gpu_row$usable) Map(expect_same_forest, grow(device = c("gpu", "cpu"), gpu_trees = 3), expected)
+  chosen <- function(...) {
+    list(causal_forest(study, mean_outcome = NULL, ...)$study, survival_forest(cohort, min_node_size = "auto", ...)$tuning)
+  }
+  expect_identical(chosen(across = "future"), chosen())
+})
+
 test_that("a worker that dies while it grows trees gives an error, not a smaller forest", {
   skip_if_not_installed("future")
   cluster <- parallel::makeCluster(2)

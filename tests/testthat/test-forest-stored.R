@@ -54,6 +54,23 @@ test_on_devices("a saved forest of several responses gives what it gave then", {
   expect_identical(predict(saved$fit, messy_table(60)), saved$predictions)
 })
 
+# Fits to cohort_table(60) and study_table(60), with these views of them when they were saved.
+stored_studies <- function() readRDS(test_path("fixtures", "forest-format-3-studies.rds"))
+
+study_views <- function(fits) {
+  cohort <- cohort_table(60)[1:5, ]
+  list(
+    predict(fits$survival, cohort, "survival", 1:2), fitted(fits$survival), predict(fits$causes, type = "incidence"),
+    predict(fits$causal, study_table(5)), predict(fits$causal, type = "se"), average_effect(fits$causal)
+  )
+}
+
+test_on_devices("saved survival and causal forests give what they gave then", {
+  saved <- stored_studies()
+  expect_equal(study_views(saved$fits), saved$views, tolerance = 1e-12)
+  expect_identical(study_views(through_rds(saved$fits)), study_views(saved$fits))
+})
+
 test_on_devices("saved SHAP values show as they did, and are those of their forest", {
   withr::local_pdf(NULL)
   saved <- readRDS(test_path("fixtures", "forest-shap-format-1.rds"))
@@ -120,6 +137,10 @@ expect_no_other_failure <- function(fit, table) {
     forest_shap(fit, table[1:2, ], TRUE, table), forest_importance(fit, "shap", table),
     if (requireNamespace("Matrix", quietly = TRUE)) forest_weights(fit, data = table)
   )
+  if (inherits(fit, "gpu_survival_forest")) {
+    uses <- c(uses, alist(predict(fit, table, "incidence"), forest_score(fit, metric = "integrated_brier")))
+  }
+  if (inherits(fit, "gpu_causal_forest")) uses <- c(uses, alist(predict(fit, type = "se"), average_effect(fit, by = "x1")))
   failures <- lapply(uses, function(use) {
     tryCatch(
       {
@@ -131,6 +152,19 @@ expect_no_other_failure <- function(fit, table) {
     )
   })
   expect_null(unlist(failures))
+}
+
+expect_parts_are_checked <- function(fit, table) {
+  lists <- c("target", "schema", "options", "oob", "leaf_lists", "design", "uncounted", "training", "study")
+  nested <- lapply(lists, function(name) lapply(names(fit[[name]]), function(part) c(name, part)))
+  for (part in c(as.list(setdiff(names(fit), "call")), unlist(nested, recursive = FALSE))) {
+    original <- fit[[part]]
+    for (value in list(NULL, "text", if (is.vector(original)) original[-1])) {
+      bad <- fit
+      bad[[part]] <- value
+      expect_no_other_failure(bad, table)
+    }
+  }
 }
 
 # Tiny calls are slow on a GPU that other test files are using too.
@@ -157,6 +191,22 @@ test_on_devices("random damage to the trees and lists never crashes or hangs", {
   }
 })
 
+test_that("nor does it to those of survival and causal forests", {
+  skip_if_not_installed("survival")
+  withr::local_pdf(NULL)
+  withr::local_options(zforest.device = "cpu")
+  fits <- stored_studies()$fits
+  table <- cbind(cohort_table(60), study_table(60))
+  withr::local_seed(1)
+  for (round in seq_len(fuzz_rounds("gpu"))) {
+    fit <- fits[[round %% 3 + 1]]
+    at <- sample(length(fit$forest), 4)
+    fit$forest[at] <- as.raw(sample(c(0, 1, 127, 128, 255), 4, TRUE))
+    expect_no_other_failure(fit, table)
+  }
+  for (fit in fits[c("causes", "causal")]) expect_parts_are_checked(fit, table)
+})
+
 test_that("a part of the wrong type or length never crashes", {
   withr::local_pdf(NULL)
   saved <- stored_objects()
@@ -165,16 +215,6 @@ test_that("a part of the wrong type or length never crashes", {
     "kind", saved$table, trees = 4, counts = rep(0:2, 20), clusters = rep(1:30, 2), min_node_size = "auto"
   )
   for (fit in c(saved[c("numbers", "classes")], old["classes"], stored_means()["fit"], list(repeated))) {
-    nested <- lapply(c("target", "schema", "options", "oob", "leaf_lists", "design", "uncounted"), function(name) {
-      lapply(names(fit[[name]]), function(part) c(name, part))
-    })
-    for (part in c(as.list(setdiff(names(fit), "call")), unlist(nested, recursive = FALSE))) {
-      original <- fit[[part]]
-      for (value in list(NULL, "text", if (is.vector(original)) original[-1])) {
-        bad <- fit
-        bad[[part]] <- value
-        expect_no_other_failure(bad, saved$table)
-      }
-    }
+    expect_parts_are_checked(fit, saved$table)
   }
 })

@@ -25,7 +25,7 @@ struct BlockCrew {
   }
 
   __device__ __forceinline__ static float highest(float own) {
-    return over_block(own, forest::kNoScore, [](float part) { return warp_max(part); });
+    return over_block(own, float{forest::kNoScore}, [](float part) { return warp_max(part); });
   }
 
   // The block takes one entry a thread at a time. Running sums never fall, so -1 can stand for "no run starts here".

@@ -1,6 +1,6 @@
 // Right-censored times, with one or several causes. See target.h for the members, and labels.h for relabel().
 //
-// A cut is scored by the log-rank test with a Poisson variance (Sverdrup, Yang and LeBlanc 2025, arXiv 2510.03665). For
+// A cut is scored by the log-rank test with a Poisson variance (Sverdrup and others, arXiv 2510.03665). For
 // each cause, a row's mass is the events that it is expected to have, which is the node's Nelson-Aalen hazard at its
 // own time, and its value the events that it had. A node's entries stay in order of time, so that takes no sorting.
 //
