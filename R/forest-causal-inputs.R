@@ -14,6 +14,7 @@ read_study <- function(inputs, frame, na) {
   reserved <- unlist(c(column, lapply(given[-1L], `[[`, "column")), use.names = FALSE)
   found <- read_inputs(inputs, frame, c("weights", "clusters"), reserved)
   require_treatment_apart(found$design, column)
+  if (!is.null(found$given$counts)) abort_input("A causal forest takes no frequency weights. Repeat the rows instead.")
 
   outcome <- read_binary(found$y, found$label)
   found$y <- outcome$values
@@ -37,7 +38,12 @@ column_holding <- function(data, values) {
     return(NULL)
   }
   if (inherits(data, "gpu_data")) data <- given_predictors(data)
-  holds <- function(j) isTRUE(gives_values(if (is.data.frame(data)) .subset2(data, j) else data[, j], values))
+  agrees <- function(j, rows) {
+    column <- if (is.data.frame(data)) take_rows(.subset2(data, j), rows) else data[rows, j]
+    isTRUE(gives_values(column, take_rows(values, rows)))
+  }
+  # A few rows rule out most columns.
+  holds <- function(j) agrees(j, spread_rows(nrow(data), 32L)) && agrees(j, seq_len(nrow(data)))
   found <- Position(holds, seq_len(ncol(data)))
   if (!is.na(found) && is.null(colnames(data))) {
     abort_input("Column ", found, " of `x` is the treatment, which must not be among the predictors.")

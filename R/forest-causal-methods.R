@@ -8,7 +8,7 @@
 #' too large, because chance in the trees cannot be told from chance in the data.
 #'
 #' The test regresses the centred outcome on the centred treatment, alone and times the out-of-bag effect's distance
-#' from its mean (Chernozhukov and others 2018). The second coefficient is near 1 if the forest's differences are real
+#' from its mean (Chernozhukov and others 2017). The second coefficient is near 1 if the forest's differences are real
 #' and of the right size, and the p-value is that of its being above 0. A large p-value does not show that all effects
 #' are equal.
 #'
@@ -20,8 +20,8 @@
 #' @return `predict()` gives a number for each row, which is `NA` if the row's leaves hold only one arm, or if it is in
 #'   every tree's sample. `summary()` gives a list, whose `average` is from [average_effect()], and whose
 #'   `heterogeneity` has the test's `estimate`, `se` and `p_value`.
-#' @references Chernozhukov, V., Demirer, M., Duflo, E. and Fernandez-Val, I. (2018). Generic machine learning inference
-#'   on heterogeneous treatment effects in randomized experiments. NBER Working Paper 24678.
+#' @references Chernozhukov, V., Demirer, M., Duflo, E. and Fernandez-Val, I. (2017). Generic machine learning inference
+#'   on heterogeneous treatment effects in randomized experiments. arXiv 1712.04802.
 #' @examples
 #' fit <- gpu_causal_forest(len ~ dose, ToothGrowth, supp, propensity = 0.5, min_leaf_size = 2, seed = 1)
 #' doses <- data.frame(dose = c(0.5, 1, 2))
@@ -73,10 +73,12 @@ describe_study <- function(fit) {
 print_study <- function(found) {
   target <- found$target
   shown <- function(text) shorten(printable(text), 24L)
+  outcome <- shown(found$response)
+  if (!is.null(target$outcomes)) outcome <- c("P(", outcome, " = ", shown(target$outcomes[[2L]]), ")")
   cat(
     "Causal forest: the effect of ", shown(target$treatment), " (",
     if (is.null(target$arms)) "one more unit" else paste(shown(rev(target$arms)), collapse = " against "), ") on ",
-    if (!is.null(target$outcomes)) c("the chance of ", shown(target$outcomes[[2L]]), " in "), shown(found$response), "\n",
+    outcome, "\n",
     extent_lines(found), "  mtry ", found$options$mtry, ", min_leaf_size ", found$options$min_leaf_size, ", ",
     if (target$estimated) "estimated" else "known", " propensity\n",
     "Average effect: ", format_length(found$average$estimate), " (95% interval: ", format_length(found$average$lower),

@@ -40,8 +40,7 @@
 #' @inheritParams gpu_forest
 #' @return A list of the classes `gpu_causal_forest` and `gpu_forest`. Besides the public parts of any forest, it has
 #'   `study`, a list with the `treatment`, `propensity` and `mean_outcome` of each row that was not omitted.
-#' @references Athey, S., Tibshirani, J. and Wager, S. (2019). Generalized random forests. *Annals of Statistics* 47,
-#'   1148-1178.
+#' @references Athey, S., Tibshirani, J. and Wager, S. (2019). Generalized random forests. *Annals of Statistics* 47(2).
 #' @seealso [predict.gpu_causal_forest()], `vignette("causal", "zforest")`
 #' @examples
 #' set.seed(1)
@@ -65,17 +64,18 @@ gpu_causal_forest <- function(formula, data, treatment, ..., trees = 2000, x, y,
   if (missing(treatment)) abort_input("`treatment` must name the column that holds the treatment.")
   frame <- environment()
   fit <- as_one_warning(read_study(stats::setNames(inputs, roles), frame, na))
-  columns <- length(fit$schema$names)
-  fit$options <- forest_options(columns = columns, target = fit$target, list(
-    mtry = mtry %||% min(ceiling(sqrt(columns)) + 20, columns), min_leaf_size = min_leaf_size, max_depth = max_depth,
-    max_leaves = Inf, replace = FALSE, sample_fraction = 0.5, balance = FALSE, seed = seed
+  fit$options <- forest_options(fit = fit, list(
+    mtry = mtry, min_leaf_size = min_leaf_size, max_depth = max_depth, max_leaves = Inf, replace = FALSE,
+    sample_fraction = 0.5, balance = FALSE, seed = seed
   ))
   fit$call <- stored_call(match.call(), stats::setNames(roles, names(inputs)), quote(zforest::gpu_causal_forest))
   # With a handle, a device encodes the table once for all the forests.
   fit$table$handle <- fit$table$handle %||% new_handle()
   fit$study <- with_centring(fit, trees, settings)
-  warn_of_poor_overlap(fit)
-  fit$target <- learn_target(fit$target, fit)
+  fit$target <- as_one_warning({
+    warn_of_poor_overlap(fit)
+    learn_target(fit$target, fit)
+  })
   grow_forest(fit, trees, FALSE, FALSE, settings)
 }
 
@@ -107,7 +107,7 @@ with_centring <- function(fit, trees, settings) {
 # The out-of-bag predictions of a regression forest on the fit's rows, with the node size that predicts best.
 expected_values <- function(fit, values, trees, seed, settings) {
   fit[c("target", "y")] <- list(new_target("mean"), values)
-  fit$options <- forest_options(columns = length(fit$schema$names), target = fit$target, list(
+  fit$options <- forest_options(fit = fit, list(
     min_leaf_size = 5, max_depth = Inf, max_leaves = Inf, replace = TRUE, balance = FALSE, seed = seed
   ))
   grown <- grow_best_size(fit$table, native_response(fit), fit$options, trees, settings)

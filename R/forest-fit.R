@@ -1,10 +1,11 @@
 #' Random forests
 #'
-#' Grows a classification or regression forest to full depth, on the GPU or the CPU, with the same result on either.
+#' Grows a classification, regression or survival forest, on the GPU or the CPU, with the same result on either.
 #' Call it as `gpu_forest(formula, data, ...)` or `gpu_forest(x, y, ...)`.
 #'
 #' @section Data:
 #' A factor, character or logical response classifies, and a numeric one regresses. Text sorts into levels in C order.
+#' `Surv(time, status)` gives one of the [survival_forests]. For the effect of a treatment, use [gpu_causal_forest()].
 #' A numeric response may have any scale down to a range of 1e-275. A smaller scale is an error.
 #'
 #' Predictors may be numeric, logical, factors with any number of levels, text, dates, times or integer64 (exact up to
@@ -93,8 +94,9 @@
 #' @param formula,data A formula, and the data frame or [gpu_data()] that holds its variables.
 #' @param trees The number of trees.
 #' @param mtry How many columns compete for each split. Only columns that vary in the node count. The default is
-#'   `floor(sqrt(p))`, and for regression the larger of that and `floor(p / 3)`.
+#'   `floor(sqrt(p))`, and for regression the larger of that and `floor(p / 3)`. For survival the root is rounded up.
 #' @param min_node_size A node with no more draws than this stays a leaf. The default is 1, or 5 for regression.
+#'   For survival it is the square root of the rows, held between 30 and 100.
 #'   `"auto"` chooses it out of bag, and does not go with `max_leaves`.
 #' @param min_leaf_size The fewest draws in a leaf.
 #' @param max_depth The most splits between the root and a leaf.
@@ -108,7 +110,7 @@
 #' @param class_weights Weights named by class, which multiply `weights`; 1 for a class not named.
 #' @param balance Whether a tree draws equally from each class: `sample_fraction` times the rarest class's rows.
 #' @param criterion `"gini"` (the default), `"entropy"` or `"balanced_gini"` for classes; `"mse"` (the default) or
-#'   `"poisson"` for numbers. [forest_algorithm] defines them.
+#'   `"poisson"` for numbers; `"logrank"` for survival. [forest_algorithm] defines them.
 #'   Or a function `f` of one class's share, for the impurity `sum(f(shares))`. It should be concave, and is
 #'   interpolated between 4,097 shares.
 #' @param quantiles Whether to keep what `predict(type = "quantile")` needs: four bytes for each row in each tree.
@@ -161,7 +163,7 @@ gpu_forest <- function(x, y, ..., formula, data, trees = 500, mtry = NULL, min_n
     max_leaves = max_leaves, replace = replace, sample_fraction = sample_fraction, class_weights = class_weights,
     balance = balance, criterion = criterion, seed = seed
   )
-  fit$options <- forest_options(shaping, length(fit$schema$names), fit$target)
+  fit$options <- forest_options(shaping, fit)
   fit$target <- learn_target(fit$target, fit)
   fit$call <- stored_call(match.call(), stats::setNames(roles, names(inputs)))
   grow_forest(fit, trees, quantiles, identical(min_node_size, "auto"), settings)

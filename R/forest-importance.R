@@ -12,6 +12,8 @@
 #' * With `loss` or `newdata`, it is the *forest's*, out of bag or on the new rows. A table of up to 10,000 rows is
 #'   shuffled several times, at most 20.
 #'
+#' Survival and causal forests have only the second form, with one shuffle and 20 folds, and need no `data`.
+#'
 #' Rows count as in [forest_score()]. With unequal weights or with clusters, a row does not swap its values but borrows
 #' them from any row, picked by weight.
 #'
@@ -31,7 +33,8 @@
 #'   `"shap"`, that data if the fit has weights, counts or clusters, and otherwise any rows.
 #' @param y The response after a fit without a formula. That of `data` is only checked, since the fit remembers it.
 #' @param loss For classes, `"brier"`, `"log_loss"` or `"error"`, the misclassified share. For numbers, `"mse"`. With
-#'   `newdata` the default is the last of these.
+#'   `newdata` the default is the last of these. For survival, `"c_index"` (the default) for the fall in C, or
+#'   `"integrated_brier"`.
 #' @param groups A named list, each element the names of some predictors. The result then has a row for each group.
 #'   Impurity importance adds up its predictors'.
 #' @param se Whether to add standard errors.

@@ -10,7 +10,11 @@ default_mtry <- function(columns, target) {
   as.integer(max(floor(sqrt(columns)), columns %/% target_traits(target)$mtry_divisor))
 }
 
-forest_options <- function(given, columns, target) {
+# `fit` has its rows and its target.
+forest_options <- function(given, fit) {
+  target <- fit$target
+  columns <- length(fit$schema$names)
+  defaults <- default_growth(target, fit$rows, columns)
   replace <- check_flag(given$replace, "replace")
   balance <- check_flag(given$balance, "balance")
   if (balance) require_feature(target, "classes", "`balance`")
@@ -20,8 +24,8 @@ forest_options <- function(given, columns, target) {
   }
   c(
     list(
-      mtry = check_count(given$mtry %||% default_mtry(columns, target), "mtry", max = columns),
-      min_node_size = read_node_size(given, target, replace || balance || fraction < 1),
+      mtry = check_count(given$mtry %||% defaults$mtry, "mtry", max = columns),
+      min_node_size = read_node_size(given, defaults$min_node_size, replace || balance || fraction < 1),
       min_leaf_size = check_count(given$min_leaf_size, "min_leaf_size"),
       max_depth = check_count(given$max_depth, "max_depth", infinite = TRUE),
       max_leaves = check_count(given$max_leaves, "max_leaves", infinite = TRUE),
@@ -34,8 +38,8 @@ forest_options <- function(given, columns, target) {
 }
 
 # "auto" starts from the full trees.
-read_node_size <- function(given, target, leaves_rows_out) {
-  size <- given$min_node_size %||% target_traits(target)$node_size
+read_node_size <- function(given, default, leaves_rows_out) {
+  size <- given$min_node_size %||% default
   if (!identical(size, "auto")) {
     if (!is_number(size)) abort_argument("min_node_size", "a whole number or \"auto\"", size)
     return(check_count(size, "min_node_size"))

@@ -10,6 +10,11 @@
 #' | `"auc"` | Classes | The area under the ROC curve, averaged over all pairs of classes (Hand and Till 2001). |
 #' | `"r2"` | Numbers | R squared. The default. For a constant response, 1 if it is predicted exactly, or else 0. |
 #' | `"rmse"`, `"mae"` | Numbers | The root mean squared error, and the mean absolute error. |
+#' | `"c_index"` | Survival | Harrell's C of the risks, as from `survival::concordance()`. The default. |
+#' | `"integrated_brier"` | Survival | The squared error of the curves, averaged over time. |
+#'
+#' The last runs from 0 to the 90th percentile of the scored rows' times, in 100 equal steps. At each, a row whose state
+#' is known counts by the inverse of the chance of that, from the Kaplan-Meier curve of those rows' censoring.
 #'
 #' For two classes the Brier score is twice the mean of `(p - y)^2`, which is what ranger reports. Several responses
 #' give the mean of their scores.
@@ -22,9 +27,11 @@
 #' @param y The response, if the forest was fitted without a formula.
 #' @param metric One of those below.
 #' @param weights One weight for each row, or the name of a column of `newdata`. Out of bag they replace the fit's own.
+#' @param cause With competing risks, the name or number of the cause to score. By default C is that of the first, and
+#'   the Brier score is the sum over all.
 #' @inheritParams gpu_forest
 #' @return One number, over the rows that have a response and a prediction. It is `NA` if there are none, and for
-#'   `"auc"` if they have only one class.
+#'   `"auc"` if they have only one class, and for `"c_index"` if no event comes before another row's time.
 #' @references Hand, D. J. and Till, R. J. (2001). A simple generalisation of the area under the ROC curve for multiple
 #'   class classification problems. *Machine Learning* 45, 171-186.
 #' @examples

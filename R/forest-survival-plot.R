@@ -25,11 +25,23 @@ plot.gpu_survival_forest <- function(x, newdata, type = NULL, times = NULL, ...,
   colours <- group_colours[seq_len(nrow(lines$predicted))]
   if (!is.null(lines$observed)) graphics::matlines(times, t(lines$observed), type = "s", lty = 3L, col = colours)
   graphics::matlines(times, t(lines$predicted), type = "s", lty = 1L, lwd = 2, col = colours)
-  graphics::legend(if (type == "survival") "topright" else "topleft", rownames(lines$predicted),
-    col = colours, lwd = 2, bty = "o", box.lty = 0L, bg = "#FFFFFFCC", inset = 0.01, cex = 0.85
-  )
+  add_curve_legend(times, lines$predicted, colours)
   if (!is.null(lines$note)) add_caption(lines$note)
   invisible(`colnames<-`(lines$predicted, as.character(times)))
+}
+
+# In the corner that the curves cross least.
+add_curve_legend <- function(times, curves, colours) {
+  legend <- function(corner, ...) {
+    graphics::legend(corner, rownames(curves), col = colours, lwd = 2, bty = "n", cex = 0.85, ...)
+  }
+  corners <- c("topright", "bottomleft", "topleft", "bottomright")
+  crossings <- vapply(corners, FUN.VALUE = 0, function(corner) {
+    box <- legend(corner, plot = FALSE)$rect
+    heights <- curves[, findInterval(box$left + box$w * 0:20 / 20, times)]
+    sum(heights <= box$top & heights >= box$top - box$h)
+  })
+  legend(corners[[which.min(crossings)]])
 }
 
 curves_of_rows <- function(fit, newdata, curves_of) {

@@ -5,15 +5,61 @@
 #   arms       the names of the control and the treated arm, or NULL for a numeric treatment
 #   estimated  whether the propensities came from a forest
 #   outcomes   the two values of an outcome that is no number, or NULL
-#   centres    the means of the centred treatment and outcome, which the library gets less these
+#   centres    the medians of the centred treatment and outcome, which the library gets less these
 #   powers     and divided by these powers of two, so that both are below 1 in size
+
+#' @name forest_algorithm
+#' @section Causal forests:
+#' Let \eqn{W} be a row's treatment, \eqn{e} its propensity, \eqn{w = W - e}, and \eqn{y} its outcome less its mean
+#' outcome. Unless they are given, both means are out-of-bag predictions of regression forests with the fit's weights
+#' and clusters, `min_leaf_size = 5` and `min_node_size = "auto"`. For a numeric treatment, a third predicts \eqn{w^2}
+#' as \eqn{v}.
+#'
+#' Trees go in pairs. A pair draws half the rows of positive weight, or half the clusters, evenly and without
+#' replacement. The other rows are out of bag. Each of its trees parts that sample at random into a half that it splits
+#' on and a half that fills its leaves. A row's mass is its weight.
+#'
+#' A node takes \eqn{w} and \eqn{y} less their means in the node, fits the slope \eqn{b} of \eqn{y} on \eqn{w}, and gives
+#' each row the response \eqn{w (y - b w)}, in single precision. Cuts are scored by `"mse"` on that. Each side needs a
+#' twentieth of the node's rows, rounded down, and `min_leaf_size` rows each with \eqn{w} above its mean and not. A node
+#' stays a leaf if \eqn{y} is constant, or the standard deviation of \eqn{w} is under 2^-11 of its range. Missing
+#' values go as in a survival tree, and a factor's levels are ordered by that response as computed from all rows.
+#' Impurity importance halves a split's score for each level of its depth, since deep splits mostly follow noise.
+#'
+#' A leaf holds five means over the rows that fill it: of their weight, alone and times \eqn{w}, \eqn{y}, \eqn{w^2} and
+#' \eqn{w y}. They are 0 if it has no such row, and are summed in units of 2^-32 or finer of the largest possible. A
+#' row's effect \eqn{\tau}{tau} is the weighted slope of \eqn{y} on \eqn{w} that the means of its leaves' values give.
+#'
+#' For the standard error, each tree scores that weighted regression in the row's leaf: it takes the mean of the
+#' weight times the residual times the distance of \eqn{w} from its mean. The scores are divided by the regression's sum of
+#' squares of \eqn{w}. The mean product of the two scores in a pair estimates the variance. It is replaced by the mean
+#' of a normal distribution with that estimate's own standard error, cut off below 0.
+#'
+#' [average_effect()] is \eqn{\sum a / \sum b}{sum(a) / sum(b)}, by weight, with the out-of-bag residual
+#' \eqn{r = y - \tau w}{r = y - tau w}:
+#'
+#' | `target` | \eqn{a} | \eqn{b} |
+#' |---|---|---|
+#' | `"all"` | \eqn{\tau + w r / v}{tau + w r / v}, where \eqn{v = e (1 - e)} for a binary treatment | 1 |
+#' | `"treated"` | \eqn{W \tau + w r / (1 - e)}{W tau + w r / (1 - e)} | \eqn{W} |
+#' | `"overlap"` | \eqn{w y} | \eqn{w^2} |
+#'
+#' There, an estimated chance of either arm counts as at least a fiftieth of that arm's share of the rows, and a
+#' predicted \eqn{v} as a fiftieth of the mean of \eqn{w^2}. The standard error is the ratio's sandwich estimate over
+#' the clusters, or else the rows.
+NULL
 
 target_traits.causal_target <- function(target) {
   list(
-    code = 4L, outputs = 5L, storage = "double", columns = 1L, criteria = "effect", node_size = 1L,
-    features = "effects", tree_bytes = 48, losses = c(mse = 0L), holds = "outcomes",
+    code = 4L, outputs = 5L, storage = "double", columns = 1L, criteria = "effect", features = "effects",
+    tree_bytes = 48, losses = c(mse = 0L), holds = "outcomes",
     error = "mean squared error of the centred outcome", class = "gpu_causal_forest", predicts = "effect"
   )
+}
+
+# What an effect varies with is faint, so most columns compete. `min_leaf_size` alone ends the splitting.
+default_growth.causal_target <- function(target, rows, columns) {
+  list(mtry = min(ceiling(sqrt(columns)) + 20, columns), min_node_size = 1L)
 }
 
 is_sound_target.causal_target <- function(target) {
@@ -40,13 +86,26 @@ centred <- function(fit) list(w = fit$study$treatment - fit$study$propensity, y 
 
 learn_target.causal_target <- function(target, fit) {
   drawn <- lapply(centred(fit), function(values) drawable_responses(fit, values))
-  target$centres <- unname(vapply(drawn, mean, 0))
-  sizes <- unname(mapply(function(values, centre) max(abs(values - centre)), drawn, target$centres))
+  target$centres <- unname(vapply(drawn, stats::median, 0))
+  distances <- Map(function(values, centre) abs(values - centre), drawn, target$centres)
+  sizes <- unname(vapply(distances, max, 0))
   if (!all(is.finite(sizes) & (sizes == 0 | abs(log10(sizes)) < 75))) {
     abort_input("The outcome and the treatment must vary on a scale between 1e-75 and 1e75. Rescale them.")
   }
+  if (is.null(target$arms)) warn_of_far_value(distances$w, 3e4, target$treatment)
+  warn_of_far_value(distances$y, 1e9, fit$response)
   target$powers <- 2 * vapply(replace(sizes, sizes == 0, 1), power_of_two_near, 0)
   target
+}
+
+# Leaves add up their moments in one unit, which the largest value sets. A dose is squared there.
+warn_of_far_value <- function(distances, ratio, label) {
+  if (sum(distances > 0 & distances < max(distances) / ratio) > sum(distances > 0) / 2) {
+    warn(
+      "`", label, "` has a value that is over ", format_count(ratio), " times as far out as most, which costs the ",
+      "others their precision. Correct it, or leave its row out."
+    )
+  }
 }
 
 # The columns are those of Causal::Input in the library.

@@ -2,6 +2,28 @@
 #   causes  their names, or NULL if the status was no factor
 #   times   the default times of curves, over which risks are averaged
 
+#' @name forest_algorithm
+#' @section Survival:
+#' Times within a relative 1e-10 of each other count as tied. A row that is censored at the time of an event is still
+#' at risk of it.
+#'
+#' In each node and for each cause, \eqn{H} is the Nelson-Aalen hazard of the node's own rows, by mass. A row of mass
+#' \eqn{m} and time \eqn{t} is expected to have \eqn{m H(t)} events, and has \eqn{m} or none. Let \eqn{O} and \eqn{E} be
+#' the sums of the observed and the expected events on the left of a cut, and \eqn{E'} those expected on the right. The
+#' cause's score is \eqn{(O - E)^2 (1 / E + 1 / E')}, or 0 if a side expects none. That is the log-rank statistic with
+#' a Poisson variance (Sverdrup and others, arXiv 2510.03665). A cut's score is the sum over the causes, and impurity
+#' importance adds up those scores, with the node's mass scaled to its draws.
+#'
+#' A node without an event stays a leaf. Each side of a cut needs `min_leaf_size` draws, and a twentieth of the node's,
+#' rounded down. Where a node has no missing value, one will go to the side with more draws. A tree orders a factor's
+#' levels by the events of one cause, picked at random, less those expected among all rows.
+#'
+#' A leaf holds the rows of the tree's sample that reach it. By their mass, they give a Kaplan-Meier curve of survival,
+#' a Nelson-Aalen curve of the hazard, and an Aalen-Johansen curve of each cause's incidence. The forest's curves are
+#' the plain means of those, which are rounded to 2^-33 or finer: to 2^-47 with 500 trees. So with small leaves the
+#' hazard is below minus the logarithm of survival.
+NULL
+
 max_causes <- 8L
 
 count_causes <- function(target) max(length(target$causes), 1L)
@@ -9,12 +31,18 @@ count_causes <- function(target) max(length(target$causes), 1L)
 target_traits.survival_target <- function(target) {
   count <- count_causes(target)
   list(
-    code = 3L, outputs = count, storage = "double", columns = 2L, criteria = "logrank", node_size = 30L,
-    mtry_divisor = 3, features = c("draws", "scores"), tree_bytes = 24 * count,
+    code = 3L, outputs = count, storage = "double", columns = 2L, criteria = "logrank",
+    features = c("draws", "scores"), tree_bytes = 24 * count,
     losses = c(c_index = 0L, integrated_brier = 1L), holds = "survival times",
     title = if (count == 1L) "survival" else "%s competing risks", error = "1 - C", class = "gpu_survival_forest",
     predicts = "risk"
   )
+}
+
+# A leaf's curve needs more rows than a mean does. These did best in trials on the real and simulated cohorts of
+# inst/bench/forests-survival.R: the smallest want nodes of 30, and larger ones gain from larger nodes.
+default_growth.survival_target <- function(target, rows, columns) {
+  list(mtry = max(ceiling(sqrt(columns)), columns %/% 3), min_node_size = min(max(round(sqrt(rows)), 30), 100))
 }
 
 is_sound_target.survival_target <- function(target) {

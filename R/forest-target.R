@@ -44,6 +44,13 @@ require_feature <- function(target, feature, what) {
 #   class, predicts          where it lacks the feature "response": the fit's own class, and what leaves predict
 target_traits <- function(target) UseMethod("target_traits")
 
+# The default `mtry` and `min_node_size`. A target with a method of its own needs neither trait for them.
+default_growth <- function(target, rows, columns) UseMethod("default_growth")
+
+default_growth.forest_target <- function(target, rows, columns) {
+  list(mtry = default_mtry(columns, target), min_node_size = target_traits(target)$node_size)
+}
+
 # Whether a stored target has parts of the right types and lengths.
 is_sound_target <- function(target) UseMethod("is_sound_target")
 

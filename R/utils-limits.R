@@ -25,12 +25,14 @@
 #' | Predictors | 16,777,216 |
 #' | Classes | 4,096 |
 #' | Numeric responses | 64, with 4,294,967,295 values in all |
+#' | Competing risks | 8 causes |
 #' | Trees | 4,194,304 |
 #' | Levels of all factors together | 2,147,483,648 |
 #' | Standard errors | 4 to 131,072 trees, and 1e11 training rows times trees |
 #' | Rows of [forest_proximity()], and weights of [forest_weights()] | 2,147,483,647 |
 #'
 #' A fit's out-of-bag votes take 8 bytes for each row and class, or 24 for each row and numeric response.
+#' A causal forest's take 120 bytes a row, and a survival forest's 24 for each row and cause.
 #' `quantiles = TRUE` takes 4 bytes for each row and tree. The size of the trees themselves is known only once they
 #' have grown. `min_node_size = "auto"` keeps eight more sets of votes while it runs. [forest_proximity()] needs 8 bytes
 #' for each row and tree on its device. [forest_shap()] returns 8 bytes for each row, predictor and class or response,

@@ -181,6 +181,7 @@ test_that("a study that cannot say much warns, and one that can say nothing is a
   expect_warning(fit <- fit_study(split), "near 0 or 1", class = "zforest_warning")
   expect_warning(average_effect(fit), "overlap")
   expect_warning(causal_forest(table, propensity = 0.01), "0.010 to 0.010")
+  expect_warning(causal_forest(within(table, y[1] <- 1e15)), "`y` has a value that is over")
   expect_input_error(causal_forest(table, propensity = c(1, rep(0.5, 399))), "below 1, but is 1 in row 1")
   expect_input_error(causal_forest(table, propensity = c(0.5, 0.5)), "`propensity` must be one number")
   expect_input_error(causal_forest(replace(table, "treated", 1)), "is constant")
@@ -205,7 +206,7 @@ test_that("what does not apply to a causal forest says so, and the rest shows", 
     expect_input_error(use(fit, table), "causal forest is not")
   }
   expect_input_error(predict(fit, table, "trees"), "`type` must be one of")
-  expect_output(print(summary(fit)), "chance of well in y.*Average effect.*whether effects differ: p")
+  expect_output(print(summary(fit)), "P\\(y = well\\).*Average effect.*whether effects differ: p")
   by_site <- average_effect(fit, by = site)
   expect_named(by_site, c("site", "estimate", "se", "lower", "upper"))
   expect_identical(plot(by_site), by_site)
