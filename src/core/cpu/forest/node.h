@@ -68,6 +68,8 @@ class NodeSurvey {
     return relabelling.may_split;
   }
 
+  const forest::Labels<int32_t>& exact_labels() const { return labels_.view<int32_t>(); }
+
   uint32_t channel(forest::Entry entry) const { return channel_of_[entry.label]; }
   uint32_t channels() const { return static_cast<uint32_t>(classes.size()) + training_.fixed_channels(); }
 

@@ -217,9 +217,9 @@ class Scanner {
       if (!needed.holds_both(counted(left.draws, all.draws), counted(left.channel, all.channel))) {
         return forest::kNoScore;
       }
-      auto terms = forest::pair_score<Sum>({left.value, all.value}, {left.mass, all.mass});
+      auto terms = forest::pair_score<Sum>(left.value, {left.mass, all.mass});
       for (size_t mass = 2; mass < channels; mass += 2) {
-        terms += forest::pair_score<Sum>({sums[mass + 1], whole[mass + 1]}, {sums[mass], whole[mass]});
+        terms += forest::pair_score<Sum>(sums[mass + 1], {sums[mass], whole[mass]});
       }
       return static_cast<float>(terms);
     });

@@ -23,8 +23,8 @@ class LaneSearch {
  public:
   explicit LaneSearch(const forest::Training& training)
       : training_(training),
-        usable_(simd_level() != Simd::kBaseline && training.is_plain()),
-        sums_(usable_ ? smaller(training.numbers(), kMostChannels) : 0) {}
+        usable_(simd_level() != Simd::kBaseline && (training.is_plain() || training.relabels())),
+        sums_(usable_ ? smaller(training.fixed_channels(), kMostChannels) : 0) {}
 
   // Each is false where this search cannot be used, or does not pay.
   bool prepare(const NodeSurvey& node, const forest::Scale<int32_t>& scale);
@@ -43,10 +43,15 @@ class LaneSearch {
   static constexpr int kDrawBits = 8;
 
   ZF_TARGET_AVX2 void sort(const NodeSurvey& node, const ColumnLanes& lanes, const uint32_t* orders);
+  template <class Score>
+  ZF_TARGET_AVX2 void sweep(uint32_t draws, Score score_at);
   template <class Terms>
-  ZF_TARGET_AVX2 void sweep(uint32_t draws, Terms terms);
+  ZF_TARGET_AVX2 void sweep_squares(uint32_t draws, Terms terms);
+  ZF_TARGET_AVX2 void score_labels(uint32_t draws, forest::Room room);
   ZF_TARGET_AVX2 void score_numbers(uint32_t draws);
   ZF_TARGET_AVX2 void score_classes(uint32_t draws, uint32_t channels);
+
+  void load_labels(const NodeSurvey& node);
 
   const forest::Training& training_;
   bool usable_;
@@ -56,8 +61,9 @@ class LaneSearch {
   std::array<float, kColumnLanes> scores_{};
   ByLane last_ranks_{}, left_masses_{};
   PerRow<uint32_t> tags_{};
-  PerRow<int32_t> draws_{};
-  std::vector<PerRow<int32_t>> sums_;  // for each numeric channel
+  uint32_t marks_ = 0;
+  PerRow<int32_t> draws_{};            // for relabelled rows, their Counts
+  std::vector<PerRow<int32_t>> sums_;  // for each channel but those of classes
   PerRow<ByLane> keys_{}, terms_{};
 };
 

@@ -144,6 +144,7 @@ BestCut ExactSearch::search(const NodeSurvey& node, ColumnDraws& draws, const ui
   count_ = 0;
   if (lanes_.prepare(node, scale)) {
     const forest::Cut best = search_in_lanes(node, draws, orders);
+    if (training_.relabels()) return {best, forest::gain_of(best, node.relabelling)};
     return {best, training_.gain(best.score, scale, static_cast<int32_t>(node.extent.draws))};
   }
   forest::Cut best;

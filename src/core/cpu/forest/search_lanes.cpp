@@ -1,5 +1,6 @@
 // Gini and squared error without weights: the products in their scores are exact in 32-bit integers and in doubles.
-// So eight columns can be scored side by side, to the same bits as forest/targets/criterion.h gives.
+// So eight columns can be scored side by side, to the same bits as forest/targets/criterion.h gives. So can
+// relabelled rows, whose scores are in single precision.
 #include "cpu/forest/lane_sort.h"
 #include "cpu/forest/search.h"
 
@@ -38,9 +39,9 @@ ZF_TARGET_AVX2 void LaneSearch::sort(const NodeSurvey& node, const ColumnLanes& 
   lane_sort::sort(keys, divide_up(count, lane_sort::kBlock) * lane_sort::kBlock);
 }
 
-// terms(step, key, left mass) adds the step's draws to that mass, and returns the sum of the squared imbalances.
-template <class Terms>
-ZF_TARGET_AVX2 inline void LaneSearch::sweep(uint32_t draws, Terms terms) {
+// score_at(step, key, left draws) adds the step's draws to those, and returns the score of the cut after it.
+template <class Score>
+ZF_TARGET_AVX2 inline void LaneSearch::sweep(uint32_t draws, Score score_at) {
   const Words* keys = &as_words(keys_[0]);
   const auto highest_tag = static_cast<int32_t>(low_bits(tag_bits_));
   const auto too_few = static_cast<int32_t>(training_.min_leaf_size - 1);
@@ -50,9 +51,8 @@ ZF_TARGET_AVX2 inline void LaneSearch::sweep(uint32_t draws, Terms terms) {
   Words best_left{};
   for (uint32_t step = 0, last = count_ - 1; step < last; ++step) {
     const Words key = keys[step];
-    const Floats sum = terms(step, key, left);
+    const Floats score = score_at(step, key, left);
     const Words right = draws - left;
-    const Floats score = sum / (to_floats(left) * to_floats(right));
     const Integers ends_run = (key | highest_tag) != (keys[step + 1] | highest_tag);
     const Integers allowed = ends_run & (reinterpret_cast<Integers>(lower(left, right)) > too_few);
     const auto candidate = allowed != 0 ? score : Floats{} + forest::kNoScore;
@@ -64,6 +64,55 @@ ZF_TARGET_AVX2 inline void LaneSearch::sweep(uint32_t draws, Terms terms) {
   memcpy(scores_.data(), &best, sizeof best);
   as_words(last_ranks_) = best_key >> tag_bits_;
   as_words(left_masses_) = best_left;
+}
+
+// The same where terms() returns the sum of the squared imbalances.
+template <class Terms>
+ZF_TARGET_AVX2 inline void LaneSearch::sweep_squares(uint32_t draws, Terms terms) {
+  sweep(draws, [&](uint32_t step, Words key, Words& left) ZF_TARGET_AVX2 {
+    const Floats sum = terms(step, key, left);
+    return sum / (to_floats(left) * to_floats(draws - left));
+  });
+}
+
+// forest::pair_score() and forest::Room in lanes. A tag is a row's place in the node.
+ZF_TARGET_AVX2 void LaneSearch::score_labels(uint32_t draws, forest::Room room) {
+  const uint32_t place_mask = low_bits(tag_bits_);
+  struct Left {
+    Words mass;
+    Words value;
+  };
+  const auto add_pair = [&](size_t channel, Words key, Left& left) ZF_TARGET_AVX2 {
+    left.mass += gather_words(sums_[channel].data(), key & place_mask);
+    left.value += gather_words(sums_[channel + 1].data(), key & place_mask);
+    const int32_t whole = wholes_[channel];
+    const Floats excess = to_floats(left.value - left.mass);
+    const Floats masses = to_floats(left.mass) * to_floats(whole - left.mass);
+    return masses > 0 ? excess * excess * static_cast<float>(whole) / masses : Floats{};
+  };
+  const Words* keys = &as_words(keys_[0]);
+  auto* earlier = reinterpret_cast<Floats*>(terms_.data());
+  const size_t last = sums_.size() - 2;
+  for (size_t channel = 0; channel < last; channel += 2) {
+    Left left{};
+    for (uint32_t step = 0; step + 1 < count_; ++step) {
+      const Floats score = add_pair(channel, keys[step], left);
+      earlier[step] = channel == 0 ? score : earlier[step] + score;
+    }
+  }
+  const auto holds = [=](Words all, Words marks) ZF_TARGET_AVX2 {
+    return (all >= room.draws) & (marks >= room.marked) & (all - marks >= room.unmarked);
+  };
+  Left sums{};
+  Words counts{};
+  sweep(draws, [&](uint32_t step, Words key, Words& left) ZF_TARGET_AVX2 {
+    counts += gather_words(draws_.data(), key & place_mask);
+    left = counts & low_bits(forest::Counts::kMarkShift);
+    const Words marks = counts >> forest::Counts::kMarkShift;
+    const Floats own = add_pair(last, key, sums);
+    const Floats score = last == 0 ? own : earlier[step] + own;
+    return (holds(left, marks) & holds(draws - left, marks_ - marks)) != 0 ? score : Floats{} + forest::kNoScore;
+  });
 }
 
 // A tag is a row's place in the node. All channels but the last leave their terms in terms_.
@@ -93,7 +142,7 @@ ZF_TARGET_AVX2 void LaneSearch::score_numbers(uint32_t draws) {
   const int32_t* sums = sums_[last].data();
   const double whole = wholes_[last];
   Words sum{};
-  sweep(draws, [&](uint32_t step, Words key, Words& left) ZF_TARGET_AVX2 {
+  sweep_squares(draws, [&](uint32_t step, Words key, Words& left) ZF_TARGET_AVX2 {
     left += gather_words(draws_.data(), key & place_mask);
     sum += gather_words(sums, key & place_mask);
     const Floats term = squared_imbalance(sum, whole, left);
@@ -125,11 +174,27 @@ ZF_TARGET_AVX2 void LaneSearch::score_classes(uint32_t draws, uint32_t channels)
   const uint32_t channel_tag = (channels - 1) << kDrawBits;
   const uint32_t whole = wholes_[channels - 1];
   Words imbalance{};
-  sweep(draws, [&](uint32_t step, Words key, Words& left) ZF_TARGET_AVX2 {
+  sweep_squares(draws, [&](uint32_t step, Words key, Words& left) ZF_TARGET_AVX2 {
     left += key & draw_mask;
     const Floats term = squared_imbalance(key, channel_tag, whole, imbalance);
     return (channels == 2 ? term : earlier[step]) + term;
   });
+}
+
+void LaneSearch::load_labels(const NodeSurvey& node) {
+  const forest::Labels<int32_t> labels = node.exact_labels();
+  marks_ = 0;
+  for (uint32_t place = 0; place < count_; ++place) {
+    draws_[place] = labels.counts(place);
+    marks_ += forest::Counts::marks(draws_[place]);
+    tags_[place] = place;
+  }
+  for (uint32_t channel = 0; channel < sums_.size(); ++channel) {
+    int32_t whole = 0;
+    for (uint32_t place = 0; place < count_; ++place) whole += sums_[channel][place] = labels.at(place, channel);
+    wholes_[channel] = whole;
+  }
+  tag_bits_ = bit_width(count_ - 1);
 }
 
 bool LaneSearch::prepare(const NodeSurvey& node, const forest::Scale<int32_t>& scale) {
@@ -139,6 +204,10 @@ bool LaneSearch::prepare(const NodeSurvey& node, const forest::Scale<int32_t>& s
   const uint32_t lanes = smaller(training_.mtry, kColumnLanes);
   const bool pays = channels <= kMostChannels && (count_ <= 32 || node.classes.size() + bit_width(count_) <= 4 * lanes);
   if (!usable_ || !pays || node.extent.draws > kMostDraws) return false;
+  if (training_.relabels()) {
+    load_labels(node);
+    return true;
+  }
 
   const forest::Entry* entries = node.entries.data();
   if (!training_.has_labels()) {
@@ -173,7 +242,9 @@ bool LaneSearch::prepare(const NodeSurvey& node, const forest::Scale<int32_t>& s
 bool LaneSearch::search(const NodeSurvey& node, const ColumnLanes& lanes, const uint32_t* orders) {
   if (bit_width(lanes.all_ranks) + tag_bits_ > 32) return false;
   sort(node, lanes, orders);
-  if (node.classes.empty()) {
+  if (training_.relabels()) {
+    score_labels(node.extent.draws, node.relabelling.room);
+  } else if (node.classes.empty()) {
     score_numbers(node.extent.draws);
   } else {
     score_classes(node.extent.draws, static_cast<uint32_t>(node.classes.size()));

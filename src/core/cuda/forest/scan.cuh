@@ -166,7 +166,7 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
             const forest::Part<uint32_t> marks{static_cast<uint32_t>(left.channels[1]),
                                                static_cast<uint32_t>(all.channels[1])};
             if (!trial.room.holds_both({left.draws, all.draws}, marks)) continue;
-            terms += forest::pair_score<Sum>({left.channels[0], all.channels[0]}, masses);
+            terms += forest::pair_score<Sum>(left.channels[0], masses);
           } else if (kQuick) {
             terms = twice * squares_term<Sum>(training, {left.channels[0], all.channels[0]}, masses);
           } else {

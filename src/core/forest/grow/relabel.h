@@ -30,7 +30,7 @@ class NodeToLabel {
 
   ZF_HD Sum mass(Entry entry) const { return training_.mass(scale_, entry); }
 
-  // Mass in the units of labels. A channel's labels may add up to nearly twice whole_units().
+  // Mass in the units of labels. There is room for a channel's labels to add up to nearly twice whole_units().
   ZF_HD float units(Entry entry) const { return static_cast<float>(mass(entry)) * units_per_mass_; }
   ZF_HD float whole_units() const { return static_cast<float>(whole_mass) * units_per_mass_; }
   ZF_HD double draws_per_unit() const { return static_cast<float>(draws) / whole_units(); }

@@ -2,8 +2,9 @@
 // labels.h for relabel().
 //
 // Both come centred, and scaled to below 1 in size, and no weight is above 1. A node fits the slope of the outcome on
-// the treatment, and a row's value is its pull on that slope. Trees are honest: a leaf holds moments of rows that had
-// no part in the splits, as grow/honest_leaves.h describes. The effect is the slope that the forest's moments give.
+// the treatment, and a row's value exceeds its mass by its pull on that slope. Trees are honest: a leaf holds moments
+// of rows that had no part in the splits, as grow/honest_leaves.h describes. The effect is the slope that the forest's
+// moments give.
 #pragma once
 
 #include "forest/targets/labels.h"
@@ -72,17 +73,17 @@ struct Causal {
     const bool has_slope = variance > 0x1p-20F;
     const float slope = has_slope ? covariance / variance : 0;
 
-    // No pull is as large as half this, so a value lies between 0 and its mass.
+    // No pull is as large as this, so no value is negative.
     const float reach_w = 1 + fabsf(mean_w);
-    const float span = 2.01F * reach_w * (1 + fabsf(mean_y) + fabsf(slope) * reach_w);
+    const float span = 1.01F * reach_w * (1 + fabsf(mean_y) + fabsf(slope) * reach_w);
     uint32_t treated = 0;
     crew.each([&](uint32_t place, auto entry) {
       const float w = to_w(read(entry, kTreatment)) - mean_w;
       const float pull = w * ((to_y(read(entry, kOutcome)) - mean_y) - slope * w);
       const float units = node.units(entry);
       labels.counts(place) = static_cast<Sum>(Counts::of(entry.count, w > 0));
-      labels.mass(place, 0) = static_cast<Sum>(units);
-      labels.value(place, 0) = static_cast<Sum>(units * (0.5F + pull / span));
+      labels.mass(place, 0) = nearest_label<Sum>(units);
+      labels.value(place, 0) = nearest_label<Sum>(units * (1 + pull / span));
       treated += w > 0 ? entry.count : 0;
     });
 

@@ -1,8 +1,9 @@
 // What the targets of Form::relabelled share. Their rows have no number that holds for a whole tree. Each node works
 // out labels for its own rows, and its cuts are scored on those.
 //
-// A row's labels are one or more pairs of a mass and a value, and a count of marked draws. A pair's score is the fall
-// in squared error that the cut would bring if value / mass were a response, and the scores of all pairs are added.
+// A row's labels are one or more pairs of a mass and a value, and a count of marked draws. Over the node, a pair's
+// values add up to its masses. Its score is the fall in squared error that the cut would bring if value / mass were a
+// response, and the scores of all pairs are added.
 //
 // A target's relabel(crew, node, labels) is written once, for whatever threads share the node. They are its crew:
 //
@@ -79,11 +80,18 @@ ZF_HD uint32_t least_child_draws(uint32_t draws, uint32_t min_leaf_size) {
   return larger(draws / kParts, min_leaf_size);
 }
 
+// A label from a number that is not negative. Rounding down would leave the sums of a pair apart.
 template <class Sum>
-ZF_HD Real<Sum> pair_score(Part<Sum> value, Part<Sum> mass) {
+ZF_HD Sum nearest_label(float number) {
+  return static_cast<Sum>(number + 0.5F);
+}
+
+template <class Sum>
+ZF_HD Real<Sum> pair_score(Sum left_value, Part<Sum> mass) {
   const auto real = [](Sum sum) { return static_cast<Real<Sum>>(sum); };
-  const Real<Sum> masses = real(mass.left) * real(mass.right()) * real(mass.whole);
-  return masses > 0 ? squared_imbalance(value, mass) / masses : 0;
+  const Real<Sum> excess = real(left_value - mass.left);
+  const Real<Sum> masses = real(mass.left) * real(mass.right());
+  return masses > 0 ? excess * excess * real(mass.whole) / masses : 0;
 }
 
 }  // namespace zf::forest

@@ -63,7 +63,7 @@ struct Survival {
     crew.template along_runs<false>(time, mass, [&](uint32_t place, auto entry, Sum gone) {
       const float rise = static_cast<float>(node.mass(entry)) / static_cast<float>(node.whole_mass - gone);
       for (uint32_t pair = 0; pair < causes; ++pair) {
-        labels.mass(place, pair) = entry.label == pair + 1 ? static_cast<Sum>(rise * kHazardUnit) : 0;
+        labels.mass(place, pair) = entry.label == pair + 1 ? nearest_label<Sum>(rise * kHazardUnit) : 0;
       }
       labels.counts(place) = static_cast<Sum>(Counts::of(entry.count, entry.label != 0));
       events += entry.label != 0 ? entry.count : 0;
@@ -76,8 +76,8 @@ struct Survival {
       crew.template along_runs<true>(time, rise, [&](uint32_t place, auto entry, Sum later_rises) {
         const float units = node.units(entry);
         labels.mass(place, pair) =
-            static_cast<Sum>(static_cast<float>(last_hazard - later_rises) / kHazardUnit * units);
-        labels.value(place, pair) = entry.label == pair + 1 ? static_cast<Sum>(units) : 0;
+            nearest_label<Sum>(static_cast<float>(last_hazard - later_rises) / kHazardUnit * units);
+        labels.value(place, pair) = entry.label == pair + 1 ? nearest_label<Sum>(units) : 0;
       });
     }
     const Room room{least_child_draws(node.draws, node.min_leaf_size), 0, 0};
