@@ -47,7 +47,10 @@ average_effect <- function(fit, target = c("all", "treated", "overlap"), by = NU
 
 # A list of one named vector, with a value for each training row, or NULL.
 read_effect_groups <- function(fit, frame) {
-  given <- row_argument(frame, "by", decode_table(fit$training, fit$schema, NULL))
+  predictors <- decode_table(fit$training, fit$schema, NULL)
+  given <- tryCatch(row_argument(frame, "by", predictors), zforest_input_error = function(error) {
+    abort_input(conditionMessage(error), " A fit keeps only its predictors, so give any other column as a vector.")
+  })
   if (is.null(given$values)) {
     return(NULL)
   }

@@ -4,7 +4,8 @@
 #' effect a test of whether effects differ at all, and `plot()` draws a histogram of the out-of-bag effects.
 #'
 #' An estimate plus or minus 1.96 standard errors is a 95% interval for what the forest would find on average. It leaves
-#' out the forest's bias, which draws strong and weak effects towards the mean. With few trees the standard errors are
+#' out the forest's bias, which draws strong and weak effects towards the mean. In a study of a few thousand
+#' rows that can be the larger error, and such intervals then miss the true effect more often. With few trees the standard errors are
 #' too large, because chance in the trees cannot be told from chance in the data.
 #'
 #' The test regresses the centred outcome on the centred treatment, alone and times the out-of-bag effect's distance

@@ -140,9 +140,9 @@ is_stored_table <- function(table) {
 
 has_sound_predictors <- function(fit) {
   table <- fit[["training"]]
-  is_stored_table(table) && is.list(fit[["oob"]]) && is_number(table$rows) && is.integer(table$index) && all(
-    table$rows == NROW(fit[["y"]]), length(table$index) == length(fit$schema$names),
-    is.list(table$cells) || is.matrix(table$cells), table$index %in% seq_len(count_columns(table$cells))
+  is_stored_table(table) && (is.list(table$cells) || is.matrix(table$cells)) && all(
+    is.list(fit[["oob"]]), identical(table$rows, NROW(fit[["y"]])), is.integer(table$index),
+    length(table$index) == length(fit$schema$names), table$index %in% seq_len(count_columns(table$cells))
   )
 }
 

@@ -1,6 +1,7 @@
 #' Predict with a forest
 #'
 #' Gives one result for each row of `newdata`. [forest_score()] says how good the results are.
+#' [Survival][survival_forests] and [causal][predict.gpu_causal_forest] forests have methods of their own.
 #'
 #' Columns and factor levels are matched by name, so their order does not matter, text may stand for a factor, and
 #' other columns are ignored. A level that was not seen in training counts as missing, with one warning. Columns

@@ -1,5 +1,6 @@
 # Right-censored times. `y` is a bare matrix of the time and the cause, which is 0 for a censored time. It keeps:
 #   causes  their names, or NULL if the status was no factor
+#   events  how many training rows had each
 #   times   the default times of curves, over which risks are averaged
 
 #' @name forest_algorithm
@@ -48,7 +49,8 @@ default_growth.survival_target <- function(target, rows, columns) {
 is_sound_target.survival_target <- function(target) {
   all(
     is.null(target$classes), is.null(target$causes) || is.character(target$causes), length(target$causes) <= max_causes,
-    is.double(target$times) && length(target$times) > 0L && isFALSE(is.unsorted(target$times)), !anyNA(target$times)
+    is.double(target$times) && length(target$times) > 0L && isFALSE(is.unsorted(target$times)), !anyNA(target$times),
+    is.integer(target$events), length(target$events) == count_causes(target)
   )
 }
 
@@ -100,11 +102,12 @@ without_near_ties <- function(time) {
 freeze_status <- function(call, scope) {
   matched <- match.call(survival::Surv, call)
   given <- intersect(c("time2", "event"), names(matched))
-  if (length(given) != 1L || !(is.null(matched$type) || identical(matched$type, "right"))) {
+  if (length(given) != 1L || !toString(matched$type) %in% c("", "right", "mstate")) {
     return(call)
   }
   term <- matched[[given]]
   status <- value_in(term, scope)
+  if (identical(matched$type, "mstate")) status <- as.factor(status)
   codes <- if (is.numeric(status)) sort(unique(as.vector(unclass(status))))
   if (is.factor(status)) {
     text <- call("as.character", term)
@@ -147,6 +150,7 @@ learn_target.survival_target <- function(target, fit) {
   if (length(events) == 0L) {
     abort_input("`", fit$response, "` has no events: every time is censored, so there is nothing to learn.")
   }
+  target$events <- tabulate(drawn[, 2L], count_causes(target))
   times <- unique(events)
   target$times <- if (length(times) <= 100L) {
     sort(times)
@@ -203,13 +207,11 @@ describe_outputs.survival_target <- function(target) {
   replace(NextMethod(), "names", list(if (count_causes(target) > 1L) target$causes))
 }
 
-describe_errors.survival_target <- function(target, rows, detailed) {
-  list(events = stats::setNames(tabulate(rows$observed[, 2L], count_causes(target)), own(target$causes)))
-}
+describe_errors.survival_target <- function(target, rows, detailed) list()
 
 print_errors.survival_target <- function(target, found) {
   causes <- shorten(printable(target$causes), 24L)
-  cat("Events: ", toString(trimws(paste(format_count(found$events), causes))), "\n", sep = "")
+  cat("Events: ", toString(paste0(format_count(target$events), if (length(causes) > 0L) paste0(" (", causes, ")"))), "\n", sep = "")
   cat(
     "Out-of-bag C", if (length(causes) > 1L) c(" for ", causes[[1L]]), ": ", sprintf("%.3f", 1 - found$oob_error),
     " (guessing: 0.5)\n",

@@ -39,7 +39,8 @@ with both \code{groups} and \code{data}.}
 \item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
 
 \item{loss}{For classes, \code{"brier"}, \code{"log_loss"} or \code{"error"}, the misclassified share. For numbers, \code{"mse"}. With
-\code{newdata} the default is the last of these.}
+\code{newdata} the default is the last of these. For survival, \code{"c_index"} (the default) for the fall in C, or
+\code{"integrated_brier"}.}
 
 \item{groups}{A named list, each element the names of some predictors. The result then has a row for each group.
 Impurity importance adds up its predictors'.}
@@ -72,6 +73,8 @@ any kind. The shuffles follow from the fit's seed, so the result is always the s
 \item With \code{loss} or \code{newdata}, it is the \emph{forest's}, out of bag or on the new rows. A table of up to 10,000 rows is
 shuffled several times, at most 20.
 }
+
+Survival and causal forests have only the second form, with one shuffle and 20 folds, and need no \code{data}.
 
 Rows count as in \code{\link[=forest_score]{forest_score()}}. With unequal weights or with clusters, a row does not swap its values but borrows
 them from any row, picked by weight.

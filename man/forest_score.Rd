@@ -31,10 +31,13 @@ forest_score(
 \item{metric}{One of those below.}
 
 \item{weights}{One weight for each row, or the name of a column of \code{newdata}. Out of bag they replace the fit's own.}
+
+\item{cause}{With competing risks, the name or number of the cause to score. By default C is that of the first, and
+the Brier score is the sum over all.}
 }
 \value{
 One number, over the rows that have a response and a prediction. It is \code{NA} if there are none, and for
-\code{"auc"} if they have only one class.
+\code{"auc"} if they have only one class, and for \code{"c_index"} if no event comes before another row's time.
 }
 \description{
 Scores a forest's predictions, on new rows or out of bag.
@@ -48,8 +51,13 @@ Scores a forest's predictions, on new rows or out of bag.
    \code{"auc"} \tab Classes \tab The area under the ROC curve, averaged over all pairs of classes (Hand and Till 2001). \cr
    \code{"r2"} \tab Numbers \tab R squared. The default. For a constant response, 1 if it is predicted exactly, or else 0. \cr
    \code{"rmse"}, \code{"mae"} \tab Numbers \tab The root mean squared error, and the mean absolute error. \cr
+   \code{"c_index"} \tab Survival \tab Harrell's C of the risks, as from \code{survival::concordance()}. The default. \cr
+   \code{"integrated_brier"} \tab Survival \tab The squared error of the curves, averaged over time. \cr
 }
 
+
+The last runs from 0 to the 90th percentile of the scored rows' times, in 100 equal steps. At each, a row whose state
+is known counts by the inverse of the chance of that, from the Kaplan-Meier curve of those rows' censoring.
 
 For two classes the Brier score is twice the mean of \code{(p - y)^2}, which is what ranger reports. Several responses
 give the mean of their scores.

@@ -109,8 +109,7 @@ summary(fit)
 average_effect(fit, by = trial$age > 50)
 }
 \references{
-Athey, S., Tibshirani, J. and Wager, S. (2019). Generalized random forests. \emph{Annals of Statistics} 47,
-1148-1178.
+Athey, S., Tibshirani, J. and Wager, S. (2019). Generalized random forests. \emph{Annals of Statistics} 47(2).
 }
 \seealso{
 \code{\link[=predict.gpu_causal_forest]{predict.gpu_causal_forest()}}, \code{vignette("causal", "zforest")}

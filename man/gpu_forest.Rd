@@ -44,9 +44,10 @@ gpu_forest(
 \item{trees}{The number of trees.}
 
 \item{mtry}{How many columns compete for each split. Only columns that vary in the node count. The default is
-\code{floor(sqrt(p))}, and for regression the larger of that and \code{floor(p / 3)}.}
+\code{floor(sqrt(p))}, and for regression the larger of that and \code{floor(p / 3)}. For survival the root is rounded up.}
 
 \item{min_node_size}{A node with no more draws than this stays a leaf. The default is 1, or 5 for regression.
+For survival it is the square root of the rows, held between 30 and 100.
 \code{"auto"} chooses it out of bag, and does not go with \code{max_leaves}.}
 
 \item{min_leaf_size}{The fewest draws in a leaf.}
@@ -67,7 +68,7 @@ clusters: by default 1, or 0.632 without replacement.}
 \item{balance}{Whether a tree draws equally from each class: \code{sample_fraction} times the rarest class's rows.}
 
 \item{criterion}{\code{"gini"} (the default), \code{"entropy"} or \code{"balanced_gini"} for classes; \code{"mse"} (the default) or
-\code{"poisson"} for numbers. \link{forest_algorithm} defines them.
+\code{"poisson"} for numbers; \code{"logrank"} for survival. \link{forest_algorithm} defines them.
 Or a function \code{f} of one class's share, for the impurity \code{sum(f(shares))}. It should be concave, and is
 interpolated between 4,097 shares.}
 
@@ -95,12 +96,13 @@ parts are \code{oob_error}, \code{trees}, \code{classes} (\code{NULL} for regres
 \code{tuning} and \code{call}. \code{forest} holds the trees in a private layout: read them with \code{\link[=forest_tree]{forest_tree()}}.
 }
 \description{
-Grows a classification or regression forest to full depth, on the GPU or the CPU, with the same result on either.
+Grows a classification, regression or survival forest, on the GPU or the CPU, with the same result on either.
 Call it as \code{gpu_forest(formula, data, ...)} or \code{gpu_forest(x, y, ...)}.
 }
 \section{Data}{
 
 A factor, character or logical response classifies, and a numeric one regresses. Text sorts into levels in C order.
+\code{Surv(time, status)} gives one of the \link{survival_forests}. For the effect of a treatment, use \code{\link[=gpu_causal_forest]{gpu_causal_forest()}}.
 A numeric response may have any scale down to a range of 1e-275. A smaller scale is an error.
 
 Predictors may be numeric, logical, factors with any number of levels, text, dates, times or integer64 (exact up to

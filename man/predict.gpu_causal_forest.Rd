@@ -43,11 +43,12 @@ effect a test of whether effects differ at all, and \code{plot()} draws a histog
 }
 \details{
 An estimate plus or minus 1.96 standard errors is a 95\% interval for what the forest would find on average. It leaves
-out the forest's bias, which draws strong and weak effects towards the mean. With few trees the standard errors are
+out the forest's bias, which draws strong and weak effects towards the mean. In a study of a few thousand
+rows that can be the larger error, and such intervals then miss the true effect more often. With few trees the standard errors are
 too large, because chance in the trees cannot be told from chance in the data.
 
 The test regresses the centred outcome on the centred treatment, alone and times the out-of-bag effect's distance
-from its mean (Chernozhukov and others 2018). The second coefficient is near 1 if the forest's differences are real
+from its mean (Chernozhukov and others 2017). The second coefficient is near 1 if the forest's differences are real
 and of the right size, and the p-value is that of its being above 0. A large p-value does not show that all effects
 are equal.
 }
@@ -57,6 +58,6 @@ doses <- data.frame(dose = c(0.5, 1, 2))
 cbind(doses, effect = predict(fit, doses), se = predict(fit, doses, type = "se"))
 }
 \references{
-Chernozhukov, V., Demirer, M., Duflo, E. and Fernandez-Val, I. (2018). Generic machine learning inference
-on heterogeneous treatment effects in randomized experiments. NBER Working Paper 24678.
+Chernozhukov, V., Demirer, M., Duflo, E. and Fernandez-Val, I. (2017). Generic machine learning inference
+on heterogeneous treatment effects in randomized experiments. arXiv 1712.04802.
 }

@@ -42,6 +42,7 @@ See \code{type}.
 }
 \description{
 Gives one result for each row of \code{newdata}. \code{\link[=forest_score]{forest_score()}} says how good the results are.
+\link[=survival_forests]{Survival} and \link[=predict.gpu_causal_forest]{causal} forests have methods of their own.
 }
 \details{
 Columns and factor levels are matched by name, so their order does not matter, text may stand for a factor, and

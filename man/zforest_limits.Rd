@@ -32,6 +32,7 @@ A neighbour takes 12 bytes in \code{\link[=zknn]{zknn()}}, and 16 in \code{\link
    Predictors \tab 16,777,216 \cr
    Classes \tab 4,096 \cr
    Numeric responses \tab 64, with 4,294,967,295 values in all \cr
+   Competing risks \tab 8 causes \cr
    Trees \tab 4,194,304 \cr
    Levels of all factors together \tab 2,147,483,648 \cr
    Standard errors \tab 4 to 131,072 trees, and 1e11 training rows times trees \cr
@@ -40,6 +41,7 @@ A neighbour takes 12 bytes in \code{\link[=zknn]{zknn()}}, and 16 in \code{\link
 
 
 A fit's out-of-bag votes take 8 bytes for each row and class, or 24 for each row and numeric response.
+A causal forest's take 120 bytes a row, and a survival forest's 24 for each row and cause.
 \code{quantiles = TRUE} takes 4 bytes for each row and tree. The size of the trees themselves is known only once they
 have grown. \code{min_node_size = "auto"} keeps eight more sets of votes while it runs. \code{\link[=forest_proximity]{forest_proximity()}} needs 8 bytes
 for each row and tree on its device. \code{\link[=forest_shap]{forest_shap()}} returns 8 bytes for each row, predictor and class or response,

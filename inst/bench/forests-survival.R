@@ -33,8 +33,8 @@ bench_part("forests-survival", "a cohort whose curves are known", function() {
 })
 
 bench_part("forests-survival-grf", "the same on the CPU, beside grf at equal threads", function() {
-  if (!has_peer("grf")) {
-    return(message("grf is not installed: left out."))
+  if (!has_peer("grf") || !has_peer("survival")) {
+    return(message("grf or survival is not installed: left out."))
   }
   table <- survival_table(scaled(2e4))
   new <- survival_table(2000, seed = 2)

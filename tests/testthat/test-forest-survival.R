@@ -212,6 +212,7 @@ test_that("a status means in new rows what it meant in training", {
   expect_identical(forest_score(fit, lung[lung$status == 1, ]), NA_real_)
   pbc <- survival::pbc
   fit <- expect_silent(cpu_forest(survival::Surv(time, factor(status)) ~ age + bili, pbc))
+  expect_same_forest(expect_silent(cpu_forest(survival::Surv(time, status, type = "mstate") ~ age + bili, pbc)), fit)
   ended <- pbc[pbc$status > 0, ]
   expected <- forest_score(fit, ended, y = survival::Surv(ended$time, factor(ended$status, 0:2)), cause = "2")
   expect_identical(forest_score(fit, ended, cause = "2"), expected)
@@ -260,7 +261,7 @@ test_that("a fit prints, and its plots draw the curves that predict() gives", {
   withr::local_pdf(NULL)
   table <- cohort_table(200)
   fit <- survival_forest(table, "end", trees = 30)
-  expect_output(print(summary(fit)), "3 competing risks.*Events: \\d+ relapse.*C for relapse.*one curve for all")
+  expect_output(print(summary(fit)), "3 competing risks.*Events: \\d+ \\(relapse.*C for relapse.*one curve for all")
   expect_identical(colnames(forest_tree(fit)$prediction), c("relapse", "death", "moved"))
   expect_equal(unname(plot(fit, table, times = 1:2, cause = 2)), unname(predict(fit, table[1:11, ], "incidence", 1:2)[, , 2]))
   for (type in c("survival", "hazard", "incidence")) expect_identical(dim(plot(fit, type = type, times = 1:3)), 4:3)
