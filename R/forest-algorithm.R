@@ -1,6 +1,7 @@
 #' How a forest is grown
 #'
-#' Exactly what [gpu_forest()] and [gpu_causal_forest()] compute. Every device, number of threads and memory limit gives the same trees.
+#' Exactly what [gpu_forest()] and [gpu_causal_forest()] compute. Every device, number of threads and memory limit gives
+#' the same trees.
 #'
 #' @section The sample:
 #' A tree makes `round(sample_fraction * n)` draws, and at least one, from the `n` rows of positive weight, after

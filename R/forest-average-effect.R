@@ -30,7 +30,7 @@ average_effect <- function(fit, target = c("all", "treated", "overlap"), by = NU
   if (target == "treated" && is.null(fit$target$arms)) abort_input("`target = \"treated\"` needs a binary treatment.")
   group <- if (!missing(by)) read_effect_groups(fit, environment())
   if (target != "overlap") warn_of_poor_overlap(fit, c(target == "all", TRUE))
-  weights <- unit_weights(fit$weights, length(fit$y))
+  weights <- training_shares(fit)
   scores <- effect_scores(fit, target, weights)
   counted <- which(weights > 0)
   values <- if (!is.null(group)) sort(unique(group[[1L]][counted]), na.last = TRUE, method = "radix")
@@ -40,7 +40,8 @@ average_effect <- function(fit, target = c("all", "treated", "overlap"), by = NU
     ratio_estimate(scores$above[rows], scores$below[rows] * has_both_arms, weights[rows], fit$clusters[rows])
   }))
   reach <- stats::qt(0.975, found$freedom) * found$se
-  columns <- list(estimate = found$estimate, se = found$se, lower = found$estimate - reach, upper = found$estimate + reach)
+  estimate <- found$estimate
+  columns <- list(estimate = estimate, se = found$se, lower = estimate - reach, upper = estimate + reach)
   if (!is.null(group)) columns <- c(stats::setNames(list(values), names(group)), columns)
   structure(list2DF(columns), class = c("average_effect", "data.frame"), response = own(fit$response))
 }

@@ -4,9 +4,9 @@
 #' effect a test of whether effects differ at all, and `plot()` draws a histogram of the out-of-bag effects.
 #'
 #' An estimate plus or minus 1.96 standard errors is a 95% interval for what the forest would find on average. It leaves
-#' out the forest's bias, which draws strong and weak effects towards the mean. In a study of a few thousand
-#' rows that can be the larger error, and such intervals then miss the true effect more often. With few trees the standard errors are
-#' too large, because chance in the trees cannot be told from chance in the data.
+#' out the forest's bias, which draws strong and weak effects towards the mean. In a study of a few thousand rows that
+#' can be the larger error, and such intervals then miss the true effect more often. With few trees the standard errors
+#' are too large, because chance in the trees cannot be told from chance in the data.
 #'
 #' The test regresses the centred outcome on the centred treatment, alone and times the out-of-bag effect's distance
 #' from its mean (Chernozhukov and others 2017). The second coefficient is near 1 if the forest's differences are real
@@ -93,7 +93,7 @@ print_study <- function(found) {
 summary.gpu_causal_forest <- function(object, ...) {
   fit <- read_forest(object, "object")
   effects <- known_effects(fit)
-  weights <- unit_weights(fit$weights, length(effects))
+  weights <- training_shares(fit)
   found <- c(describe_study(fit), list(
     effects = five_numbers(effects[weights > 0], weights[weights > 0]),
     propensity = range(fit$study$propensity[weights > 0]),
@@ -140,7 +140,7 @@ plot.gpu_causal_forest <- function(x, ...) {
   open_plot(finite_range(c(bins$breaks, interval)), c(0, max(bins$counts)), defaults, list(...))
   limits <- graphics::par("usr")
   graphics::rect(interval[[1L]], limits[[3L]], interval[[2L]], limits[[4L]], col = "#00000018", border = NA)
-  graphics::rect(utils::head(bins$breaks, -1L), 0, bins$breaks[-1L], bins$counts, col = group_colours[1L], border = "white")
+  graphics::lines(bins, col = group_colours[1L], border = "white")
   graphics::abline(v = found$average$estimate, lwd = 2)
   add_caption("Line and band: the average effect, with its 95% interval")
   invisible(x)

@@ -22,6 +22,15 @@ leaf_means <- function(fit, query, settings) {
   }
 }
 
+# The training rows' weights, of which the heaviest is 1.
+training_shares <- function(fit) unit_weights(fit$weights, NROW(fit$y))
+
+out_of_bag_loss <- function(fit, response, settings) {
+  weights <- training_shares(fit)
+  query <- leaf_query(fit, NULL, response = response)
+  loss_by_weights(fit$target, fit, query, fit$y, weights, NULL, settings = settings)(weights)
+}
+
 # `predict(table)` for `newdata`, or else out of bag for each row of the user's table, where a counted row stands for
 # its first copy. The result is a matrix with a line for each row.
 predict_rows <- function(fit, newdata, predict) {

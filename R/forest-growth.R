@@ -81,7 +81,7 @@ with_trees <- function(fit, grown, trees) {
 with_out_of_bag <- function(fit, grown, curve, response, settings) {
   if (!has_feature(fit$target, "response")) {
     fit$oob <- grown[c("votes", "voters")]
-    fit$oob_error <- out_of_bag_error(fit$target, fit, settings)
+    fit$oob_error <- out_of_bag_loss(fit, response, settings)
     return(fit)
   }
   model <- native_model(fit)

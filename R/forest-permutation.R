@@ -45,8 +45,8 @@ held_out_rows <- function(fit, newdata, y, given) {
   )
 }
 
-# The `importance` and `se` of each group, or of each predictor. `loss` is a name, or NULL for the default, which is that
-# of single trees where they have one.
+# The `importance` and `se` of each group, or of each predictor. `loss` is a name, or NULL for the default, which is
+# that of single trees where they have one.
 permutation_importance <- function(fit, rows, settings, loss = NULL, members = NULL, se = FALSE) {
   if (keeps_training(fit$target)) {
     return(shuffled_importance(fit, rows, settings, loss, members, se))

@@ -58,7 +58,7 @@ curves_of_rows <- function(fit, newdata, curves_of) {
 
 curves_by_quarter <- function(fit, curves, type, times, cause) {
   risks <- matrix(out_of_bag(fit), nrow(fit$y))[, cause]
-  weights <- unit_weights(scoring_weights(fit), nrow(fit$y))
+  weights <- training_shares(fit)
   scored <- which(!is.na(risks) & weights > 0)
   if (length(scored) == 0L) abort_input("No row is out of bag, so give the rows to draw as `newdata`.")
   quartiles <- five_numbers(risks[scored], weights[scored])[2:4]

@@ -8,11 +8,6 @@ score_table.survival_target <- function(target, fit, table, observed, weights, m
   if (metric == "c_index") 1 - loss else loss
 }
 
-out_of_bag_error.survival_target <- function(target, fit, settings) {
-  risks <- matrix(out_of_bag(fit, settings = settings), nrow(fit$y))[, 1L]
-  1 - concordance_by_weights(fit$y, risks, 1L)(unit_weights(scoring_weights(fit), nrow(fit$y)))
-}
-
 loss_by_weights.survival_target <- function(target, fit, query, observed, weights, loss, cause = NULL, settings) {
   if (!identical(loss, "integrated_brier")) {
     risks <- matrix(leaf_means(fit, query, settings), ncol = count_causes(target))[, cause %||% 1L]
@@ -35,8 +30,8 @@ concordance_by_weights <- function(observed, risks, cause) {
 }
 
 # Each row's squared error in the `incidence(times)` of some `causes`, averaged over the time from 0 to the 90th
-# percentile of the observed times. A row counts while its state is known, by the inverse of the chance of that (Graf and
-# others 1999). It is NA for a row of weight 0.
+# percentile of the observed times. A row counts while its state is known, by the inverse of the chance of that (Graf
+# and others 1999). It is NA for a row of weight 0.
 brier_by_row <- function(incidence, observed, weights, causes) {
   count <- nrow(observed)
   scored <- which(weights > 0)

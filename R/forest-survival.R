@@ -56,7 +56,9 @@
 #' @name survival_forests
 #' @export
 predict.gpu_survival_forest <- function(object, newdata,
-                                        type = c("response", "survival", "hazard", "incidence", "risk", "leaf", "trees"),
+                                        type = c(
+                                          "response", "survival", "hazard", "incidence", "risk", "leaf", "trees"
+                                        ),
                                         times = NULL, ..., cause = NULL, device = getOption("zforest.device", "auto"),
                                         threads = getOption("zforest.threads"), progress = interactive()) {
   check_dots(...)
@@ -127,7 +129,7 @@ predict_curves <- function(fit, newdata, type, times, settings) {
 summary.gpu_survival_forest <- function(object, ...) {
   found <- NextMethod()
   fit <- read_forest(object, "object")
-  weights <- unit_weights(scoring_weights(fit), nrow(fit$y))
+  weights <- training_shares(fit)
   found$integrated_brier <- score_table(fit$target, fit, NULL, fit$y, weights, "integrated_brier", NULL, run_settings())
   same_for_all <- function(times) rep(observed_incidence(fit$y, weights, times, fit$target), each = nrow(fit$y))
   found$baseline <- mean_by(brier_by_row(same_for_all, fit$y, weights, seq_len(count_causes(fit$target))), weights)

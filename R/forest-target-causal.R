@@ -19,8 +19,8 @@
 #' replacement. The other rows are out of bag. Each of its trees parts that sample at random into a half that it splits
 #' on and a half that fills its leaves. A row's mass is its weight.
 #'
-#' A node takes \eqn{w} and \eqn{y} less their means in the node, fits the slope \eqn{b} of \eqn{y} on \eqn{w}, and gives
-#' each row the response \eqn{w (y - b w)}, in single precision. Cuts are scored by `"mse"` on that. Each side needs a
+#' A node takes \eqn{w} and \eqn{y} less their means in the node, and fits the slope \eqn{b} of \eqn{y} on \eqn{w}.
+#' Cuts are scored by `"mse"` on the response \eqn{w (y - b w)}, in single precision. Each side needs a
 #' twentieth of the node's rows, rounded down, and `min_leaf_size` rows each with \eqn{w} above its mean and not. A node
 #' stays a leaf if \eqn{y} is constant, or the standard deviation of \eqn{w} is under 2^-11 of its range. Missing
 #' values go as in a survival tree, and a factor's levels are ordered by that response as computed from all rows.
@@ -30,8 +30,8 @@
 #' \eqn{w y}. They are 0 if it has no such row, and are summed in units of 2^-32 or finer of the largest possible. A
 #' row's effect \eqn{\tau}{tau} is the weighted slope of \eqn{y} on \eqn{w} that the means of its leaves' values give.
 #'
-#' For the standard error, each tree scores that weighted regression in the row's leaf: it takes the mean of the
-#' weight times the residual times the distance of \eqn{w} from its mean. The scores are divided by the regression's sum of
+#' For the standard error, each tree scores that weighted regression in the row's leaf: it takes the mean of the weight
+#' times the residual times the distance of \eqn{w} from its mean. The scores are divided by the regression's sum of
 #' squares of \eqn{w}. The mean product of the two scores in a pair estimates the variance. It is replaced by the mean
 #' of a normal distribution with that estimate's own standard error, cut off below 0.
 #'
@@ -162,9 +162,4 @@ target_metrics.causal_target <- function(target) list()
 loss_by_weights.causal_target <- function(target, fit, query, observed, weights, loss, cause = NULL, settings) {
   study <- centred(fit)
   mean_by_weights((study$y - decode_predictions(target, leaf_means(fit, query, settings)) * study$w)^2)
-}
-
-out_of_bag_error.causal_target <- function(target, fit, settings) {
-  weights <- unit_weights(fit$weights, length(fit$y))
-  loss_by_weights(target, fit, leaf_query(fit, NULL, response = NULL), settings = settings)(weights)
 }

@@ -211,7 +211,8 @@ describe_errors.survival_target <- function(target, rows, detailed) list()
 
 print_errors.survival_target <- function(target, found) {
   causes <- shorten(printable(target$causes), 24L)
-  cat("Events: ", toString(paste0(format_count(target$events), if (length(causes) > 0L) paste0(" (", causes, ")"))), "\n", sep = "")
+  events <- paste0(format_count(target$events), if (length(causes) > 0L) paste0(" (", causes, ")"))
+  cat("Events: ", toString(events), "\n", sep = "")
   cat(
     "Out-of-bag C", if (length(causes) > 1L) c(" for ", causes[[1L]]), ": ", sprintf("%.3f", 1 - found$oob_error),
     " (guessing: 0.5)\n",

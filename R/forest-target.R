@@ -130,10 +130,8 @@ target_metrics <- function(target) UseMethod("target_metrics")
 # One of those for an encoded table and its `observed` response, or out of bag if the table is NULL.
 score_table <- function(target, fit, table, observed, weights, metric, cause, settings) UseMethod("score_table")
 
-# Two generics for targets without the feature "response", which the library cannot judge row by row. The first gives
-# `oob_error`. The second gives the named `loss` on the rows of a leaf_query(), as a function of their weights.
-out_of_bag_error <- function(target, fit, settings) UseMethod("out_of_bag_error")
-
+# For targets without the feature "response", which the library cannot judge row by row: the `loss` on the rows of a
+# leaf_query(), as a function of their weights. Without a name, it is the loss that `oob_error` reports.
 loss_by_weights <- function(target, fit, query, observed, weights, loss, cause = NULL, settings) {
   UseMethod("loss_by_weights")
 }

@@ -6,7 +6,8 @@
 \alias{forest_algorithm}
 \title{How a forest is grown}
 \description{
-Exactly what \code{\link[=gpu_forest]{gpu_forest()}} and \code{\link[=gpu_causal_forest]{gpu_causal_forest()}} compute. Every device, number of threads and memory limit gives the same trees.
+Exactly what \code{\link[=gpu_forest]{gpu_forest()}} and \code{\link[=gpu_causal_forest]{gpu_causal_forest()}} compute. Every device, number of threads and memory limit gives
+the same trees.
 }
 \section{The sample}{
 
@@ -171,8 +172,8 @@ Trees go in pairs. A pair draws half the rows of positive weight, or half the cl
 replacement. The other rows are out of bag. Each of its trees parts that sample at random into a half that it splits
 on and a half that fills its leaves. A row's mass is its weight.
 
-A node takes \eqn{w} and \eqn{y} less their means in the node, fits the slope \eqn{b} of \eqn{y} on \eqn{w}, and gives
-each row the response \eqn{w (y - b w)}, in single precision. Cuts are scored by \code{"mse"} on that. Each side needs a
+A node takes \eqn{w} and \eqn{y} less their means in the node, and fits the slope \eqn{b} of \eqn{y} on \eqn{w}.
+Cuts are scored by \code{"mse"} on the response \eqn{w (y - b w)}, in single precision. Each side needs a
 twentieth of the node's rows, rounded down, and \code{min_leaf_size} rows each with \eqn{w} above its mean and not. A node
 stays a leaf if \eqn{y} is constant, or the standard deviation of \eqn{w} is under 2^-11 of its range. Missing
 values go as in a survival tree, and a factor's levels are ordered by that response as computed from all rows.
@@ -182,8 +183,8 @@ A leaf holds five means over the rows that fill it: of their weight, alone and t
 \eqn{w y}. They are 0 if it has no such row, and are summed in units of 2^-32 or finer of the largest possible. A
 row's effect \eqn{\tau}{tau} is the weighted slope of \eqn{y} on \eqn{w} that the means of its leaves' values give.
 
-For the standard error, each tree scores that weighted regression in the row's leaf: it takes the mean of the
-weight times the residual times the distance of \eqn{w} from its mean. The scores are divided by the regression's sum of
+For the standard error, each tree scores that weighted regression in the row's leaf: it takes the mean of the weight
+times the residual times the distance of \eqn{w} from its mean. The scores are divided by the regression's sum of
 squares of \eqn{w}. The mean product of the two scores in a pair estimates the variance. It is replaced by the mean
 of a normal distribution with that estimate's own standard error, cut off below 0.
 

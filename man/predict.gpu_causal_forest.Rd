@@ -43,9 +43,9 @@ effect a test of whether effects differ at all, and \code{plot()} draws a histog
 }
 \details{
 An estimate plus or minus 1.96 standard errors is a 95\% interval for what the forest would find on average. It leaves
-out the forest's bias, which draws strong and weak effects towards the mean. In a study of a few thousand
-rows that can be the larger error, and such intervals then miss the true effect more often. With few trees the standard errors are
-too large, because chance in the trees cannot be told from chance in the data.
+out the forest's bias, which draws strong and weak effects towards the mean. In a study of a few thousand rows that
+can be the larger error, and such intervals then miss the true effect more often. With few trees the standard errors
+are too large, because chance in the trees cannot be told from chance in the data.
 
 The test regresses the centred outcome on the centred treatment, alone and times the out-of-bag effect's distance
 from its mean (Chernozhukov and others 2017). The second coefficient is near 1 if the forest's differences are real

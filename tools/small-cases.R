@@ -44,7 +44,8 @@ broad <- gpu_forest(t(x[1:500, ]), 1:3, trees = 9, min_node_size = 1, seed = 1, 
 # As survival::Surv() makes them, with tied times and one or two causes.
 ends <- function(rows, causes) {
   status <- floor(3 * tall$a[seq_len(rows)] + tall$b[seq_len(rows)]) %% (causes + 1)
-  structure(cbind(round(abs(signal[seq_len(rows)]), 1), status), type = "right", states = letters[1:causes], class = "Surv")
+  time <- round(abs(signal[seq_len(rows)]), 1)
+  structure(cbind(time, status), type = "right", states = letters[1:causes], class = "Surv")
 }
 grow_causal <- function(rows, ...) {
   rows <- rep_len(1:5000, rows)

@@ -105,7 +105,7 @@ score_on_split <- function(table, seed) {
   )
 }
 
-bench_part("forests-survival-real", "held-out scores on real cohorts, beside ranger's and randomForestSRC's", function() {
+bench_part("forests-survival-real", "scores on real cohorts, beside ranger's and randomForestSRC's", function() {
   if (!has_peer("ranger") || !has_peer("randomForestSRC")) {
     return(message("ranger or randomForestSRC is not installed: left out."))
   }

@@ -122,7 +122,8 @@ test_that("each target averages over its own rows, by weight, and clusters widen
   expected <- fit$study$mean_outcome + (table$treated - chances) * fitted(fit)
   scores <- fitted(fit) + (table$y - expected) / (chances - 1 + table$treated)
   expect_equal(unlist(average_effect(fit)[3:4], use.names = FALSE), c(t.test(scores)$conf.int))
-  copied <- fit_study(table[rep(1:1000, 4), ], propensity = chances[rep(1:1000, 4)], clusters = rep(1:1000, 4), trees = 50)
+  copies <- rep(1:1000, 4)
+  copied <- fit_study(table[copies, ], propensity = chances[copies], clusters = copies, trees = 50)
   expect_equal(average_effect(copied)$se, 2 * average_effect(fit)$se, tolerance = 0.2)
 })
 
@@ -144,12 +145,13 @@ test_that("the treatment may come in any form, and is never a predictor", {
   grow <- function(...) gpu_causal_forest(..., trees = 8, propensity = 0.5, mean_outcome = 0, seed = 1, device = "cpu")
   arm <- c("control", "drug")[table$treated + 1]
   fits <- list(
-    grow(y ~ ., table, treated), grow(y ~ ., table, table$treated), grow(y ~ treated + x1 + x2 + x3 + x4, table, "treated"),
+    grow(y ~ ., table, treated), grow(y ~ ., table, table$treated),
+    grow(y ~ treated + x1 + x2 + x3 + x4, table, "treated"),
     grow(table[1:5], table$y, "treated"), grow(x = as.matrix(table[1:4]), y = table$y, treatment = arm),
     grow(y ~ ., gpu_data(table), "treated"), grow(y ~ ., replace(table, "treated", table$treated == 1), "treated"),
     grow(y ~ ., replace(table, "treated", factor(arm, c("unused", "control", "drug"))), "treated"),
     causal_forest(cbind(table, chance = 0.5), propensity = "chance"),
-    update(gpu_causal_forest(y ~ ., table, treated, propensity = 0.5, mean_outcome = 0, trees = 2, seed = 1), trees = 8),
+    update(gpu_causal_forest(y ~ ., table, treated, propensity = 0.5, mean_outcome = 0, seed = 1), trees = 8),
     add_trees(causal_forest(table, trees = 3), 5, table)
   )
   for (fit in fits) {
@@ -170,7 +172,7 @@ test_that("rows that are omitted or weigh nothing have no part", {
   expect_identical(predict(fit, type = "se"), c(NA, NA, predict(expected, type = "se")))
   expect_identical(average_effect(fit, by = gappy$x1 > 0), average_effect(expected, by = table$x1 > 0))
   for (clusters in list(NULL, rep(1:50, 4))) {
-    grow <- function(first) causal_forest(within(table, y[1] <- first), weights = c(0, rep(1, 199)), clusters = clusters)
+    grow <- function(first) causal_forest(within(table, y[1] <- first), weights = pmin(0:199, 1), clusters = clusters)
     expect_identical(grow(1e60)$forest, grow(0)$forest)
   }
 })
@@ -202,9 +204,9 @@ test_that("what does not apply to a causal forest says so, and the rest shows", 
   expect_input_error(forest_importance(fit, newdata = table), "no row's effect is ever observed")
   expect_input_error(residuals(fit), "not a survival or causal one")
   expect_input_error(quantize_forest(fit), "not a survival or causal one")
-  for (use in list(forest_shap, function(fit, table) forest_weights(fit, data = table), function(fit, table) forest_inbag(fit))) {
-    expect_input_error(use(fit, table), "causal forest is not")
-  }
+  expect_input_error(forest_shap(fit, table), "causal forest is not")
+  expect_input_error(forest_weights(fit, data = table), "causal forest is not")
+  expect_input_error(forest_inbag(fit), "causal forest is not")
   expect_input_error(predict(fit, table, "trees"), "`type` must be one of")
   expect_output(print(summary(fit)), "P\\(y = well\\).*Average effect.*whether effects differ: p")
   by_site <- average_effect(fit, by = site)

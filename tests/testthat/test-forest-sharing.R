@@ -64,7 +64,8 @@ test_that("survival and causal forests are the same on workers and on several de
   Map(expect_same_forest, grow(across = "future"), expected)
   if (gpu_row$usable) Map(expect_same_forest, grow(device = c("gpu", "cpu"), gpu_trees = 3), expected)
   chosen <- function(...) {
-    list(causal_forest(study, mean_outcome = NULL, ...)$study, survival_forest(cohort, min_node_size = "auto", ...)$tuning)
+    tuned <- survival_forest(cohort, min_node_size = "auto", ...)
+    list(tuned$tuning, causal_forest(study, mean_outcome = NULL, ...)$study)
   }
   expect_identical(chosen(across = "future"), chosen())
 })

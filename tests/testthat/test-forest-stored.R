@@ -140,7 +140,9 @@ expect_no_other_failure <- function(fit, table) {
   if (inherits(fit, "gpu_survival_forest")) {
     uses <- c(uses, alist(predict(fit, table, "incidence"), forest_score(fit, metric = "integrated_brier")))
   }
-  if (inherits(fit, "gpu_causal_forest")) uses <- c(uses, alist(predict(fit, type = "se"), average_effect(fit, by = "x1")))
+  if (inherits(fit, "gpu_causal_forest")) {
+    uses <- c(uses, alist(predict(fit, type = "se"), average_effect(fit, by = "x1")))
+  }
   failures <- lapply(uses, function(use) {
     tryCatch(
       {

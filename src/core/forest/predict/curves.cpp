@@ -97,7 +97,7 @@ class TreeSteps {
       line.height =
           sought.curve == Curve::hazard ? line.height + event.hazard : smaller(line.height + event.incidence(), 1.0);
       // Rounding the height, and not each rise, keeps errors from adding up.
-      const auto stored = static_cast<int64_t>(line.height * sought.unit + 0.5);
+      const auto stored = static_cast<int64_t>(std::rint(line.height * sought.unit));
       steps_[line.step].rise += stored - line.stored;
       line.stored = stored;
     });

@@ -83,7 +83,7 @@ ZF_HD uint32_t least_child_draws(uint32_t draws, uint32_t min_leaf_size) {
 // A label from a number that is not negative. Rounding down would leave the sums of a pair apart.
 template <class Sum>
 ZF_HD Sum nearest_label(float number) {
-  return static_cast<Sum>(number + 0.5F);
+  return static_cast<Sum>(number + 0.5F);  // NOLINT(bugprone-incorrect-roundings): lroundf() is a call.
 }
 
 template <class Sum>
