@@ -39,7 +39,7 @@ add_curve_legend <- function(times, curves, colours) {
   crossings <- vapply(corners, FUN.VALUE = 0, function(corner) {
     box <- legend(corner, plot = FALSE)$rect
     heights <- curves[, findInterval(box$left + box$w * 0:20 / 20, times)]
-    sum(heights <= box$top & heights >= box$top - box$h)
+    sum(heights <= box$top & heights >= box$top - box$h, na.rm = TRUE)
   })
   legend(corners[[which.min(crossings)]])
 }
