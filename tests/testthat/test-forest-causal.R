@@ -42,6 +42,7 @@ test_that("the outcomes that fill the leaves have no say in the splits, and clus
 
 test_that("the backends grow the same causal forests", {
   skip_without_gpu()
+  withr::local_options(zforest.device = "gpu")
   grow <- function(seed, device) {
     withr::local_seed(seed)
     rows <- if (seed %% 8 == 0) 9000 else pick(8, 30, 120, 500, 2000)

@@ -38,6 +38,7 @@ test_on_devices("every cut is the best by the log-rank score", {
 
 test_that("the backends grow the same survival forests", {
   skip_without_gpu()
+  withr::local_options(zforest.device = "gpu")
   grow <- function(seed, device) {
     withr::local_seed(seed)
     rows <- if (seed %% 8 == 0) 3500 else pick(2, 9, 40, 150, 700)
