@@ -24,7 +24,7 @@
 #' @references Chernozhukov, V., Demirer, M., Duflo, E. and Fernandez-Val, I. (2017). Generic machine learning inference
 #'   on heterogeneous treatment effects in randomized experiments. arXiv 1712.04802.
 #' @examples
-#' fit <- gpu_causal_forest(len ~ dose, ToothGrowth, supp, propensity = 0.5, min_leaf_size = 2, seed = 1)
+#' fit <- gpu_causal_forest(len ~ dose, ToothGrowth, supp, propensity = 0.5, min_leaf_size = 2)
 #' doses <- data.frame(dose = c(0.5, 1, 2))
 #' cbind(doses, effect = predict(fit, doses), se = predict(fit, doses, type = "se"))
 #' @export

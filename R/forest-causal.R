@@ -44,7 +44,8 @@
 #' @seealso [predict.gpu_causal_forest()], `vignette("causal", "zforest")`
 #' @examples
 #' set.seed(1)
-#' trial <- data.frame(age = runif(1000, 20, 80), weight = rnorm(1000, 75, 10), treated = rbinom(1000, 1, 0.5))
+#' trial <- data.frame(age = runif(1000, 20, 80), weight = rnorm(1000, 75, 10))
+#' trial$treated <- rbinom(1000, 1, 0.5)
 #' trial$change <- trial$treated * (trial$age > 50) + trial$weight / 20 + rnorm(1000)
 #' fit <- gpu_causal_forest(change ~ ., trial, treated, propensity = 0.5, trees = 500, seed = 1)
 #' summary(fit)

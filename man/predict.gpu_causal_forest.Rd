@@ -53,7 +53,7 @@ and of the right size, and the p-value is that of its being above 0. A large p-v
 are equal.
 }
 \examples{
-fit <- gpu_causal_forest(len ~ dose, ToothGrowth, supp, propensity = 0.5, min_leaf_size = 2, seed = 1)
+fit <- gpu_causal_forest(len ~ dose, ToothGrowth, supp, propensity = 0.5, min_leaf_size = 2)
 doses <- data.frame(dose = c(0.5, 1, 2))
 cbind(doses, effect = predict(fit, doses), se = predict(fit, doses, type = "se"))
 }
