@@ -55,7 +55,7 @@ add_on_training_data <- function(fit, trees, data, y, given, settings) {
   require_same_rows(fit, given, NROW(data), remedy)
   response <- native_response(fit)
   out_of_bag(fit, settings = settings) # Refuses damaged votes, which adding to them would hide.
-  curve <- if (has_feature(fit$target, "response")) error_curve(fit, settings)
+  curve <- if (!keeps_training(fit$target)) error_curve(fit, settings)
   # The table is at hand, so a fit of format 1 can become the very forest that one call would grow.
   if (!fit$has_draws) fit <- recover_draws(fit, table, settings)
   added <- grow_trees(table, response, fit$options, fit$trees, trees, settings)

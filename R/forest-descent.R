@@ -25,10 +25,10 @@ leaf_means <- function(fit, query, settings) {
 # The training rows' weights, of which the heaviest is 1.
 training_shares <- function(fit) unit_weights(fit$weights, NROW(fit$y))
 
-out_of_bag_loss <- function(fit, response, settings) {
+out_of_bag_loss <- function(fit, response, settings, loss = NULL) {
   weights <- training_shares(fit)
   query <- leaf_query(fit, NULL, response = response)
-  loss_by_weights(fit$target, fit, query, fit$y, weights, NULL, settings = settings)(weights)
+  loss_by_weights(fit$target, fit, query, fit$y, weights, loss, settings = settings)(weights)
 }
 
 # `predict(table)` for `newdata`, or else out of bag for each row of the user's table, where a counted row stands for
@@ -44,44 +44,4 @@ predict_rows <- function(fit, newdata, predict) {
     values <- merge_uncounted(first_copies(values, fit$counts), uncounted, fit$counts)
   }
   pad_rows(values, fit$omitted)
-}
-
-# Permutation importance by the loss of the whole forest. Standard errors come from leaving out each of some folds.
-shuffled_importance <- function(fit, rows, settings, loss, members, se) {
-  table <- rows$table
-  weights <- rows$weights %||% rep(1, table$rows)
-  folds <- ((rows$clusters %||% seq_len(table$rows)) - 1L) %% 20L
-  left_out <- if (se) unique(folds[weights > 0])
-  query <- leaf_query(fit, table, out_of_bag = !is.null(rows$voters))
-  losses_of <- function(table) {
-    loss_by <- loss_by_weights(fit$target, fit, replace(query, "table", list(table)), rows$response$y, weights, loss,
-      settings = settings
-    )
-    c(loss_by(weights), vapply(left_out, function(fold) loss_by(weights * (folds != fold)), 0))
-  }
-  before <- losses_of(table)
-  donors <- draw_donors(weights, fit$options$seed)
-  columns <- table_columns(table)
-  found <- vapply(members %||% seq_along(columns), FUN.VALUE = double(2L), function(group) {
-    shuffled <- replace(columns, group, lapply(columns[group], `[`, donors))
-    rises <- losses_of(with_columns(table, shuffled)) - before
-    count <- length(left_out)
-    c(rises[[1L]], if (count > 1L) stats::sd(rises[-1L]) * (count - 1) / sqrt(count) else NA)
-  })
-  list(importance = found[1L, ], se = found[2L, ])
-}
-
-# The row that each row borrows a shuffled value from.
-draw_donors <- function(weights, seed) {
-  keeping_random_state({
-    set.seed(seed %% .Machine$integer.max, "Mersenne-Twister", "Inversion", "Rejection")
-    rows <- length(weights)
-    if (all(weights == weights[[1L]])) sample.int(rows) else sample.int(rows, rows, TRUE, weights / max(weights))
-  })
-}
-
-table_columns <- function(table) lapply(seq_along(table$index), table_column, table = table)
-
-with_columns <- function(table, columns) {
-  list(cells = columns, index = seq_along(columns), levels = table$levels, rows = table$rows, handle = NULL)
 }

@@ -79,7 +79,7 @@ with_trees <- function(fit, grown, trees) {
 # `fit` has its new trees, but still the out-of-bag votes of the earlier ones, whose errors are `curve`. `grown` has the
 # votes of all the trees, and the trace of the new ones. A trace is large, so only the errors that it gives are kept.
 with_out_of_bag <- function(fit, grown, curve, response, settings) {
-  if (!has_feature(fit$target, "response")) {
+  if (keeps_training(fit$target)) {
     fit$oob <- grown[c("votes", "voters")]
     fit$oob_error <- out_of_bag_loss(fit, response, settings)
     return(fit)

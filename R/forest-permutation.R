@@ -1,4 +1,4 @@
-# Permutation importance: the rows and groups to shuffle, as the library takes them.
+# Permutation importance: the rows and groups to shuffle, and the shuffling.
 
 # Each group's predictors, by number.
 read_groups <- function(groups, names) {
@@ -78,4 +78,39 @@ permutation_importance <- function(fit, rows, settings, loss = NULL, members = N
     waiting <- waiting[!placed[waiting]]
   }
   found
+}
+
+# The same for a fit that keeps its predictors, by the loss of the whole forest. Standard errors come from leaving out
+# each of some folds.
+shuffled_importance <- function(fit, rows, settings, loss, members, se) {
+  table <- rows$table
+  weights <- rows$weights %||% rep(1, table$rows)
+  folds <- ((rows$clusters %||% seq_len(table$rows)) - 1L) %% 20L
+  left_out <- if (se) unique(folds[weights > 0])
+  query <- leaf_query(fit, table, out_of_bag = !is.null(rows$voters))
+  losses_of <- function(table) {
+    loss_by <- loss_by_weights(fit$target, fit, replace(query, "table", list(table)), rows$response$y, weights, loss,
+      settings = settings
+    )
+    c(loss_by(weights), vapply(left_out, function(fold) loss_by(weights * (folds != fold)), 0))
+  }
+  before <- losses_of(table)
+  donors <- draw_donors(weights, fit$options$seed)
+  columns <- table_columns(table)
+  found <- vapply(members %||% seq_along(columns), FUN.VALUE = double(2L), function(group) {
+    shuffled <- replace(columns, group, lapply(columns[group], `[`, donors))
+    rises <- losses_of(with_columns(table, shuffled)) - before
+    count <- length(left_out)
+    c(rises[[1L]], if (count > 1L) stats::sd(rises[-1L]) * (count - 1) / sqrt(count) else NA)
+  })
+  list(importance = found[1L, ], se = found[2L, ])
+}
+
+# The row that each row borrows a shuffled value from.
+draw_donors <- function(weights, seed) {
+  keeping_random_state({
+    set.seed(seed %% .Machine$integer.max, "Mersenne-Twister", "Inversion", "Rejection")
+    rows <- length(weights)
+    if (all(weights == weights[[1L]])) sample.int(rows) else sample.int(rows, rows, TRUE, weights / max(weights))
+  })
 }

@@ -83,6 +83,12 @@ schema_columns <- function(schema, index) {
 
 table_column <- function(table, j) get_column(table$cells, table$index[[j]])
 
+table_columns <- function(table) lapply(seq_along(table$index), table_column, table = table)
+
+with_columns <- function(table, columns) {
+  list(cells = columns, index = seq_along(columns), levels = table$levels, rows = table$rows, handle = NULL)
+}
+
 encode_table <- function(source, schema, arg) {
   index <- locate_predictors(source, schema, arg)
   levels <- level_counts(schema)

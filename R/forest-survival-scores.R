@@ -66,11 +66,9 @@ brier_by_row <- function(incidence, observed, weights, causes) {
 tune_by_refitting <- function(fit, table, response, trees, settings) {
   sizes <- c(1L, 2L, 5L, 10L, 20L, 50L, 100L, 200L)
   losses <- double()
-  weights <- scoring_weights(fit)
   for (size in sizes) {
     grown <- grow_trees(table, response, replace(fit$options, "min_node_size", size), 0L, trees, settings)
-    tried <- with_trees(fit, grown, trees)
-    loss <- score_table(fit$target, tried, NULL, fit$y, weights, "integrated_brier", NULL, local_settings(settings))
+    loss <- out_of_bag_loss(with_trees(fit, grown, trees), response, local_settings(settings), "integrated_brier")
     if (is.na(loss)) abort_input("`min_node_size = \"auto\"` needs rows that are out of bag. Grow more trees.")
     if (all(loss < losses)) best <- grown
     losses <- c(losses, loss)

@@ -130,7 +130,7 @@ summary.gpu_survival_forest <- function(object, ...) {
   found <- NextMethod()
   fit <- read_forest(object, "object")
   weights <- training_shares(fit)
-  found$integrated_brier <- score_table(fit$target, fit, NULL, fit$y, weights, "integrated_brier", NULL, run_settings())
+  found$integrated_brier <- out_of_bag_loss(fit, native_response(fit), run_settings(), "integrated_brier")
   same_for_all <- function(times) rep(observed_incidence(fit$y, weights, times, fit$target), each = nrow(fit$y))
   found$baseline <- mean_by(brier_by_row(same_for_all, fit$y, weights, seq_len(count_causes(fit$target))), weights)
   found
