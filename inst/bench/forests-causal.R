@@ -22,21 +22,17 @@ grf_figures <- function(fit, new, truth) {
 bench_part("forests-causal", "a confounded study whose effects are known", function() {
   new <- study_table(2000, seed = 2)
   trees <- scaled(2000, 20)
-  measure <- function(rows, device, cap = NULL) {
-    before <- options(zforest.gpu_memory = cap)
-    on.exit(options(before))
+  at_each_scale(function(rows, device, cap_gb) {
     table <- study_table(scaled(rows))
     timing <- time_call(function() grow_causal(table, trees = trees, seed = 1, device = device), budget = 4)
     fit <- timing$value
     errors <- time_call(function() predict(fit, new, "se", device = device), repeats = 2)
     record(
-      device = device, rows = nrow(table), trees = trees, cap_gb = if (is.null(cap)) NA else cap / 1e9, ms = timing$ms,
+      device = device, rows = nrow(table), trees = trees, cap_gb = cap_gb, ms = timing$ms,
       mb = megabytes_of(fit), effect_figures(predict(fit, new, device = device), errors$value, true_effect(new)),
       se_ms = errors$ms
     )
-  }
-  for (device in bench_devices()) measure(1e5, device)
-  if (has_gpu()) measure(1e6, "gpu", 8e9)
+  })
 })
 
 bench_part("forests-causal-grf", "the same on the CPU, beside grf at equal threads", function() {

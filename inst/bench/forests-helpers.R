@@ -107,3 +107,13 @@ run_sklearn <- function(task, trees, options, seeds = 1) {
   )
   stats::setNames(as.list(scan(text = printed, quiet = TRUE)), c("ms", "score", "leaves"))
 }
+
+megabytes_of <- function(fit) length(serialize(fit, NULL, xdr = FALSE)) / 1e6
+
+# Calls measure(rows, device, cap_gb) for 10^5 rows on each device, and for 10^6 on a card that is capped at 8 GB.
+at_each_scale <- function(measure) {
+  for (device in bench_devices()) measure(1e5, device, NA)
+  before <- options(zforest.gpu_memory = 8e9)
+  on.exit(options(before))
+  if (has_gpu()) measure(1e6, "gpu", 8)
+}

@@ -1,7 +1,5 @@
 # Survival forests: time, size and error beside grf's, and held-out scores beside ranger's and randomForestSRC's.
 
-megabytes_of <- function(fit) length(serialize(fit, NULL, xdr = FALSE)) / 1e6
-
 curve_times <- c(0.25, 0.5, 1, 2)
 
 curve_error <- function(curves, new) sqrt(mean((curves - exp(-outer(true_hazard(new), curve_times)))^2))
@@ -14,22 +12,18 @@ bench_part("forests-survival", "a cohort whose curves are known", function() {
   }
   new <- survival_table(2000, seed = 2)
   trees <- scaled(500, 10)
-  measure <- function(rows, device, cap = NULL) {
-    before <- options(zforest.gpu_memory = cap)
-    on.exit(options(before))
+  at_each_scale(function(rows, device, cap_gb) {
     table <- survival_table(scaled(rows))
     timing <- time_call(function() grow_survival(table, trees = trees, device = device), budget = 3)
     fit <- timing$value
     predicted <- function(...) time_call(function() predict(fit, ..., device = device), repeats = 2)
     curves <- predicted(new, "survival", curve_times)
     record(
-      device = device, rows = nrow(table), trees = trees, cap_gb = if (is.null(cap)) NA else cap / 1e9, ms = timing$ms,
+      device = device, rows = nrow(table), trees = trees, cap_gb = cap_gb, ms = timing$ms,
       mb = megabytes_of(fit), error = curve_error(curves$value, new), curves_ms = curves$ms,
       medians_ms = predicted(new)$ms, out_of_bag_ms = if (rows <= 1e5) predicted(type = "survival")$ms else NA
     )
-  }
-  for (device in bench_devices()) measure(1e5, device)
-  if (has_gpu()) measure(1e6, "gpu", 8e9)
+  })
 })
 
 bench_part("forests-survival-grf", "the same on the CPU, beside grf at equal threads", function() {

@@ -39,6 +39,14 @@ causal_forest <- function(table, ..., trees = 8, propensity = 0.5, mean_outcome 
   )
 }
 
+# `grow(seed, device)` gives the results of one random case.
+expect_backends_agree <- function(grow) {
+  skip_without_gpu()
+  withr::local_options(zforest.device = "gpu")
+  count <- property_cases(if (gpu_is_emulated()) 16 else 200)
+  expect_length(failing_seeds(count, function(seed) grow(seed, "gpu"), function(seed) grow(seed, "cpu")), 0)
+}
+
 # For each row of a node: its draws, its marked draws, and then a mass and a value for each cause.
 plain_survival_labels <- function(time, cause, causes, draws, mass) {
   line <- match(time, sort(unique(time)))

@@ -41,9 +41,7 @@ test_that("the outcomes that fill the leaves have no say in the splits, and clus
 })
 
 test_that("the backends grow the same causal forests", {
-  skip_without_gpu()
-  withr::local_options(zforest.device = "gpu")
-  grow <- function(seed, device) {
+  expect_backends_agree(function(seed, device) {
     withr::local_seed(seed)
     rows <- if (seed %% 8 == 0) 9000 else pick(8, 30, 120, 500, 2000)
     table <- messy_table(rows, seed)
@@ -57,9 +55,7 @@ test_that("the backends grow the same causal forests", {
       weights = pick(NULL, c(0, 2^runif(rows - 1, -9, 9))), clusters = pick(NULL, seq_len(rows) %% 7)
     )
     list(fit[c("forest", "oob", "oob_error", "importance")], predict(fit, table[1:8, ], device = device))
-  }
-  count <- property_cases(if (gpu_is_emulated()) 16 else 200)
-  expect_length(failing_seeds(count, function(seed) grow(seed, "gpu"), function(seed) grow(seed, "cpu")), 0)
+  })
 })
 
 fit_study <- function(table, ..., trees = 200) {

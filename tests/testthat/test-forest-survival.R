@@ -37,9 +37,7 @@ test_on_devices("every cut is the best by the log-rank score", {
 })
 
 test_that("the backends grow the same survival forests", {
-  skip_without_gpu()
-  withr::local_options(zforest.device = "gpu")
-  grow <- function(seed, device) {
+  expect_backends_agree(function(seed, device) {
     withr::local_seed(seed)
     rows <- if (seed %% 8 == 0) 3500 else pick(2, 9, 40, 150, 700)
     table <- cohort_table(rows, seed)
@@ -51,9 +49,7 @@ test_that("the backends grow the same survival forests", {
       weights = pick(NULL, 2^runif(rows, -9, 9)), clusters = pick(NULL, seq_len(rows) %% 7), replace = pick(TRUE, FALSE)
     )
     list(fit[c("forest", "oob", "oob_error", "importance")], predict(fit, type = "incidence", device = device))
-  }
-  count <- property_cases(if (gpu_is_emulated()) 16 else 200)
-  expect_length(failing_seeds(count, function(seed) grow(seed, "gpu"), function(seed) grow(seed, "cpu")), 0)
+  })
 })
 
 test_on_devices("with constant predictors and every row in each tree, the curves are survfit()'s", {
