@@ -197,6 +197,10 @@ cpp_mst <- function(x, settings) {
     .Call(`_zforest_cpp_mst`, x, settings)
 }
 
+cpp_shared_neighbours <- function(from, to, points, min_share, settings) {
+    .Call(`_zforest_cpp_shared_neighbours`, from, to, points, min_share, settings)
+}
+
 cpp_build_tree <- function(x, settings) {
     invisible(.Call(`_zforest_cpp_build_tree`, x, settings))
 }

@@ -1,19 +1,18 @@
 #' Neighbours for spdep and Matrix
 #'
 #' Turn a neighbour list into the `nb` list that spdep's spatial weights start from, or into a
-#' sparse matrix of distances. A long result is also an edge list for `igraph::graph_from_data_frame()`,
-#' which needs `vertices = seq_len(n)` to keep the points that have no neighbour.
+#' sparse matrix of distances. [as_igraph()] makes a graph, and keeps the points that have no neighbour.
 #'
-#' @param result A result of [zknn()], [zradius()] or [zmst()]. The edges of a spanning tree count
-#'   in both directions. With `n`, any data frame with the columns `from`, `to` and `dist` will do,
-#'   such as a result whose rows were filtered.
+#' @param result A result of [zknn()], [zradius()], [zmst()] or [shared_neighbours()]. The pairs of
+#'   the last two count in both directions. With `n`, any data frame with the columns `from`, `to`
+#'   and `dist` or `share` will do, such as a result whose rows were filtered.
 #' @param n The number of points, for a plain data frame. For `as_sparse()`, two numbers give the
 #'   queries and the points.
 #' @return `as_nb()` returns a list of class `nb` with the sorted neighbours of each point, or `0L`
 #'   for a point with none. It needs a search of the points among themselves.
 #'
 #'   `as_sparse()` returns a `dgCMatrix` with one row per query and one column per point, holding
-#'   the distances. Neighbours at distance 0 are stored as explicit zeros.
+#'   the distances or shares. Neighbours at distance 0 are stored as explicit zeros.
 #' @examples
 #' centres <- cbind(state.center$x, state.center$y)
 #' nearest <- zknn(centres, k = 4, lonlat = TRUE)
@@ -60,7 +59,8 @@ as_sparse <- function(result, n = NULL) {
   Matrix::sparseMatrix(i = links$from, j = links$to, x = links$dist, dims = links$dims)
 }
 
-# The directed links of any neighbour list, and the numbers of queries and points.
+# The directed links of any neighbour list, and the numbers of queries and points. `dist` holds the column that
+# `measure` names, and `is_mutual` says that each link has its reverse.
 as_links <- function(result, n) {
   if (!is.null(n)) {
     return(plain_links(result, n))
@@ -68,19 +68,28 @@ as_links <- function(result, n) {
   if (is.data.frame(result) && !inherits(result, "zforest_result")) {
     abort_input("`result` is a plain data frame, so give `n`, the number of points.")
   }
-  info <- result_info(result, c("zknn", "zradius", "zmst"))
+  info <- result_info(result, c("zknn", "zradius", "zmst", "shared_neighbours"))
   refuse_across(info, "A list of all neighbours")
-  if (inherits(result, "zmst")) {
-    return(list(
-      from = c(result$from, result$to), to = c(result$to, result$from), dist = rep(result$dist, 2L),
-      dims = rep(info$points$n, 2L), has_query = FALSE
-    ))
+  measure <- if (inherits(result, "shared_neighbours")) "share" else "dist"
+  links <- if (inherits(result, c("zmst", "shared_neighbours"))) {
+    both_ways(list(from = result$from, to = result$to, dist = result[[measure]]))
+  } else {
+    long_links(result)
   }
-  search <- info$search
-  c(long_links(result), list(
-    dims = c(search$queries %||% search$points, search$points),
-    has_query = !is.null(search$queries)
+  search <- info[["search"]] %||% list(points = info$points$n, labels = tree_labels(result, info$points))
+  c(links, list(
+    dims = c(search$queries %||% search$points, search$points), has_query = !is.null(search$queries),
+    measure = measure, is_mutual = !inherits(result, "zknn"), labels = search[["labels"]]
   ))
+}
+
+both_ways <- function(links) {
+  list(from = c(links$from, links$to), to = c(links$to, links$from), dist = rep(links$dist, 2L))
+}
+
+tree_labels <- function(edges, points) {
+  labels <- kept_labels(edges, points)
+  if (!is.null(labels)) pad_omitted(labels, points)
 }
 
 long_links <- function(result) {
@@ -92,17 +101,20 @@ long_links <- function(result) {
 }
 
 plain_links <- function(result, n) {
-  if (!is.data.frame(result) || !all(c("from", "to", "dist") %in% names(result))) {
-    abort_input("`result` must be a data frame with the columns `from`, `to` and `dist`.")
+  measure <- intersect(c("dist", "share"), names(result))[1L]
+  if (!is.data.frame(result) || !all(c("from", "to", measure) %in% names(result))) {
+    abort_input("`result` must be a data frame with the columns `from`, `to` and `dist` or `share`.")
   }
   if (!length(n) %in% 1:2) {
     abort_input("`n` must be the number of points, or the numbers of queries and points.")
   }
   dims <- rep_len(vapply(n, check_count, 0L, "n"), 2L)
-  list(
+  links <- list(
     from = row_numbers(result$from, dims[1L]), to = row_numbers(result$to, dims[2L]),
-    dist = without_unit(plain_column(result$dist)), dims = dims, has_query = length(n) == 2L
+    dist = without_unit(plain_column(result[[measure]]))
   )
+  if (measure == "share") links <- both_ways(links)
+  c(links, list(dims = dims, has_query = length(n) == 2L, measure = measure, is_mutual = measure == "share"))
 }
 
 # Text and factors count by their labels, as they come back from igraph.

@@ -9,8 +9,9 @@
 #' * Every rank must make the call, with the same columns and settings. `device` and `threads` may differ.
 #' * Row numbers, group numbers and sizes are doubles if the ranks have more than 2^31 - 1 rows in all.
 #' * A group's row of the catalogue goes to the rank that holds its first row.
-#' * `print()`, `summary()` and `plot()` show this rank's part. `predict()`, [as_nb()] and [as_sparse()] need all points
-#'   in one process, and refuse such results.
+#' * `print()`, `summary()` and `plot()` show this rank's part. `predict()`, [shared_neighbours()], [as_nb()] and the
+#'   other conversions need all points in one process, and refuse such results.
+#' * [fof_groups()] takes at most 8 columns here.
 #' * An error on one rank is signalled on all, with that rank's number and its own row numbers. The ranks can go on to
 #'   the next call.
 #' * A rank that leaves a call in another way, as under `tryCatch(warning = )`, may be a call ahead of the others from
@@ -29,7 +30,7 @@
 #' The ranks sort the points in z-order by a sample, so that each has an equal share to within a few percent, and
 #' exchange the boxes of the top of the tree. After that only points near the border of a share are sent, and then the
 #' results, back to their rows. Identical points stay on one rank, and a length near the size of a share makes all of
-#' it border. A rank holds at most 2^31 - 1 points.
+#' it border. So do more than a few columns. A rank holds at most 2^31 - 1 points.
 #'
 #' After such a call, `zforest_last_run()$across` has this rank's `bytes_sent`, `points_held` (its share),
 #' `points_crossed` (sent to other ranks after the sort), and the seconds of each step and in MPI.
@@ -58,7 +59,7 @@ join_ranks <- function(call, sets, settings, run, threads) {
       "the function called" = call, "the number of columns" = length(sets$x$period),
       "the names or order of the columns" = usable_names(sets$x$columns), "`period`" = unname(sets$x$period),
       "`lonlat`" = sets$x$lonlat, "the reference system" = sets$x$crs, "having a `query`" = !is.null(sets$query),
-      "the units of the columns" = sets$x[["units"]]
+      "the units of the columns" = sets$x[["units"]], "`metric`" = metric_of(sets$x)
     ),
     stats::setNames(settings, paste0("`", names(settings), "`"))
   )
@@ -119,6 +120,9 @@ friends_across <- function(sets, link_length, b, min_size, run, threads) {
 }
 
 catalogue_across <- function(result, points, weights, values, run, threads) {
+  if (length(points$period) > max_catalogue_columns) {
+    abort_input("Across ranks, `fof_groups()` takes at most ", max_catalogue_columns, " columns.")
+  }
   info <- attr(result, "zforest")
   settings <- list(
     result = list(info$link_length, info$min_size, info$across$offsets),

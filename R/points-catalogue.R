@@ -13,6 +13,10 @@
 #' between -180 and 180. Radii are great-circle metres, and there are two axes, those of the
 #' azimuthal equidistant map about the centre.
 #'
+#' The catalogue describes the rows as they were given, with Euclidean radii, whichever `metric`
+#' found the groups. Above 8 columns, R works out the radii and axes on one thread, and in a periodic
+#' box it takes each point at its image nearest to the centre.
+#'
 #' Variances divide by the mass, not by one less than the size. A single point therefore has radii
 #' and deviations of 0, and the squares of a group's axes sum to the square of `r_rms`.
 #'
@@ -57,10 +61,13 @@ fof_groups <- function(result, weights = NULL, values = NULL, ...,
     run <- run_settings(device, threads, progress)
     weights <- catalogue_weights(weights, points)
     values <- catalogue_values(values, points)
-    found <- if (is.null(across)) {
-      native(cpp_catalogue(points, without_omitted(result$group, points), weights, values, run))
-    } else {
+    points$metric <- NULL
+    found <- if (!is.null(across)) {
       catalogue_across(result, points, weights, values, run, threads)
+    } else if (length(points$period) > max_catalogue_columns) {
+      wide_catalogue(points, without_omitted(result$group, points), weights, values, run)
+    } else {
+      native(cpp_catalogue(points, without_omitted(result$group, points), weights, values, run))
     }
     new_catalogue(found, points, names(values), attr(result, "zforest")[["across"]])
   })

@@ -9,6 +9,7 @@
 #' * [zmst()] and [ztree()]: a map of the edges or the points;
 #' * [zradius()]: how many points have each number of neighbours;
 #' * [zlocal()]: the distribution of one column;
+#' * [shared_neighbours()]: how many pairs have each share;
 #' * [pair_counts()]: the pairs in each bin.
 #'
 #' A map of many points is drawn as one image at the resolution of the graphics device, so it is

@@ -9,7 +9,7 @@
 #' a plain data frame; [as.data.frame()] makes it one at any time, as a copy that data.table may sort.
 #'
 #' @param x,object A result of [zknn()], [zradius()], [pair_counts()], [zfof()], [zdbscan()],
-#'   [zlocal()], [fof_groups()], [zmst()] or [fof_sweep()].
+#'   [zlocal()], [shared_neighbours()], [fof_groups()], [zmst()] or [fof_sweep()].
 #' @param n The number of rows to show. By default all of up to 20, and otherwise 10.
 #' @param ... Passed to [print.data.frame()], or ignored.
 #' @return `print()` returns `x` invisibly. `summary()` returns a list of named figures, which
@@ -50,6 +50,9 @@ headline <- function(x) {
   what <- switch(class(x)[1L],
     zknn = paste(count_of(info$k, "nearest neighbour"), "of", describe_queries(info$search)),
     zradius = paste("Neighbours within", length, "of", describe_queries(info$search)),
+    shared_neighbours = paste(
+      "Overlaps of the", count_of(info$k, "nearest neighbour"), "of", describe_queries(info$search)
+    ),
     zlocal = describe_neighbourhoods(info),
     pair_counts = paste("Pair counts of", describe_queries(info$search, "point")),
     zfof = paste0(

@@ -19,6 +19,7 @@ summary.zforest_result <- function(object, ...) {
   summarise <- switch(class(object)[1L],
     zknn = ,
     zradius = summarise_neighbours,
+    shared_neighbours = summarise_shared,
     zlocal = summarise_local,
     zfof = ,
     zdbscan = summarise_groups,

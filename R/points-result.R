@@ -2,11 +2,15 @@
 # made. Both hold only while the result's own columns are as it gave them: any operation that drops,
 # reorders or changes them gives a plain data frame.
 
-spatial_format <- 1L
+spatial_format <- 2L
+
+# Format 2 adds a `metric` to the points that an object keeps. An older zforest would search those as Euclidean, so it
+# must refuse them. All other objects are still of format 1, and open there.
+format_of <- function(points) if (is.null(points[["metric"]])) 1L else 2L
 
 # With `.run`, the settings of the call, the result is sealed.
 new_result <- function(columns, class, ..., .run = NULL) {
-  info <- list(format = spatial_format, own = own(names(columns)), ...)
+  info <- list(format = format_of(list(...)[["points"]]), own = own(names(columns)), ...)
   if (!is.null(.run)) info$seal <- seal_of(columns, .run)
   # Only a rank's part of a result says where it belongs.
   info$across <- info[["across"]]

@@ -17,7 +17,7 @@ refuse_bad_coordinate <- function(points, arg) {
     match(TRUE, !is.finite(cells) | (points$lonlat & j == 2L & abs(cells) > 90))
   }, 0L)
   if (all(is.na(first_bad))) {
-    return(invisible())
+    return(refuse_row_without_direction(points, arg))
   }
   j <- which.min(first_bad)
   value <- get_column(points$columns, j)[[first_bad[j]]]
@@ -32,6 +32,23 @@ refuse_bad_coordinate <- function(points, arg) {
     "`", arg, "` has ", format(value, digits = 15L), " in row ",
     input_rows(first_bad[j], points), ", ", describe_column(points$columns, j), ". ", advice
   )
+}
+
+refuse_row_without_direction <- function(points, arg) {
+  if (metric_of(points) == "euclidean") {
+    return(invisible())
+  }
+  level <- if (points$metric == "cosine") 0 else get_column(points$columns, 1L)
+  varies <- FALSE
+  for (j in seq_along(points$period)) varies <- varies | get_column(points$columns, j) != level
+  flat <- input_rows(which(!varies), points)
+  if (length(flat) > 0L) {
+    abort_input(
+      "Row ", flat[1L], " of `", arg, "` is ", if (points$metric == "cosine") "all zeros" else "constant",
+      ", so it has no ", points$metric, " with any other. ",
+      if (length(flat) > 1L) paste0("In all, ", count_of(length(flat), "row"), " are. Remove them.") else "Remove it."
+    )
+  }
 }
 
 # Row numbers of the engine's, as rows of the input.

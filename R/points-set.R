@@ -2,6 +2,7 @@
 #   columns  a double matrix or a list of double vectors, without the omitted rows
 #   period   the box length of each axis, Inf where it is open
 #   lonlat   whether the columns are longitude and latitude
+#   metric   "cosine" or "correlation"; a Euclidean set lacks it
 #   handle   the key to a ztree's built tree, or NULL
 #   n        the number of rows of the input
 #   rows     the input row of each row of `columns`, or NULL if none was omitted
@@ -10,12 +11,10 @@
 #   units    the unit of each column or NULL, as a list; stored points may lack it
 #   from_sf  whether the column names are sf's X, Y and Z rather than the user's
 
-max_tree_columns <- 8L
-max_brute_force_columns <- 4096L
+max_columns <- 4096L
 
 # The point sets of a call: `x`, and `query` (called `query_arg` by the user) unless it is NULL.
-resolve_points <- function(x, query, coords, period, lonlat, na,
-                           query_arg = "query", max_columns = max_tree_columns) {
+resolve_points <- function(x, query, coords, period, lonlat, metric, na, query_arg = "query") {
   if (missing(x)) abort_input("`x` is missing, and has no default.")
   check_coords(coords)
   na <- check_choice(na, c("fail", "omit"), "na")
@@ -26,7 +25,7 @@ resolve_points <- function(x, query, coords, period, lonlat, na,
   points <- if (inherits(x, "ztree")) tree_points(x, "x")
   queried <- if (!is.null(query)) read_input(query, query_arg, lonlat %||% points$lonlat)
   if (!is.null(points)) {
-    check_same_geometry(points, period, lonlat)
+    check_same_geometry(points, period, lonlat, metric)
   } else {
     given <- read_input(x, "x", lonlat)
     # sf points have no columns of the user's naming, so there `coords` describes the query.
@@ -35,9 +34,9 @@ resolve_points <- function(x, query, coords, period, lonlat, na,
       given$columns <- select_columns(given$columns, coords, "x")
     }
     lonlat <- lonlat %||% given$lonlat %||% queried$lonlat %||% FALSE
-    points <- new_points(given, period, lonlat, na, "x")
+    points <- with_metric(new_points(given, period, lonlat, na, "x"), check_choice(metric, metrics, "metric"))
   }
-  check_column_limit(points, max_columns)
+  check_column_limit(points)
   if (is.null(queried) && !is.null(coords) && inherits(x, "ztree")) {
     abort_input("The columns of a tree are fixed: with a tree, `coords` applies only to a query.")
   }
@@ -45,8 +44,22 @@ resolve_points <- function(x, query, coords, period, lonlat, na,
     queried$columns <- align_query(queried, points, coords, inherits(x, "ztree"), query_arg)
     check_same_crs(points, queried, query_arg)
     queried <- new_points(queried, unname(points$period), points$lonlat, na, query_arg, among = points)
+    queried$metric <- points[["metric"]]
   }
-  list(x = points, query = queried, query_arg = query_arg)
+  list(x = points, query = queried, query_arg = query_arg, labels = row_labels(query %||% x))
+}
+
+# The row names that the user gave, or NULL.
+row_labels <- function(x) {
+  labels <- if (inherits(x, "ztree")) {
+    x[["labels"]]
+  } else if (is.data.frame(x)) {
+    # Asking for the attribute itself would write out the numbers of unnamed rows.
+    .row_names_info(x, 0L)
+  } else {
+    rownames(x)
+  }
+  if (is.character(labels)) labels
 }
 
 warn_grouped <- function(inputs) {
@@ -119,11 +132,10 @@ subset_points <- function(points, rows) {
   points
 }
 
-check_column_limit <- function(points, limit) {
-  if (length(points$period) > limit) {
+check_column_limit <- function(points) {
+  if (length(points$period) > max_columns) {
     abort_input(
-      "`x` has ", length(points$period), " columns, and the limit is ", limit,
-      if (limit < max_brute_force_columns) " (only `zknn()` and `kth_distance()` take more)",
+      "`x` has ", length(points$period), " columns, and the limit is ", max_columns,
       ". Choose the coordinates with `coords`."
     )
   }

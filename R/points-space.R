@@ -1,4 +1,22 @@
-# The space that points lie in: open, a periodic box, or the globe.
+# The space that points lie in: open, a periodic box, the globe, or that of normalised rows.
+
+metrics <- c("euclidean", "cosine", "correlation")
+
+metric_of <- function(points) points[["metric"]] %||% "euclidean"
+
+with_metric <- function(points, metric) {
+  if (metric == "euclidean") {
+    return(points)
+  }
+  if (points$lonlat || any(is.finite(points$period))) {
+    abort_input("`metric = \"", metric, "\"` cannot be used with `period`, or with longitude and latitude.")
+  }
+  if (metric == "correlation" && length(points$period) < 2L) {
+    abort_input("A correlation between rows needs at least 2 columns, but `x` has 1.")
+  }
+  points$metric <- metric
+  points
+}
 
 # The box length of each axis of `points`.
 resolve_period <- function(period, points) {
@@ -33,10 +51,12 @@ period_by_name <- function(period, axes) {
   period[axes]
 }
 
-check_same_geometry <- function(points, period, lonlat) {
+# A `metric` that is left at its default, which is all of them, agrees with any.
+check_same_geometry <- function(points, period, lonlat, metric) {
   differs <- c(
     period = !is.null(period) && !identical(resolve_period(period, points), points$period),
-    lonlat = !is.null(lonlat) && lonlat != points$lonlat
+    lonlat = !is.null(lonlat) && lonlat != points$lonlat,
+    metric = !identical(metric, metrics) && check_choice(metric, metrics, "metric") != metric_of(points)
   )
   if (any(differs)) {
     abort_input(
@@ -64,6 +84,7 @@ describe_space <- function(points) {
   box <- ifelse(is.finite(points$period), signif(points$period, 6L), "open")
   paste0(
     "in ", length(box), "-D",
+    if (metric_of(points) != "euclidean") paste(", by", points$metric, "distance"),
     if (any(box != "open")) {
       paste(", periodic box", if (all(box == box[1L])) box[1L] else paste(box, collapse = " x "))
     }

@@ -28,13 +28,14 @@
 #' plot(clusters)
 #' @export
 zdbscan <- function(x, eps, min_points = 5, ..., coords = NULL, period = NULL, lonlat = NULL,
-                    na = c("fail", "omit"), device = getOption("zforest.device", "auto"),
-                    threads = getOption("zforest.threads"), progress = interactive()) {
+                    metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+                    device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
+                    progress = interactive()) {
   check_dots(...)
   eps <- check_length(eps, "eps")
   min_points <- check_count(min_points, "min_points")
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, NULL, coords, period, lonlat, na)
+  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na)
   eps <- length_among(eps, sets$x, "eps")
   found <- with_named_rows(sets, native(cpp_dbscan(sets$x, eps, min_points, run)))
   new_result(

@@ -37,10 +37,10 @@
 #' box <- matrix(runif(30000), ncol = 3)
 #' summary(zfof(box, b = 0.7, period = 1))
 #' @export
-zfof <- function(x, link_length, ..., b = NULL, min_size = 1, coords = NULL, period = NULL,
-                 lonlat = NULL, na = c("fail", "omit"), across = NULL,
-                 device = getOption("zforest.device", "auto"),
-                 threads = getOption("zforest.threads"), progress = interactive()) {
+zfof <- function(x, link_length, ..., b = NULL, min_size = 1, coords = NULL, period = NULL, lonlat = NULL,
+                 metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"), across = NULL,
+                 device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
+                 progress = interactive()) {
   if (missing(link_length)) link_length <- NULL
   run_across(across, {
     mpi_state$last_groups <- across
@@ -51,7 +51,7 @@ zfof <- function(x, link_length, ..., b = NULL, min_size = 1, coords = NULL, per
     if (is.null(b)) link_length <- check_length(link_length, "link_length") else b <- check_spacings(b)
     min_size <- check_count(min_size, "min_size")
     run <- run_settings(device, threads, progress)
-    sets <- resolve_points(x, NULL, coords, period, lonlat, na)
+    sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na)
     link_length <- length_among(link_length, sets$x, "link_length")
     groups <- if (is.null(across)) {
       friends_here(sets, link_length %||% (b * mean_spacing(sets$x)), min_size, run)
@@ -98,7 +98,7 @@ predict.zfof <- function(object, newdata = NULL, ..., coords = NULL, na = c("fai
   if (inherits(object, "zdbscan")) {
     points <- subset_points(points, which(without_omitted(object$core, points)))
   }
-  sets <- resolve_points(new_ztree(points), newdata, coords, NULL, NULL, na, "newdata")
+  sets <- resolve_points(new_ztree(points), newdata, coords, NULL, NULL, metrics, na, "newdata")
   if (count_rows(points$columns) == 0L) {
     refuse_bad_coordinate(sets$query, "newdata")
     return(rep(NA_integer_, sets$query$n))

@@ -4,7 +4,7 @@
 #' `kth_distance()` gives only the distance to the `k`-th, and stores no neighbours.
 #'
 #' @section Distances and ties:
-#' Distance is Euclidean and exact in double precision: squared differences are summed in the order
+#' By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
 #' of the axes. In a periodic box each point counts once, at its nearest image. On the globe, points
 #' are ordered by the chord between them and distances are great-circle metres on a sphere of
 #' radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
@@ -13,12 +13,11 @@
 #' The result is `identical()` on every device and for any number of threads.
 #'
 #' @section Limits:
-#' `zknn()` and `kth_distance()` take up to 4,096 columns. They search a tree up to 8 columns, and
-#' above that compare every pair, which is exact but takes time in proportion to the number of
-#' pairs. The other spatial functions take up to 8 columns. A long result holds at most
-#' 2^31 - 1 rows.
+#' The spatial functions take up to 4,096 columns. Time grows quickly with the number of directions
+#' in which the points vary: see [points_algorithm]. A long result holds at most 2^31 - 1 rows.
 #'
 #' @param x Points, one per row: a numeric vector, matrix or data frame, sf points, or a [ztree()].
+#'   A sparse matrix is made dense, if that fits in memory.
 #'   Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
 #'   [zforest_data] says how units and other classes are read.
 #' @param k The number of neighbours.
@@ -37,6 +36,9 @@
 #' @param lonlat `TRUE` if the columns are longitude and latitude in degrees, in that order. All
 #'   lengths are then great-circle metres. By default it is taken from the reference system of sf
 #'   points, and never from column names. Names that put latitude first are an error.
+#' @param metric `"cosine"` or `"correlation"` makes every distance and length 1 less that similarity
+#'   of two rows, from 0 to 2. A row of zeros, or for `"correlation"` a constant row, has none and is
+#'   an error. A [ztree()] keeps its own metric.
 #' @param na `"fail"` makes a missing coordinate an error. `"omit"` leaves its row out of the
 #'   search; results with one row per point have `NA` there. Row numbers always refer to the input.
 #' @param across `"mpi"` to work on the rows of all the ranks of an MPI job. See [zforest_mpi].
@@ -52,7 +54,7 @@
 #'   `kth_distance()` returns a numeric vector with one value per query.
 #'
 #' @seealso [zradius()] for all neighbours within a distance, [ztree()] to search the same points
-#'   many times, [as_nb()] and [as_sparse()] for other packages, and
+#'   many times, [shared_neighbours()] for clustering, [as_igraph()] and [as_nb()] for other packages, and
 #'   [plot()][plot.zfof] for the sorted k-th distance.
 #' @examples
 #' zknn(iris[1:4], k = 3)
@@ -68,20 +70,25 @@
 #' wide <- zknn(box, k = 4, period = 1, shape = "wide")
 #' head(wide$to)
 #'
+#' # The most alike of 60 profiles in 200 columns, by their correlation
+#' profiles <- matrix(rnorm(60 * 200), nrow = 60)
+#' head(zknn(profiles, metric = "correlation"))
+#'
 #' # A local density from the distance to the tenth neighbour
 #' density <- 10 / (4 / 3 * pi * kth_distance(box, 10, period = 1)^3)
 #' summary(density)
 #' @export
-zknn <- function(x, k = 1, query = NULL, ..., self = FALSE, max_dist = Inf,
-                 shape = c("long", "wide"), coords = NULL, period = NULL, lonlat = NULL,
-                 na = c("fail", "omit"), across = NULL, device = getOption("zforest.device", "auto"),
-                 threads = getOption("zforest.threads"), progress = interactive()) {
+zknn <- function(x, k = 1, query = NULL, ..., self = FALSE, max_dist = Inf, shape = c("long", "wide"),
+                 coords = NULL, period = NULL, lonlat = NULL,
+                 metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"), across = NULL,
+                 device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
+                 progress = interactive()) {
   run_across(across, {
     check_dots(...)
     shape <- check_choice(shape, c("long", "wide"), "shape")
     max_dist <- check_length(max_dist, "max_dist")
     run <- run_settings(device, threads, progress)
-    sets <- resolve_points(x, query, coords, period, lonlat, na, max_columns = max_brute_force_columns)
+    sets <- resolve_points(x, query, coords, period, lonlat, metric, na)
     max_dist <- length_among(max_dist, sets$x, "max_dist")
     if (is.null(across)) {
       nearest_here(sets, k, self, max_dist, shape, run)
@@ -104,14 +111,14 @@ nearest_here <- function(sets, k, self, max_dist, shape, run) {
 
 #' @rdname zknn
 #' @export
-kth_distance <- function(x, k, query = NULL, ..., self = FALSE, coords = NULL, period = NULL,
-                         lonlat = NULL, na = c("fail", "omit"),
-                         device = getOption("zforest.device", "auto"),
-                         threads = getOption("zforest.threads"), progress = interactive()) {
+kth_distance <- function(x, k, query = NULL, ..., self = FALSE, coords = NULL, period = NULL, lonlat = NULL,
+                         metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+                         device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
+                         progress = interactive()) {
   check_dots(...)
   if (missing(k)) abort_input("`k` is missing, and has no default.")
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, na, max_columns = max_brute_force_columns)
+  sets <- resolve_points(x, query, coords, period, lonlat, metric, na)
   found <- search_nearest(sets, k, self, Inf, "kth", run)
   pad_omitted(found$dist, sets$query %||% sets$x)
 }
@@ -143,8 +150,10 @@ input_pairs <- function(pairs, sets) {
 
 # What a neighbour list remembers of its search. It keeps no coordinates.
 describe_search <- function(sets) {
-  list(
+  search <- list(
     points = sets$x$n, queries = sets$query$n, omitted = count_omitted(sets$query %||% sets$x),
     space = describe_space(sets$x)
   )
+  search$labels <- own(sets$labels)
+  search
 }

@@ -65,15 +65,16 @@
 #' @export
 zlocal <- function(x, values, query = NULL, ..., k = NULL, radius = NULL, stat = "mean",
                    kernel = c("flat", "inverse", "gaussian"), power = 2, bandwidth = NULL, self = FALSE,
-                   coords = NULL, period = NULL, lonlat = NULL, na = c("fail", "omit"),
-                   device = getOption("zforest.device", "auto"),
-                   threads = getOption("zforest.threads"), progress = interactive()) {
+                   coords = NULL, period = NULL, lonlat = NULL,
+                   metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+                   device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
+                   progress = interactive()) {
   check_dots(...)
   if (missing(values)) abort_input("`values` is missing, and has no default.")
   if (is.null(k) == is.null(radius)) abort_input("Give either `k` or `radius`, by name.")
   stat <- check_stats(stat)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, na)
+  sets <- resolve_points(x, query, coords, period, lonlat, metric, na)
   self <- check_flag(self, "self") && is.null(sets$query)
   kernel <- local_kernel(kernel, power, !missing(power), bandwidth, sets$x)
   if (is.null(k)) {

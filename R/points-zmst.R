@@ -28,14 +28,15 @@
 #' sweep
 #' plot(sweep)
 #' @export
-zmst <- function(x, ..., coords = NULL, period = NULL, lonlat = NULL, na = c("fail", "omit"),
-                 device = getOption("zforest.device", "auto"),
-                 threads = getOption("zforest.threads"), progress = interactive()) {
+zmst <- function(x, ..., coords = NULL, period = NULL, lonlat = NULL,
+                 metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+                 device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
+                 progress = interactive()) {
   check_dots(...)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, NULL, coords, period, lonlat, na)
+  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na)
   edges <- with_named_rows(sets, native(cpp_mst(sets$x, run)))
-  labels <- if (is.data.frame(x) && is.character(attr(x, "row.names"))) own(without_omitted(row.names(x), sets$x))
+  labels <- if (!is.matrix(sets$x$columns) && !is.null(sets$labels)) own(without_omitted(sets$labels, sets$x))
   new_result(input_pairs(edges, sets), "zmst", points = kept_points(sets$x, x, run), labels = labels, .run = run)
 }
 
@@ -43,20 +44,21 @@ zmst <- function(x, ..., coords = NULL, period = NULL, lonlat = NULL, na = c("fa
 #' @param link_lengths The linking lengths to report, in any order.
 #' @export
 fof_sweep <- function(x, link_lengths, ..., coords = NULL, period = NULL, lonlat = NULL,
-                      na = c("fail", "omit"), device = getOption("zforest.device", "auto"),
-                      threads = getOption("zforest.threads"), progress = interactive()) {
+                      metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+                      device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
+                      progress = interactive()) {
   check_dots(...)
   link_lengths <- check_lengths(link_lengths, "link_lengths")
   edges <- if (inherits(x, "zmst")) {
     x
   } else {
     zmst(
-      x, coords = coords, period = period, lonlat = lonlat, na = na,
+      x, coords = coords, period = period, lonlat = lonlat, metric = metric, na = na,
       device = device, threads = threads, progress = progress
     )
   }
   points <- spanned_points(edges)
-  check_same_geometry(points, period, lonlat)
+  check_same_geometry(points, period, lonlat, metric)
   link_lengths <- length_among(link_lengths, points, "link_lengths")
   n <- count_rows(points$columns)
   largest <- native(cpp_largest_groups(edges$from, edges$to, points$n))
@@ -79,16 +81,20 @@ as.hclust.zmst <- function(x, ...) {
   }
   leaf <- pad_omitted(seq_len(n), points)
   dendrogram <- native(cpp_dendrogram(leaf[x$from], leaf[x$to], n))
-  labels <- if (is.matrix(points$columns)) rownames(points$columns) else attr(x, "zforest")[["labels"]]
   structure(
     list(
       merge = dendrogram$merge, height = own(x$dist), order = dendrogram$order,
-      labels = labels %||% if (!is.null(points$rows)) as.character(points$rows),
+      labels = kept_labels(x, points) %||% if (!is.null(points$rows)) as.character(points$rows),
       method = "single", call = call("as.hclust", substitute(x)),
-      dist.method = if (points$lonlat) "great circle" else "euclidean"
+      dist.method = if (points$lonlat) "great circle" else metric_of(points)
     ),
     class = "hclust"
   )
+}
+
+# The row names of a spanning tree's points, without those that were omitted.
+kept_labels <- function(edges, points) {
+  if (is.matrix(points$columns)) rownames(points$columns) else attr(edges, "zforest")[["labels"]]
 }
 
 # The points of a spanning tree that may have come from a file. The library finds cycles.

@@ -32,13 +32,13 @@
 #' bins <- pair_counts(box, seq(0, 0.1, by = 0.02), period = 1)
 #' bins$pairs / (choose(nrow(box), 2) * pi * (bins$upper^2 - bins$lower^2))
 #' @export
-zradius <- function(x, radius, query = NULL, ..., self = FALSE, coords = NULL, period = NULL,
-                    lonlat = NULL, na = c("fail", "omit"),
-                    device = getOption("zforest.device", "auto"),
-                    threads = getOption("zforest.threads"), progress = interactive()) {
+zradius <- function(x, radius, query = NULL, ..., self = FALSE, coords = NULL, period = NULL, lonlat = NULL,
+                    metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+                    device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
+                    progress = interactive()) {
   check_dots(...)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, na)
+  sets <- resolve_points(x, query, coords, period, lonlat, metric, na)
   radius <- length_among(check_length(radius, "radius"), sets$x, "radius")
   found <- search_within(cpp_radius, sets, radius, self, run)
   new_result(input_pairs(found, sets), "zradius", search = describe_search(sets), radius = radius)
@@ -46,13 +46,13 @@ zradius <- function(x, radius, query = NULL, ..., self = FALSE, coords = NULL, p
 
 #' @rdname zradius
 #' @export
-zcount <- function(x, radius, query = NULL, ..., self = FALSE, coords = NULL, period = NULL,
-                   lonlat = NULL, na = c("fail", "omit"),
-                   device = getOption("zforest.device", "auto"),
-                   threads = getOption("zforest.threads"), progress = interactive()) {
+zcount <- function(x, radius, query = NULL, ..., self = FALSE, coords = NULL, period = NULL, lonlat = NULL,
+                   metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+                   device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
+                   progress = interactive()) {
   check_dots(...)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, na)
+  sets <- resolve_points(x, query, coords, period, lonlat, metric, na)
   radius <- length_among(check_length(radius, "radius"), sets$x, "radius")
   pad_omitted(search_within(cpp_count, sets, radius, self, run), sets$query %||% sets$x)
 }
@@ -68,12 +68,13 @@ search_within <- function(engine, sets, radius, self, run) {
 #' @param y A second set of points, matched to `x` as `query` is, or `NULL`.
 #' @export
 pair_counts <- function(x, breaks, y = NULL, ..., coords = NULL, period = NULL, lonlat = NULL,
-                        na = c("fail", "omit"), device = getOption("zforest.device", "auto"),
-                        threads = getOption("zforest.threads"), progress = interactive()) {
+                        metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+                        device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
+                        progress = interactive()) {
   check_dots(...)
   breaks <- check_lengths(breaks, "breaks", lowest = -Inf)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, y, coords, period, lonlat, na, "y")
+  sets <- resolve_points(x, y, coords, period, lonlat, metric, na, "y")
   breaks <- length_among(breaks, sets$x, "breaks")
   if (length(breaks) < 2L || is.unsorted(breaks, strictly = TRUE) || breaks[2L] < 0) {
     abort_input("`breaks` must be two or more increasing lengths; only the first may be negative.")

@@ -6,8 +6,8 @@
 #'
 #' The object holds the coordinates and their geometry; the built tree is a cache. It is rebuilt
 #' unseen when the object is used on another device, read back with [readRDS()], or evicted to make
-#' room, so a saved tree works on any machine. `period` and `lonlat` are fixed when the tree is
-#' made. In later calls, `coords` and `na` apply to the query.
+#' room, so a saved tree works on any machine. `period`, `lonlat` and `metric` are fixed when the
+#' tree is made. In later calls, `coords` and `na` apply to the query.
 #'
 #' @inheritParams zknn
 #' @return `ztree()` returns an object of class `ztree`. `predict(tree, newdata, k)` is
@@ -19,20 +19,23 @@
 #' predict(tree, suva, k = 3)
 #' zcount(tree, 300e3, suva)
 #' @export
-ztree <- function(x, ..., coords = NULL, period = NULL, lonlat = NULL, na = c("fail", "omit"),
-                  device = getOption("zforest.device", "auto"),
-                  threads = getOption("zforest.threads"), progress = interactive()) {
+ztree <- function(x, ..., coords = NULL, period = NULL, lonlat = NULL,
+                  metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+                  device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
+                  progress = interactive()) {
   check_dots(...)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, NULL, coords, period, lonlat, na)
+  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na)
   points <- kept_points(sets$x, x, run)
   points$handle <- new_handle()
   with_named_rows(sets, native(cpp_build_tree(points, run)))
-  new_ztree(points)
+  tree <- new_ztree(points)
+  tree$labels <- own(sets$labels)
+  tree
 }
 
 new_ztree <- function(points) {
-  structure(list(format = spatial_format, points = points), class = "ztree")
+  structure(list(format = format_of(points), points = points), class = "ztree")
 }
 
 # The point set of a tree that may have come from a file.
@@ -42,7 +45,7 @@ tree_points <- function(tree, arg) {
 }
 
 check_stored_points <- function(points, arg) {
-  if (!is.list(points) || !has_sound_columns(points) || !has_sound_rows(points)) {
+  if (!is.list(points) || !has_sound_columns(points) || !has_sound_rows(points) || !has_sound_metric(points)) {
     abort_input("`", arg, "` is damaged: make it again from its points.")
   }
   points
@@ -60,6 +63,11 @@ has_sound_columns <- function(points) {
   all(doubles, is.double(period), is_flag(points[["lonlat"]]), is_flag(points[["from_sf"]])) &&
     length(period) == count_columns(columns) && are_sound_units(points[["units"]], length(period)) &&
     isTRUE(all(period > 0)) && (!points$lonlat || identical(period, c(Inf, Inf)))
+}
+
+has_sound_metric <- function(points) {
+  metric <- points[["metric"]]
+  is.null(metric) || (is.character(metric) && isTRUE(metric %in% metrics[-1L]) && all(points$period == Inf))
 }
 
 has_sound_rows <- function(points) {

@@ -7,8 +7,7 @@
 #' | What | Limit |
 #' |---|---|
 #' | Rows of `x` or `query`, in one process | 2,147,483,647 |
-#' | Columns in [zknn()] and [kth_distance()] | 4,096; above 8, every pair is compared |
-#' | Columns in the other spatial functions | 8 |
+#' | Columns | 4,096; 8 in [fof_groups()] across MPI ranks |
 #' | `k` | The number of points to choose from; 2,147,483,647 with a finite `max_dist` and no `across` |
 #' | Rows of a long result, from [zknn()] or [zradius()] | 2,147,483,647 |
 #' | Cells of a wide result | Memory |
@@ -40,8 +39,8 @@
 #'
 #' @section A GPU that drives a display:
 #' Its driver ends any launch that lasts a few seconds, so zforest cuts its work into short ones. One point's list of
-#' neighbours is sorted in one launch, and may have 524,288 entries there. Past that, `"auto"` takes the CPU and `"gpu"`
-#' gives a `zforest_device_error`.
+#' neighbours is sorted in one launch, and may have 524,288 entries there, or 32,768 in [zlocal()] above 8 columns.
+#' Past that, `"auto"` takes the CPU and `"gpu"` gives a `zforest_device_error`.
 #'
 #' Nor can one tree of a forest be cut, or one walk of 32 points in [zknn()], [zfof()] or [zmst()]. These may outlast
 #' the driver's patience with billions of values in a tree's sample, or tens of millions of points in 6 to 8 dimensions.

@@ -10,9 +10,9 @@ as_nb(result, n = NULL)
 as_sparse(result, n = NULL)
 }
 \arguments{
-\item{result}{A result of \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}} or \code{\link[=zmst]{zmst()}}. The edges of a spanning tree count
-in both directions. With \code{n}, any data frame with the columns \code{from}, \code{to} and \code{dist} will do,
-such as a result whose rows were filtered.}
+\item{result}{A result of \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=zmst]{zmst()}} or \code{\link[=shared_neighbours]{shared_neighbours()}}. The pairs of
+the last two count in both directions. With \code{n}, any data frame with the columns \code{from}, \code{to}
+and \code{dist} or \code{share} will do, such as a result whose rows were filtered.}
 
 \item{n}{The number of points, for a plain data frame. For \code{as_sparse()}, two numbers give the
 queries and the points.}
@@ -22,12 +22,11 @@ queries and the points.}
 for a point with none. It needs a search of the points among themselves.
 
 \code{as_sparse()} returns a \code{dgCMatrix} with one row per query and one column per point, holding
-the distances. Neighbours at distance 0 are stored as explicit zeros.
+the distances or shares. Neighbours at distance 0 are stored as explicit zeros.
 }
 \description{
 Turn a neighbour list into the \code{nb} list that spdep's spatial weights start from, or into a
-sparse matrix of distances. A long result is also an edge list for \code{igraph::graph_from_data_frame()},
-which needs \code{vertices = seq_len(n)} to keep the points that have no neighbour.
+sparse matrix of distances. \code{\link[=as_igraph]{as_igraph()}} makes a graph, and keeps the points that have no neighbour.
 }
 \examples{
 centres <- cbind(state.center$x, state.center$y)

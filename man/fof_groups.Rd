@@ -64,6 +64,10 @@ On the globe, the centre is the point of the surface above the mean position, wi
 between -180 and 180. Radii are great-circle metres, and there are two axes, those of the
 azimuthal equidistant map about the centre.
 
+The catalogue describes the rows as they were given, with Euclidean radii, whichever \code{metric}
+found the groups. Above 8 columns, R works out the radii and axes on one thread, and in a periodic
+box it takes each point at its image nearest to the centre.
+
 Variances divide by the mass, not by one less than the size. A single point therefore has radii
 and deviations of 0, and the squares of a group's axes sum to the square of \code{r_rms}.
 }

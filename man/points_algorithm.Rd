@@ -38,6 +38,14 @@ pole is one point. The square is that of the chord between two vectors, and a ch
 own, the same on every device. The Earth's flattening, which changes distances by up to 0.6\%, is ignored.
 }
 
+\section{Cosine and correlation}{
+
+Each row is divided by its length, the root of its squares added in order. For \code{"correlation"}, its first value and
+then the mean of what remains are taken off beforehand. The square is that of two such rows, and their distance is
+half of it, but at most 2. That equals 1 less the cosine or Pearson's correlation, and keeps its digits where the
+similarity is near 1.
+}
+
 \section{Neighbours and ties}{
 
 A query's candidates are ordered by their square, and equal squares by row. Two squares can share a square root, so
@@ -74,7 +82,7 @@ as Kruskal's algorithm does. Its edges within a length connect exactly the group
 Up to 8 axes, points are sorted along a z-order curve and cut into small leaves, under planes of ever larger nodes,
 after JZ-Tree. A node is skipped when a bound on the square between two boxes rules it out, and taken whole when a
 bound rules it in. The bounds repeat the square's own operations on the boxes' corners, so they hold for the rounded
-squares too. Above 8 axes every pair is compared.
+squares too.
 
 On the CPU, \code{\link[=zdbscan]{zdbscan()}} with a large \code{min_points} counts from the middle of a node, at a little less and a little
 more than \code{eps}. That bounds the counts of the points around, with a margin for rounding. Points left in doubt count
@@ -83,6 +91,23 @@ for themselves, so it is slowest where most have about \code{min_points} within 
 A GPU first compares boxes and points in single precision, with a margin that is proven to cover the rounding. It
 computes the squares defined above wherever that leaves a doubt, and for every distance that it returns, so the
 results are the same. Data with many tied distances, such as a lattice, leaves more doubts and takes longer.
+}
+
+\section{Many axes}{
+
+Above 8 axes, boxes rule out too little. The points are then grouped around up to 1,024 centres from k-means, in
+panels of 128. Two panels are skipped if their points lie far enough apart along the line between their centres.
+That works however the axes are turned, and skips most where the points form clusters or vary in few directions.
+
+The other pairs pass through a screen: one product of matrices, in half precision on a GPU's tensor cores and in
+single precision on the CPU, with a margin that is proven to cover its rounding. Only the pairs that it lets through
+have their squares computed, so the results are those defined above. Where nothing can be skipped, as among uniform
+points in 50 axes, time grows with the number of pairs.
+
+The screen tells distances apart down to about a thousandth of a point's distance from the middle of the data, and
+ignores the axes of a periodic box. Clusters that are tighter than that have all their pairs computed, as do pairs
+within the radius of a count. \code{\link[=zknn]{zknn()}} compares every pair directly in a periodic box, for a few queries, and for a
+\code{k} above 2,048 or an eighth of the points.
 }
 
 \examples{

@@ -12,6 +12,7 @@ zdbscan(
   coords = NULL,
   period = NULL,
   lonlat = NULL,
+  metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
   device = getOption("zforest.device", "auto"),
   threads = getOption("zforest.threads"),
@@ -20,6 +21,7 @@ zdbscan(
 }
 \arguments{
 \item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
+A sparse matrix is made dense, if that fits in memory.
 Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
 \link{zforest_data} says how units and other classes are read.}
 
@@ -38,6 +40,10 @@ axis. Points outside the box are wrapped into it.}
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf
 points, and never from column names. Names that put latitude first are an error.}
+
+\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
+of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
+an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
 
 \item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
@@ -67,7 +73,7 @@ points are visited.
 }
 \section{Distances and ties}{
 
-Distance is Euclidean and exact in double precision: squared differences are summed in the order
+By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
 of the axes. In a periodic box each point counts once, at its nearest image. On the globe, points
 are ordered by the chord between them and distances are great-circle metres on a sphere of
 radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is

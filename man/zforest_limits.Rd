@@ -11,8 +11,7 @@ with a \code{zforest_input_error} or a \code{zforest_memory_error} that names it
 \tabular{ll}{
    What \tab Limit \cr
    Rows of \code{x} or \code{query}, in one process \tab 2,147,483,647 \cr
-   Columns in \code{\link[=zknn]{zknn()}} and \code{\link[=kth_distance]{kth_distance()}} \tab 4,096; above 8, every pair is compared \cr
-   Columns in the other spatial functions \tab 8 \cr
+   Columns \tab 4,096; 8 in \code{\link[=fof_groups]{fof_groups()}} across MPI ranks \cr
    \code{k} \tab The number of points to choose from; 2,147,483,647 with a finite \code{max_dist} and no \code{across} \cr
    Rows of a long result, from \code{\link[=zknn]{zknn()}} or \code{\link[=zradius]{zradius()}} \tab 2,147,483,647 \cr
    Cells of a wide result \tab Memory \cr
@@ -51,8 +50,8 @@ and with \code{interactions} that again for each predictor. On a GPU, one tree m
 \section{A GPU that drives a display}{
 
 Its driver ends any launch that lasts a few seconds, so zforest cuts its work into short ones. One point's list of
-neighbours is sorted in one launch, and may have 524,288 entries there. Past that, \code{"auto"} takes the CPU and \code{"gpu"}
-gives a \code{zforest_device_error}.
+neighbours is sorted in one launch, and may have 524,288 entries there, or 32,768 in \code{\link[=zlocal]{zlocal()}} above 8 columns.
+Past that, \code{"auto"} takes the CPU and \code{"gpu"} gives a \code{zforest_device_error}.
 
 Nor can one tree of a forest be cut, or one walk of 32 points in \code{\link[=zknn]{zknn()}}, \code{\link[=zfof]{zfof()}} or \code{\link[=zmst]{zmst()}}. These may outlast
 the driver's patience with billions of values in a tree's sample, or tens of millions of points in 6 to 8 dimensions.

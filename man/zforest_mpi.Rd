@@ -15,8 +15,9 @@ stacked in rank order. It needs the Rmpi package.
 \item Every rank must make the call, with the same columns and settings. \code{device} and \code{threads} may differ.
 \item Row numbers, group numbers and sizes are doubles if the ranks have more than 2^31 - 1 rows in all.
 \item A group's row of the catalogue goes to the rank that holds its first row.
-\item \code{print()}, \code{summary()} and \code{plot()} show this rank's part. \code{predict()}, \code{\link[=as_nb]{as_nb()}} and \code{\link[=as_sparse]{as_sparse()}} need all points
-in one process, and refuse such results.
+\item \code{print()}, \code{summary()} and \code{plot()} show this rank's part. \code{predict()}, \code{\link[=shared_neighbours]{shared_neighbours()}}, \code{\link[=as_nb]{as_nb()}} and the
+other conversions need all points in one process, and refuse such results.
+\item \code{\link[=fof_groups]{fof_groups()}} takes at most 8 columns here.
 \item An error on one rank is signalled on all, with that rank's number and its own row numbers. The ranks can go on to
 the next call.
 \item A rank that leaves a call in another way, as under \code{tryCatch(warning = )}, may be a call ahead of the others from
@@ -40,7 +41,7 @@ each rank's share.
 The ranks sort the points in z-order by a sample, so that each has an equal share to within a few percent, and
 exchange the boxes of the top of the tree. After that only points near the border of a share are sent, and then the
 results, back to their rows. Identical points stay on one rank, and a length near the size of a share makes all of
-it border. A rank holds at most 2^31 - 1 points.
+it border. So do more than a few columns. A rank holds at most 2^31 - 1 points.
 
 After such a call, \code{zforest_last_run()$across} has this rank's \code{bytes_sent}, \code{points_held} (its share),
 \code{points_crossed} (sent to other ranks after the sort), and the seconds of each step and in MPI.

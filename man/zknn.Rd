@@ -16,6 +16,7 @@ zknn(
   coords = NULL,
   period = NULL,
   lonlat = NULL,
+  metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
   across = NULL,
   device = getOption("zforest.device", "auto"),
@@ -32,6 +33,7 @@ kth_distance(
   coords = NULL,
   period = NULL,
   lonlat = NULL,
+  metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
   device = getOption("zforest.device", "auto"),
   threads = getOption("zforest.threads"),
@@ -40,6 +42,7 @@ kth_distance(
 }
 \arguments{
 \item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
+A sparse matrix is made dense, if that fits in memory.
 Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
 \link{zforest_data} says how units and other classes are read.}
 
@@ -68,6 +71,10 @@ axis. Points outside the box are wrapped into it.}
 lengths are then great-circle metres. By default it is taken from the reference system of sf
 points, and never from column names. Names that put latitude first are an error.}
 
+\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
+of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
+an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
+
 \item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
 
@@ -93,7 +100,7 @@ shape has one row per query, and the matrix columns \code{to} and \code{dist}.
 }
 \section{Distances and ties}{
 
-Distance is Euclidean and exact in double precision: squared differences are summed in the order
+By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
 of the axes. In a periodic box each point counts once, at its nearest image. On the globe, points
 are ordered by the chord between them and distances are great-circle metres on a sphere of
 radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
@@ -104,10 +111,8 @@ The result is \code{identical()} on every device and for any number of threads.
 
 \section{Limits}{
 
-\code{zknn()} and \code{kth_distance()} take up to 4,096 columns. They search a tree up to 8 columns, and
-above that compare every pair, which is exact but takes time in proportion to the number of
-pairs. The other spatial functions take up to 8 columns. A long result holds at most
-2^31 - 1 rows.
+The spatial functions take up to 4,096 columns. Time grows quickly with the number of directions
+in which the points vary: see \link{points_algorithm}. A long result holds at most 2^31 - 1 rows.
 }
 
 \examples{
@@ -124,12 +129,16 @@ box <- matrix(runif(3000), ncol = 3)
 wide <- zknn(box, k = 4, period = 1, shape = "wide")
 head(wide$to)
 
+# The most alike of 60 profiles in 200 columns, by their correlation
+profiles <- matrix(rnorm(60 * 200), nrow = 60)
+head(zknn(profiles, metric = "correlation"))
+
 # A local density from the distance to the tenth neighbour
 density <- 10 / (4 / 3 * pi * kth_distance(box, 10, period = 1)^3)
 summary(density)
 }
 \seealso{
 \code{\link[=zradius]{zradius()}} for all neighbours within a distance, \code{\link[=ztree]{ztree()}} to search the same points
-many times, \code{\link[=as_nb]{as_nb()}} and \code{\link[=as_sparse]{as_sparse()}} for other packages, and
+many times, \code{\link[=shared_neighbours]{shared_neighbours()}} for clustering, \code{\link[=as_igraph]{as_igraph()}} and \code{\link[=as_nb]{as_nb()}} for other packages, and
 \link[=plot.zfof]{plot()} for the sorted k-th distance.
 }

@@ -12,6 +12,7 @@ zmst(
   coords = NULL,
   period = NULL,
   lonlat = NULL,
+  metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
   device = getOption("zforest.device", "auto"),
   threads = getOption("zforest.threads"),
@@ -25,6 +26,7 @@ fof_sweep(
   coords = NULL,
   period = NULL,
   lonlat = NULL,
+  metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
   device = getOption("zforest.device", "auto"),
   threads = getOption("zforest.threads"),
@@ -47,6 +49,10 @@ axis. Points outside the box are wrapped into it.}
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf
 points, and never from column names. Names that put latitude first are an error.}
+
+\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
+of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
+an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
 
 \item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}

@@ -11,6 +11,7 @@ ztree(
   coords = NULL,
   period = NULL,
   lonlat = NULL,
+  metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
   device = getOption("zforest.device", "auto"),
   threads = getOption("zforest.threads"),
@@ -21,6 +22,7 @@ ztree(
 }
 \arguments{
 \item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
+A sparse matrix is made dense, if that fits in memory.
 Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
 \link{zforest_data} says how units and other classes are read.}
 
@@ -34,6 +36,10 @@ axis. Points outside the box are wrapped into it.}
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf
 points, and never from column names. Names that put latitude first are an error.}
+
+\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
+of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
+an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
 
 \item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
@@ -63,8 +69,8 @@ build.
 \details{
 The object holds the coordinates and their geometry; the built tree is a cache. It is rebuilt
 unseen when the object is used on another device, read back with \code{\link[=readRDS]{readRDS()}}, or evicted to make
-room, so a saved tree works on any machine. \code{period} and \code{lonlat} are fixed when the tree is
-made. In later calls, \code{coords} and \code{na} apply to the query.
+room, so a saved tree works on any machine. \code{period}, \code{lonlat} and \code{metric} are fixed when the
+tree is made. In later calls, \code{coords} and \code{na} apply to the query.
 }
 \examples{
 tree <- ztree(quakes, coords = c("long", "lat"), lonlat = TRUE)

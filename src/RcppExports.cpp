@@ -646,6 +646,20 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_shared_neighbours
+Rcpp::List cpp_shared_neighbours(SEXP from, SEXP to, int points, double min_share, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_shared_neighbours(SEXP fromSEXP, SEXP toSEXP, SEXP pointsSEXP, SEXP min_shareSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    Rcpp::traits::input_parameter< int >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< double >::type min_share(min_shareSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_shared_neighbours(from, to, points, min_share, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_build_tree
 void cpp_build_tree(const Rcpp::List& x, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_build_tree(SEXP xSEXP, SEXP settingsSEXP) {
@@ -842,6 +856,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_fof", (DL_FUNC) &_zforest_cpp_fof, 4},
     {"_zforest_cpp_dbscan", (DL_FUNC) &_zforest_cpp_dbscan, 4},
     {"_zforest_cpp_mst", (DL_FUNC) &_zforest_cpp_mst, 2},
+    {"_zforest_cpp_shared_neighbours", (DL_FUNC) &_zforest_cpp_shared_neighbours, 5},
     {"_zforest_cpp_build_tree", (DL_FUNC) &_zforest_cpp_build_tree, 2},
     {"_zforest_new_handle", (DL_FUNC) &_zforest_new_handle, 0},
     {"_zforest_cpp_last_run", (DL_FUNC) &_zforest_cpp_last_run, 0},

@@ -6,6 +6,7 @@
 #include "api/near_lists.h"
 #include "api/pair_estimate.h"
 #include "api/points.h"
+#include "api/shared_neighbours.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/system.h"
@@ -22,12 +23,28 @@ using zf::spatial::LocalVote;
 using zf::spatial::NeighbourLayout;
 using zf::spatial::Points;
 
+namespace {
+
+// The set's `metric`, which a Euclidean one does not have.
+SEXP metric_of(const Rcpp::List& set) { return set.containsElementNamed("metric") ? SEXP{set["metric"]} : R_NilValue; }
+
+zf::spatial::Space space_of(const Rcpp::List& set, const std::vector<zf::spatial::Axis>& along) {
+  using zf::spatial::Space;
+  using zf::spatial::Surface;
+  if (Rcpp::as<bool>(set["lonlat"])) return Space::globe();
+  if (metric_of(set) == R_NilValue) return Space(along);
+  const bool is_cosine = Rcpp::as<std::string>(metric_of(set)) == "cosine";
+  return Space::normalised(static_cast<int>(along.size()), is_cosine ? Surface::kCosine : Surface::kCorrelation);
+}
+
+}  // namespace
+
 Points zf::glue::view_points(const Rcpp::List& set) {
   SEXP columns = set["columns"];
   Points points;
   std::vector<spatial::Axis> along;
   for (const double period : Rcpp::as<std::vector<double>>(set["period"])) along.push_back({period});
-  points.space = Rcpp::as<bool>(set["lonlat"]) ? spatial::Space::globe() : spatial::Space(along);
+  points.space = space_of(set, along);
   const bool is_list = TYPEOF(columns) == VECSXP;
   const R_xlen_t width = is_list ? Rf_xlength(columns) : Rf_ncols(columns);
   // A saved tree may have been damaged.
@@ -44,7 +61,7 @@ Points zf::glue::view_points(const Rcpp::List& set) {
     points.columns.push_back(REAL_RO(values) + (is_list ? 0 : column * count));
   }
   points.count = count;
-  points.key = cache_key(set["handle"], {columns, set["period"], set["lonlat"]});
+  points.key = cache_key(set["handle"], {columns, set["period"], set["lonlat"], metric_of(set)});
   return points;
 }
 
@@ -55,13 +72,10 @@ struct Sets {
   Points points;
   std::optional<Points> other;
 
-  Sets(const Rcpp::List& x, SEXP query, bool any_width = false) : points(view_points(x)) {
+  Sets(const Rcpp::List& x, SEXP query) : points(view_points(x)) {
     if (query != R_NilValue) other = view_points(query);
     if (other && !(other->space == points.space)) {
       throw zf::InputError("The two sets of points must have the same columns and geometry.");
-    }
-    if (!any_width && points.axes() > zf::spatial::kMaxTreeAxes) {
-      throw zf::InputError("Only nearest neighbours can be found in more than 8 columns.");
     }
   }
 
@@ -192,7 +206,7 @@ class LocalColumn {
 Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape,
                    const Rcpp::List& settings) {
   zf::glue::Run run(settings);
-  const Sets sets(x, query, true);
+  const Sets sets(x, query);
   const zf::spatial::Subjects subjects = sets.subjects(self);
   if (shape == "long" && max_dist < zf::kInfinity) return neighbours_within(run, subjects, k, max_dist);
   const size_t queries = subjects.query_count();
@@ -297,7 +311,7 @@ std::vector<double> cpp_pair_counts(const Rcpp::List& x, SEXP y, const std::vect
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_fof(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
-  const Points points = Sets(x, R_NilValue).points;
+  const Points points = view_points(x);
   const Rcpp::RObject group = allocate(INTSXP, points.count);
   const Rcpp::RObject size = allocate(INTSXP, points.count);
   run_spatial(run, {SpatialTask::kFriends, points},
@@ -308,7 +322,7 @@ Rcpp::List cpp_fof(const Rcpp::List& x, double link_length, int min_size, const 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_dbscan(const Rcpp::List& x, double eps, int min_points, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
-  const Points points = Sets(x, R_NilValue).points;
+  const Points points = view_points(x);
   const Rcpp::RObject group = allocate(INTSXP, points.count);
   const Rcpp::RObject size = allocate(INTSXP, points.count);
   const Rcpp::RObject core = allocate(LGLSXP, points.count);
@@ -321,12 +335,29 @@ Rcpp::List cpp_dbscan(const Rcpp::List& x, double eps, int min_points, const Rcp
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_mst(const Rcpp::List& x, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
-  const Points points = Sets(x, R_NilValue).points;
+  const Points points = view_points(x);
   PairVectors edges;
   const zf::spatial::PairColumns columns = edges.resize(std::max<size_t>(points.count, 1) - 1);
   run_spatial(run, {SpatialTask::kSpanningTree, points},
               [&](Engine& engine) { engine.spanning_tree(points, columns); });
   return edges.list();
+}
+
+// `from` is NULL if `to` is a matrix with a row for each point. The result's `dist` holds the shares.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_shared_neighbours(SEXP from, SEXP to, int points, double min_share, const Rcpp::List& settings) {
+  zf::glue::Run run(settings);
+  const auto count = static_cast<size_t>(Rf_xlength(to));
+  const bool fits =
+      from == R_NilValue ? Rf_nrows(to) == points : TYPEOF(from) == INTSXP && Rf_xlength(from) == Rf_xlength(to);
+  if (TYPEOF(to) != INTSXP || !fits) throw zf::InputError("The neighbours are damaged: they do not fit their points.");
+  constexpr double kWorkingBytesPerLink = 28;
+  require_long_result(static_cast<double>(count), kBytesPerPair + kWorkingBytesPerLink, "Search with a smaller `k`.");
+  PairVectors pairs;
+  const zf::spatial::NeighbourLinks links{from == R_NilValue ? nullptr : INTEGER_RO(from), INTEGER_RO(to), count,
+                                          static_cast<uint32_t>(points)};
+  zf::api::share_neighbours(run, {links, min_share, [&](uint64_t kept) { return pairs.resize(kept); }});
+  return pairs.list();
 }
 
 // [[Rcpp::export(rng = false)]]

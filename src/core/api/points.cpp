@@ -15,25 +15,27 @@ namespace {
 double expected_neighbours(const SpatialJob& job) {
   const spatial::Points& points = job.points;
   const spatial::Points& queries = job.queries != nullptr ? *job.queries : points;
-  constexpr size_t kSample = 64;
-  if (points.count < 16 * kSample || queries.count == 0) return 1;
+  const int axes = points.axes();
+  const size_t size = axes > spatial::kMaxTreeAxes ? 16 : 64;
+  if (points.count < 16 * size || queries.count == 0) return 1;
   const double* radii = job.reduction != nullptr ? job.reduction->radii : nullptr;
-  const double unit =
-      points.space.surface() == spatial::Surface::kGlobe ? spatial::kEarthRadius * spatial::kPi / 180 : 1;
+  std::vector<double> sample((size + 1) * axes);
+  for (size_t at = 0; at < size; ++at) points.embed((2 * at + 1) * points.count / (2 * size), &sample[at * axes]);
+  double* asking = &sample[size * axes];
+  const spatial::Metric metric = points.space.metric(points.space.along().data());
   double near = 0;
-  for (size_t pair = 0; pair < kSample * kSample; ++pair) {
-    const size_t query = pair / kSample * queries.count / kSample;
-    const size_t point = (2 * (pair % kSample) + 1) * points.count / (2 * kSample);
-    double square = 0;
-    for (size_t axis = 0; axis < points.columns.size(); ++axis) {
-      const double difference = queries.columns[axis][query] - points.columns[axis][point];
-      square += difference * difference;
-    }
-    const double radius = (radii != nullptr ? radii[query] : job.radius) / unit;
-    near += square <= radius * radius ? 1 : 0;
+  for (size_t turn = 0; turn < size; ++turn) {
+    const size_t query = turn * queries.count / size;
+    queries.embed(query, asking);
+    const double radius = points.space.straight(radii != nullptr ? radii[query] : job.radius);
+    for (size_t at = 0; at < size; ++at) near += metric.square(asking, &sample[at * axes]) <= radius * radius ? 1 : 0;
   }
-  return 1 + near / (kSample * kSample) * static_cast<double>(points.count);
+  return 1 + near / static_cast<double>(size * size) * static_cast<double>(points.count);
 }
+
+size_t query_count(const SpatialJob& job) { return (job.queries != nullptr ? *job.queries : job.points).count; }
+
+bool is_wide(const SpatialJob& job) { return job.points.axes() > spatial::kMaxTreeAxes; }
 
 // What a job's reducers say of themselves, added up.
 struct Demands {
@@ -60,8 +62,13 @@ double query_nanoseconds(const SpatialJob& job) {
   const auto count = static_cast<double>(job.points.count);
   const double brute_force = 0.1 * count * axes;
   const double breadth = std::pow(1.9, axes - 3);
-  const auto walk = [&](double in_three_axes) { return std::min(in_three_axes * breadth, 100 + brute_force); };
-  const double nearest = 25.0 * job.k + (axes > spatial::kMaxTreeAxes ? brute_force : walk(200 + 12.0 * job.k));
+  // The screen takes a tenth of brute force's time, and real data lets an atlas skip half of that or more.
+  const double screened = job.points.space.wraps() ? brute_force : brute_force / 20;
+  const auto walk = [&](double in_three_axes) {
+    if (!is_wide(job)) return std::min(in_three_axes * breadth, 100 + brute_force);
+    return in_three_axes * (4 + axes / 10.0) + screened * (job.task == SpatialTask::kSpanningTree ? 4 : 1);
+  };
+  const double nearest = 25.0 * job.k + walk(200 + 12.0 * job.k);
   switch (job.task) {
     case SpatialTask::kBuild:
       return 0;
@@ -101,12 +108,14 @@ bool gpu_has_tree([[maybe_unused]] Context& context, [[maybe_unused]] CacheKey k
   return false;
 }
 
-size_t query_count(const SpatialJob& job) { return (job.queries != nullptr ? *job.queries : job.points).count; }
-
 // The warp instructions in double precision for each query, fitted to the part "cards-doubles" of inst/bench.
 double query_doubles(const SpatialJob& job, double nanoseconds) {
   const int axes = job.points.axes();
-  if (axes > spatial::kMaxTreeAxes) return static_cast<double>(job.points.count) * axes / 512 + 10.0 * job.k * axes;
+  if (is_wide(job)) {
+    if (!job.points.space.wraps()) return (12 + job.k) * axes;
+    return static_cast<double>(job.points.count) * axes / (job.task == SpatialTask::kNearest ? 512 : 6) +
+           10.0 * job.k * axes;
+  }
   return nanoseconds / (job.task == SpatialTask::kWithin || job.k > 64 ? 20 : 50);
 }
 
@@ -119,11 +128,11 @@ Cost estimate(Context& context, const SpatialJob& job) {
   const double result_bytes =
       queries * static_cast<double>(job.task == SpatialTask::kNearest ? 12 * size_t{job.k}
                                                                       : larger<size_t>(Demands(job).column_bytes, 8));
-  // However few the queries, one warp reads all the points of a brute-force search.
-  const bool has_no_tree = job.task == SpatialTask::kNearest && job.points.axes() > spatial::kMaxTreeAxes;
-  const double one_warp = has_no_tree ? static_cast<double>(job.points.count) * job.points.axes() : 0;
+  // However few the queries, one block may read all the points of an atlas, and one warp all those of brute force.
+  const double values = is_wide(job) ? static_cast<double>(job.points.count) * job.points.axes() : 0;
+  const double alone = job.points.space.wraps() ? values : smaller(values, 2e6 + values / 4);
   GpuWork gpu{(job.task == SpatialTask::kSpanningTree ? 3e-3 : 6e-4) + result_bytes * copy_byte,
-              1e-9 * std::max(queries * each_query / 500, one_warp), queries * query_doubles(job, each_query)};
+              1e-9 * std::max(queries * each_query / 500, alone), queries * query_doubles(job, each_query)};
   for (const spatial::Points* set : {&job.points, job.queries}) {
     if (set == nullptr) continue;
     const auto count = static_cast<double>(set->count);
@@ -135,7 +144,8 @@ Cost estimate(Context& context, const SpatialJob& job) {
       gpu.once += upload + 0.3e-9 * count;
     }
   }
-  return {1e-9 * (200 * cpu_unbuilt + queries * each_query) / threads, gpu};
+  const double each_build = is_wide(job) ? 100 + 8 * job.points.axes() : 200;
+  return {1e-9 * (each_build * cpu_unbuilt + queries * each_query) / threads, gpu};
 }
 
 // A GPU's bytes for each point of a tree, for the work of building or linking it, and for each query's result.
@@ -149,11 +159,13 @@ struct Footprint {
 [[maybe_unused]] Footprint footprint_of(const SpatialJob& job, const DeviceProfile& card) {
   const size_t coordinates = sizeof(double) * spatial::padded_axes(job.points.axes());
   Footprint footprint{coordinates + coordinates / 8 + 8, larger<size_t>(coordinates + 8, 32), 0};
+  // An atlas has the points in half precision too, with some empty slots, and its tables of leads and districts.
+  if (is_wide(job)) footprint.tree = coordinates + coordinates / 3 + 192;
   if (job.task == SpatialTask::kNearest) footprint.result = size_t{12} * job.k + 4;
   // Under a watchdog, a brute-force search keeps its lists between launches.
-  if (job.points.axes() > spatial::kMaxTreeAxes && card.has_watchdog) footprint.result += size_t{8} * job.k;
+  if (is_wide(job) && card.has_watchdog) footprint.result += size_t{8} * job.k;
   if (job.task == SpatialTask::kWithin) footprint.result = 12;
-  if (job.task == SpatialTask::kDbscan) footprint.work += coordinates + 16;
+  if (job.task == SpatialTask::kDbscan && !is_wide(job)) footprint.work += coordinates + 16;
   if (job.task != SpatialTask::kReduce) return footprint;
   const Demands demands(job);
   if (job.k > 0) {
@@ -164,7 +176,7 @@ struct Footprint {
   } else {
     // Radii and their squares; two padded trees; and states, which pieces return and a watchdog keeps between launches.
     const size_t padded_coordinates = sizeof(double) * (job.points.axes() < 3 ? 3 : spatial::kMaxTreeAxes);
-    const bool pads = demands.pads_trees && padded_coordinates != coordinates;
+    const bool pads = demands.pads_trees && !is_wide(job) && padded_coordinates != coordinates;
     footprint.result = demands.column_bytes + (job.reduction->radii != nullptr ? 16 : 0) +
                        (pads ? 2 * (padded_coordinates + padded_coordinates / 8) : 0) +
                        demands.state_bytes * (card.has_watchdog ? 2 : 1);

@@ -11,7 +11,7 @@
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32)
 #include <immintrin.h>
 #define ZF_X86_SIMD 1
-#define ZF_TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define ZF_TARGET_AVX2 __attribute__((target("avx2,fma,bmi,bmi2,popcnt")))
 #define ZF_TARGET_AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi,bmi2,popcnt")))
 #else
 #define ZF_TARGET_AVX2
@@ -26,7 +26,9 @@ inline Simd simd_level() {
 #ifdef ZF_X86_SIMD
   const char* setting = std::getenv("ZFOREST_SIMD");
   const std::string_view most = setting == nullptr ? "" : setting;
-  if (most == "baseline" || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return Simd::kBaseline;
+  const bool has_avx2 =
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+  if (most == "baseline" || !has_avx2) return Simd::kBaseline;
   const bool wide =
       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
   return wide && most != "avx2" ? Simd::kAvx512 : Simd::kAvx2;

@@ -51,17 +51,20 @@ struct Shift {
     return roster == nullptr ? own_item : from_lane(lane_index() == 0 ? take_from_roster() : 0, 0);
   }
 
- private:
-  __device__ uint32_t take_from_roster() const {
+  // Whether the deadline has passed, in which case the kernel will be launched again. A kernel that never calls take()
+  // may use this to stop in the middle of its items, if it keeps its own place in them.
+  __device__ bool is_late() const {
+    if (roster == nullptr) return false;
     const uint64_t now = clock_nanoseconds();
     uint64_t started = atomic_read(&roster->started);
     if (started == 0) started = atomic_replace(&roster->started, uint64_t{0}, now);
-    if (started == 0 || now < started + static_cast<uint64_t>(1e9 * kLaunchSeconds)) {
-      return atomic_add(&roster->next_item, 1U);
-    }
+    if (started == 0 || now < started + static_cast<uint64_t>(1e9 * kLaunchSeconds)) return false;
     atomic_write(&roster->ran_late, 1U);
-    return kNoItem;
+    return true;
   }
+
+ private:
+  __device__ uint32_t take_from_roster() const { return is_late() ? kNoItem : atomic_add(&roster->next_item, 1U); }
 };
 
 // Launches a kernel whose last parameter is a Shift, until every item has been taken. Without a watchdog it does not

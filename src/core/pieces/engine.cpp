@@ -8,7 +8,6 @@ namespace zf::pieces {
 
 using spatial::GroupColumns;
 using spatial::NeighbourLayout;
-using spatial::OwnRow;
 using spatial::Points;
 using spatial::Subjects;
 
@@ -78,7 +77,7 @@ class EngineInPieces final : public spatial::Engine {
 
   void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) override {
     reduce({points, nullptr, true}, spatial::counting(length, core));
-    host_.for_each(points.count, [&](size_t row) { core[row] = static_cast<uint32_t>(core[row]) >= min_points; });
+    spatial::mark_cores(host_, points.count, min_points, core);
     std::vector<Patch> cores;
     std::vector<Patch> others;
     for (Patch& patch : partition_.points) {
@@ -92,8 +91,7 @@ class EngineInPieces final : public spatial::Engine {
     auto* root_of_row = reinterpret_cast<uint32_t*>(result.group);
     link(cores, length).write_leaders(root_of_row, nullptr);
     // `size` is free until the groups are numbered.
-    searches_.nearest(cores, others,
-                      {1, 0, OwnRow::kNotAmongPoints, square_within(length), {{}, result.size, nullptr}, 1, 1});
+    searches_.nearest(cores, others, spatial::nearest_core_search(square_within(length), result.size));
     spatial::join_nearest_cores(host_, points.count, core, result.group, result.size);
   }
 

@@ -1,5 +1,6 @@
 // Neighbour lists in pieces: what a query finds in its own piece is merged with what it finds in each border.
 #include "base/stream_copy.h"
+#include "cpu/spatial/backend.h"
 #include "cpu/spatial/prefetch.h"
 #include "pieces/searches.h"
 
@@ -150,23 +151,6 @@ void append_pairs(Context& context, const spatial::RadiusSearch& search, const P
   });
 }
 
-void finish_pairs(Context& context, const spatial::RadiusSearch& search, size_t queries) {
-  parallel_for(context, queries, 256, [&](size_t begin, size_t end, int) {
-    std::vector<Neighbour> list;
-    for (size_t row = begin; row < end; ++row) {
-      list.clear();
-      for (size_t at = search.starts[row]; at < search.starts[row + 1]; ++at) {
-        list.push_back({search.columns.dist[at], static_cast<uint32_t>(search.columns.to[at])});
-      }
-      if (!std::is_sorted(list.begin(), list.end())) std::sort(list.begin(), list.end());
-      for (size_t ordinal = 0; ordinal < list.size(); ++ordinal) {
-        search.from[search.starts[row] + ordinal] = static_cast<int32_t>(row + 1);
-        search.columns.write(search.starts[row] + ordinal, list[ordinal]);
-      }
-    }
-  });
-}
-
 }  // namespace
 
 void PieceSearches::nearest(const std::vector<Patch>& points, const std::vector<Patch>& queries,
@@ -227,7 +211,7 @@ void PieceSearches::within(const spatial::RadiusSearch& search, size_t most_pair
       }
     });
   });
-  finish_pairs(context_, search, found.size());
+  cpu::SpatialBackend(context_).sort_lists(search, found.size());
 }
 
 }  // namespace zf::pieces

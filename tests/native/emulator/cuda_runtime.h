@@ -11,6 +11,7 @@
 #include "base/portable.h"
 #include "intrinsics.h"
 #include "machine.h"
+#include "tensor_cores.h"
 
 #define CUDART_VERSION 13000
 

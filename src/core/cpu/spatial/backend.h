@@ -4,6 +4,7 @@
 #include "cpu/primitives.h"
 #include "spatial/cluster/groups.h"
 #include "spatial/queries/reduction.h"
+#include "spatial/wide/atlas.h"
 
 namespace zf::cpu {
 
@@ -129,6 +130,26 @@ class SpatialBackend {
   void find_bridges(const spatial::TreeView& tree, const spatial::BridgeSearch& search) const;
   // Adds each point to its root's tally.
   void tally(const spatial::Grouping& points, spatial::Tally* tallies) const;
+  // Sorts and finishes the lists that a RadiusErrand leaves.
+  void sort_lists(const spatial::RadiusSearch& search, size_t queries) const;
+
+  // Searches of an atlas, which have ended when they return. A panel's rough points lie axis by axis.
+  struct PanelLayout {
+    using Rough = spatial::Single;
+
+    static int width(int axes) { return axes; }
+    static size_t place(size_t slot, int axis, int width) {
+      return (slot / spatial::kPanelSize * width + axis) * spatial::kPanelSize + slot % spatial::kPanelSize;
+    }
+  };
+  // Whether the nearest neighbours of so many queries are found sooner in an atlas than by brute force.
+  static bool repays_atlas(const spatial::Points& /*points*/, size_t queries, bool is_built) {
+    return is_built || queries >= 256;
+  }
+  void find_shortfalls(const spatial::ShortfallSearch& search) const;
+  // Defined in screen.h.
+  template <class Errand>
+  void screen(const spatial::Screening& screening, const Errand& errand) const;
 
  private:
   Context& context_;

@@ -1,12 +1,19 @@
 #include "cpu/spatial/engine.h"
 
 #include "cpu/spatial/fold.h"
+#include "cpu/spatial/screen.h"
 #include "spatial/engine_on.h"
+#include "spatial/queries/shared_on.h"
 
 namespace zf::cpu {
 
 std::unique_ptr<spatial::Engine> spatial_engine(Context& context) {
   return std::make_unique<spatial::EngineOn<SpatialBackend>>(context);
+}
+
+void share_neighbours(Context& context, const spatial::SharedRequest& request) {
+  SpatialBackend backend(context);
+  spatial::share_neighbours(backend, request);
 }
 
 }  // namespace zf::cpu

@@ -5,9 +5,12 @@
 
 #include "base/context.h"
 #include "spatial/engine.h"
+#include "spatial/queries/shared.h"
 
 namespace zf::cpu {
 
 std::unique_ptr<spatial::Engine> spatial_engine(Context& context);
+
+void share_neighbours(Context& context, const spatial::SharedRequest& request);
 
 }  // namespace zf::cpu

@@ -226,4 +226,21 @@ void SpatialBackend::within(const TreeView& tree, const TreeView& queries, const
   });
 }
 
+void SpatialBackend::sort_lists(const spatial::RadiusSearch& search, size_t queries) const {
+  parallel_for(context_, queries, 256, [&](size_t begin, size_t end, int) {
+    std::vector<Neighbour> list;
+    for (size_t row = begin; row < end; ++row) {
+      list.clear();
+      for (size_t at = search.starts[row]; at < search.starts[row + 1]; ++at) {
+        list.push_back({search.columns.dist[at], static_cast<uint32_t>(search.columns.to[at])});
+      }
+      if (!std::is_sorted(list.begin(), list.end())) std::sort(list.begin(), list.end());
+      for (size_t ordinal = 0; ordinal < list.size(); ++ordinal) {
+        search.from[search.starts[row] + ordinal] = static_cast<int32_t>(row + 1);
+        search.columns.write(search.starts[row] + ordinal, list[ordinal]);
+      }
+    }
+  });
+}
+
 }  // namespace zf::cpu

@@ -5,6 +5,7 @@
 #include "cuda/watchdog.cuh"
 #include "spatial/cluster/groups.h"
 #include "spatial/queries/reduction.h"
+#include "spatial/wide/atlas.h"
 
 namespace zf::cuda {
 
@@ -22,6 +23,11 @@ struct Output {
   T* data() const { return values.data(); }
   Copy copy() const { return copy_of(destination, values.data(), values.size()); }
 };
+
+[[noreturn]] inline void refuse_long_list(uint32_t longest) {
+  throw DeviceError("This GPU drives a display, so its driver would stop it before it had sorted over " +
+                    std::to_string(longest) + " neighbours of one point. Use device = \"cpu\".");
+}
 
 class SpatialBackend {
  public:
@@ -144,6 +150,30 @@ class SpatialBackend {
   static void link_across_leaves(const spatial::TreeView& tree, const spatial::LinkSearch& search);
   static void find_bridges(const spatial::TreeView& tree, const spatial::BridgeSearch& search);
   static void tally(const spatial::Grouping& points, spatial::Tally* tallies);
+  void sort_lists(const spatial::RadiusSearch& search, size_t queries) const;
+
+  // Rough points lie as tensor cores take them. For each 16 axes of each 16 points there is one 16-byte word for each
+  // lane of a warp, which holds four axes of two points. See products.cuh.
+  struct PanelLayout {
+    using Rough = spatial::Half;
+
+    static int width(int axes) { return divide_up(axes, 16) * 16; }
+    ZF_HD static size_t place(size_t slot, int axis, int width) {
+      const uint32_t point = slot % spatial::kPanelSize;
+      const uint32_t lane = point % 8 * 4 + axis % 16 / 4;
+      const uint32_t in_word = axis % 4 / 2 * 4 + point % 16 / 8 * 2 + axis % 2;
+      return (slot / spatial::kPanelSize * width + axis / 16 * 16) * spatial::kPanelSize + point / 16 * 256 + lane * 8 +
+             in_word;
+    }
+  };
+  static bool repays_atlas(const spatial::Points& points, size_t queries, bool is_built);
+  static void find_shortfalls(const spatial::ShortfallSearch& search);
+  // Defined in screen.cu, for each Errand.
+  template <class Errand>
+  static void screen(const spatial::Screening& screening, const Errand& errand);
+
+  // Throws if a watchdog would end the sort of a list. nvcc allows no device lambda in a private member.
+  void refuse_long_lists(const spatial::RadiusSearch& search, size_t queries) const;
 
  private:
   static void deliver_copies(const std::vector<Copy>& copies) {

@@ -1,5 +1,5 @@
-// Nearest neighbours in more axes than a tree can prune: each lane sifts 32 points at a time by their rough squares to
-// its query, and measures those that are left. A warp's origin is its first query.
+// Nearest neighbours in many axes, where an atlas would not pay: each lane sifts 32 points at a time by their rough
+// squares to its query, and measures those that are left. A warp's origin is its first query.
 #include "cuda/spatial/lane_list.cuh"
 #include "cuda/spatial/nearest.cuh"
 

@@ -2,6 +2,7 @@
 
 #include "cuda/spatial/fold.cuh"
 #include "spatial/engine_on.h"
+#include "spatial/queries/shared_on.h"
 
 namespace zf::cuda {
 
@@ -41,6 +42,11 @@ void SpatialBackend::deliver_by_ordinal(const Output<T>& output, uint32_t ordina
 
 std::unique_ptr<spatial::Engine> spatial_engine(Context& context) {
   return std::make_unique<spatial::EngineOn<SpatialBackend>>(context);
+}
+
+void share_neighbours(Context& context, const spatial::SharedRequest& request) {
+  SpatialBackend backend(context);
+  spatial::share_neighbours(backend, request);
 }
 
 }  // namespace zf::cuda

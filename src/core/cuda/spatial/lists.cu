@@ -139,17 +139,19 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
 }
 
 // Each list is gathered and sorted where it belongs in the result.
-template <int Axes>
-__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axes, 9))
-    radius_lists(TreeView tree, TreeView queries, spatial::RadiusSearch search, Shift shift) {
-  const uint32_t position = shift.take(warp_index());
-  if (position >= queries.count) return;
-  const uint32_t row = queries.rows[position];
+__device__ __forceinline__ WarpList list_in_result(const spatial::RadiusSearch& search, uint32_t row,
+                                                   spatial::OwnRow own_row) {
   const uint64_t first = search.starts[row];
-  if (first == search.starts[row + 1]) return;
-  WarpList list(search.columns.dist + first, reinterpret_cast<uint32_t*>(search.columns.to + first), 0,
-                {search.limit, kNoRow}, search.own_row, row);
-  gather_from_tree<Axes, false>(tree, queries, position, list);
+  return {search.columns.dist + first,
+          reinterpret_cast<uint32_t*>(search.columns.to + first),
+          0,
+          {search.limit, kNoRow},
+          own_row,
+          row};
+}
+
+__device__ __forceinline__ void finish_list(const spatial::RadiusSearch& search, uint32_t row, WarpList& list) {
+  const uint64_t first = search.starts[row];
   list.sort();
   for (uint32_t ordinal = lane_index(); ordinal < list.count(); ordinal += kWarpSize) {
     search.from[first + ordinal] = static_cast<int32_t>(row + 1);
@@ -157,18 +159,34 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axe
   }
 }
 
+template <int Axes>
+__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axes, 9))
+    radius_lists(TreeView tree, TreeView queries, spatial::RadiusSearch search, Shift shift) {
+  const uint32_t position = shift.take(warp_index());
+  if (position >= queries.count) return;
+  const uint32_t row = queries.rows[position];
+  if (search.starts[row] == search.starts[row + 1]) return;
+  WarpList list = list_in_result(search, row, search.own_row);
+  gather_from_tree<Axes, false>(tree, queries, position, list);
+  finish_list(search, row, list);
+}
+
+__global__ void sort_radius_lists(spatial::RadiusSearch search, uint32_t queries, Shift shift) {
+  const uint32_t row = shift.take(warp_index());
+  if (row >= queries) return;
+  WarpList list = list_in_result(search, row, spatial::OwnRow::kNotAmongPoints);
+  list.adopt(static_cast<uint32_t>(search.starts[row + 1] - search.starts[row]));
+  finish_list(search, row, list);
+}
+
 // One warp sorts a whole list, in one launch.
 constexpr uint32_t kLongestListUnderWatchdog = (1U << 19) / kEmulatorSlowness;
-
-[[noreturn]] void refuse_long_list() {
-  throw DeviceError("This GPU drives a display, so its driver would stop it before it had sorted over " +
-                    std::to_string(kLongestListUnderWatchdog) + " neighbours of one point. Use device = \"cpu\".");
-}
 
 }  // namespace
 
 void nearest_by_warp(const TreeView& tree, const TreeView& queries, const NearestSearch& search, QueryList list) {
-  if (device_profile().has_watchdog && search.k > kLongestListUnderWatchdog) refuse_long_list();
+  if (device_profile().has_watchdog && search.k > kLongestListUnderWatchdog)
+    refuse_long_list(kLongestListUnderWatchdog);
   constexpr size_t kMaxSpill = size_t{128} << 20;
   const size_t most_shared = smaller(size_t{16} << 10, device_profile().shared_bytes_per_block / 2 / kWarpsPerBlock);
   const size_t bytes = list_bytes(search.k);
@@ -193,16 +211,24 @@ void nearest_by_warp(const TreeView& tree, const TreeView& queries, const Neares
   }
 }
 
+void SpatialBackend::refuse_long_lists(const spatial::RadiusSearch& search, size_t queries) const {
+  if (!device_profile().has_watchdog) return;
+  const auto too_long = zeros<uint32_t>(1);
+  const uint64_t* starts = search.starts;
+  uint32_t* found = too_long.data();
+  for_each(queries, [=] ZF_LAMBDA(size_t row) {
+    if (starts[row + 1] - starts[row] > kLongestListUnderWatchdog) atomic_write(found, 1U);
+  });
+  if (read_value(too_long.data()) != 0) refuse_long_list(kLongestListUnderWatchdog);
+}
+
+void SpatialBackend::sort_lists(const spatial::RadiusSearch& search, size_t queries) const {
+  refuse_long_lists(search, queries);
+  launch_in_shifts(sort_radius_lists, warp_grid(queries), queries, search, static_cast<uint32_t>(queries));
+}
+
 void SpatialBackend::within(const TreeView& tree, const TreeView& queries, const spatial::RadiusSearch& search) const {
-  if (device_profile().has_watchdog && tree.count > kLongestListUnderWatchdog) {
-    const auto too_long = zeros<uint32_t>(1);
-    const uint64_t* starts = search.starts;
-    uint32_t* found = too_long.data();
-    for_each(queries.count, [=] ZF_LAMBDA(size_t row) {
-      if (starts[row + 1] - starts[row] > kLongestListUnderWatchdog) atomic_write(found, 1U);
-    });
-    if (read_value(too_long.data()) != 0) refuse_long_list();
-  }
+  if (tree.count > kLongestListUnderWatchdog) refuse_long_lists(search, queries.count);
   with_axes(tree.metric.axes, [&](auto axes) {
     launch_in_shifts(radius_lists<decltype(axes)::value>, warp_grid(queries.count), queries.count, tree, queries,
                      search);

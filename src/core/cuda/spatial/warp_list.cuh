@@ -25,6 +25,9 @@ class WarpList {
     count_ = 1;
   }
 
+  // Takes over candidates that are in the arrays already.
+  __device__ void adopt(uint32_t count) { count_ = count; }
+
   __device__ Neighbour bound() const { return bound_; }
   __device__ uint32_t count() const { return count_; }
   __device__ Neighbour get(uint32_t at) const { return {squares_[at], rows_[at]}; }

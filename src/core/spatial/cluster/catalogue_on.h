@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "spatial/cluster/moments.h"
+#include "spatial/sorted.h"
 
 namespace zf::spatial {
 
@@ -35,15 +36,8 @@ GroupOrder<Backend> sort_by_group(Backend& backend, const int32_t* group, size_t
   });
   backend.sort_pairs(order.group_of, order.rows, bit_width(groups));
 
-  const uint32_t* sorted = order.group_of.data();
-  uint32_t* starts = order.starts.data();
-  backend.for_each(count + 1, [=] ZF_LAMBDA(size_t place) {
-    const uint32_t last = place < count ? sorted[place] : groups;
-    for (uint32_t begun = place > 0 ? sorted[place - 1] + 1 : 0; begun <= last; ++begun) {
-      starts[begun] = static_cast<uint32_t>(place);
-    }
-  });
-  order.members = backend.to_host(starts + groups, 1)[0];
+  find_key_starts(backend, order.group_of.data(), count, groups, order.starts.data());
+  order.members = backend.to_host(order.starts.data() + groups, 1)[0];
   return order;
 }
 

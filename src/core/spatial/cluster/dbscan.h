@@ -34,8 +34,7 @@ void dbscan(Backend& backend, const Tree<Backend>& tree, double limit, uint32_t 
     const uint32_t* rows = cores.view.rows;
     backend.for_each(cores.view.count, [=] ZF_LAMBDA(size_t at) { group[rows[at]] = static_cast<int32_t>(roots[at]); });
   }
-  backend.nearest(cores.view, build_subtree(backend, tree, is_other).view,
-                  NearestSearch{1, 0, OwnRow::kNotAmongPoints, limit, {{}, size, nullptr}, 1, 1});
+  backend.nearest(cores.view, build_subtree(backend, tree, is_other).view, nearest_core_search(limit, size));
   backend.wait();
   join_nearest_cores(backend, all.count, core, group, size);
 }

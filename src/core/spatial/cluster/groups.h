@@ -35,22 +35,35 @@ auto link_points(Backend& backend, const TreeView& tree, double limit) -> typena
   return mates;
 }
 
+// For each point, the one that stands for its group.
 template <class Backend>
-void friends_of_friends(Backend& backend, const TreeView& tree, double limit, uint32_t min_size, int32_t* group,
-                        int32_t* size) {
-  find_leads(backend, {tree.count, link_points(backend, tree, limit).data(), tree.rows}, group);
-  number_groups(backend, tree.count, min_size, group, size);
-}
+struct Roots {
+  typename Backend::template Array<uint32_t> roots;
+  const uint32_t* rows;  // Null if the points are in row order.
+
+  Grouping grouping() const { return {static_cast<uint32_t>(roots.size()), roots.data(), rows}; }
+};
 
 template <class Backend>
-void find_leaders(Backend& backend, const TreeView& tree, double limit, uint32_t* first_rows, uint32_t* sizes) {
+void find_leaders(Backend& backend, Grouping points, uint32_t* first_rows, uint32_t* sizes) {
   auto* leads = reinterpret_cast<int32_t*>(first_rows);
-  find_leads(backend, {tree.count, link_points(backend, tree, limit).data(), tree.rows}, leads);
-  backend.for_each(tree.count, [=] ZF_LAMBDA(size_t row) {
+  find_leads(backend, points, leads);
+  backend.for_each(points.count, [=] ZF_LAMBDA(size_t row) {
     const int32_t lead = leads[row];
     first_rows[row] = lead < 0 ? row : lead;
     if (sizes != nullptr) sizes[row] = lead < 0 ? -lead : 0;
   });
+}
+
+// In DBSCAN, the search of the other points for their nearest cores.
+inline NearestSearch nearest_core_search(double limit, int32_t* nearest) {
+  return {1, 0, OwnRow::kNotAmongPoints, limit, {{}, nearest, nullptr}, 1, 1};
+}
+
+// Turns each row's count of neighbours into whether it is a core.
+template <class Backend>
+void mark_cores(Backend& backend, size_t rows, uint32_t min_points, int32_t* counts) {
+  backend.for_each(rows, [=] ZF_LAMBDA(size_t row) { counts[row] = static_cast<uint32_t>(counts[row]) >= min_points; });
 }
 
 // The end of DBSCAN. `group` holds the core points' roots, and `size` the others' nearest cores; both are overwritten.

@@ -2,6 +2,8 @@
 // another. Edges are totally ordered, by square, lower row and higher row, so the tree is unique and no cycle forms.
 #pragma once
 
+#include <functional>
+
 #include "spatial/cluster/union_find.h"
 #include "spatial/queries/searches.h"
 
@@ -16,15 +18,11 @@ struct Edges {
   uint32_t* count;
 };
 
-// Labels the points and nodes with their components, and gives each component a first bridge to beat.
+// Labels the nodes with their components, and gives each component a first bridge to beat.
 template <class Backend>
-void start_round(Backend& backend, const Tree<Backend>& tree, uint32_t* parents, uint32_t* components,
-                 uint32_t* node_components, uint64_t* shortest) {
+void start_round(Backend& backend, const Tree<Backend>& tree, const uint32_t* components, uint32_t* node_components,
+                 uint64_t* shortest) {
   const TreeView view = tree.view;
-  backend.for_each(view.count, [=] ZF_LAMBDA(size_t position) {
-    components[position] = find_root(parents, static_cast<uint32_t>(position));
-    shortest[position] = bit_cast<uint64_t>(kInfinity);
-  });
   for (size_t plane = tree.plane_begin.size() - 1; plane > 0; --plane) {
     const uint32_t first = tree.plane_begin[plane - 1];
     backend.for_each(tree.plane_begin[plane] - first, [=] ZF_LAMBDA(size_t index) {
@@ -50,36 +48,38 @@ void start_round(Backend& backend, const Tree<Backend>& tree, uint32_t* parents,
   });
 }
 
+// `rows` has the row at each position. find_bridges() runs one round's search, whose nodes it must label itself.
 template <class Backend>
-void find_edges(Backend& backend, const Tree<Backend>& tree, Edges edges) {
-  const TreeView view = tree.view;
-  const uint32_t count = view.count;
-  const auto words = backend.template array<uint32_t>(size_t{4} * count + view.node_count);
+void find_edges(Backend& backend, uint32_t count, const uint32_t* rows, Edges edges,
+                const std::function<void(const BridgeSearch&)>& find_bridges) {
+  const auto words = backend.template array<uint32_t>(size_t{4} * count);
   uint32_t* parents = words.data();
   uint32_t* position_of_row = parents + count;
   uint32_t* components = position_of_row + count;
   uint32_t* targets = components + count;
-  uint32_t* node_components = targets + count;
   const auto floors = backend.template filled<double>(count, 0);
   const auto shortest = backend.template array<uint64_t>(count);
-  const BridgeSearch search{components, node_components, shortest.data(), floors.data(), targets};
+  const BridgeSearch search{components, nullptr, shortest.data(), floors.data(), targets};
   backend.for_each(count, [=] ZF_LAMBDA(size_t position) {
-    parents[position] = position_of_row[view.rows[position]] = static_cast<uint32_t>(position);
+    parents[position] = position_of_row[rows[position]] = static_cast<uint32_t>(position);
   });
 
   while (backend.to_host(edges.count, 1)[0] < count - 1) {
-    start_round(backend, tree, parents, components, node_components, search.shortest);
-    backend.find_bridges(view, search);
+    backend.for_each(count, [=] ZF_LAMBDA(size_t position) {
+      components[position] = find_root(parents, static_cast<uint32_t>(position));
+      search.shortest[position] = bit_cast<uint64_t>(kInfinity);
+    });
+    find_bridges(search);
     const auto lowest_pair_array = backend.template filled<uint64_t>(count, 0xFF);
     uint64_t* lowest_pairs = lowest_pair_array.data();
     backend.for_each(count, [=] ZF_LAMBDA(size_t position) {
       if (search.floors[position] != search.shortest_of(components[position])) targets[position] = kNoRow;
       if (targets[position] == kNoRow) return;
-      atomic_lower(&lowest_pairs[components[position]], row_pair(view.rows[position], targets[position]));
+      atomic_lower(&lowest_pairs[components[position]], row_pair(rows[position], targets[position]));
     });
     backend.for_each(count, [=] ZF_LAMBDA(size_t position) {
       if (targets[position] == kNoRow) return;
-      const uint64_t pair = row_pair(view.rows[position], targets[position]);
+      const uint64_t pair = row_pair(rows[position], targets[position]);
       if (pair != lowest_pairs[components[position]]) return;
       // Two components may choose the same bridge, and only one of them unites.
       if (!unite(parents, static_cast<uint32_t>(position), position_of_row[targets[position]])) return;
@@ -90,15 +90,15 @@ void find_edges(Backend& backend, const Tree<Backend>& tree, Edges edges) {
   }
 }
 
-// Writes the count - 1 edges in their order. The tree has at least two points.
+// Writes the edges that find() gives, in their order. There is at least one.
 template <class Backend>
-void spanning_tree(Backend& backend, const Tree<Backend>& tree, int32_t* from, NeighbourColumns columns) {
-  const uint32_t count = tree.view.count - 1;
+void spanning_tree(Backend& backend, uint32_t count, const std::function<void(Edges)>& find, int32_t* from,
+                   NeighbourColumns columns) {
   const auto squares = backend.template array<uint64_t>(count);
   const auto pairs = backend.template array<uint64_t>(count);
   const auto found = backend.template filled<uint32_t>(1, 0);
   const Edges edges{squares.data(), pairs.data(), found.data()};
-  find_edges(backend, tree, edges);
+  find(edges);
 
   // Two stable sorts, the lesser key first.
   auto key_array = backend.template array<uint64_t>(count);

@@ -28,12 +28,12 @@ struct Weighting {
   double nanoseconds() const { return kernel == kFlat ? 0 : kernel == kInverse && power == 2 ? 5 : 40; }
 
  private:
-  // In flat space this needs no square root.
+  // Only the globe needs a square root.
   ZF_HD static WideNumber squared_length(const Pair& pair) {
-    if (pair.ruler.surface == Surface::kFlat) {
-      return WideNumber::of(pair.square, 2 * WideNumber::of(pair.ruler.unscale).exponent);
-    }
-    const WideNumber length = WideNumber::of(pair.ruler.length(pair.square));
+    const int exponent = 2 * WideNumber::of(pair.ruler.unscale).exponent;
+    if (pair.ruler.surface == Surface::kFlat) return WideNumber::of(pair.square, exponent);
+    const WideNumber length = is_normalised(pair.ruler.surface) ? WideNumber::of(pair.square, exponent - 1)
+                                                                : WideNumber::of(pair.ruler.length(pair.square));
     return length * length;
   }
 };

@@ -1,6 +1,8 @@
 // What each search of a tree is asked, and where its answers go. Each backend schedules them in its own way.
 #pragma once
 
+#include <functional>
+
 #include "base/atomic.h"
 #include "spatial/tree/tree.h"
 
@@ -64,6 +66,22 @@ struct NearestSearch {
   }
   ZF_HD void write(uint32_t list, uint32_t ordinal, Neighbour found) const {
     columns.write(list * query_stride + (ordinal - first_ordinal) * ordinal_stride, found);
+  }
+};
+
+// Gets a batch of finished lists, and the row of the query at each position, which is kNoRow where there is none.
+using SeeBatch = std::function<void(const uint32_t* rows, const NearestSearch& batch)>;
+
+// Room for the lists of a batch, at which it points the search.
+template <class Backend>
+struct BatchLists {
+  typename Backend::template Array<int32_t> to;
+  typename Backend::template Array<double> dist;
+
+  BatchLists(Backend& backend, size_t queries, NearestSearch& search)
+      : to(backend.template array<int32_t>(queries * search.k)), dist(backend.template array<double>(to.size())) {
+    search.columns.to = to.data();
+    search.columns.dist = dist.data();
   }
 };
 

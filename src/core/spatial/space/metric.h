@@ -8,7 +8,7 @@
 
 namespace zf::spatial {
 
-// The tree holds points of up to this many axes. Wider ones are searched by brute force.
+// The tree holds points of up to this many axes. Wider ones are searched in an atlas: see spatial/wide/atlas.h.
 constexpr int kMaxTreeAxes = 8;
 
 // Corners of a box; a point has both the same.

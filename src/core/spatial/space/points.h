@@ -30,7 +30,7 @@ struct Points {
 constexpr int padded_axes(int axes) { return axes == 3 || axes > kMaxTreeAxes ? axes : axes + axes % 2; }
 
 [[noreturn]] inline void throw_bad_coordinate() {
-  throw CoordinateError("A coordinate is missing, infinite or not on the globe.");
+  throw CoordinateError("A coordinate is missing, infinite or not on the globe, or a row has no direction.");
 }
 
 }  // namespace zf::spatial

@@ -8,6 +8,12 @@ Space Space::globe() {
   return space;
 }
 
+Space Space::normalised(int columns, Surface surface) {
+  Space space(std::vector<Axis>(static_cast<size_t>(columns)));
+  space.surface_ = surface;
+  return space;
+}
+
 bool Space::operator==(const Space& other) const {
   return surface_ == other.surface_ &&
          std::equal(along_.begin(), along_.end(), other.along_.begin(), other.along_.end(),

@@ -1,7 +1,7 @@
-// The space that the caller's points lie in: open, a periodic box, or the globe.
+// The space that the caller's points lie in: open, a periodic box, the globe, or that of normalised rows.
 //
 // Searches never see it. A Space embeds each row in flat axes, on which a Metric gives squared distances, and its Ruler
-// turns those into the caller's lengths. So a new space is a new embedding and ruler here, as for normalised rows, and
+// turns those into the caller's lengths. So a new space is a new embedding and ruler here, and
 // only one whose images lie askew, as in a skewed cell, needs more of Metric and its twins in cpu/ and cuda/.
 #pragma once
 
@@ -9,11 +9,20 @@
 #include <vector>
 
 #include "spatial/space/metric.h"
+#include "spatial/space/normalised.h"
 #include "spatial/space/sphere.h"
 
 namespace zf::spatial {
 
-enum class Surface : uint8_t { kFlat, kGlobe };
+enum class Surface : uint8_t { kFlat, kGlobe, kCosine, kCorrelation };
+
+ZF_HD bool is_normalised(Surface surface) { return surface == Surface::kCosine || surface == Surface::kCorrelation; }
+
+// The distance between embedded points that are `length` apart, to within rounding.
+ZF_HD double straight_length(Surface surface, double length) {
+  if (is_normalised(surface)) return sqrt(2 * length);
+  return surface == Surface::kGlobe ? metres_to_chord(length) : length;
+}
 
 // Turns rows into the coordinates that searches work on. Its pointers are to a backend's memory.
 struct Embedding {
@@ -31,6 +40,12 @@ struct Embedding {
       for (int axis = 0; axis < 3; ++axis) point[axis] = valid ? point[axis] + 0.0 : kInfinity;
       return;
     }
+    if (column_count < axes) point[column_count] = 0;
+    if (is_normalised(surface)) {
+      if (normalise(columns, column_count, row, surface == Surface::kCorrelation, point)) return;
+      for (int axis = 0; axis < column_count; ++axis) point[axis] = kInfinity;
+      return;
+    }
     for (int axis = 0; axis < column_count; ++axis) {
       const double value = columns[axis][row];
       if (along[axis].holds_bits(bit_cast<uint64_t>(value))) {
@@ -39,7 +54,6 @@ struct Embedding {
         point[axis] = is_finite(value) ? along[axis].wrap(value) + 0.0 : kInfinity;
       }
     }
-    if (column_count < axes) point[column_count] = 0;
   }
 
  private:
@@ -54,6 +68,7 @@ struct Ruler {
 
   ZF_HD double length(double square) const {
     if (in_squares) return square;
+    if (is_normalised(surface)) return smaller(square * unscale * unscale * 0.5, 2.0);
     const double straight = sqrt(square) * unscale;
     return surface == Surface::kGlobe ? chord_to_metres(straight) : straight;
   }
@@ -63,7 +78,7 @@ struct Ruler {
     if (limit < 0) return -1;
     if (length(kInfinity) <= limit) return kInfinity;
     // Lengths are monotone in the square, and positive doubles in their bits. A guess spares most of the halving.
-    const double straight = (surface == Surface::kGlobe ? metres_to_chord(limit) : limit) / unscale;
+    const double straight = straight_length(surface, limit) / unscale;
     const auto guess = bit_cast<uint64_t>(in_squares ? limit : straight * straight);
     uint64_t within = 0;
     auto beyond = bit_cast<uint64_t>(kInfinity);
@@ -84,6 +99,8 @@ class Space {
   explicit Space(std::vector<Axis> along) : along_(std::move(along)) {}
   // Rows are longitude and latitude in degrees, and lengths are great-circle metres.
   static Space globe();
+  // Lengths are 1 less the cosine or the correlation of two rows, as `surface` says.
+  static Space normalised(int columns, Surface surface);
 
   Surface surface() const { return surface_; }
   int columns() const { return surface_ == Surface::kGlobe ? 2 : axes(); }
@@ -105,8 +122,7 @@ class Space {
   Metric metric(const Axis* along) const { return {axes(), wraps(), along}; }
   Ruler ruler(double scale, bool in_squares = false) const { return {1 / scale, surface_, in_squares}; }
 
-  // The distance between embedded points that are `length` apart, to within rounding.
-  double straight(double length) const { return surface_ == Surface::kGlobe ? metres_to_chord(length) : length; }
+  double straight(double length) const { return straight_length(surface_, length); }
   // The longest way once round an axis, or 0 if none wraps.
   double longest_turn() const;
   // More than rounding can take off a way round any one axis.

@@ -16,9 +16,9 @@ struct Cloud {
   typename Backend::template Array<double> coordinates;
 };
 
+// `axes` is that of the points, or one more for an axis of zeros.
 template <class Backend>
-Cloud<Backend> embed_points(Backend& backend, const Points& points) {
-  const int axes = padded_axes(points.axes());
+Cloud<Backend> embed_points(Backend& backend, const Points& points, int axes) {
   Cloud<Backend> cloud{static_cast<uint32_t>(points.count), {points.axes(), {}, points.space.embedded(axes, 1)}, {}};
   {
     const auto columns = backend.read_columns(points);
@@ -27,11 +27,29 @@ Cloud<Backend> embed_points(Backend& backend, const Points& points) {
     const Embedding embedding = points.space.embedding(addresses.data(), along.data(), axes);
     cloud.coordinates = backend.template array<double>(points.count * axes);
     double* coordinates = cloud.coordinates.data();
-    backend.for_each(points.count, [=] ZF_LAMBDA(size_t row) { embedding.embed(row, coordinates + row * axes); });
+    const auto embed = [=] ZF_LAMBDA(size_t row) { embedding.embed(row, coordinates + row * axes); };
+    axes > kMaxTreeAxes ? backend.for_each_task(points.count, embed) : backend.for_each(points.count, embed);
   }
   cloud.frame.extents =
       backend.survey(cloud.coordinates.data(), cloud.coordinates.size(), axes > kMaxTreeAxes ? 1 : axes);
   return cloud;
+}
+
+template <class Backend>
+void scale_cloud(Backend& backend, Cloud<Backend>& cloud, double scale) {
+  double* coordinates = cloud.coordinates.data();
+  if (scale != 1) backend.for_each(cloud.coordinates.size(), [=] ZF_LAMBDA(size_t at) { coordinates[at] *= scale; });
+  cloud.frame.scale = scale;
+}
+
+// 0 to count - 1, and then kNoRow up to a multiple of `step`.
+template <class Backend>
+auto rows_in_order(Backend& backend, size_t count, size_t step = 1) -> typename Backend::template Array<uint32_t> {
+  auto row_array = backend.template array<uint32_t>(divide_up(count, step) * step);
+  uint32_t* rows = row_array.data();
+  backend.for_each(row_array.size(),
+                   [=] ZF_LAMBDA(size_t at) { rows[at] = at < count ? static_cast<uint32_t>(at) : uint32_t{kNoRow}; });
+  return row_array;
 }
 
 // The room for `count` values of an axis and zeros after them. Odd multiples of 32 keep the axes apart in a cache.
@@ -112,14 +130,9 @@ Tree<Backend> build_tree(Backend& backend, Source source, const Frame& frame,
 
 template <class Backend>
 Tree<Backend> build_tree(Backend& backend, Cloud<Backend> cloud, double scale) {
-  double* coordinates = cloud.coordinates.data();
-  if (scale != 1) backend.for_each(cloud.coordinates.size(), [=] ZF_LAMBDA(size_t at) { coordinates[at] *= scale; });
-  cloud.frame.scale = scale;
-  auto order = backend.template array<uint32_t>(cloud.count);
-  uint32_t* rows = order.data();
-  backend.for_each(cloud.count, [=] ZF_LAMBDA(size_t row) { rows[row] = static_cast<uint32_t>(row); });
-  return build_tree(backend, Source{coordinates, cloud.frame.space.along().size(), 1, nullptr}, cloud.frame,
-                    std::move(order));
+  scale_cloud(backend, cloud, scale);
+  return build_tree(backend, Source{cloud.coordinates.data(), cloud.frame.space.along().size(), 1, nullptr},
+                    cloud.frame, rows_in_order(backend, cloud.count));
 }
 
 // A tree of the points of `whole` whose flags, by position, are set.
@@ -138,44 +151,48 @@ struct Trees {
   Ruler ruler;
 };
 
-// A set of points on its way to a tree, which the cache may hold already.
-template <class Backend>
-class PendingTree {
+// A set of points on its way to a tree or an atlas, which the cache may hold already.
+template <class Built, class Backend>
+class Pending {
  public:
-  PendingTree(Backend& backend, const Points& points)
+  Pending(Backend& backend, const Points& points, int axes)
       : backend_(backend),
         points_(points),
-        kept_(
-            std::static_pointer_cast<Tree<Backend>>(find_cached(points.key, backend.device(), typeid(Tree<Backend>)))) {
-    if (!kept_) cloud_ = embed_points(backend, points);
+        axes_(axes),
+        kept_(std::static_pointer_cast<Built>(find_cached(points.key, backend.device(), typeid(Built)))) {
+    if (!kept_) cloud_ = embed_points(backend, points, axes);
   }
 
   Extent extent() const { return (kept_ ? kept_->frame : cloud_->frame).whole_extent(); }
 
-  std::shared_ptr<const Tree<Backend>> build(double scale) {
+  // make(cloud) builds it on this scale.
+  template <class Make>
+  std::shared_ptr<const Built> build(double scale, Make make) {
     if (kept_ && kept_->frame.scale == scale) return kept_;
-    auto tree = std::make_shared<Tree<Backend>>(
-        build_tree(backend_, cloud_ ? std::move(*cloud_) : embed_points(backend_, points_), scale));
-    store_cached(points_.key, backend_.device(), typeid(Tree<Backend>), tree, tree->bytes(), backend_.cache_limit());
-    return tree;
+    auto built = std::make_shared<Built>(make(cloud_ ? std::move(*cloud_) : embed_points(backend_, points_, axes_)));
+    store_cached(points_.key, backend_.device(), typeid(Built), built, built->bytes(), backend_.cache_limit());
+    return built;
   }
 
  private:
   Backend& backend_;
   const Points& points_;
-  std::shared_ptr<Tree<Backend>> kept_;
+  int axes_;
+  std::shared_ptr<Built> kept_;
   std::optional<Cloud<Backend>> cloud_;
 };
 
 template <class Backend>
-Trees<Backend> build_trees(Backend& backend, const Points& points, const Points* queries = nullptr) {
-  PendingTree<Backend> pending_points(backend, points);
-  std::optional<PendingTree<Backend>> pending_queries;
+Trees<Backend> build_trees(Backend& backend, const Points& points, const Points* queries) {
+  const int axes = padded_axes(points.axes());
+  Pending<Tree<Backend>, Backend> pending_points(backend, points, axes);
+  std::optional<Pending<Tree<Backend>, Backend>> pending_queries;
   Extent extent = pending_points.extent();
-  if (queries != nullptr) extent.add(pending_queries.emplace(backend, *queries).extent());
+  if (queries != nullptr) extent.add(pending_queries.emplace(backend, *queries, axes).extent());
   const double scale = points.in_squares ? 1 : choose_scale(extent, points, queries);
-  Trees<Backend> trees{pending_points.build(scale), nullptr, points.space.ruler(scale, points.in_squares)};
-  trees.queries = pending_queries ? pending_queries->build(scale) : trees.points;
+  const auto make = [&](Cloud<Backend> cloud) { return build_tree(backend, std::move(cloud), scale); };
+  Trees<Backend> trees{pending_points.build(scale, make), nullptr, points.space.ruler(scale, points.in_squares)};
+  trees.queries = pending_queries ? pending_queries->build(scale, make) : trees.points;
   return trees;
 }
 

@@ -1,0 +1,67 @@
+#' Neighbours for igraph and uwot
+#'
+#' `as_igraph()` turns a list of pairs into a graph, for igraph's clustering, paths and components. `as_nn()` puts the
+#' nearest neighbours into the form that `uwot::umap()` takes as `nn_method`, in place of its own approximate search.
+#'
+#' @inheritParams as_nb
+#' @param result For `as_igraph()`, a result of [zknn()], [zradius()], [zmst()] or [shared_neighbours()], without
+#'   `query`. With `n`, any data frame with the columns `from`, `to` and `dist` or `share` will do. For `as_nn()`, a
+#'   result of [zknn()] in which every point has all its `k` neighbours.
+#' @param n The number of points, for a plain data frame.
+#' @return `as_igraph()` returns a graph with one vertex for each row of the points, in their order, whether it has an
+#'   edge or not. Row names become the vertices' names. The graph of [zknn()], or of a plain data frame of
+#'   distances, is directed. The others have each pair once, without a direction.
+#'   The edges have the attribute `dist`, or for shared neighbours
+#'   `share`. That is their `weight` too, which igraph's clustering reads as the strength of a tie. A distance is no such
+#'   strength, so the other graphs have no `weight`.
+#'
+#'   `as_nn()` returns a list of the matrices `idx` and `dist`, with one row for each point and its row name. The first
+#'   column is the point itself, at distance 0, so a search for `k` other points is uwot's `n_neighbors = k + 1`. After
+#'   a search with `query` there is no such column, as `uwot::umap_transform()` expects.
+#' @seealso `vignette("images")`, and [as_nb()] for spdep and Matrix.
+#' @examples
+#' nearest <- zknn(scale(USArrests), k = 7)
+#' head(as_nn(nearest)$idx)
+#'
+#' if (requireNamespace("igraph", quietly = TRUE)) {
+#'   graph <- as_igraph(shared_neighbours(nearest))
+#'   igraph::cluster_leiden(graph, objective_function = "modularity")
+#' }
+#' @export
+as_igraph <- function(result, n = NULL) {
+  links <- as_links(result, n)
+  if (links$has_query) {
+    abort_input("A graph holds neighbours among one set of points: search without `query`.")
+  }
+  if (!requireNamespace("igraph", quietly = TRUE)) {
+    abort_input("`as_igraph()` needs the igraph package: install it.")
+  }
+  require_memory(16 * links$dims[1L] + 80 * length(links$from), "Keep fewer pairs.")
+  kept <- if (links$is_mutual) which(links$from <= links$to) else seq_along(links$from)
+  graph <- igraph::make_empty_graph(links$dims[1L], directed = !links$is_mutual)
+  graph <- igraph::add_edges(graph, c(rbind(links$from[kept], links$to[kept])))
+  for (name in c(links$measure, if (links$measure == "share") "weight")) {
+    graph <- igraph::set_edge_attr(graph, name, value = links$dist[kept])
+  }
+  if (is.null(links$labels)) graph else igraph::set_vertex_attr(graph, "name", value = own(links$labels))
+}
+
+#' @rdname as_igraph
+#' @export
+as_nn <- function(result) {
+  info <- result_info(result, "zknn")
+  refuse_across(info, "`as_nn()`")
+  n <- info$search$queries %||% info$search$points
+  if (length(result$to) != as.double(n) * info$k || anyNA(result$to)) {
+    abort_input(
+      "uwot needs all ", count_of(info$k, "neighbour"), " of every point, but some are missing. ",
+      "Search without `max_dist`, and leave out rows with missing coordinates beforehand."
+    )
+  }
+  as_matrix <- function(cells) matrix(cells, n, info$k, byrow = !is.matrix(cells))
+  nn <- list(idx = as_matrix(result$to), dist = as_matrix(result$dist))
+  if (is.null(info$search$queries) && !identical(nn$idx[, 1L], seq_len(n))) {
+    nn <- list(idx = cbind(seq_len(n), nn$idx), dist = cbind(0, nn$dist))
+  }
+  lapply(nn, `rownames<-`, own(info$search[["labels"]]))
+}

@@ -1,0 +1,72 @@
+#' Shared nearest neighbours
+#'
+#' Weighs each pair of neighbours by how much their neighbourhoods overlap. Points of one cluster share most of their
+#' neighbours, and a chance pair between two clusters shares few. This is the graph on which single cells are usually
+#' clustered: [as_igraph()] hands it to igraph.
+#'
+#' A point's neighbourhood is the point itself and its neighbours in `result`, so it has `k + 1` points, or `k` with
+#' `self = TRUE`. Two points are a pair if either is a neighbour of the other.
+#'
+#' @inheritParams zknn
+#' @param result A result of [zknn()] without `query`, in either shape.
+#' @param min_share Pairs that share less than this are left out.
+#' @return A data frame with one row per pair, sorted by its columns `from` and `to`, with `from < to`. `share` is the
+#'   Jaccard overlap: the number of points in both neighbourhoods over the number in either.
+#' @references Jarvis, R. A. and Patrick, E. A. (1973). Clustering using a similarity measure based on shared near
+#'   neighbors. *IEEE Transactions on Computers*, C-22, 1025-1034.
+#' @seealso `vignette("images")`
+#' @examples
+#' shared <- shared_neighbours(zknn(iris[1:4], k = 15))
+#' summary(shared)
+#'
+#' # Pairs within a species share more than pairs across species
+#' tapply(shared$share, iris$Species[shared$from] == iris$Species[shared$to], mean)
+#' @export
+shared_neighbours <- function(result, min_share = 0, ..., device = getOption("zforest.device", "auto"),
+                              threads = getOption("zforest.threads"), progress = interactive()) {
+  check_dots(...)
+  info <- result_info(result, "zknn")
+  refuse_across(info, "`shared_neighbours()`")
+  if (!is.null(info$search$queries)) {
+    abort_input("Neighbourhoods are shared among one set of points: search without `query`.")
+  }
+  min_share <- check_number(min_share, "min_share", max = 1)
+  run <- run_settings(device, threads, progress)
+  if (!is.integer(info$search$points) || !isTRUE(info$search$points >= 0L)) {
+    abort_input("`result` is damaged: make it again from its points.")
+  }
+  from <- if (!is.matrix(result$to)) result$from
+  found <- native(cpp_shared_neighbours(from, result$to, info$search$points, min_share, run))
+  new_result(
+    stats::setNames(found, c("from", "to", "share")), "shared_neighbours",
+    search = info$search, k = info$k, min_share = min_share
+  )
+}
+
+summarise_shared <- function(result, info) {
+  n <- info$search$points
+  isolated <- sum(tabulate(result$from, n) + tabulate(result$to, n) == 0L) - info$search$omitted
+  figures <- list(pairs = nrow(result), isolated = isolated, share = spread_of(result$share))
+  new_summary(figures, result, c(
+    count_of(figures$pairs, "pair"),
+    if (isolated > 0L) paste("In no pair:", format_count(isolated)),
+    spread_line("Share", figures$share)
+  ))
+}
+
+#' @rdname plot.zfof
+#' @export
+plot.shared_neighbours <- function(x, col = NULL, ...) {
+  result_info(x, "shared_neighbours", "x")
+  # Shares take few values, which even bins would comb.
+  shares <- sort(unique(x$share))
+  edges <- if (length(shares) %in% 2:60) {
+    middles <- (shares[-1L] + shares[-length(shares)]) / 2
+    c(2 * shares[1L] - middles[1L], middles, 2 * shares[length(shares)] - middles[length(middles)])
+  } else {
+    0:40 / 40
+  }
+  heights <- tabulate(findInterval(x$share, edges, rightmost.closed = TRUE), length(edges) - 1L)
+  plot_bins(edges[-length(edges)], edges[-1L], heights, list(xlab = "Share", ylab = "Pairs"), col, list(...))
+  invisible(x)
+}

@@ -1,0 +1,70 @@
+// The searches of one job in the plane tree. AtlasIndex, in spatial/wide/index.h, has the same members.
+#pragma once
+
+#include "spatial/cluster/dbscan.h"
+#include "spatial/cluster/spanning_tree.h"
+
+namespace zf::spatial {
+
+template <class Backend>
+class TreeIndex {
+ public:
+  // Above kMaxTreeAxes the trees have no nodes, and only nearest() may be called. It then compares every pair.
+  TreeIndex(Backend& backend, const Points& points, const Points* queries)
+      : backend_(backend), trees_(build_trees(backend, points, queries)) {}
+
+  const Ruler& ruler() const { return trees_.ruler; }
+  // Makes room for the delivery of the results. Nothing may be searched afterwards.
+  void release() { trees_ = {}; }
+
+  // As with a Backend, a wait() comes between this or within() and any use of the results but their delivery.
+  void nearest(const NearestSearch& search) const { backend_.nearest(points(), queries(), search); }
+
+  // Lists about so many pairs at a time, in memory of its own, and shows each batch when it is whole.
+  void nearest_in_batches(size_t pairs, NearestSearch search, const SeeBatch& see) const {
+    const TreeView& all = queries();
+    const size_t leaves = larger<size_t>(pairs / search.k / kLeafSize, 1);
+    const BatchLists<Backend> lists(backend_, smaller<size_t>(leaves * kLeafSize, all.count), search);
+    for (TreeView batch = all; batch.first_leaf < all.node_count; batch.first_leaf = batch.node_count) {
+      batch.node_count = smaller<size_t>(batch.first_leaf + leaves, all.node_count);
+      search.batch_begin += search.batch_size;
+      search.batch_size = backend_.to_host(all.nodes + batch.node_count - 1, 1)[0].end - search.batch_begin;
+      backend_.nearest(points(), batch, search);
+      backend_.wait();
+      see(all.rows, search);
+    }
+  }
+
+  template <class Reducer>
+  void fold(const Fold<Reducer>& search) const {
+    backend_.fold(points(), queries(), search);
+  }
+  void within(const RadiusSearch& search, size_t /*queries*/) const { backend_.within(points(), queries(), search); }
+  void count_pairs(const PairSearch& search) const { backend_.count_pairs(points(), queries(), search); }
+
+  // The groups of points that are linked within a limit.
+  Roots<Backend> link(double limit) const { return {link_points(backend_, points(), limit), points().rows}; }
+
+  void dbscan(double limit, uint32_t min_points, int32_t* group, int32_t* size, int32_t* core) const {
+    spatial::dbscan(backend_, *trees_.points, limit, min_points, group, size, core);
+  }
+
+  // The edges of the minimum spanning tree, in any order.
+  void find_edges(Edges edges) const {
+    const auto node_components = backend_.template array<uint32_t>(points().node_count);
+    spatial::find_edges(backend_, points().count, points().rows, edges, [&](BridgeSearch search) {
+      search.node_components = node_components.data();
+      start_round(backend_, *trees_.points, search.components, node_components.data(), search.shortest);
+      backend_.find_bridges(points(), search);
+    });
+  }
+
+ private:
+  const TreeView& points() const { return trees_.points->view; }
+  const TreeView& queries() const { return trees_.queries->view; }
+
+  Backend& backend_;
+  Trees<Backend> trees_;
+};
+
+}  // namespace zf::spatial

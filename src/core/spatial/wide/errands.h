@@ -1,0 +1,216 @@
+// An Errand says what a search of an atlas does with the points near each query. It is written once, and each backend
+// has one schedule that runs them all. It has:
+//
+//   State                             what one query has gathered so far; plain data
+//   uint32_t room()                   how many entries of scratch memory a query needs
+//   State start(Asker)
+//   double limit(state)               no greater square is of use. It may fall, and is negative once none is
+//   void offer(Asker, state, found)   takes in a measured point, which may be beyond the limit
+//   void finish(Asker, state)         writes the results
+//   uint32_t label(row)               a point is not offered if this is kNoRow, or equal to the query's own_label()
+//   uint32_t own_label(row)
+//
+// Points are offered in any order, and everything is by row.
+#pragma once
+
+#include "spatial/cluster/union_find.h"
+#include "spatial/queries/reducer.h"
+
+namespace zf::spatial {
+
+// One query's scratch memory. A GPU interleaves that of a panel's queries.
+struct Scratch {
+  double* squares;
+  uint32_t* words;
+  uint32_t stride;
+
+  ZF_HD uint32_t& word(uint32_t at) const { return words[size_t{at} * stride]; }
+  ZF_HD Neighbour get(uint32_t at) const { return {squares[size_t{at} * stride], word(at)}; }
+  ZF_HD void put(uint32_t at, Neighbour neighbour) const {
+    squares[size_t{at} * stride] = neighbour.square;
+    word(at) = neighbour.row;
+  }
+
+  // The first `count` entries are a heap with the worst on top. Replaces that one, and returns the new worst.
+  ZF_HD Neighbour replace_worst(uint32_t count, Neighbour entering) const {
+    uint32_t hole = 0;
+    for (uint32_t child = 1; child < count; child = 2 * hole + 1) {
+      const Neighbour left = get(child);
+      const Neighbour right = get(smaller(child + 1, count - 1));
+      const bool goes_right = left < right;
+      const Neighbour worse{goes_right ? right.square : left.square, goes_right ? right.row : left.row};
+      if (!(entering < worse)) break;
+      put(hole, worse);
+      hole = child + (goes_right ? 1 : 0);
+    }
+    put(hole, entering);
+    return get(0);
+  }
+};
+
+struct Asker {
+  uint32_t slot;
+  uint32_t row;
+  Scratch scratch;
+};
+
+struct ErrandDefaults {
+  ZF_HD static uint32_t room() { return 0; }
+  ZF_HD static uint32_t label(uint32_t row) { return row; }
+  ZF_HD static uint32_t own_label(uint32_t /*row*/) { return kNoRow; }
+  template <class State>
+  ZF_HD static void finish(const Asker& /*asker*/, const State& /*state*/) {}
+};
+
+// A batch of the search counts slots, where that of a tree counts positions.
+struct NearestErrand : ErrandDefaults {
+  using State = Neighbour;  // The worst of the k best.
+
+  NearestSearch search;
+  const int32_t* cores = nullptr;  // Unless null, only the rows that are not cores ask, and only for cores.
+
+  ZF_HD bool asks(uint32_t row) const { return cores == nullptr || cores[row] == 0; }
+  ZF_HD uint32_t room() const { return search.k; }
+  ZF_HD uint32_t label(uint32_t row) const { return cores == nullptr || cores[row] != 0 ? row : kNoRow; }
+  ZF_HD uint32_t own_label(uint32_t row) const { return search.skipped_row(row); }
+
+  ZF_HD State start(const Asker& asker) const {
+    if (!asks(asker.row)) return itself(asker.row);
+    for (uint32_t at = 0; at < search.k; ++at) asker.scratch.put(at, search.none());
+    if (search.own_row == OwnRow::kFirst) asker.scratch.put(search.k - 1, itself(asker.row));
+    return asker.scratch.get(0);
+  }
+  ZF_HD static double limit(const State& worst) { return worst.square; }
+  ZF_HD void offer(const Asker& asker, State& worst, Neighbour found) const {
+    if (found < worst) worst = asker.scratch.replace_worst(search.k, found);
+  }
+  ZF_HD void finish(const Asker& asker, State worst) const {
+    if (!asks(asker.row)) return;
+    const uint32_t list = search.batch_size != 0 ? asker.slot - search.batch_begin : asker.row;
+    for (uint32_t left = search.k; left-- > search.first_ordinal;) {
+      search.write(list, left, worst);
+      worst = asker.scratch.replace_worst(left, asker.scratch.get(left));
+    }
+  }
+};
+
+// Leaves each list where it belongs in the result, but unsorted, with squares and with rows from 0.
+struct RadiusErrand : ErrandDefaults {
+  using State = uint64_t;  // Where the next pair goes.
+
+  RadiusSearch search;
+
+  ZF_HD uint32_t own_label(uint32_t row) const { return search.own_row == OwnRow::kNotAmongPoints ? kNoRow : row; }
+
+  ZF_HD State start(const Asker& asker) const {
+    State next = search.starts[asker.row];
+    if (search.own_row == OwnRow::kFirst) offer(asker, next, itself(asker.row));
+    return next;
+  }
+  ZF_HD double limit(State /*next*/) const { return search.limit; }
+  ZF_HD void offer(const Asker& /*asker*/, State& next, Neighbour found) const {
+    if (found.square > search.limit) return;
+    search.columns.dist[next] = found.square;
+    search.columns.to[next++] = static_cast<int32_t>(found.row);
+  }
+};
+
+template <class Reducer>
+struct FoldErrand : ErrandDefaults {
+  struct State {
+    typename Reducer::State folded;
+    double limit;
+  };
+
+  Fold<Reducer> fold;
+
+  ZF_HD uint32_t own_label(uint32_t row) const { return fold.skips_own ? row : kNoRow; }
+
+  ZF_HD State start(const Asker& asker) const { return {fold.reducer.start(asker.row), fold.limit_of(asker.row)}; }
+  ZF_HD double limit(const State& state) const { return fold.reducer.is_done(state.folded) ? -1 : state.limit; }
+  ZF_HD void offer(const Asker& /*asker*/, State& state, Neighbour found) const {
+    if (found.square <= limit(state)) fold.reducer.pair(state.folded, {found, fold.ruler});
+  }
+  ZF_HD void finish(const Asker& asker, const State& state) const { fold.end(asker.row, state.folded); }
+};
+
+// Threads would fight over a few bins, so each query keeps its own. Many bins are shared.
+struct PairErrand : ErrandDefaults {
+  static constexpr uint32_t kMostOwnBins = 512;
+  using State = double;  // The limit.
+
+  PairSearch search;
+
+  ZF_HD uint32_t room() const { return search.bins <= kMostOwnBins ? search.bins : 0; }
+
+  ZF_HD State start(const Asker& asker) const {
+    for (uint32_t bin = 0; bin < room(); ++bin) asker.scratch.word(bin) = 0;
+    return search.limits[search.bins];
+  }
+  ZF_HD static double limit(State last) { return last; }
+  ZF_HD void offer(const Asker& asker, State /*last*/, Neighbour found) const {
+    const uint32_t bin = search.slot(found.square) - 1;
+    if (bin < room()) {
+      ++asker.scratch.word(bin);
+    } else if (bin < search.bins) {
+      atomic_add(search.totals + bin, uint64_t{1});
+    }
+  }
+  ZF_HD void finish(const Asker& asker, State /*last*/) const {
+    for (uint32_t bin = 0; bin < room(); ++bin) {
+      if (asker.scratch.word(bin) != 0) atomic_add(search.totals + bin, uint64_t{asker.scratch.word(bin)});
+    }
+  }
+};
+
+// Unites all points within a limit of each other. A label may be stale, but equal ones always mean one group.
+struct LinkErrand : ErrandDefaults {
+  using State = double;  // The limit.
+
+  double within;
+  uint32_t* parents;
+  const int32_t* cores;  // Unless null, only these rows are linked.
+
+  ZF_HD bool is_linked(uint32_t row) const { return cores == nullptr || cores[row] != 0; }
+  ZF_HD uint32_t label(uint32_t row) const { return is_linked(row) ? find_root(parents, row) : kNoRow; }
+  ZF_HD uint32_t own_label(uint32_t row) const { return label(row); }
+
+  ZF_HD State start(const Asker& asker) const { return is_linked(asker.row) ? within : -1; }
+  ZF_HD static double limit(State own) { return own; }
+  ZF_HD void offer(const Asker& asker, State own, Neighbour found) const {
+    if (found.square <= own) unite(parents, asker.row, found.row);
+  }
+};
+
+// The search's positions are rows here.
+struct BridgeErrand : ErrandDefaults {
+  struct State {
+    Neighbour best;
+    uint32_t component;
+    bool searches;
+  };
+
+  BridgeSearch search;
+
+  ZF_HD uint32_t label(uint32_t row) const { return search.components[row]; }
+  ZF_HD uint32_t own_label(uint32_t row) const { return label(row); }
+
+  ZF_HD State start(const Asker& asker) const {
+    const double shortest = search.shortest_of(label(asker.row));
+    return {{shortest, kNoRow}, label(asker.row), search.floors[asker.row] <= shortest};
+  }
+  // A bridge from any point of the component bounds the search of all its points.
+  ZF_HD double limit(State& state) const {
+    const double shortest = search.shortest_of(state.component);
+    if (shortest < state.best.square) state.best = {shortest, kNoRow};
+    return state.searches ? state.best.square : -1;
+  }
+  ZF_HD void offer(const Asker& /*asker*/, State& state, Neighbour found) const {
+    if (!(found < state.best)) return;
+    state.best = found;
+    atomic_lower(&search.shortest[state.component], bit_cast<uint64_t>(found.square));
+  }
+  ZF_HD void finish(const Asker& asker, const State& state) const { search.record(asker.row, state.best); }
+};
+
+}  // namespace zf::spatial
