@@ -18,6 +18,8 @@ in_pieces <- function(call) {
   call
 }
 wide <- matrix(runif(20 * 200), ncol = 20)
+# Enough points in many columns for several hubs.
+deep <- cbind(x, x^2, sqrt(x))[151:1050, ]
 
 tall <- data.frame(a = runif(5000), b = sample(0:1, 5000, TRUE), c = factor(sample(letters, 5000, TRUE)))
 tall$d <- ifelse(runif(5000) < 0.1, NA, rnorm(5000))
@@ -68,6 +70,10 @@ cases <- alist(
   zlocal(x, x[, 1] > 0.4, k = 30, stat = c("sd", "mode"), kernel = "inverse", period = 1),
   zlocal(x[, 1:2], x[, 3] > 0.4, query[, 1:2], radius = query[, 3] / 9, stat = c("sd", "mode")),
   zlocal(wide[, 1:5], wide[, 6] > 0.4, radius = 0.5, stat = c("sum", "mode"), kernel = "gaussian", bandwidth = 0.2),
+  zlocal(deep, deep[, 1], k = 5), zdbscan(deep, 0.2), zmst(deep[1:300, ]),
+  zradius(deep, 0.01, deep[1:150, ], metric = "cosine"),
+  pair_counts(wide, 0:3, period = 1), zlocal(wide, wide[, 6] > 0.4, radius = 1.4, stat = c("sum", "mode")),
+  zlocal(t(wide), 1:20, k = 2, metric = "correlation"), shared_neighbours(zknn(x, 5)),
   in_pieces(zlocal(line, line, radius = 2e-4)),
   fof_groups(zfof(x, 0.05, period = 1), x[, 1], x), fof_groups(zfof(globe, 3e5, lonlat = TRUE)),
   grow(abs(amount), criterion = "poisson")$forest,

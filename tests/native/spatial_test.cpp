@@ -156,7 +156,7 @@ class Spatial : public testing::Test {
     for (const int32_t from : near.from) ++within[from - 1];
     for (int32_t& points : within) points = points >= 4 ? 1 : 0;
     EXPECT_EQ(core, within);
-    check_catalogue(cloud, group, size);
+    if (cloud.points.axes() <= kMaxTreeAxes) check_catalogue(cloud, group, size);
   }
 
   void check_catalogue(const Cloud& cloud, const std::vector<int32_t>& group, const std::vector<int32_t>& size) {
@@ -201,7 +201,6 @@ class Spatial : public testing::Test {
     const size_t count = cloud.points.count;
     check_nearest(cloud, cloud, std::min<uint32_t>(count - 1, 17));
     check_nearest(cloud, queries, count);
-    if (cloud.points.axes() > kMaxTreeAxes) return;
 
     const double radius = std::sqrt(cloud.by_distance(cloud, 0)[count / 100].first);
     Pairs expected;

@@ -4,6 +4,7 @@
 every_call <- function() {
   x <- clumped_points(50)
   groups <- zfof(x, 0.1, device = "cpu")
+  nearest <- zknn(x, 3, device = "cpu")
   table <- messy_table(40)
   predictors <- table[messy_predictors]
   numbers <- messy_forest("amount", table, trees = 2, quantiles = TRUE)
@@ -24,6 +25,9 @@ every_call <- function() {
     zknn_query = function(...) zknn(x, 40, x[1:9, ], shape = "wide", ...),
     zknn_limited = function(...) zknn(x, 3, max_dist = 0.1, ...),
     zknn_scan = function(...) zknn(cbind(x, x, x), 2, ...),
+    zdbscan_wide = function(...) zdbscan(cbind(x, x, x), 0.01, metric = "cosine", ...),
+    zradius_wide = function(...) zradius(cbind(x, x, x), 0.2, cbind(x, x, x)[1:9, ], ...),
+    shared_neighbours = function(...) shared_neighbours(nearest, ...),
     ztree = function(...) zknn(ztree(x, ...), 2, ...),
     kth_distance = function(...) kth_distance(x, 2, ...),
     zradius = function(...) zradius(x, 0.1, ...),
@@ -97,7 +101,7 @@ in_new_process <- function(code, given = list(), env = character(), prelude = "t
 long_calls <- function(scale) {
   x <- random_points(3e5 * scale, 8)
   radius <- 0.3 * scale^(-1 / 16)
-  broad <- random_points(5e4 * scale, 24)
+  broad <- random_points(2e5 * scale, 24)
   # No linking length makes zfof() slow, so it needs more points than the others to outlast a wait for Ctrl-C.
   many <- random_points(max(2e6, 1e6 * scale), 8)
   table <- x[seq_len(1e5 * scale), ]
@@ -108,7 +112,9 @@ long_calls <- function(scale) {
   times <- structure(cbind(time = y, status = 1), type = "right", class = "Surv")
   lasting <- gpu_forest(table[rows, ], structure(unclass(times)[rows, ], type = "right", class = "Surv"), trees = 2000)
   list(
-    zknn_scan = function(...) zknn(broad, 15, ...),
+    zknn_scan = function(...) zknn(broad, 15, period = 1, ...),
+    zknn_atlas = function(...) zknn(broad, 15, ...),
+    zcount_crowds = function(...) zcount(broad, 2, ...),
     kth_distance = function(...) kth_distance(x, 500, ...),
     zcount = function(...) zcount(x, 2 * radius, ...),
     zlocal = function(...) zlocal(x, x[, 1], radius = 2 * radius, ...),

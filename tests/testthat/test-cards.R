@@ -59,6 +59,8 @@ test_that("under a watchdog, work that is cut into short launches gives the same
     zknn(x[, 1:3], 4), zfof(x[, 1:3], 0.003), zmst(x[, 1:2]), zradius(x[1:500, 1:3], 0.1), zdbscan(x[, 1:4], 0.02),
     zcount(x[, 1:4], 0.3, x[1:200, 1:4]), pair_counts(x[, 1:2], 0:4 / 400, period = 1),
     pair_counts(x[, 1:3], 0:300 / 200, x[1:40, 1:3]), zknn(wide, 5, wide[1:200, ]), zknn(wide[, 1:40], 3, self = TRUE),
+    zknn(x, 20), zdbscan(x[1:2200, ], 0.05), zmst(x[1:900, ]), zradius(wide, 1, wide[1:9, ]),
+    zlocal(x, x[, 1], x[1:200, ], radius = 1.2), pair_counts(x, 0:3, x[1:200, ]),
     kth_distance(wide, 80, wide[1:9, ]), zknn(wide, 70, wide[1:9, ], max_dist = 1),
     gpu_forest(kind ~ ., table, trees = 70, max_depth = 1, seed = 1)[c("forest", "oob")],
     gpu_forest(flag ~ ., table, trees = 300, mtry = 7, max_depth = 2, min_node_size = "auto", seed = 1)[
@@ -86,7 +88,7 @@ test_that("each emulated card runs every kind of launch", {
     given <- list(x = clumped_points(3600, 9), query = random_points(64 * multiprocessors[[card]], 9))
     calls <- alist(
       kth_distance(x[1:64, 1:8], 64, query[, 1:8]), kth_distance(x[1:64, ], 64, query),
-      zknn(x[, 1:3], 400, x[1:4, 1:3]), zfof(x[, 1:3], 0.02),
+      zknn(x[, 1:3], 400, x[1:4, 1:3]), zfof(x[, 1:3], 0.02), zlocal(do.call(cbind, rep(list(x[1:200, ]), 9)), 1:200, k = 3),
       gpu_forest(x, cut(x[, 1], 40), trees = 1, max_depth = 2, seed = 1)$forest
     )
     expect_identical(differing_calls(calls, given, c(ZFOREST_EMULATOR_CARD = card)), character(), label = card)

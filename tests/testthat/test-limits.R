@@ -5,8 +5,10 @@ past_limits <- list(
   "2,147,483,647" = alist(
     zknn(1:2^31), zfof(1:2^31, 1), ztree(1:2^31), zmst(1:2^31), zcount(1:3, 1, 1:2^31), pair_counts(1:3, 0:1, 1:2^31)
   ),
-  "limit is 8" = alist(zfof(diag(9), 1), zradius(diag(9), 1), zmst(diag(9)), ztree(diag(9))),
-  "limit is 4096" = alist(zknn(matrix(0, 2, 4097)), kth_distance(matrix(0, 2, 4097), 1)),
+  "limit is 4096" = alist(
+    zfof(matrix(0, 2, 4097), 1), zradius(matrix(0, 2, 4097), 1), zmst(matrix(0, 2, 4097)), ztree(matrix(0, 2, 4097)),
+    zknn(matrix(0, 2, 4097)), kth_distance(matrix(0, 2, 4097), 1)
+  ),
   "`k`" = alist(zknn(1:9, 9), zknn(1:9, 2^31), kth_distance(1:9, 1e9)),
   "kth_distance" = alist(
     zknn(1:1e6, 5000), zknn(1:1e6, 9e5, shape = "wide"), zknn(1:1e6, 9e5, max_dist = 1e6)

@@ -101,7 +101,6 @@ test_that("bad arguments are named", {
   expect_input_error(zradius(x), "`radius`")
   expect_input_error(zknn(x[, 0]), "no columns")
   expect_input_error(zfof(data.frame(), 1), "no columns")
-  expect_input_error(zfof(matrix(0, 2, 9), 1), "9 columns, and the limit is 8")
   expect_input_error(zknn(matrix(0, 2, 4097)), "limit is 4096")
   expect_input_error(zknn(x, coords = 4), "column 4")
   expect_input_error(zknn(x, coords = c(1, 1)), "`coords`")

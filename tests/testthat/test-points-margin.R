@@ -50,16 +50,12 @@ usual_distance <- function(x, rank, period) {
 every_search <- function(x, period, radius, ...) {
   found <- list(few = zknn(x, 5, period = period, ...), many = zknn(x, 70, x[1:20, ], period = period, ...))
   found$limited <- zknn(x, 17, period = period, max_dist = radius, ...)
-  if (ncol(x) <= 8) {
-    found$within <- zradius(x, radius, period = period, ...)
-    found$groups <- zfof(x, radius, period = period, ...)
-    found$tree <- zmst(x, period = period, ...)
-  }
+  found$within <- zradius(x, radius, period = period, ...)
+  found$groups <- zfof(x, radius, period = period, ...)
+  found$tree <- zmst(x, period = period, ...)
   found <- lapply(found, as.data.frame)
-  if (ncol(x) <= 8) {
-    found$counts <- zcount(x, radius, period = period, ...)
-    found$pairs <- pair_counts(x, radius * c(0, 1 - 2^-30, 1, 1 + 2^-30, 2), period = period, ...)$pairs
-  }
+  found$counts <- zcount(x, radius, period = period, ...)
+  found$pairs <- pair_counts(x, radius * c(0, 1 - 2^-30, 1, 1 + 2^-30, 2), period = period, ...)$pairs
   found
 }
 
@@ -67,9 +63,6 @@ every_brute_search <- function(x, period, radius) {
   pairs <- brute_pairs(x, period = period)
   found <- list(few = renumber_rows(pairs[pairs$rank <= 5, ]), many = brute_knn(x, 70, x[1:20, ], period))
   found$limited <- renumber_rows(pairs[pairs$rank <= 17 & pairs$dist <= radius, ])
-  if (ncol(x) > 8) {
-    return(found)
-  }
   within <- renumber_rows(pairs[pairs$dist <= radius, -3])
   bin <- findInterval(pairs$dist, radius * c(0, 1 - 2^-30, 1, 1 + 2^-30, 2), left.open = TRUE)
   c(found, list(
@@ -88,7 +81,7 @@ for (name in names(hostile_inputs)) {
     }
   })
 
-  # A card gives packets only to thousands of queries. The CPU backend has no floats, and was just checked.
+  # A card gives packets only to thousands of queries. The CPU backend was just checked.
   test_that(paste("a card agrees with the CPU on", name), {
     skip_without_gpu()
     skip_if(gpu_is_emulated(), "needs a real GPU")

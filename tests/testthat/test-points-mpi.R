@@ -38,7 +38,9 @@ mpi_cases <- function() {
     "huge coordinates" = mpi_case(x * 2^660, fof = list(link_length = 0.05 * 2^660)),
     "tiny coordinates" = mpi_case(-x * 2^-660, fof = list(link_length = 0.05 * 2^-660)),
     "8 columns" = mpi_case(clumped_points(1500, 8), fof = list(link_length = 0.4)),
-    "12 columns" = mpi_case(random_points(2500, 12), fof = NULL),
+    "12 columns" = mpi_case(random_points(2500, 12), fof = list(link_length = 0.6)),
+    "cosines" = mpi_case(x - 0.5, fof = list(link_length = 1e-3), metric = "cosine"),
+    "correlations" = mpi_case(clumped_points(900, 30), fof = list(link_length = 0.01), metric = "correlation"),
     "no rows" = mpi_case(x[0, ]),
     # Enough on one rank to travel in several slabs.
     "many rows" = mpi_case(clumped_points(9e5), list(k = 1), list(b = 0.5), c(12, 0.01, 1), period = 1)
@@ -59,7 +61,7 @@ run_case <- function(case, rows = TRUE, queries = TRUE, ...) {
   found <- list(knn = do.call(zknn, c(list(x, query = query, ...), case$knn, case$shared)))
   if (!is.null(case$fof)) {
     found$fof <- do.call(zfof, c(list(x, ...), case$fof, case$shared))
-    found$catalogue <- fof_groups(found$fof, case$weights[rows], case$values[rows])
+    if (ncol(x) <= 8) found$catalogue <- fof_groups(found$fof, case$weights[rows], case$values[rows])
   }
   lapply(found, as.list)
 }

@@ -3,7 +3,7 @@
 random_case <- function(seed) {
   set.seed(seed)
   n <- sample(2:pick(10, 70, 70, 260, pick(260, 600)), 1L)
-  dims <- pick(1, 2, 2, 3, 3, 3, sample(4:8, 1L), pick(3, sample(9:40, 1L)))
+  dims <- pick(1, 2, 2, 3, 3, 3, sample(4:8, 1L), sample(9:40, 1L))
   grid <- pick(NA, NA, 2, 8, 64)
   draw <- function(rows) {
     x <- matrix(pick(runif, rnorm, function(n) rexp(n)^4)(rows * dims), rows, dims)
@@ -24,7 +24,7 @@ random_case <- function(seed) {
 }
 
 # Each is a call, and its answer by brute force.
-neighbour_checks <- alist(
+checks <- alist(
   list(zknn(x, k, query, self = self, period = period), brute_knn(x, k, query, period, self)),
   list(
     zknn(x, k, query, self = self, period = period, max_dist = radius),
@@ -33,10 +33,7 @@ neighbour_checks <- alist(
   list(
     kth_distance(x, k, query, self = self, period = period),
     with(brute_pairs(x, query, period, self), dist[rank == k])
-  )
-)
-
-tree_checks <- alist(
+  ),
   list(zradius(x, radius, query, self = self, period = period), brute_radius(x, radius, query, period, self)),
   list(
     zcount(x, radius, query, self = self, period = period),
@@ -57,7 +54,7 @@ seeds_unlike_brute_force <- function(count) {
     function(seed) {
       case <- random_case(seed)
       withr::local_options(zforest.threads = case$threads)
-      check <- sample(c(neighbour_checks, if (ncol(case$x) <= 8) tree_checks), 1L)[[1L]]
+      check <- sample(checks, 1L)[[1L]]
       plain_frame(eval(check[[1L + side]], case))
     }
   }
@@ -74,12 +71,11 @@ test_on_devices("the order of the rows matters only to ties", {
       rows <- if (shuffled) sample(nrow(x)) else seq_len(nrow(x))
       x <- x[rows, , drop = FALSE]
       back <- order(rows)
-      c(list(kth_distance(x, k, period = period)[back]), if (ncol(x) <= 8) {
-        list(
-          zcount(x, radius, period = period)[back], canonical_groups(zfof(x, radius, period = period)$group[back]),
-          zmst(x, period = period)$dist, zdbscan(x, radius, min_points, period = period)$core[back]
-        )
-      })
+      list(
+        kth_distance(x, k, period = period)[back], zcount(x, radius, period = period)[back],
+        canonical_groups(zfof(x, radius, period = period)$group[back]), zmst(x, period = period)$dist,
+        zdbscan(x, radius, min_points, period = period)$core[back]
+      )
     })
   }
   differs <- function(seed) !identical(order_free(seed, TRUE), order_free(seed, FALSE))

@@ -202,7 +202,7 @@ test_that("bad arguments are errors that say what is wrong", {
   expect_input_error(zlocal(x, 1:5, k = 1, power = 1), "applies only")
   expect_input_error(zlocal(x, 1:5, k = 1, kernel = "inverse", power = -1), "`power`")
   expect_input_error(zlocal(x, 1:5, k = 1, across = "mpi"), "no argument `across`")
-  expect_input_error(zlocal(cbind(x, x, x), 1:5, k = 1), "limit is 8")
+  expect_input_error(zlocal(matrix(0, 5, 4097), 1:5, k = 1), "limit is 4096")
 })
 
 test_on_devices("houses are worth about what their neighbours are", {
