@@ -61,7 +61,7 @@ grow_causal <- function(rows, ...) {
 lattice <- as.matrix(expand.grid(1:8, 1:8, 1:8))
 
 cases <- alist(
-  zknn(lattice, 9), zfof(lattice, 1, period = 8), zknn(cbind(lattice, lattice, lattice), 3),
+  zknn(lattice, 9), zfof(lattice, 1, period = 8), zknn(cbind(lattice, lattice, lattice), 3, period = 8),
   zknn(x, 5), zknn(x, 16, period = 1, shape = "wide"), zknn(x, 100, query), zknn(rbind(x, 1e30), 30, max_dist = 0.1),
   kth_distance(globe, 3, lonlat = TRUE), zknn(wide[, 1:8], 4), zknn(wide, 15), predict(ztree(x), query),
   zfof(x, 0.05, min_size = 3), zfof(x, b = 0.7, period = 1), zdbscan(x, 0.05), zmst(x),
@@ -73,6 +73,7 @@ cases <- alist(
   zlocal(deep, deep[, 1], k = 5), zdbscan(deep, 0.2), zmst(deep[1:300, ]),
   zradius(deep, 0.01, deep[1:150, ], metric = "cosine"),
   pair_counts(wide, 0:3, period = 1), zlocal(wide, wide[, 6] > 0.4, radius = 1.4, stat = c("sum", "mode")),
+  zknn(wide, 70),
   zlocal(t(wide), 1:20, k = 2, metric = "correlation"), shared_neighbours(zknn(x, 5)),
   in_pieces(zlocal(line, line, radius = 2e-4)),
   fof_groups(zfof(x, 0.05, period = 1), x[, 1], x), fof_groups(zfof(globe, 3e5, lonlat = TRUE)),

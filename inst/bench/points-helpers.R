@@ -133,7 +133,7 @@ run_python_peer <- function(tool, jobs) {
   for (i in seq_along(jobs)) {
     ms <- scan(text = times[i], quiet = TRUE)
     record(
-      workload = jobs[[i]]$workload, n = nrow(jobs[[i]]$x), tool = tool,
+      workload = jobs[[i]]$workload, n = nrow(jobs[[i]]$x), dims = ncol(jobs[[i]]$x), tool = tool,
       device = if (tool == "scipy") "cpu" else "gpu", threads = all_threads(), ms = ms[1], compute_ms = ms[2]
     )
   }

@@ -16,19 +16,6 @@ bench_part("points-size", "time against the number of points, beside the peers",
   }
 })
 
-bench_part("points-dimensions", "time against dimension, beside the tiled scan that takes over at 9", function() {
-  for (device in bench_devices()) {
-    x <- uniform_input(if (device == "gpu") 3e5 else 5e4, 9)
-    for (dims in 2:9) {
-      run_job(
-        knn_job(x[, seq_len(dims)], 16),
-        workload = "kNN, uniform, k = 16", method = if (dims <= 8) "tree" else "scan", dims = dims,
-        devices = device, check = FALSE
-      )
-    }
-  }
-})
-
 degenerate_inputs <- function(x) {
   n <- nrow(x)
   side <- ceiling(n^(1 / 3) - 1e-9)

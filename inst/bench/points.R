@@ -29,11 +29,6 @@ bench_part("points-knn-small", "nearest neighbours of up to 10^6 points", functi
   run_job(knn_job(uniform_input(1e6, 8), 16, sampled = 5), workload = "kNN, 8-D, k = 16", extra = gpu_target(380))
 })
 
-bench_part("points-scan", "nearest neighbours in 50 dimensions", function() {
-  job <- knn_job(uniform_input(1e5, 50), 15, sampled = 4)
-  run_job(job, workload = "kNN, 50-D, k = 15", devices = bench_devices()[1], extra = gpu_target(call = 300))
-})
-
 bench_part("points-fof", "friends-of-friends of 10^7 points in a periodic box", function() {
   x <- halo_input(1e7)
   run_job(fof_job(x, 0.2 * spacing(x), 1), workload = "FoF, haloes, b = 0.2", extra = gpu_target(12, 40))

@@ -1,6 +1,6 @@
-"""Times SciPy or jztree for points-peers.R.
+"""Times SciPy, jztree or PyTorch for the spatial benchmarks.
 
-Usage: points_peers.py scipy|jztree THREADS JOB...
+Usage: points_peers.py scipy|jztree|torch THREADS JOB...
 
 A job is `key=value;...` with the keys x and query (files of doubles, column after column), dims, and either k or link
 (friends-of-friends in the periodic unit box); for jztree also bits and room. Each job prints one line,
@@ -64,11 +64,30 @@ def time_jztree(job, _threads):
     return milliseconds(lambda: jax.device_get(search(*jax.device_put(on_host))), 1), compute
 
 
+def time_torch(job: dict[str, str], _threads: int) -> tuple[float, float]:
+    """Brute force as it is usually written: a product in TF32, and the top k of each row. It is not exact."""
+    import torch
+
+    torch.backends.cuda.matmul.allow_tf32 = True
+    on_host = torch.from_numpy(read_points(job, "x").astype(np.float32))
+
+    def search(x: torch.Tensor) -> torch.Tensor:
+        norms = (x * x).sum(1)
+        blocks = [torch.addmm(norms, rows, x.T, alpha=-2).topk(int(job["k"]), largest=False)[1] for rows in x.split(8192)]
+        torch.cuda.synchronize()
+        return torch.cat(blocks)
+
+    on_device = on_host.cuda()
+    search(on_device)
+    compute = milliseconds(lambda: search(on_device), 2)
+    return milliseconds(lambda: search(on_host.cuda()).cpu(), 1), compute
+
+
 def main(tool, threads, *jobs):
     for text in jobs:
         job = dict(item.split("=", 1) for item in text.split(";"))
         try:
-            result = {"scipy": time_scipy, "jztree": time_jztree}[tool](job, int(threads))
+            result = {"scipy": time_scipy, "jztree": time_jztree, "torch": time_torch}[tool](job, int(threads))
         except Exception as error:  # A peer's failure on one job is a finding, and the other jobs still run.
             print(f"{tool} failed: {str(error)[-400:]}", file=sys.stderr)
             result = "NA", "NA"

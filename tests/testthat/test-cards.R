@@ -58,7 +58,8 @@ test_that("under a watchdog, work that is cut into short launches gives the same
   calls <- alist(
     zknn(x[, 1:3], 4), zfof(x[, 1:3], 0.003), zmst(x[, 1:2]), zradius(x[1:500, 1:3], 0.1), zdbscan(x[, 1:4], 0.02),
     zcount(x[, 1:4], 0.3, x[1:200, 1:4]), pair_counts(x[, 1:2], 0:4 / 400, period = 1),
-    pair_counts(x[, 1:3], 0:300 / 200, x[1:40, 1:3]), zknn(wide, 5, wide[1:200, ]), zknn(wide[, 1:40], 3, self = TRUE),
+    pair_counts(x[, 1:3], 0:300 / 200, x[1:40, 1:3]), zknn(wide, 5, wide[1:200, ]),
+    zknn(wide, 5, wide[1:200, ], period = 1), zknn(wide[, 1:40], 3, self = TRUE, period = 2),
     zknn(x, 20), zdbscan(x[1:2200, ], 0.05), zmst(x[1:900, ]), zradius(wide, 1, wide[1:9, ]),
     zlocal(x, x[, 1], x[1:200, ], radius = 1.2), pair_counts(x, 0:3, x[1:200, ]),
     kth_distance(wide, 80, wide[1:9, ]), zknn(wide, 70, wide[1:9, ], max_dist = 1),

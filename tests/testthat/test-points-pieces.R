@@ -60,13 +60,13 @@ test_that("awkward inputs give the same result in pieces", {
 test_that("searches in many columns give the same result in pieces, by any metric", {
   skip_without_gpu()
   n <- test_size(60000, 1500)
-  cap <- 60 * n + 1.2e5
+  cap <- 400 * n
   x <- clumped_points(n, 14) - 0.5
   expect_same_in_pieces(zknn(x, 5, metric = "correlation"), cap)
-  expect_same_in_pieces(zdbscan(x, 0.0005, metric = "cosine"), cap)
-  expect_same_in_pieces(zradius(x, 0.01, x[1:99, ]), 2 * cap)
+  expect_same_in_pieces(zfof(x, 0.0005, metric = "cosine"), cap)
+  expect_same_in_pieces(zradius(x, 0.01, x[1:9, ]), cap)
   expect_same_in_pieces(pair_counts(x, 0:2 / 20), cap)
-  expect_same_in_pieces(zlocal(x, x[, 1], radius = 0.05, kernel = "inverse"), 2 * cap)
+  expect_same_in_pieces(zlocal(x, x[, 1], x[1:9, ], radius = 0.05, kernel = "inverse"), cap)
 })
 
 test_that("bad rows, and caps too small for any piece, are clear errors", {

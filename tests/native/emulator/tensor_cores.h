@@ -1,7 +1,7 @@
 // The tensor cores' instruction mma.m16n8k8, with halves in and floats out.
 //
-// NVIDIA leaves its rounding open, so this one is as unkind to a screen as it may be: it rounds every sum down. It also
-// refuses subnormal inputs, whose fate is open too.
+// NVIDIA leaves its rounding open, so this one is unkind to a screen: for each of the eight additions, it takes off a
+// last place of all that is added. It also refuses subnormal inputs, whose fate is open too.
 #pragma once
 
 #include "intrinsics.h"
@@ -23,37 +23,37 @@ inline float half_value(uint32_t word, int place) {
   return from_word<float>((bits >> 15) << 31 | (exponent + 112) << 23 | (bits & 1023) << 13);
 }
 
-inline float sum_rounded_down(float a, float b) {
-  const double exact = double{a} + b;
-  const auto nearest = static_cast<float>(exact);
-  const int32_t step = nearest <= exact ? 0 : nearest > 0 ? -1 : 1;
-  return from_word<float>(static_cast<uint32_t>(static_cast<uint32_t>(to_word(nearest)) + step));
-}
-
 inline void multiply_m16n8k8(float* sums, uint32_t upper_left, uint32_t lower_left, uint32_t right) {
   const Fragment own{sums, {upper_left, lower_left}, right};
   block.meet(~0U, to_word(&own), 0, [](Warp& warp, uint32_t lanes) {
     if (lanes != ~0U) fail("a tensor core needs a whole warp");
-    float left[16][8];
-    float other[8][8];
-    for (int lane = 0; lane < 32; ++lane) {
-      const Fragment& fragment = *from_word<const Fragment*>(warp.value[lane]);
-      for (int place = 0; place < 2; ++place) {
-        const int axis = lane % 4 * 2 + place;
-        left[lane / 4][axis] = half_value(fragment.left[0], place);
-        left[lane / 4 + 8][axis] = half_value(fragment.left[1], place);
-        other[lane / 4][axis] = half_value(fragment.right, place);
-      }
-    }
-    float totals[128];
-    for (int at = 0; at < 128; ++at) totals[at] = from_word<const Fragment*>(warp.value[at / 4])->sums[at % 4];
+    using Four = float __attribute__((vector_size(16)));
+    const auto fragment = [&](int lane) -> const Fragment& { return *from_word<const Fragment*>(warp.value[lane]); };
+    const auto magnitude = [](Four values) { return values < 0 ? -values : values; };
+    // By axis, the factors of the four sums of a lane: those of its left points, and those of its right ones.
+    Four left[8][8];
+    Four other[4][8] = {};
     for (int axis = 0; axis < 8; ++axis) {
-      for (int at = 0; at < 128; ++at) {
-        const float product = left[at / 16 + at % 4 / 2 * 8][axis] * other[at / 4 % 4 * 2 + at % 2][axis];
-        totals[at] = sum_rounded_down(totals[at], product);
+      for (int point = 0; point < 8; ++point) {
+        const Fragment& holder = fragment(4 * point + axis / 2);
+        const float upper = half_value(holder.left[0], axis % 2);
+        const float lower = half_value(holder.left[1], axis % 2);
+        left[point][axis] = Four{upper, upper, lower, lower};
+        other[point / 2][axis][point % 2] = other[point / 2][axis][2 + point % 2] = half_value(holder.right, axis % 2);
       }
     }
-    for (int at = 0; at < 128; ++at) from_word<const Fragment*>(warp.value[at / 4])->sums[at % 4] = totals[at];
+    for (int lane = 0; lane < 32; ++lane) {
+      Four total;
+      std::memcpy(&total, fragment(lane).sums, sizeof(total));
+      Four all = magnitude(total);
+      for (int axis = 0; axis < 8; ++axis) {
+        const Four product = left[lane / 4][axis] * other[lane % 4][axis];
+        total += product;
+        all += magnitude(product);
+      }
+      total -= all * (8 * 0x1p-23F);
+      std::memcpy(fragment(lane).sums, &total, sizeof(total));
+    }
   });
 }
 

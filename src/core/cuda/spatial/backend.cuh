@@ -152,18 +152,17 @@ class SpatialBackend {
   static void tally(const spatial::Grouping& points, spatial::Tally* tallies);
   void sort_lists(const spatial::RadiusSearch& search, size_t queries) const;
 
-  // Rough points lie as tensor cores take them. For each 16 axes of each 16 points there is one 16-byte word for each
-  // lane of a warp, which holds four axes of two points. See products.cuh.
+  // Rough points lie as tensor cores take them: in squares of 8 points by 8 axes, four of which make a group of 16 by
+  // 16. A panel has eight groups for its first 16 axes, and then those for the next. See products.cuh.
   struct PanelLayout {
     using Rough = spatial::Half;
 
     static int width(int axes) { return divide_up(axes, 16) * 16; }
     ZF_HD static size_t place(size_t slot, int axis, int width) {
       const uint32_t point = slot % spatial::kPanelSize;
-      const uint32_t lane = point % 8 * 4 + axis % 16 / 4;
-      const uint32_t in_word = axis % 4 / 2 * 4 + point % 16 / 8 * 2 + axis % 2;
-      return (slot / spatial::kPanelSize * width + axis / 16 * 16) * spatial::kPanelSize + point / 16 * 256 + lane * 8 +
-             in_word;
+      const uint32_t square = point / 16 * 4 + axis % 16 / 8 * 2 + point % 16 / 8;
+      return (slot / spatial::kPanelSize * width + axis / 16 * 16) * spatial::kPanelSize + square * 64 + point % 8 * 8 +
+             axis % 8;
     }
   };
   static bool repays_atlas(const spatial::Points& points, size_t queries, bool is_built);

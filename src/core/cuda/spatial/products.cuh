@@ -10,8 +10,12 @@ namespace zf::cuda {
 
 using spatial::kPanelSize;
 
-// The 16-byte words that hold one step of a panel.
-constexpr int kStepWords = kPanelSize * 16 * sizeof(spatial::Half) / sizeof(uint4);
+// The 16-byte words that hold one step of 16 points, and of a panel.
+constexpr int kGroupWords = 16 * 16 * sizeof(spatial::Half) / sizeof(uint4);
+constexpr int kStepWords = kGroupWords * kPanelSize / 16;
+
+// So many blocks should fit a multiprocessor, so that some multiply while others wait. Their scores fill its registers.
+constexpr int kResidentProducts = 2;
 
 // The emulator plays cards of both kinds.
 __device__ __forceinline__ bool has_tensor_cores() {
@@ -21,6 +25,27 @@ __device__ __forceinline__ bool has_tensor_cores() {
   return true;
 #else
   return false;
+#endif
+}
+
+// A lane's share of a group of 16 points by 16 axes: two axes of one point from each of the four squares. The
+// instruction wants a left group square by square, and a right one with the two squares of the same points together.
+template <bool IsRight>
+__device__ __forceinline__ uint4 load_group(const uint4* group) {
+  const auto square = [](int place) { return IsRight ? place % 2 * 2 + place / 2 : place; };
+#if __CUDA_ARCH__ >= 750
+  const uint4* row = group + square(lane_index() / 8) * 8 + lane_index() % 8;
+  uint4 words;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+               : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+               : "r"(static_cast<uint32_t>(__cvta_generic_to_shared(row)))
+               : "memory");
+  return words;
+#else
+  const auto word = [&](int place) {
+    return reinterpret_cast<const uint32_t*>(group)[square(place) * kWarpSize + lane_index()];
+  };
+  return {word(0), word(1), word(2), word(3)};
 #endif
 }
 
@@ -73,14 +98,15 @@ struct Scores {
     if (!has_tensor_cores()) return add_step_plainly(left, right);
     uint4 own[kBands];
 #pragma unroll
-    for (int band = 0; band < kBands; ++band) own[band] = left[(warp_in_block() / 2 * 4 + band) * 32 + lane_index()];
+    for (int band = 0; band < kBands; ++band)
+      own[band] = load_group<false>(left + (warp_in_block() / 2 * 4 + band) * kGroupWords);
 #pragma unroll
     for (int group = 0; group < 4; ++group) {
-      const uint4 others = right[(warp_in_block() % 2 * 4 + group) * 32 + lane_index()];
+      const uint4 others = load_group<true>(right + (warp_in_block() % 2 * 4 + group) * kGroupWords);
 #pragma unroll
       for (int band = 0; band < kBands; ++band) {
-        multiply_on_tensor_cores(at[band][2 * group], own[band], others.x, others.z);
-        multiply_on_tensor_cores(at[band][2 * group + 1], own[band], others.y, others.w);
+        multiply_on_tensor_cores(at[band][2 * group], own[band], others.x, others.y);
+        multiply_on_tensor_cores(at[band][2 * group + 1], own[band], others.z, others.w);
       }
     }
   }
@@ -135,15 +161,22 @@ __device__ __forceinline__ void finish_copies() {
 #endif
 }
 
+inline bool fits_resident(size_t shared_bytes, int blocks = kResidentProducts) {
+  // The driver keeps 1 kB for each block.
+  return blocks * (shared_bytes + 1024) <= device_profile().shared_bytes_per_block + 1024;
+}
+
 // How the panels pass through shared memory: some steps at a time, on two sides that take turns. A left panel that fits
 // one side stays there.
 struct Staging {
+  static constexpr int kMostSteps = 4;
+
   int steps;
   int steps_per_side;
 
   // `spare_bytes` is what the kernel needs besides.
-  Staging(int width, size_t spare_bytes) : steps(width / 16), steps_per_side(smaller(steps, 4)) {
-    if (!keeps_left() && 2 * (bytes() + spare_bytes) > device_profile().shared_bytes_per_block) steps_per_side = 2;
+  Staging(int width, size_t spare_bytes) : steps(width / 16), steps_per_side(smaller(steps, kMostSteps)) {
+    if (!keeps_left() && !fits_resident(bytes() + spare_bytes)) steps_per_side = 2;
   }
 
   ZF_HD bool keeps_left() const { return steps <= steps_per_side; }
@@ -196,10 +229,11 @@ class PanelProduct {
   }
 
   __device__ static void copy_steps(uint4* to, const uint4* from, int steps) {
-#pragma unroll 1
-    for (int step = 0, word = threadIdx.x; step < steps; ++step, word += kStepWords) {
-      start_copy(to + word, from + word);
-      start_copy(to + word + kPanelSize, from + word + kPanelSize);
+    to += threadIdx.x;
+    from += threadIdx.x;
+#pragma unroll
+    for (int word = 0; word < Staging::kMostSteps * kStepWords; word += kPanelSize) {
+      if (word / kStepWords < steps) start_copy(to + word, from + word);
     }
   }
 

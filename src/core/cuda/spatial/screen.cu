@@ -13,7 +13,7 @@ namespace {
 
 constexpr uint32_t kNoPanel = PanelProduct::kNoPanel;
 
-__global__ void __launch_bounds__(kPanelSize, 2)
+__global__ void __launch_bounds__(kPanelSize, kResidentProducts)
     lower_shortfalls(const __grid_constant__ spatial::ShortfallSearch search, Staging staging) {
   // The side with fewer panels runs fastest, so that each panel of the other is read from memory only once.
   const bool is_left_fewer = search.left.count < search.right.count;
@@ -65,8 +65,8 @@ __device__ __forceinline__ bool must_stop(Shift shift) {
   return __syncthreads_or(is_cancelled || (threadIdx.x == 0 && shift.is_late())) != 0;
 }
 
-template <class Errand>
-__global__ void __launch_bounds__(kPanelSize, 2)
+template <class Errand, int Resident>
+__global__ void __launch_bounds__(kPanelSize, Resident)
     screen_panels(const __grid_constant__ Screening screening, const __grid_constant__ Errand errand,
                   Workspace<typename Errand::State> work, Shift shift) {
   // From so many passed pairs on, measuring all of two panels' pairs is quicker than queueing them.
@@ -147,12 +147,12 @@ __global__ void __launch_bounds__(kPanelSize, 2)
 
 }  // namespace
 
-// Brute force gives each query a warp, which reads a coordinate in about a nanosecond, and the card holds some
-// thousands of warps. Making an atlas takes a millisecond or two, and sorting queries into one a fraction of that.
+// Brute force gives each query a warp, which takes about 5 ns for a coordinate, and a multiprocessor runs some dozens
+// of warps. Making an atlas takes a millisecond or two, and sorting queries into one a fraction of that.
 bool SpatialBackend::repays_atlas(const spatial::Points& points, size_t queries, bool is_built) {
-  const double rounds = larger(static_cast<double>(queries) / (8.0 * device_profile().multiprocessors), 1.0);
-  const double nanoseconds = static_cast<double>(points.count) * points.axes() * rounds;
-  return nanoseconds * kEmulatorSlowness > (is_built ? 1e6 : 3e6);
+  const double rounds = larger(static_cast<double>(queries) / (32.0 * device_profile().multiprocessors), 1.0);
+  const double seconds = 5e-9 * static_cast<double>(points.count) * points.axes() * rounds;
+  return seconds * kEmulatorSlowness > (is_built ? 1.5e-3 : 3e-3);
 }
 
 void SpatialBackend::find_shortfalls(const spatial::ShortfallSearch& search) {
@@ -172,19 +172,28 @@ void SpatialBackend::screen(const Screening& screening, const Errand& errand) {
   const size_t scratch = scratch_bytes(errand.room());
   const Staging staging(screening.queries.rough.width, sizeof(Desk));
   const size_t shared = sizeof(Desk) + staging.bytes();
-  // Two blocks should fit a multiprocessor, so that one multiplies while the other measures.
-  const bool is_scratch_shared = !card.has_watchdog && 2 * (shared + scratch) <= card.shared_bytes_per_block;
+  auto* kernel = screen_panels<Errand, kResidentProducts>;
+  int resident = kResidentProducts;
+  if constexpr (std::is_same_v<Errand, spatial::NearestErrand>) {
+    // With one step to multiply, a block mostly waits. Another block then gains a tenth, though it spills registers.
+    if (staging.steps == 1) {
+      kernel = screen_panels<Errand, kResidentProducts + 1>;
+      resident = kResidentProducts + 1;
+    }
+  }
+  const bool is_scratch_shared = !card.has_watchdog && fits_resident(shared + scratch, resident);
   const size_t block_bytes = (is_scratch_shared ? 0 : scratch) + (card.has_watchdog ? kPanelSize * sizeof(State) : 0);
-  const size_t room = smaller(kMostScratch, available_bytes() / 2);
-  const size_t most_blocks = block_bytes == 0 ? screening.end_panel : larger<size_t>(room / block_bytes, 1);
+  size_t most_blocks = block_bytes == 0 ? screening.end_panel : larger<size_t>(kMostScratch / block_bytes, 1);
+  most_blocks = smaller<size_t>(most_blocks, screening.end_panel - screening.first_panel);
+  while (most_blocks > 1 && !can_allocate(most_blocks * block_bytes)) most_blocks /= 2;
   for (Screening part = screening; part.first_panel < screening.end_panel; part.first_panel = part.end_panel) {
     const auto blocks = static_cast<uint32_t>(smaller<size_t>(most_blocks, screening.end_panel - part.first_panel));
     part.end_panel = part.first_panel + blocks;
     const DeviceArray<char> lists(is_scratch_shared ? 0 : blocks * scratch);
     const auto stops = zeros<Stop>(card.has_watchdog ? blocks : 0);
     const auto states = zeros<State>(stops.size() * kPanelSize);
-    launch_in_shifts(screen_panels<Errand>, {blocks, kPanelSize, shared + (is_scratch_shared ? scratch : 0)}, blocks,
-                     part, errand, Workspace<State>{staging, lists.data(), stops.data(), states.data()});
+    launch_in_shifts(kernel, {blocks, kPanelSize, shared + (is_scratch_shared ? scratch : 0)}, blocks, part, errand,
+                     Workspace<State>{staging, lists.data(), stops.data(), states.data()});
   }
   synchronize();
 }
