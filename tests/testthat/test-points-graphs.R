@@ -74,7 +74,7 @@ test_that("Leiden's method finds the clumps in the graph of shared neighbours", 
   skip_if_not_installed("igraph")
   clumps <- three_clumps()
   graph <- as_igraph(shared_neighbours(zknn(clumps$x, 20)))
-  found <- igraph::membership(igraph::cluster_leiden(graph, "modularity", NULL, 0.2))
+  found <- igraph::membership(igraph::cluster_leiden(graph, "modularity", resolution = 0.2))
   expect_identical(names(found), rownames(clumps$x))
   expect_equal(igraph::compare(found, clumps$kind, "adjusted.rand"), 1)
 })

@@ -144,7 +144,7 @@ class SpatialBackend {
   };
   // Whether the nearest neighbours of so many queries are found sooner in an atlas than by brute force.
   static bool repays_atlas(const spatial::Points& /*points*/, size_t queries, bool is_built) {
-    return is_built || queries >= 256;
+    return is_built || queries >= 768;
   }
   void find_shortfalls(const spatial::ShortfallSearch& search) const;
   // Defined in screen.h.
