@@ -100,6 +100,6 @@ test_that("a sparse matrix is searched as its dense form, if that fits", {
   skip_if_not_installed("Matrix")
   x <- cbind(1, (random_points(60, 30) > 0.8) * 3)
   expect_identical(zknn(Matrix::Matrix(x, sparse = TRUE), 3, metric = "cosine"), zknn(x, 3, metric = "cosine"))
-  vast <- Matrix::sparseMatrix(1, 1, x = 1, dims = c(1e9, 4000))
+  vast <- methods::new("dgCMatrix", Dim = c(1000000000L, 4000L), p = integer(4001))
   expect_error(zknn(vast, metric = "cosine"), "zeros too", class = "zforest_memory_error")
 })

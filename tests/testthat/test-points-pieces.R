@@ -59,7 +59,7 @@ test_that("awkward inputs give the same result in pieces", {
 
 test_that("searches in many columns give the same result in pieces, by any metric", {
   skip_without_gpu()
-  n <- test_size(60000, 1500)
+  n <- if (gpu_is_emulated()) 1500 else 60000
   cap <- 400 * n
   x <- clumped_points(n, 14) - 0.5
   expect_same_in_pieces(zknn(x, 5, metric = "correlation"), cap)

@@ -56,7 +56,7 @@ defeating_case <- function(name, n, dims) {
 for (name in names(screen_defeats)) {
   test_on_devices(paste("every search in many columns equals brute force on", name), {
     # From 768 points on there are several hubs.
-    case <- defeating_case(name, test_size(1200, if (name == "ordinary cells") 1200 else 400), pick(9, 13, 17))
+    case <- defeating_case(name, if (name == "ordinary cells") 1200 else test_size(800, 400), pick(9, 13, 17))
     expect_identical(do.call(wide_searches, case), do.call(brute_wide_searches, case))
   })
 

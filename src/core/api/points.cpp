@@ -159,8 +159,8 @@ struct Footprint {
 [[maybe_unused]] Footprint footprint_of(const SpatialJob& job, const DeviceProfile& card) {
   const size_t coordinates = sizeof(double) * spatial::padded_axes(job.points.axes());
   Footprint footprint{coordinates + coordinates / 8 + 8, larger<size_t>(coordinates + 8, 32), 0};
-  // An atlas has the points in half precision too, with some empty slots, and its tables of leads and districts.
-  if (is_wide(job)) footprint.tree = coordinates + coordinates / 3 + 192;
+  // An atlas has the points in half precision too, with some empty slots, and tables that grow with its hubs.
+  if (is_wide(job)) footprint.tree = coordinates + coordinates / 3 + 48 + smaller<size_t>(job.points.count / 4096, 128);
   if (job.task == SpatialTask::kNearest) footprint.result = size_t{12} * job.k + 4;
   // Under a watchdog, a brute-force search keeps its lists between launches.
   if (is_wide(job) && card.has_watchdog) footprint.result += size_t{8} * job.k;

@@ -106,7 +106,7 @@ void SpatialBackend::find_shortfalls(const spatial::ShortfallSearch& search) con
         // Panels that share an entry are hubs, which are few enough for one task. So no other thread has this entry.
         for (uint32_t row = 0; row < count; ++row) {
           uint32_t* entry = search.entry(size_t{left_panel} * kPanelSize + first + row, panel);
-          *entry = smaller(*entry, spatial::Shortfall::packed(least[row]));
+          *entry = smaller(*entry, spatial::ordered_word(least[row]));
         }
       }
     }

@@ -36,7 +36,7 @@ __global__ void __launch_bounds__(kPanelSize, kResidentProducts)
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       // Four lanes in a row share a left slot.
-      uint32_t packed = spatial::Shortfall::packed(least[half]);
+      uint32_t packed = spatial::ordered_word(least[half]);
       packed = smaller(packed, __shfl_xor_sync(kAllLanes, packed, 1));
       packed = smaller(packed, __shfl_xor_sync(kAllLanes, packed, 2));
       const size_t slot = size_t{left} * kPanelSize + Scores::left_slot(band, 2 * half);
@@ -69,8 +69,6 @@ template <class Errand, int Resident>
 __global__ void __launch_bounds__(kPanelSize, Resident)
     screen_panels(const __grid_constant__ Screening screening, const __grid_constant__ Errand errand,
                   Workspace<typename Errand::State> work, Shift shift) {
-  // From so many passed pairs on, measuring all of two panels' pairs is quicker than queueing them.
-  constexpr uint32_t kCrowd = kPanelSize * kPanelSize / 4;
   constexpr uint32_t kPanelsPerCheck = 64;
   Stop stop = work.stops != nullptr ? work.stops[blockIdx.x] : Stop{};
   if (stop.panel == kNoPanel || must_stop(shift)) return;
@@ -114,28 +112,8 @@ __global__ void __launch_bounds__(kPanelSize, Resident)
     finish_copies();
     if (__syncthreads_or(is_full || is_due) == 0) continue;
 
-    uint32_t claimed = desk.claimed;
     is_stopping = must_stop(shift);
-    const bool is_crowd = claimed >= kCrowd;
-    if (is_crowd) {
-      // The entries from earlier panels are the first in the queue, and fewer than there are threads.
-      claimed = __syncthreads_count(desk.queue[threadIdx.x].point / kPanelSize != panel);
-      settler.measure_crowd(panel);
-    }
-    while (true) {
-      // What would not occupy every thread waits for the next time, if there is one.
-      const bool is_last = stop.panel == kNoPanel || is_stopping;
-      const uint32_t queued = smaller(claimed, Desk::kCapacity);
-      const uint32_t kept = is_last ? 0 : queued % kPanelSize;
-      if (threadIdx.x == 0) desk.claimed = kept;
-      settler.measure_entries(kept, queued);
-      if (claimed == queued) break;
-      __syncthreads();
-      settler.enqueue(passed, panel);
-      __syncthreads();
-      claimed = desk.claimed;
-      __syncthreads();
-    }
+    settler.settle(passed, panel, stop.panel == kNoPanel || is_stopping);
     reach = settler.refresh();
   }
 

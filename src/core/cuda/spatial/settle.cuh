@@ -130,6 +130,38 @@ struct Settler {
     return is_full;
   }
 
+  // Works off the queue and what is left of `passed`, after enqueue() and a barrier. Entries too few to occupy every
+  // thread wait for the next time, unless this `is_last`.
+  __device__ __forceinline__ void settle(uint32_t (&passed)[Scores::kBands], uint32_t panel, bool is_last) {
+    // From so many passed pairs on, measuring all of two panels' pairs is quicker than queueing them.
+    constexpr uint32_t kCrowd = kPanelSize * kPanelSize / 4;
+    uint32_t claimed = read_claimed();
+    if (claimed >= kCrowd) {
+      // The entries from earlier panels are the first in the queue, and fewer than there are threads.
+      claimed = __syncthreads_count(desk.queue[threadIdx.x].point / kPanelSize != panel);
+      measure_crowd(panel);
+    }
+    while (true) {
+      const uint32_t queued = smaller(claimed, Desk::kCapacity);
+      const uint32_t kept = is_last ? 0 : queued % kPanelSize;
+      if (threadIdx.x == 0) desk.claimed = kept;
+      measure_entries(kept, queued);
+      if (claimed == queued) return;
+      __syncthreads();
+      enqueue(passed, panel);
+      __syncthreads();
+      claimed = read_claimed();
+    }
+  }
+
+ private:
+  // All have read it by the time that this returns, so it may then be changed.
+  __device__ uint32_t read_claimed() const {
+    const uint32_t claimed = desk.claimed;
+    __syncthreads();
+    return claimed;
+  }
+
   // Measures and offers some of the queue's entries.
   __device__ __forceinline__ void measure_entries(uint32_t begin, uint32_t end) {
 #pragma unroll 1
@@ -180,7 +212,6 @@ struct Settler {
     __syncthreads();
   }
 
- private:
   __device__ bool is_wanted(uint32_t label, uint32_t slot, uint32_t query) const {
     return label != spatial::kNoRow && label != desk.own_labels[query] &&
            !screening.skips_slot(slot, asker.slot - threadIdx.x + query);

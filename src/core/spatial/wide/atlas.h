@@ -31,26 +31,27 @@ struct RoughPanels {
   ZF_HD size_t slots() const { return size_t{count} * kPanelSize; }
 };
 
-// Minus a score, whose lowest bits hold the number of a hub. As integers these sort as the floats do.
+// As ordered_bits() and its inverse, for floats.
+ZF_HD uint32_t ordered_word(float value) {
+  const auto bits = bit_cast<uint32_t>(value);
+  return bits >> 31 != 0 ? ~bits : bits | 1U << 31;
+}
+ZF_HD float from_ordered_word(uint32_t word) { return bit_cast<float>(word >> 31 != 0 ? word ^ 1U << 31 : ~word); }
+
+// Minus a score, whose lowest bits hold the number of a hub, so that the least of them names the nearest hub. It is
+// stored as its ordered_word().
 struct Shortfall {
   static constexpr uint32_t kHubBits = kMaxHubs - 1;
 
   ZF_HD static float marked(float score, uint32_t column) {
     return bit_cast<float>((bit_cast<uint32_t>(-score) & ~kHubBits) | (column & kHubBits));
   }
-  ZF_HD static uint32_t packed(float marked) {
-    const auto bits = bit_cast<uint32_t>(marked);
-    return bits >> 31 != 0 ? ~bits : bits | 1U << 31;
-  }
-  ZF_HD static uint32_t hub(uint32_t packed) { return unpacked(packed) & kHubBits; }
+  ZF_HD static uint32_t hub(uint32_t stored) { return bit_cast<uint32_t>(from_ordered_word(stored)) & kHubBits; }
   // No more than the value before it was marked.
-  ZF_HD static float lower_bound(uint32_t packed) {
-    const auto value = bit_cast<float>(unpacked(packed));
+  ZF_HD static float lower_bound(uint32_t stored) {
+    const float value = from_ordered_word(stored);
     return value - fabsf(value) * 0x1p-12F - 0x1p-100F;
   }
-
- private:
-  ZF_HD static uint32_t unpacked(uint32_t packed) { return packed >> 31 != 0 ? packed ^ 1U << 31 : ~packed; }
 };
 
 // Lowers least[left slot][right panel] to the least Shortfall of that slot with that panel's slots. Without

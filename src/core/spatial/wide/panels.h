@@ -78,7 +78,7 @@ void halve_runs(Backend& backend, Screen screen, RowTable exact, Span<const Pane
       if (rows[slot] != kNoRow && place.run_end - place.run_begin > 1) {
         const auto axis = static_cast<uint32_t>(widest[place.run_begin]);
         const uint32_t first = rows[size_t{place.run_begin} * kPanelSize];
-        order = Shortfall::packed(screen.scaled<Single>(exact.row(rows[slot])[axis] - exact.row(first)[axis]));
+        order = ordered_word(screen.scaled<Single>(exact.row(rows[slot])[axis] - exact.row(first)[axis]));
       }
       keys[slot] = uint64_t{place.run_begin} << kOffsetBits | order >> (32 - kOffsetBits);
     });
@@ -148,7 +148,8 @@ Panels<Backend> make_panels(Backend& backend, Screen screen, Cloud<Backend> clou
     const PanelPlace place = places[slot / kPanelSize];
     rows[slot] = slot % kPanelSize < place.size ? sorted[place.first_member + slot % kPanelSize] : uint32_t{kNoRow};
   });
-  halve_runs(backend, screen, exact, places, plan.halvings, row_array);
+  // With one hub there are no leads to gain.
+  if (hub_count > 1) halve_runs(backend, screen, exact, places, plan.halvings, row_array);
 
   Panels<Backend> panels;
   panels.first_panels = plan.first_panels;
