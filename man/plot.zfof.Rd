@@ -80,6 +80,7 @@ distribution;
 \item \code{\link[=zmst]{zmst()}} and \code{\link[=ztree]{ztree()}}: a map of the edges or the points;
 \item \code{\link[=zradius]{zradius()}}: how many points have each number of neighbours;
 \item \code{\link[=zlocal]{zlocal()}}: the distribution of one column;
+\item \code{\link[=shared_neighbours]{shared_neighbours()}}: how many pairs have each share;
 \item \code{\link[=pair_counts]{pair_counts()}}: the pairs in each bin.
 }
 }

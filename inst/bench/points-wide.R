@@ -53,12 +53,12 @@ bench_part("points-dimensions", "time against dimension on the GPU, beside PyTor
 
 run_kmknn <- function(x, k, ours, ...) {
   if (has_peer("BiocNeighbors")) {
-    agrees <- function(peer) isTRUE(all.equal(peer$distance, zknn(x, k, shape = "wide")$dist))
+    agrees <- function(peer) isTRUE(all.equal(peer$distance, zknn(x, k, shape = "wide", device = "cpu")$dist))
     run_peer(function() BiocNeighbors::findKmknn(x, k), ours, "BiocNeighbors", ..., n = nrow(x), agrees = agrees)
   }
 }
 
-bench_part("points-dimensions-cpu", "time against dimension on one thread, beside BiocNeighbors (2 minutes)", function() {
+bench_part("points-dimensions-cpu", "time against dimension on one thread, beside BiocNeighbors", function() {
   time_by_dimension(1e4, "cpu", 1L, function(x, ours) run_kmknn(x, 15, ours, workload = "cells", dims = ncol(x)))
 })
 
