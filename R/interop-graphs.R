@@ -11,9 +11,8 @@
 #' @return `as_igraph()` returns a graph with one vertex for each row of the points, in their order, whether it has an
 #'   edge or not. Row names become the vertices' names. The graph of [zknn()], or of a plain data frame of
 #'   distances, is directed. The others have each pair once, without a direction.
-#'   The edges have the attribute `dist`, or for shared neighbours
-#'   `share`. That is their `weight` too, which igraph's clustering reads as the strength of a tie. A distance is no such
-#'   strength, so the other graphs have no `weight`.
+#'   The edges have the attribute `dist`, or for shared neighbours `share`. The share is their `weight` too, which
+#'   igraph's clustering reads as the strength of a tie. A distance is no such strength, so it is not a `weight`.
 #'
 #'   `as_nn()` returns a list of the matrices `idx` and `dist`, with one row for each point and its row name. The first
 #'   column is the point itself, at distance 0, so a search for `k` other points is uwot's `n_neighbors = k + 1`. After

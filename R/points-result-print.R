@@ -32,6 +32,10 @@ print.zforest_result <- function(x, n = NULL, ...) {
     hidden <- c(hidden, paste(count_of(ncol(shown$to) - 3L, "more column"), "in `to` and `dist`"))
     shown[c("to", "dist")] <- lapply(shown[c("to", "dist")], function(m) m[, 1:3, drop = FALSE])
   }
+  if (inherits(x, "fof_groups") && ncol(shown) > 40L) {
+    hidden <- c(hidden, count_of(ncol(shown) - 8L, "more column"))
+    shown <- shown[1:8]
+  }
   print_rows(shown, ...)
   if (length(hidden) > 0L) {
     writeLines(paste("... and", paste(hidden, collapse = ", and ")))

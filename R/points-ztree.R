@@ -96,7 +96,7 @@ print.ztree <- function(x, ...) {
   points <- tree_points(x, "x")
   cat(sep = "", "A ztree of ", describe_points(points), "\n")
   if (!is.null(usable_names(points$columns))) {
-    cat(sep = "", "Coordinates: ", toString(usable_names(points$columns)), "\n")
+    cat(sep = "", "Coordinates: ", toString(usable_names(points$columns), width = 200L), "\n")
   }
   invisible(x)
 }

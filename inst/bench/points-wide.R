@@ -2,13 +2,16 @@
 
 cell_input <- function(n, d) remember(paste("cells", n, d), cell_points(scaled(n), d))
 
-bench_part("points-wide", "nearest neighbours in many columns, and what follows them, on the first device", function() {
+bench_part("points-wide", "nearest neighbours in many columns, and what follows them", function() {
   device <- bench_devices()[1]
-  nearest <- function(workload, x, target = NA, k = 15) {
-    job <- knn_job(x, k, sampled = 2)
-    run_job(job, workload = workload, columns = ncol(x), devices = device, extra = function(...) list(target_ms = target))
+  nearest <- function(workload, x, target = NA, devices = device) {
+    run_job(
+      knn_job(x, 16, sampled = 2),
+      workload = workload, columns = ncol(x), devices = devices,
+      extra = function(timing, device) list(target_ms = if (device == "gpu") target else NA)
+    )
   }
-  nearest("kNN, cells", cell_input(1e6, 50), 500)
+  nearest("kNN, cells", cell_input(1e6, 50), 500, bench_devices())
   nearest("kNN, cells", cell_input(1e6, 16), 200)
   nearest("kNN, cells", cell_input(1e5, 768), 120)
   nearest("kNN, uniform", uniform_input(1e6, 50), 1000)
@@ -88,6 +91,6 @@ screen_defeats <- function(x) {
 bench_part("points-defeats", "inputs that a screen in low precision cannot tell apart, in 50 columns", function() {
   for (device in bench_devices()) {
     inputs <- screen_defeats(uniform_input(if (device == "gpu") 2e5 else 3e4, 50))
-    for (input in names(inputs)) run_job(knn_job(inputs[[input]], 15, sampled = 2), input = input, devices = device)
+    for (input in names(inputs)) run_job(knn_job(inputs[[input]], 16, sampled = 2), input = input, devices = device)
   }
 })

@@ -89,7 +89,8 @@ test_that("each emulated card runs every kind of launch", {
     given <- list(x = clumped_points(3600, 9), query = random_points(64 * multiprocessors[[card]], 9))
     calls <- alist(
       kth_distance(x[1:64, 1:8], 64, query[, 1:8]), kth_distance(x[1:64, ], 64, query),
-      zknn(x[, 1:3], 400, x[1:4, 1:3]), zfof(x[, 1:3], 0.02), zlocal(do.call(cbind, rep(list(x[1:200, ]), 9)), 1:200, k = 3),
+      zknn(x[, 1:3], 400, x[1:4, 1:3]), zfof(x[, 1:3], 0.02),
+      zlocal(do.call(cbind, rep(list(x[1:200, ]), 9)), 1:200, k = 3),
       gpu_forest(x, cut(x[, 1], 40), trees = 1, max_depth = 2, seed = 1)$forest
     )
     expect_identical(differing_calls(calls, given, c(ZFOREST_EMULATOR_CARD = card)), character(), label = card)

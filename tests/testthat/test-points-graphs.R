@@ -20,7 +20,8 @@ three_clumps <- function() {
 
 test_on_devices("shares are the Jaccard overlaps of the neighbourhoods", {
   x <- replace(round(clumped_points(256, 2), 2), 5, NA)
-  for (settings in list(list(k = 6), list(k = 6, self = TRUE), list(k = 40, max_dist = 0.05), list(k = 1, self = TRUE))) {
+  searches <- list(list(k = 6), list(k = 6, self = TRUE), list(k = 40, max_dist = 0.05), list(k = 1, self = TRUE))
+  for (settings in searches) {
     long <- do.call(zknn, c(list(x, na = "omit"), settings))
     expect_rows(shared_neighbours(long), brute_shared(long, 256))
     wide <- do.call(zknn, c(list(x, na = "omit", shape = "wide"), settings))

@@ -31,7 +31,8 @@ for (metric in names(dissimilarities)) {
       radius <- mean(sort(nearest$dist[, 2])[c(150, 160)])
       expect_identical(zcount(x, radius, metric = metric), as.integer(rowSums(all <= radius)))
       expect_equal(sort(zradius(x, radius, metric = metric)$dist), sort(all[all <= radius]))
-      expect_equal(pair_counts(x, c(0, radius, 2), metric = metric)$pairs, c(sum(all <= radius), sum(all > radius) - 300) / 2)
+      near <- sum(all <= radius) / 2
+      expect_equal(pair_counts(x, c(0, radius, 2), metric = metric)$pairs, c(near, choose(300, 2) - near))
       expect_rows(zfof(x, radius, metric = metric), canonical_groups(brute_components(all <= radius)))
       expect_identical(zdbscan(x, radius, 3, metric = metric)$core, rowSums(all <= radius) >= 2)
       tree <- as.hclust(zmst(x, metric = metric))
@@ -62,7 +63,7 @@ test_on_devices("a row without a direction is an error that names it", {
   x[c(7, 9), ] <- 0
   expect_input_error(zknn(x, metric = "cosine"), "NA in row 2")
   expect_input_error(zfof(x, 0.1, metric = "cosine", na = "omit"), "Row 7 of `x` is all zeros.*2 rows")
-  expect_input_error(zknn(x[-(7:9), ], 1, x[c(1, 8), ], metric = "correlation", na = "omit"), "Row 2 of `query` is const")
+  expect_input_error(zknn(x[10:20, ], 1, x[c(1, 8), ], metric = "correlation"), "Row 2 of `query` is constant")
   expect_input_error(ztree(as.data.frame(x[-2, 1:3]), metric = "correlation"), "Row 6 of `x` is constant")
 })
 

@@ -26,8 +26,9 @@ screen_defeats <- list(
 
 wide_searches <- function(x, radius, query, ...) {
   found <- list(
-    nearest = zknn(x, 7, ...), from_others = zknn(ztree(x, ...), 3, query, ...), within = zradius(x, radius, query, ...),
-    groups = zfof(x, radius, ...), dense = zdbscan(x, radius, 4, ...), tree = zmst(x, ...)
+    nearest = zknn(x, 7, ...), from_others = zknn(ztree(x, ...), 3, query, ...),
+    within = zradius(x, radius, query, ...), groups = zfof(x, radius, ...), dense = zdbscan(x, radius, 4, ...),
+    tree = zmst(x, ...)
   )
   c(lapply(found, as.data.frame), list(
     counts = zcount(x, radius, self = TRUE, ...), pairs = pair_counts(x, c(-1, radius, Inf), ...)$pairs,
@@ -153,6 +154,7 @@ test_on_devices("the catalogue in many columns is that of its definition", {
     expect_equal(figures[["r_max"]], sqrt(max(colSums((t(x[rows, , drop = FALSE]) - moments$center)^2))))
     expect_equal(figures[["value_mean"]], moments$center[[1]])
   }
+  expect_output(print(catalogue), "more columns")
   across_edge <- fof_groups(zfof(rbind(rep(0.99, 9), 0.03), 0.2, period = 1))
   expect_equal(c(across_edge$x9, across_edge$r_max, across_edge$axis1, across_edge$axis2), c(0.01, 0.06, 0.06, 0))
 })

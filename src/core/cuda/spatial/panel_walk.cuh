@@ -28,7 +28,10 @@ class PanelWalk {
       }
       if (next_step_ < here_.panels) {
         test_panels();
-      } else if ((districts_left_ &= lanes_where(seen_.gap() <= reach)) != 0) {
+        continue;
+      }
+      districts_left_ &= lanes_where(seen_.gap() <= reach);
+      if (districts_left_ != 0) {
         enter_district(take_lane(districts_left_));
       } else if (next_turn_ < screening_.atlas.districts.count) {
         test_districts();

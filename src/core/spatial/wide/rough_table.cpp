@@ -31,7 +31,8 @@ Focus choose_focus(const std::vector<double>& sample, const std::vector<Axis>& a
   if (offsets.empty()) offsets.push_back(spread > 0 ? spread : 1);
   // Half precision has room for 64 times the sample's greatest offset, unless the usual ones would then lose digits.
   const double greatest = *std::max_element(offsets.begin(), offsets.end());
-  focus.scale = std::ldexp(1.0, larger(8 - std::ilogb(greatest), -std::ilogb(median_of(offsets))));
+  const int exponent = larger(8 - std::ilogb(greatest), -std::ilogb(median_of(offsets)));
+  focus.scale = std::ldexp(1.0, smaller(exponent, std::numeric_limits<double>::max_exponent - 1));
   return focus;
 }
 
