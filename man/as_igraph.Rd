@@ -20,9 +20,8 @@ result of \code{\link[=zknn]{zknn()}} in which every point has all its \code{k} 
 \code{as_igraph()} returns a graph with one vertex for each row of the points, in their order, whether it has an
 edge or not. Row names become the vertices' names. The graph of \code{\link[=zknn]{zknn()}}, or of a plain data frame of
 distances, is directed. The others have each pair once, without a direction.
-The edges have the attribute \code{dist}, or for shared neighbours
-\code{share}. That is their \code{weight} too, which igraph's clustering reads as the strength of a tie. A distance is no such
-strength, so the other graphs have no \code{weight}.
+The edges have the attribute \code{dist}, or for shared neighbours \code{share}. The share is their \code{weight} too, which
+igraph's clustering reads as the strength of a tie. A distance is no such strength, so it is not a \code{weight}.
 
 \code{as_nn()} returns a list of the matrices \code{idx} and \code{dist}, with one row for each point and its row name. The first
 column is the point itself, at distance 0, so a search for \code{k} other points is uwot's \code{n_neighbors = k + 1}. After

@@ -41,7 +41,8 @@ each rank's share.
 The ranks sort the points in z-order by a sample, so that each has an equal share to within a few percent, and
 exchange the boxes of the top of the tree. After that only points near the border of a share are sent, and then the
 results, back to their rows. Identical points stay on one rank, and a length near the size of a share makes all of
-it border. In many columns nearly every point is on a border, so more ranks gain little. A rank holds at most 2^31 - 1 points.
+it border. In many columns nearly every point is on a border, so more ranks gain little.
+A rank holds at most 2^31 - 1 points.
 
 After such a call, \code{zforest_last_run()$across} has this rank's \code{bytes_sent}, \code{points_held} (its share),
 \code{points_crossed} (sent to other ranks after the sort), and the seconds of each step and in MPI.
