@@ -28,6 +28,9 @@ length_among <- function(value, points, name) {
   if (is.null(unit_of(value))) {
     return(value)
   }
+  if (metric_of(points) != "euclidean") {
+    abort_input("`", name, "` has a unit, but a ", points$metric, " distance has none: give a plain number.")
+  }
   units <- if (points$lonlat) list(named_unit("m")) else unique(Filter(Negate(is.null), axis_units(points)))
   if (length(units) != 1L) {
     abort_input(

@@ -28,7 +28,8 @@ TEST(Walk, OneQueryCanBeStoppedOnItsWay) {
   std::iota(line.begin(), line.end(), 0);
   Context context;
   SpatialBackend backend(context);
-  const auto trees = spatial::build_trees(backend, {line.size(), {line.data()}, spatial::Space({spatial::Axis{}})});
+  const auto trees =
+      spatial::build_trees(backend, {line.size(), {line.data()}, spatial::Space({spatial::Axis{}})}, nullptr);
   Canceller canceller{{kInfinity}, context};
   const double point[spatial::kMaxTreeAxes] = {};
   EXPECT_THROW(Walker(context, trees.points->view).walk({point, point}, canceller), Cancelled);
