@@ -73,7 +73,8 @@ test_that("a metric is refused where it has no meaning", {
   expect_input_error(zknn(x, metric = "cosine", lonlat = TRUE), "longitude")
   expect_input_error(zknn(1:9, metric = "correlation"), "at least 2 columns")
   expect_input_error(zknn(x, metric = "manhattan"), "`metric` must be one of")
-  expect_input_error(zcount(x, as.difftime(1, units = "days"), metric = "cosine"), "distance has none")
+  skip_if_not_installed("units")
+  expect_input_error(zcount(x, units::as_units(1, "m"), metric = "cosine"), "distance has none")
 })
 
 test_on_devices("trees and groups keep their metric", {
