@@ -127,6 +127,11 @@ globe_points <- function(n, seed = 1L) {
   cbind(360 * x[, 1L] - 180, asin(2 * x[, 2L] - 1) * 180 / pi)
 }
 
+# The middle one of the distances to the `rank`-th neighbours, so that some pairs lie exactly at it.
+usual_distance <- function(x, rank, period = NULL) {
+  sort(kth_distance(x, rank, period = period, device = "cpu"))[nrow(x) %/% 2]
+}
+
 # The emulator is far slower than a card, so it gets the smaller size.
 test_size <- function(usual, emulated) {
   if (identical(getOption("zforest.device"), "gpu") && gpu_is_emulated()) emulated else usual

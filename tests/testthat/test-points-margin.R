@@ -42,11 +42,6 @@ hostile_inputs <- list(
   }
 )
 
-# The middle one of the distances to the `rank`-th neighbours, so that some pairs lie exactly at it.
-usual_distance <- function(x, rank, period) {
-  sort(kth_distance(x, rank, period = period, device = "cpu"))[nrow(x) %/% 2]
-}
-
 every_search <- function(x, period, radius, ...) {
   found <- list(few = zknn(x, 5, period = period, ...), many = zknn(x, 70, x[1:20, ], period = period, ...))
   found$limited <- zknn(x, 17, period = period, max_dist = radius, ...)

@@ -51,13 +51,14 @@ brute_wide_searches <- function(x, radius, query) {
 defeating_case <- function(name, n, dims) {
   x <- screen_defeats[[name]](typed_points(n, dims))
   query <- rbind(x[1:20, ], (x[21:150, ] + x[22:151, ]) / 2)
-  list(x = x, query = query, radius = sort(kth_distance(x, 3, device = "cpu"))[n %/% 2])
+  list(x = x, query = query, radius = usual_distance(x, 3))
 }
 
 for (name in names(screen_defeats)) {
   test_on_devices(paste("every search in many columns equals brute force on", name), {
     # From 768 points on there are several hubs.
-    case <- defeating_case(name, if (name == "ordinary cells") 1200 else test_size(800, 400), pick(9, 13, 17))
+    n <- if (name == "ordinary cells") 1200 else test_size(800, 400)
+    case <- defeating_case(name, n, dims = c(9, 13, 17)[match(name, names(screen_defeats)) %% 3 + 1])
     expect_identical(do.call(wide_searches, case), do.call(brute_wide_searches, case))
   })
 
@@ -96,12 +97,10 @@ test_on_devices("the screen's margin holds where all of it is needed", {
 })
 
 test_on_devices("every function works in 4,096 columns", {
-  case <- defeating_case("ordinary cells", 151, 4096)
-  case[1:2] <- list(case$x[1:24, ], case$query[18:23, ])
-  case$radius <- sort(kth_distance(case$x, 3, device = "cpu"))[12]
-  searches <- if (device == "gpu" && gpu_is_emulated()) "within" else TRUE
-  found <- if (isTRUE(searches)) do.call(wide_searches, case) else list(within = as.data.frame(do.call(zradius, case)))
-  expect_identical(found, do.call(brute_wide_searches, case)[searches])
+  x <- typed_points(24, 4096)
+  query <- rbind(x[18:20, ], (x[21:23, ] + x[22:24, ]) / 2)
+  radius <- usual_distance(x, 3)
+  expect_identical(wide_searches(x, radius, query), brute_wide_searches(x, radius, query))
 })
 
 test_on_devices("many columns take empty inputs, many bins and long lists", {
