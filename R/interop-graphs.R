@@ -36,8 +36,8 @@ as_igraph <- function(result, n = NULL) {
     abort_input("`as_igraph()` needs the igraph package: install it.")
   }
   require_memory(16 * links$dims[1L] + 80 * length(links$from), "Keep fewer pairs.")
-  kept <- if (links$is_mutual) which(links$from <= links$to) else seq_along(links$from)
-  graph <- igraph::make_empty_graph(links$dims[1L], directed = !links$is_mutual)
+  kept <- if (links$listing == "twice") which(links$from <= links$to) else seq_along(links$from)
+  graph <- igraph::make_empty_graph(links$dims[1L], directed = links$listing == "directed")
   graph <- igraph::add_edges(graph, c(rbind(links$from[kept], links$to[kept])))
   for (name in c(links$measure, if (links$measure == "share") "weight")) {
     graph <- igraph::set_edge_attr(graph, name, value = links$dist[kept])

@@ -24,7 +24,7 @@
 #' }
 #' @export
 as_nb <- function(result, n = NULL) {
-  links <- as_links(result, n)
+  links <- directed_links(result, n)
   if (links$has_query) {
     abort_input("An `nb` list holds neighbours among one set of points: search without `query`.")
   }
@@ -49,7 +49,7 @@ as_nb <- function(result, n = NULL) {
 #' @rdname as_nb
 #' @export
 as_sparse <- function(result, n = NULL) {
-  links <- as_links(result, n)
+  links <- directed_links(result, n)
   if (!requireNamespace("Matrix", quietly = TRUE)) {
     abort_input("`as_sparse()` needs the Matrix package: install it.")
   }
@@ -59,8 +59,8 @@ as_sparse <- function(result, n = NULL) {
   Matrix::sparseMatrix(i = links$from, j = links$to, x = links$dist, dims = links$dims)
 }
 
-# The directed links of any neighbour list, and the numbers of queries and points. `dist` holds the column that
-# `measure` names, and `is_mutual` says that each link has its reverse.
+# The links of any neighbour list, and the numbers of queries and points. `dist` holds the column that `measure` names.
+# `listing` is "directed", or says that the pairs have no direction and stand "once" or "twice".
 as_links <- function(result, n) {
   if (!is.null(n)) {
     return(plain_links(result, n))
@@ -71,20 +71,20 @@ as_links <- function(result, n) {
   info <- result_info(result, c("zknn", "zradius", "zmst", "shared_neighbours"))
   refuse_across(info, "A list of all neighbours")
   measure <- if (inherits(result, "shared_neighbours")) "share" else "dist"
-  links <- if (inherits(result, c("zmst", "shared_neighbours"))) {
-    both_ways(list(from = result$from, to = result$to, dist = result[[measure]]))
-  } else {
-    long_links(result)
-  }
+  listing <- if (inherits(result, "zknn")) "directed" else if (inherits(result, "zradius")) "twice" else "once"
   search <- info[["search"]] %||% list(points = info$points$n, labels = tree_labels(result, info$points))
-  c(links, list(
+  c(long_links(result, measure), list(
     dims = c(search$queries %||% search$points, search$points), has_query = !is.null(search$queries),
-    measure = measure, is_mutual = !inherits(result, "zknn"), labels = search[["labels"]]
+    measure = measure, listing = listing, labels = search[["labels"]]
   ))
 }
 
-both_ways <- function(links) {
-  list(from = c(links$from, links$to), to = c(links$to, links$from), dist = rep(links$dist, 2L))
+directed_links <- function(result, n) {
+  links <- as_links(result, n)
+  if (links$listing == "once") {
+    links[c("from", "to", "dist")] <- list(c(links$from, links$to), c(links$to, links$from), rep(links$dist, 2L))
+  }
+  links
 }
 
 tree_labels <- function(edges, points) {
@@ -92,9 +92,9 @@ tree_labels <- function(edges, points) {
   if (!is.null(labels)) pad_omitted(labels, points)
 }
 
-long_links <- function(result) {
+long_links <- function(result, measure) {
   if (!is.matrix(result$to)) {
-    return(list(from = result$from, to = result$to, dist = result$dist))
+    return(list(from = result$from, to = result$to, dist = result[[measure]]))
   }
   found <- !is.na(result$to)
   list(from = row(found)[found], to = result$to[found], dist = result$dist[found])
@@ -109,12 +109,12 @@ plain_links <- function(result, n) {
     abort_input("`n` must be the number of points, or the numbers of queries and points.")
   }
   dims <- rep_len(vapply(n, check_count, 0L, "n"), 2L)
-  links <- list(
+  list(
     from = row_numbers(result$from, dims[1L]), to = row_numbers(result$to, dims[2L]),
-    dist = without_unit(plain_column(result[[measure]]))
+    dist = without_unit(plain_column(result[[measure]])),
+    dims = dims, has_query = length(n) == 2L, measure = measure,
+    listing = if (measure == "share") "once" else "directed"
   )
-  if (measure == "share") links <- both_ways(links)
-  c(links, list(dims = dims, has_query = length(n) == 2L, measure = measure, is_mutual = measure == "share"))
 }
 
 # Text and factors count by their labels, as they come back from igraph.

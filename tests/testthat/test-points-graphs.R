@@ -68,6 +68,8 @@ test_that("a graph has a vertex for each row, and each list's pairs", {
   shared <- shared_neighbours(zknn(x, na = "omit"))
   expect_identical(edges_of(shared)$weight, shared$share)
   expect_equal(edges_of(shared[shared$share == 1, ], n = 5), data.frame(from = 1, to = 2, share = 1, weight = 1))
+  either_way <- data.frame(from = c(3, 1), to = c(2, 2), share = c(0.5, 0.25))
+  expect_equal(edges_of(either_way, n = 3)[1:3], data.frame(from = 2:1, to = 3:2, share = either_way$share))
   expect_equal(igraph::vcount(as_igraph(zradius(1:3, 0))), 3)
 })
 
