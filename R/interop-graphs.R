@@ -35,7 +35,9 @@ as_igraph <- function(result, n = NULL) {
   if (!requireNamespace("igraph", quietly = TRUE)) {
     abort_input("`as_igraph()` needs the igraph package: install it.")
   }
-  require_memory(16 * links$dims[1L] + 80 * length(links$from), "Keep fewer pairs.")
+  # An edge without a direction takes up to 160 bytes, however often its pair is listed.
+  bytes_per_link <- if (links$listing == "once") 160 else 80
+  require_memory(16 * links$dims[1L] + bytes_per_link * length(links$from), "Keep fewer pairs.")
   kept <- if (links$listing == "twice") which(links$from <= links$to) else seq_along(links$from)
   graph <- igraph::make_empty_graph(links$dims[1L], directed = links$listing == "directed")
   graph <- igraph::add_edges(graph, c(rbind(links$from[kept], links$to[kept])))

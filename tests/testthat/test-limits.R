@@ -82,6 +82,12 @@ test_that("results that R itself builds are refused before they are allocated", 
   }
 })
 
+test_that("a graph allows 160 bytes for each pair that is listed once", {
+  skip_if_not_installed("igraph")
+  calls <- alist(as_igraph(data.frame(from = rep(1L, 1e7), to = 2L, share = 1), n = 2))
+  expect_match(toString(refusals(calls, "ulimit -v 1500000")[[1]]$message), "1.6 GB of memory")
+})
+
 test_on_devices("at a limit the call works", {
   x <- diag(4096)[1:3, ] * c(1, 2, 4)
   expect_identical(kth_distance(x, 2), sqrt(c(17, 20, 20)))
