@@ -83,8 +83,8 @@ read_input <- function(x, arg, lonlat) {
       points$columns <- Map(with_unit, if (is.list(columns)) columns else matrix_columns(columns), points$units)
     }
     points
-  } else if (is_sf(x)) {
-    read_sf(x, arg, lonlat)
+  } else if (is_geometry(x)) {
+    read_geometry(x, arg, lonlat)
   } else {
     list(columns = as_column_table(x, arg), from_sf = FALSE)
   }
