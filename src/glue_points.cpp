@@ -1,8 +1,6 @@
 // The spatial functions, for R. The R side has checked the arguments.
 #include "glue_points.h"
 
-#include <optional>
-
 #include "api/near_lists.h"
 #include "api/pair_estimate.h"
 #include "api/points.h"
@@ -16,6 +14,7 @@ using Rcpp::Named;
 using zf::api::run_spatial;
 using zf::api::SpatialTask;
 using zf::glue::allocate;
+using zf::glue::Sets;
 using zf::glue::view_points;
 using zf::spatial::Engine;
 using zf::spatial::LocalFigures;
@@ -65,23 +64,14 @@ Points zf::glue::view_points(const Rcpp::List& set) {
   return points;
 }
 
-namespace {
-
-// The points, and the queries if there are any.
-struct Sets {
-  Points points;
-  std::optional<Points> other;
-
-  Sets(const Rcpp::List& x, SEXP query) : points(view_points(x)) {
-    if (query != R_NilValue) other = view_points(query);
-    if (other && !(other->space == points.space)) {
-      throw zf::InputError("The two sets of points must have the same columns and geometry.");
-    }
+Sets::Sets(Context& /*context*/, const Rcpp::List& x, SEXP query) : points(view_points(x)) {
+  if (query != R_NilValue) other = view_points(query);
+  if (other && !(other->space == points.space)) {
+    throw InputError("The two sets of points must have the same columns and geometry.");
   }
+}
 
-  const Points* queries() const { return other ? &*other : nullptr; }
-  zf::spatial::Subjects subjects(bool self = false) const { return {points, queries(), self}; }
-};
+namespace {
 
 std::string with_commas(double count) {
   std::string text = std::to_string(static_cast<uint64_t>(count));
@@ -206,7 +196,7 @@ class LocalColumn {
 Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape,
                    const Rcpp::List& settings) {
   zf::glue::Run run(settings);
-  const Sets sets(x, query);
+  const Sets sets(run, x, query);
   const zf::spatial::Subjects subjects = sets.subjects(self);
   if (shape == "long" && max_dist < zf::kInfinity) return neighbours_within(run, subjects, k, max_dist);
   const size_t queries = subjects.query_count();
@@ -236,7 +226,7 @@ Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_count(const Rcpp::List& x, SEXP query, double radius, bool self, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
-  const Sets sets(x, query);
+  const Sets sets(run, x, query);
   const Rcpp::RObject counts = allocate(INTSXP, sets.subjects().query_count());
   zf::api::reduce(run, sets.subjects(self), zf::spatial::counting(radius, INTEGER(counts)));
   return counts;
@@ -247,7 +237,7 @@ SEXP cpp_count(const Rcpp::List& x, SEXP query, double radius, bool self, const 
 Rcpp::List cpp_local(const Rcpp::List& x, SEXP query, const Rcpp::List& values, const std::vector<std::string>& stats,
                      int k, SEXP radius, bool self, const Rcpp::List& kernel, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
-  const Sets sets(x, query);
+  const Sets sets(run, x, query);
   const size_t queries = sets.subjects().query_count();
   const zf::spatial::Weighting weighting{static_cast<zf::spatial::Weighting::Kernel>(Rcpp::as<int>(kernel["code"])),
                                          kernel["power"], zf::spatial::WideNumber::of(kernel["bandwidth"])};
@@ -284,7 +274,7 @@ Rcpp::List cpp_local(const Rcpp::List& x, SEXP query, const Rcpp::List& values, 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, double radius, bool self, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
-  const Sets sets(x, query);
+  const Sets sets(run, x, query);
   refuse_far_too_many_pairs(run, sets.subjects(self), radius);
   PairVectors pairs;
   run_spatial(run, {SpatialTask::kWithin, sets.points, sets.queries(), 1, radius}, [&](Engine& engine) {
@@ -301,7 +291,7 @@ Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, double radius, bool self,
 std::vector<double> cpp_pair_counts(const Rcpp::List& x, SEXP y, const std::vector<double>& breaks,
                                     const Rcpp::List& settings) {
   zf::glue::Run run(settings);
-  const Sets sets(x, y);
+  const Sets sets(run, x, y);
   std::vector<uint64_t> totals;
   run_spatial(run, {SpatialTask::kPairs, sets.points, sets.queries(), 1, breaks.back()},
               [&](Engine& engine) { totals = engine.count_pairs(sets.subjects(), breaks); });

@@ -1,12 +1,25 @@
 // What the glue of the spatial functions shares. A view lasts only as long as the R object behind it.
 #pragma once
 
+#include <optional>
+
 #include "glue.h"
-#include "spatial/space/points.h"
+#include "spatial/engine.h"
 
 namespace zf::glue {
 
 // Views a point set from R: list(columns, period, lonlat, handle), whose columns are a matrix or a list of doubles.
 spatial::Points view_points(const Rcpp::List& set);
+
+// The points of a search, and the queries if there are any. Unlike view_points(), it keeps the groups of `by` apart.
+struct Sets {
+  spatial::Points points;
+  std::optional<spatial::Points> other;
+
+  Sets(Context& context, const Rcpp::List& x, SEXP query = R_NilValue);
+
+  const spatial::Points* queries() const { return other ? &*other : nullptr; }
+  spatial::Subjects subjects(bool self = false) const { return {points, queries(), self}; }
+};
 
 }  // namespace zf::glue
