@@ -50,33 +50,61 @@ print_rows <- function(rows, ..., digits = max(3L, getOption("digits") - 2L)) {
 # One sentence on what a result holds. It reads no column, so printing is quick at any size.
 headline <- function(x) {
   info <- attr(x, "zforest")
-  length <- format_length(info$link_length %||% info$radius %||% NA)
-  what <- switch(class(x)[1L],
-    zknn = paste(count_of(info$k, "nearest neighbour"), "of", describe_queries(info$search)),
-    zradius = paste("Neighbours within", length, "of", describe_queries(info$search)),
-    shared_neighbours = paste(
-      "Overlaps of the", count_of(info$k, "nearest neighbour"), "of", describe_queries(info$search)
-    ),
-    zlocal = describe_neighbourhoods(info),
-    pair_counts = paste("Pair counts of", describe_queries(info$search, "point")),
-    zfof = paste0(
-      "Friends-of-friends groups of ", describe_points(info$points), ", linked within ", length
-    ),
-    zdbscan = paste0(
-      "DBSCAN groups of ", describe_points(info$points), ", with ",
-      count_of(info$min_points, "point"), " within ", length
-    ),
-    fof_groups = paste("A catalogue of", count_of(nrow(x), "group"), info$space),
-    zmst = paste("The minimum spanning tree of", describe_points(info$points)),
-    fof_sweep = paste("Groups by linking length of", count_of(info$n, "point"), info$space),
-    "A spatial result"
-  )
-  paste0(what, describe_place(info[["across"]]))
+  paste0(describe_result(x, info), describe_place(info[["across"]]))
 }
+
+# Each class of result has a method of this, and of summarise_result().
+describe_result <- function(result, info) UseMethod("describe_result")
+
+describe_result.default <- function(result, info) "A spatial result"
+
+describe_result.zknn <- function(result, info) {
+  paste(count_of(info$k, "nearest neighbour"), "of", describe_queries(info$search))
+}
+
+describe_result.zradius <- function(result, info) {
+  paste("Neighbours within", describe_radius(info), "of", describe_queries(info$search))
+}
+
+describe_result.shared_neighbours <- function(result, info) {
+  paste("Overlaps of the", count_of(info$k, "nearest neighbour"), "of", describe_queries(info$search))
+}
+
+describe_result.pair_counts <- function(result, info) {
+  paste("Pair counts of", describe_queries(info$search, "point"))
+}
+
+describe_result.zfof <- function(result, info) {
+  paste0(
+    "Friends-of-friends groups of ", describe_points(info$points), ", linked within ", format_length(info$link_length),
+    describe_by(info$points)
+  )
+}
+
+describe_result.zdbscan <- function(result, info) {
+  paste0(
+    "DBSCAN groups of ", describe_points(info$points), describe_weights(info[["weights"]]), ", with ",
+    count_of(info$min_points, "point"), " within ", format_length(info$link_length), describe_by(info$points)
+  )
+}
+
+describe_result.fof_groups <- function(result, info) {
+  paste("A catalogue of", count_of(nrow(result), "group"), info$space)
+}
+
+describe_result.zmst <- function(result, info) {
+  paste("The minimum spanning tree of", describe_points(info$points))
+}
+
+describe_result.fof_sweep <- function(result, info) {
+  paste("Groups by linking length of", count_of(info$n, "point"), info$space)
+}
+
+describe_radius <- function(info) if (is.null(info[["radius"]])) "the radii" else format_length(info$radius)
 
 describe_queries <- function(search, noun = "query point") {
   queries <- if (!is.null(search$queries)) paste(count_of(search$queries - search$omitted, noun), "among ")
   omitted <- if (search$omitted > 0L) paste0(" (", count_of(search$omitted, "row"), " omitted)")
   points <- search$points - if (is.null(queries)) search$omitted else 0L
-  paste0(queries, count_of(points, "point"), " ", search$space, omitted)
+  paste0(queries, count_of(points, "point"), " ", search$space, omitted, search[["by"]])
 }

@@ -16,20 +16,10 @@ summary.zforest_result <- function(object, ...) {
   if (!is_intact(object) || has_broken_seal(object)) {
     return(summary(plain_frame(object), ...))
   }
-  summarise <- switch(class(object)[1L],
-    zknn = ,
-    zradius = summarise_neighbours,
-    shared_neighbours = summarise_shared,
-    zlocal = summarise_local,
-    zfof = ,
-    zdbscan = summarise_groups,
-    fof_groups = summarise_catalogue,
-    zmst = summarise_spanning_tree,
-    fof_sweep = summarise_sweep,
-    pair_counts = summarise_pair_counts
-  )
-  summarise(object, attr(object, "zforest"))
+  summarise_result(object, attr(object, "zforest"))
 }
+
+summarise_result <- function(result, info) UseMethod("summarise_result")
 
 spread_of <- function(values) {
   spread <- stats::quantile(values, c(0, 0.25, 0.5, 0.75, 1), na.rm = TRUE, names = FALSE)
@@ -56,7 +46,7 @@ neighbour_counts <- function(result, search) {
   counts[!seq_along(counts) %in% utils::head(which(counts == 0L), search$omitted)]
 }
 
-summarise_neighbours <- function(result, info) {
+summarise_result.zknn <- function(result, info) {
   counts <- neighbour_counts(result, info$search)
   figures <- list(
     pairs = sum(as.double(counts)), neighbours = spread_of(counts), isolated = sum(counts == 0L),
@@ -70,6 +60,8 @@ summarise_neighbours <- function(result, info) {
   ))
 }
 
+summarise_result.zradius <- summarise_result.zknn
+
 # Largest first. A rank sees only some groups, and gives their whole sizes.
 group_sizes <- function(result) {
   if (is.null(attr(result, "zforest")[["across"]])) {
@@ -78,7 +70,7 @@ group_sizes <- function(result) {
   sort(result$size[!is.na(result$group) & !duplicated(result$group)], decreasing = TRUE)
 }
 
-summarise_groups <- function(result, info) {
+summarise_result.zfof <- function(result, info) {
   sizes <- group_sizes(result)
   n <- count_rows(info$points$columns)
   figures <- list(
@@ -108,6 +100,8 @@ summarise_groups <- function(result, info) {
   ))
 }
 
+summarise_result.zdbscan <- summarise_result.zfof
+
 size_lines <- function(sizes) {
   singles <- sum(sizes == 1L)
   c(
@@ -121,7 +115,7 @@ size_lines <- function(sizes) {
   )
 }
 
-summarise_catalogue <- function(result, info) {
+summarise_result.fof_groups <- function(result, info) {
   figures <- list(
     groups = nrow(result), points = sum(result$size), sizes = spread_of(result$size),
     mass = spread_of(result$mass), r_rms = spread_of(result$r_rms[result$size > 1L])
@@ -133,7 +127,7 @@ summarise_catalogue <- function(result, info) {
   ))
 }
 
-summarise_spanning_tree <- function(result, info) {
+summarise_result.zmst <- function(result, info) {
   figures <- list(edges = nrow(result), length = sum(result$dist), dist = spread_of(result$dist))
   new_summary(figures, result, c(
     paste(count_of(figures$edges, "edge"), "of total length", format_length(figures$length)),
@@ -141,7 +135,7 @@ summarise_spanning_tree <- function(result, info) {
   ))
 }
 
-summarise_sweep <- function(result, info) {
+summarise_result.fof_sweep <- function(result, info) {
   swallowing <- result$link_length[result$largest > info$n / 2]
   figures <- list(
     groups = spread_of(result$groups), largest = spread_of(result$largest),
@@ -158,7 +152,7 @@ summarise_sweep <- function(result, info) {
   ))
 }
 
-summarise_pair_counts <- function(result, info) {
+summarise_result.pair_counts <- function(result, info) {
   figures <- list(bins = nrow(result), pairs = sum(result$pairs))
   new_summary(figures, result, paste(
     count_of(figures$pairs, "pair"), "in", count_of(figures$bins, "bin"),

@@ -2,24 +2,42 @@
 # made. Both hold only while the result's own columns are as it gave them: any operation that drops,
 # reorders or changes them gives a plain data frame.
 
-spatial_format <- 2L
+spatial_format <- 3L
 
-# Format 2 adds a `metric` to the points that an object keeps. An older zforest would search those as Euclidean, so it
-# must refuse them. All other objects are still of format 1, and open there.
-format_of <- function(points) if (is.null(points[["metric"]])) 1L else 2L
+# An object has the lowest format that describes it, so that an older zforest refuses only what it would misread.
+# Format 2 adds a `metric` to the points that it keeps. Format 3 adds their `by`, and to the `info` of a result
+# `weights`, and `directed` for pairs within a radius that differs by query.
+format_of <- function(points, info = NULL) {
+  if (!is.null(points[["by"]] %||% info[["weights"]] %||% info[["directed"]])) {
+    3L
+  } else if (!is.null(points[["metric"]])) {
+    2L
+  } else {
+    1L
+  }
+}
 
-# With `.run`, the settings of the call, the result is sealed.
-new_result <- function(columns, class, ..., .run = NULL) {
-  info <- list(format = format_of(list(...)[["points"]]), own = own(names(columns)), ...)
+# With `.run`, the settings of the call, the result is sealed. One with a row for each point or query takes their
+# `.labels` as its row names.
+new_result <- function(columns, class, ..., .run = NULL, .labels = NULL) {
+  info <- list(format = format_of(list(...)[["points"]], list(...)), own = own(names(columns)), ...)
+  rows <- NROW(columns[[1L]])
+  if (can_name_rows(.labels, rows)) info$row_names <- own(as.vector(.labels))
   if (!is.null(.run)) info$seal <- seal_of(columns, .run)
   # Only a rank's part of a result says where it belongs.
   info$across <- info[["across"]]
   structure(
     columns,
-    row.names = .set_row_names(NROW(columns[[1L]])),
+    row.names = info[["row_names"]] %||% .set_row_names(rows),
     zforest = info,
     class = c(class, "zforest_result", "data.frame")
   )
+}
+
+# A matrix may have row names that a data frame may not. Those that only count the rows say nothing.
+can_name_rows <- function(labels, rows) {
+  rows > 0L && length(labels) == rows && !anyNA(labels) && !anyDuplicated(labels) &&
+    !(labels[[rows]] == as.character(rows) && all(labels == seq_len(rows)))
 }
 
 # Checksums of the columns that say which points belong together. `d$group <- result$group` shares their storage with
@@ -38,8 +56,13 @@ has_broken_seal <- function(result) {
 # Some tools copy attributes without asking, and data.table::setorder() sorts a data frame in place;
 # both leave a trace in the row names or the column names.
 is_intact <- function(result) {
-  own <- if (is.list(attr(result, "zforest"))) attr(result, "zforest")$own
-  !is.null(own) && all(own %in% names(result)) && .row_names_info(result) <= 0L
+  info <- attr(result, "zforest")
+  is.list(info) && !is.null(info$own) && all(info$own %in% names(result)) && has_given_row_names(result, info)
+}
+
+# Whether a frame has the row names that the result was returned with, or none.
+has_given_row_names <- function(frame, info) {
+  .row_names_info(frame) <= 0L || identical(.row_names_info(frame, 0L), info[["row_names"]])
 }
 
 # The `zforest` attribute of a result that must be one of `classes`, and unchanged.
@@ -62,7 +85,10 @@ result_info <- function(result, classes, arg = "result") {
 }
 
 result_points <- function(result, classes, arg = "result") {
-  check_stored_points(result_info(result, classes, arg)$points, arg)
+  info <- result_info(result, classes, arg)
+  points <- check_stored_points(info$points, arg)
+  if (!has_sound_weights(info)) abort_input("`", arg, "` is damaged: make it again from its points.")
+  points
 }
 
 check_format <- function(format, arg, newest = spatial_format) {
@@ -98,7 +124,7 @@ restore_result <- function(changed, original) {
   same <- function(name) identical(.subset2(changed, name), .subset2(original, name))
   changed <- plain_frame(changed)
   if (is.data.frame(changed) && is_intact(original) && all(vapply(info$own, same, TRUE)) &&
-        .row_names_info(changed) <= 0L) {
+        has_given_row_names(changed, info)) {
     attr(changed, "zforest") <- info
     class(changed) <- class(original)
   }

@@ -10,43 +10,77 @@
 #   crs      the reference system of sf input, as text, or NULL
 #   units    the unit of each column or NULL, as a list; stored points may lack it
 #   from_sf  whether the column names are sf's X, Y and Z rather than the user's
+#   by       the code of each row's group, from 1 to `by_count`, with the `by_key` of points-by.R; most sets lack these
 
 max_columns <- 4096L
 
-# The point sets of a call: `x`, and `query` (called `query_arg` by the user) unless it is NULL.
-resolve_points <- function(x, query, coords, period, lonlat, metric, na, query_arg = "query") {
+# The point sets of a call: `x`, and `query` (called `query_arg` by the user) unless it is NULL. Beside them are the
+# `labels` of the rows that get results, and the integer `weights` of the rows of `x$columns`.
+resolve_points <- function(x, query, coords, period, lonlat, metric, na, query_arg = "query", by = NULL,
+                           weights = NULL) {
   if (missing(x)) abort_input("`x` is missing, and has no default.")
   check_coords(coords)
   na <- check_choice(na, c("fail", "omit"), "na")
   if (!is.null(lonlat)) {
     check_flag(lonlat, "lonlat")
   }
-  warn_grouped(stats::setNames(list(x, query), c("x", query_arg)))
-  points <- if (inherits(x, "ztree")) tree_points(x, "x")
-  queried <- if (!is.null(query)) read_input(query, query_arg, lonlat %||% points$lonlat)
-  if (!is.null(points)) {
-    check_same_geometry(points, period, lonlat, metric)
-  } else {
-    given <- read_input(x, "x", lonlat)
-    # sf points have no columns of the user's naming, so there `coords` describes the query.
-    for_query <- given$from_sf && isFALSE(queried$from_sf) && !all(coords %in% c("X", "Y", "Z"))
-    if (!is.null(coords) && !for_query) {
-      given$columns <- select_columns(given$columns, coords, "x")
-    }
-    lonlat <- lonlat %||% given$lonlat %||% queried$lonlat %||% FALSE
-    points <- with_metric(new_points(given, period, lonlat, na, "x"), check_choice(metric, metrics, "metric"))
-  }
+  stored <- if (inherits(x, "ztree")) tree_points(x, "x")
+  by <- by_of_each(by, stored, query, query_arg)
+  if (is.null(by$x %||% by$query)) warn_grouped(stats::setNames(list(x, query), c("x", query_arg)))
+  beside <- list(
+    by = columns_beside(by$x, x, "by", "x"), weights = columns_beside(weights, x, "weights", "x"),
+    query = columns_beside(by$query, query, "by", query_arg)
+  )
+  queried <- if (!is.null(query)) read_input(query, query_arg, lonlat %||% stored$lonlat)
+  if (!is.null(stored)) check_same_geometry(stored, period, lonlat, metric)
+  points <- stored %||% read_points(
+    x, queried, coords, c(beside$by$names, beside$weights$names), period, lonlat, metric, na
+  )
   check_column_limit(points)
-  if (is.null(queried) && !is.null(coords) && inherits(x, "ztree")) {
+  if (is.null(queried) && !is.null(coords) && !is.null(stored)) {
     abort_input("The columns of a tree are fixed: with a tree, `coords` applies only to a query.")
   }
   if (!is.null(queried)) {
-    queried$columns <- align_query(queried, points, coords, inherits(x, "ztree"), query_arg)
+    unwanted <- setdiff(beside$query$names, column_labels(points$columns))
+    queried$columns <- without_columns_beside(queried, unwanted, coords, query_arg)
+    queried$columns <- align_query(queried, points, coords, !is.null(stored), query_arg)
     check_same_crs(points, queried, query_arg)
     queried <- new_points(queried, unname(points$period), points$lonlat, na, query_arg, among = points)
     queried$metric <- points[["metric"]]
   }
-  list(x = points, query = queried, query_arg = query_arg, labels = row_labels(query %||% x))
+  sets <- list(x = points, query = queried, query_arg = query_arg, labels = row_labels(query %||% x))
+  with_columns_beside(sets, beside, na)
+}
+
+# The point set of an `x` that is no tree. The columns named `taken` serve other arguments.
+read_points <- function(x, queried, coords, taken, period, lonlat, metric, na) {
+  given <- read_input(x, "x", lonlat)
+  # sf points have no columns of the user's naming, so there `coords` describes the query.
+  for_query <- given$from_sf && isFALSE(queried$from_sf) && !all(coords %in% c("X", "Y", "Z"))
+  if (is.null(coords)) {
+    given$columns <- without_columns_beside(given, taken, NULL, "x")
+  } else if (!for_query) {
+    given$columns <- select_columns(given$columns, coords, "x")
+  }
+  lonlat <- lonlat %||% given$lonlat %||% queried$lonlat %||% FALSE
+  with_metric(new_points(given, period, lonlat, na, "x"), check_choice(metric, metrics, "metric"))
+}
+
+# Weights come first, since a row of weight 0 needs no group.
+with_columns_beside <- function(sets, beside, na) {
+  weights <- if (!is.null(beside$weights)) read_weights(beside$weights, sets$x)
+  if (!is.null(weights)) sets$x <- without_weightless(sets$x, weights, na)
+  if (!is.null(beside$by)) sets$x <- with_groups(sets$x, beside$by, na, "x")
+  if (!is.null(beside$query)) sets$query <- with_groups(sets$query, beside$query, na, sets$query_arg)
+  if (!is.null(sets$x[["by"]])) sets <- with_shared_codes(sets)
+  if (!is.null(weights)) sets$weights <- point_weights(weights, sets$x)
+  sets
+}
+
+# The sets for predict(): the `points` that a result keeps, with `newdata` as the query and `by` as its groups.
+resolve_newdata <- function(points, newdata, coords, na, by = NULL) {
+  if (!is.null(by) && is.null(points[["by"]])) abort_input("`by` applies only to a result that was made with `by`.")
+  resolve_points(new_ztree(points), newdata, coords, NULL, NULL, metrics, na, "newdata", by)
 }
 
 # The row names that the user gave, or NULL.
@@ -62,13 +96,20 @@ row_labels <- function(x) {
   if (is.character(labels)) labels
 }
 
+# One value for each row of the input or query, under the rows' names.
+with_labels <- function(values, sets) {
+  if (length(sets$labels) == length(values)) names(values) <- own(sets$labels)
+  values
+}
+
 warn_grouped <- function(inputs) {
   grouped <- names(inputs)[vapply(inputs, inherits, NA, "grouped_df")]
   if (length(grouped) > 0L) {
     groups <- utils::head(names(attr(inputs[[grouped[[1L]]]], "groups")), -1L)
     warn(
       "`", grouped[[1L]], "` is grouped by ", quote_names(groups), ", but rows meet those of every group. ",
-      "Use `dplyr::ungroup()` if that is meant, or `dplyr::group_modify()` to take one group at a time."
+      "Use `dplyr::ungroup()` if that is meant. Searches and clusterings keep groups apart with `by = ",
+      deparse1(groups), "`."
     )
   }
 }
@@ -126,6 +167,7 @@ subset_points <- function(points, rows) {
   columns <- points$columns
   points$columns <-
     if (is.list(columns)) lapply(columns, `[`, rows) else columns[rows, , drop = FALSE]
+  points$by <- points[["by"]][rows]
   points$rows <- input_rows(rows, points)
   points$omitted <- points$n - length(rows)
   points["handle"] <- list(NULL)
@@ -146,6 +188,7 @@ check_column_limit <- function(points) {
 kept_points <- function(points, x, run) {
   may_be_shared <- is.list(points$columns) || ncol(points$columns) == 1L
   if (may_be_shared && !inherits(x, "ztree")) points$columns <- own(points$columns, run$threads)
+  if (!is.null(points[["by"]])) points[c("by", "by_key")] <- own(points[c("by", "by_key")], run$threads)
   points["handle"] <- list(NULL)
   points
 }

@@ -43,7 +43,7 @@ shared_neighbours <- function(result, min_share = 0, ..., device = getOption("zf
   )
 }
 
-summarise_shared <- function(result, info) {
+summarise_result.shared_neighbours <- function(result, info) {
   n <- info$search$points
   isolated <- sum(tabulate(result$from, n) + tabulate(result$to, n) == 0L) - info$search$omitted
   figures <- list(pairs = nrow(result), isolated = isolated, share = spread_of(result$share))

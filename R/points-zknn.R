@@ -154,6 +154,7 @@ describe_search <- function(sets) {
     points = sets$x$n, queries = sets$query$n, omitted = count_omitted(sets$query %||% sets$x),
     space = describe_space(sets$x)
   )
+  search$by <- describe_by(sets$x)
   search$labels <- own(sets$labels)
   search
 }

@@ -214,17 +214,17 @@ plot.zlocal <- function(x, column = NULL, col = NULL, ...) {
   invisible(x)
 }
 
-describe_neighbourhoods <- function(info) {
+describe_result.zlocal <- function(result, info) {
   what <- c(flat = "Figures", inverse = "Inverse-distance figures", gaussian = "Gaussian-weighted figures")
   neighbours <- if (!is.null(info[["k"]])) {
     count_of(info$k, "nearest neighbour")
   } else {
-    paste("the neighbours within", if (is.null(info$radius)) "the radii" else format_length(info$radius))
+    paste("the neighbours within", describe_radius(info))
   }
   paste(what[[info$kernel]], "over", neighbours, "of", describe_queries(info$search))
 }
 
-summarise_local <- function(result, info) {
+summarise_result.zlocal <- function(result, info) {
   columns <- .subset(result, setdiff(info$own, "n"))
   is_number <- vapply(columns, is.double, NA)
   figures <- c(

@@ -45,7 +45,9 @@ tree_points <- function(tree, arg) {
 }
 
 check_stored_points <- function(points, arg) {
-  if (!is.list(points) || !has_sound_columns(points) || !has_sound_rows(points) || !has_sound_metric(points)) {
+  is_sound <- is.list(points) && has_sound_columns(points) && has_sound_rows(points) && has_sound_metric(points) &&
+    has_sound_groups(points)
+  if (!is_sound) {
     abort_input("`", arg, "` is damaged: make it again from its points.")
   }
   points

@@ -110,6 +110,15 @@ integer64_to_double <- function(x) {
   values
 }
 
+# The same for numbers that are only compared, as identifiers are. If a double cannot hold them all they are complex,
+# with what rounding lost as the imaginary part.
+exact_integer64 <- function(x) {
+  values <- as.vector(integer64_to_double(x))
+  halves <- integer64_halves(x)
+  lost <- (halves[2L, ] * 2^32 - values) + halves[1L, ] %% 2^32
+  if (any(lost != 0, na.rm = TRUE)) complex(real = values, imaginary = lost) else values
+}
+
 # A copy that shares no storage with `x`. R copies a vector before changing it, but data.table sorts and assigns in
 # place, in any data frame. So whatever an object keeps from a user's table, or hands out to go into one, is copied.
 own <- function(x, threads = 1L) {
