@@ -68,7 +68,7 @@ read_points <- function(x, queried, coords, taken, period, lonlat, metric, na) {
 
 # Weights come first, since a row of weight 0 needs no group.
 with_columns_beside <- function(sets, beside, na) {
-  weights <- if (!is.null(beside$weights)) read_weights(beside$weights, sets$x)
+  weights <- if (!is.null(beside$weights)) row_weights_beside(beside$weights, sets$x)
   if (!is.null(weights)) sets$x <- without_weightless(sets$x, weights, na)
   if (!is.null(beside$by)) sets$x <- with_groups(sets$x, beside$by, na, "x")
   if (!is.null(beside$query)) sets$query <- with_groups(sets$query, beside$query, na, sets$query_arg)

@@ -1,7 +1,7 @@
 # `weights` of a clustering: how many points each row stands for. A row that stands for none is omitted.
 
 # The weight of every row of the input, as a double.
-read_weights <- function(given, points) {
+row_weights_beside <- function(given, points) {
   if (length(given$columns) != 1L || NCOL(given$columns[[1L]]) != 1L) {
     abort_input("`weights` must be one column or one vector.")
   }
