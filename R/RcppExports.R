@@ -9,6 +9,30 @@ cpp_catalogue_across <- function(x, group, size, weights, values, processes, set
     .Call(`_zforest_cpp_catalogue_across`, x, group, size, weights, values, processes, settings)
 }
 
+cpp_fof <- function(x, link_length, min_size, settings) {
+    .Call(`_zforest_cpp_fof`, x, link_length, min_size, settings)
+}
+
+cpp_dbscan <- function(x, eps, min_points, weights, settings) {
+    .Call(`_zforest_cpp_dbscan`, x, eps, min_points, weights, settings)
+}
+
+cpp_hdbscan <- function(x, min_size, min_points, weights, takes_leaves, min_dist, settings) {
+    .Call(`_zforest_cpp_hdbscan`, x, min_size, min_points, weights, takes_leaves, min_dist, settings)
+}
+
+cpp_mst <- function(x, min_points, weights, settings) {
+    .Call(`_zforest_cpp_mst`, x, min_points, weights, settings)
+}
+
+cpp_largest_groups <- function(from, to, points, linked, settings) {
+    .Call(`_zforest_cpp_largest_groups`, from, to, points, linked, settings)
+}
+
+cpp_dendrogram <- function(from, to, points, settings) {
+    .Call(`_zforest_cpp_dendrogram`, from, to, points, settings)
+}
+
 cpp_fit_forest <- function(table, response, options, tunes, settings) {
     .Call(`_zforest_cpp_fit_forest`, table, response, options, tunes, settings)
 }
@@ -129,14 +153,6 @@ cpp_bare_types <- function(columns) {
     .Call(`_zforest_cpp_bare_types`, columns)
 }
 
-cpp_largest_groups <- function(from, to, points) {
-    .Call(`_zforest_cpp_largest_groups`, from, to, points)
-}
-
-cpp_dendrogram <- function(from, to, points) {
-    .Call(`_zforest_cpp_dendrogram`, from, to, points)
-}
-
 cpp_fof_across <- function(x, link_length, min_size, processes, settings) {
     .Call(`_zforest_cpp_fof_across`, x, link_length, min_size, processes, settings)
 }
@@ -183,18 +199,6 @@ cpp_radius <- function(x, query, radius, self, settings) {
 
 cpp_pair_counts <- function(x, y, breaks, settings) {
     .Call(`_zforest_cpp_pair_counts`, x, y, breaks, settings)
-}
-
-cpp_fof <- function(x, link_length, min_size, settings) {
-    .Call(`_zforest_cpp_fof`, x, link_length, min_size, settings)
-}
-
-cpp_dbscan <- function(x, eps, min_points, settings) {
-    .Call(`_zforest_cpp_dbscan`, x, eps, min_points, settings)
-}
-
-cpp_mst <- function(x, settings) {
-    .Call(`_zforest_cpp_mst`, x, settings)
 }
 
 cpp_shared_neighbours <- function(from, to, points, min_share, settings) {

@@ -6,7 +6,10 @@
 #' once, and `as.hclust()` turns the tree into a single-linkage dendrogram without a distance
 #' matrix.
 #'
-#' Edges of equal length are ordered by their rows, so the tree is unique.
+#' Edges of equal length are ordered by their rows, so the tree is unique. With `by` each group has its own tree, and
+#' `as.hclust()` is refused.
+#'
+#' A spanning tree cannot be made in pieces. One that the GPU cannot hold runs on the CPU under `device = "auto"`.
 #'
 #' @inheritParams zknn
 #' @param x Points, one per row: a numeric vector, matrix or data frame, sf points, or a [ztree()].
@@ -28,65 +31,93 @@
 #' sweep
 #' plot(sweep)
 #' @export
-zmst <- function(x, ..., coords = NULL, period = NULL, lonlat = NULL,
+zmst <- function(x, ..., by = NULL, coords = NULL, period = NULL, lonlat = NULL,
                  metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                  device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                  progress = interactive()) {
   check_dots(...)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na)
-  edges <- with_named_rows(sets, native(cpp_mst(sets$x, run)))
+  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by)
+  edges <- spanning_edges(sets, run)
   labels <- if (!is.matrix(sets$x$columns) && !is.null(sets$labels)) own(without_omitted(sets$labels, sets$x))
   new_result(input_pairs(edges, sets), "zmst", points = kept_points(sets$x, x, run), labels = labels, .run = run)
+}
+
+# By the engine's rows. No edge is shorter than the distance from either end to its `min_points`-th nearest point.
+spanning_edges <- function(sets, run, min_points = 1L, weights = NULL) {
+  with_named_rows(sets, native(cpp_mst(sets$x, min_points, weights, run)))
 }
 
 #' @rdname zmst
 #' @param link_lengths The linking lengths to report, in any order.
 #' @export
-fof_sweep <- function(x, link_lengths, ..., coords = NULL, period = NULL, lonlat = NULL,
+fof_sweep <- function(x, link_lengths, ..., by = NULL, coords = NULL, period = NULL, lonlat = NULL,
                       metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                       device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                       progress = interactive()) {
   check_dots(...)
   link_lengths <- check_lengths(link_lengths, "link_lengths")
-  edges <- if (inherits(x, "zmst")) {
-    x
+  run <- run_settings(device, threads, progress)
+  if (inherits(x, "zmst")) {
+    if (!is.null(by)) abort_input("The groups of a spanning tree are fixed: give `by` to `zmst()`.")
+    points <- spanned_points(x)
+    check_same_geometry(points, period, lonlat, metric)
+    edges <- x
   } else {
-    zmst(
-      x, coords = coords, period = period, lonlat = lonlat, metric = metric, na = na,
-      device = device, threads = threads, progress = progress
-    )
+    sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by)
+    points <- sets$x
+    edges <- spanning_edges(sets, run)
   }
-  points <- spanned_points(edges)
-  check_same_geometry(points, period, lonlat, metric)
   link_lengths <- length_among(link_lengths, points, "link_lengths")
   n <- count_rows(points$columns)
-  largest <- native(cpp_largest_groups(edges$from, edges$to, points$n))
   linked <- findInterval(link_lengths, edges$dist)
+  cuts <- sort(unique(linked))
+  largest <- native(cpp_largest_groups(edges$from, edges$to, points$n, cuts, run))[match(linked, cuts)]
   new_result(
-    list(link_length = link_lengths, groups = n - linked, largest = pmin(n, largest[linked + 1L])),
-    "fof_sweep",
-    n = n, space = describe_space(points)
+    list(link_length = link_lengths, groups = n - linked, largest = pmin(n, largest)), "fof_sweep",
+    n = n, space = paste0(describe_space(points), describe_by(points))
   )
 }
 
 #' @rdname zmst
 #' @importFrom stats as.hclust
 #' @export
-as.hclust.zmst <- function(x, ...) {
-  points <- spanned_points(x)
+as.hclust.zmst <- function(x, ..., device = getOption("zforest.device", "auto"),
+                           threads = getOption("zforest.threads"), progress = interactive()) {
+  run <- run_settings(device, threads, progress)
+  points <- check_one_tree(spanned_points(x))
+  edges <- list(from = x$from, to = x$to, dist = own(x$dist, run$threads))
+  if (!is.null(points$rows)) {
+    leaf <- pad_omitted(seq_along(points$rows), points)
+    edges[c("from", "to")] <- list(leaf[x$from], leaf[x$to])
+  }
+  new_hclust(edges, points, kept_labels(x, points), call("as.hclust", substitute(x)), run)
+}
+
+# The dendrogram of mutual reachability.
+linkage_tree <- function(points, min_points, weights, labels, call, run) {
+  edges <- spanning_edges(list(x = check_one_tree(points)), run, min_points, weights)
+  new_hclust(edges, points, labels, call, run)
+}
+
+check_one_tree <- function(points) {
+  if (!is.null(points[["by"]])) {
+    abort_input("A dendrogram joins all its points, but `x` was made with `by`. Take one group at a time.")
+  }
   n <- count_rows(points$columns)
   if (n < 2L) {
     abort_input("A dendrogram needs at least 2 points, but `x` has ", n, ".")
   }
-  leaf <- pad_omitted(seq_len(n), points)
-  dendrogram <- native(cpp_dendrogram(leaf[x$from], leaf[x$to], n))
+  points
+}
+
+new_hclust <- function(edges, points, labels, call, run) {
+  dendrogram <- native(cpp_dendrogram(edges$from, edges$to, count_rows(points$columns), run))
   structure(
     list(
-      merge = dendrogram$merge, height = own(x$dist), order = dendrogram$order,
-      labels = kept_labels(x, points) %||% if (!is.null(points$rows)) as.character(points$rows),
-      method = "single", call = call("as.hclust", substitute(x)),
-      dist.method = if (points$lonlat) "great circle" else metric_of(points)
+      merge = dendrogram$merge, height = edges$dist, order = dendrogram$order,
+      labels = labels %||% if (!is.null(points$rows)) as.character(points$rows),
+      method = "single", call = call, dist.method = if (points$lonlat) "great circle" else metric_of(points)
     ),
     class = "hclust"
   )
@@ -100,7 +131,8 @@ kept_labels <- function(edges, points) {
 # The points of a spanning tree that may have come from a file. The library finds cycles.
 spanned_points <- function(edges) {
   points <- result_points(edges, "zmst", "x")
-  count <- max(count_rows(points$columns) - 1L, 0L)
+  trees <- if (is.null(points[["by"]])) 1L else sum(tabulate(points$by) > 0L)
+  count <- max(count_rows(points$columns) - trees, 0L)
   is_rows <- function(rows) is.integer(rows) && length(rows) == count && isTRUE(min(rows, 1L) == 1L)
   is_lengths <- is.double(edges$dist) && length(edges$dist) == count && isFALSE(is.unsorted(edges$dist))
   if (!is_rows(edges$from) || !is_rows(edges$to) || !is_lengths) {

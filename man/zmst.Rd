@@ -9,6 +9,7 @@
 zmst(
   x,
   ...,
+  by = NULL,
   coords = NULL,
   period = NULL,
   lonlat = NULL,
@@ -23,6 +24,7 @@ fof_sweep(
   x,
   link_lengths,
   ...,
+  by = NULL,
   coords = NULL,
   period = NULL,
   lonlat = NULL,
@@ -33,7 +35,13 @@ fof_sweep(
   progress = interactive()
 )
 
-\method{as.hclust}{zmst}(x, ...)
+\method{as.hclust}{zmst}(
+  x,
+  ...,
+  device = getOption("zforest.device", "auto"),
+  threads = getOption("zforest.threads"),
+  progress = interactive()
+)
 }
 \arguments{
 \item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
@@ -84,7 +92,10 @@ once, and \code{as.hclust()} turns the tree into a single-linkage dendrogram wit
 matrix.
 }
 \details{
-Edges of equal length are ordered by their rows, so the tree is unique.
+Edges of equal length are ordered by their rows, so the tree is unique. With \code{by} each group has its own tree, and
+\code{as.hclust()} is refused.
+
+A spanning tree cannot be made in pieces. One that the GPU cannot hold runs on the CPU under \code{device = "auto"}.
 }
 \examples{
 tree <- zmst(quakes, coords = c("long", "lat"), lonlat = TRUE)

@@ -41,6 +41,89 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_fof
+Rcpp::List cpp_fof(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_fof(SEXP xSEXP, SEXP link_lengthSEXP, SEXP min_sizeSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type link_length(link_lengthSEXP);
+    Rcpp::traits::input_parameter< int >::type min_size(min_sizeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fof(x, link_length, min_size, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_dbscan
+Rcpp::List cpp_dbscan(const Rcpp::List& x, double eps, int min_points, SEXP weights, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_dbscan(SEXP xSEXP, SEXP epsSEXP, SEXP min_pointsSEXP, SEXP weightsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type eps(epsSEXP);
+    Rcpp::traits::input_parameter< int >::type min_points(min_pointsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_dbscan(x, eps, min_points, weights, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_hdbscan
+Rcpp::List cpp_hdbscan(const Rcpp::List& x, int min_size, int min_points, SEXP weights, bool takes_leaves, double min_dist, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_hdbscan(SEXP xSEXP, SEXP min_sizeSEXP, SEXP min_pointsSEXP, SEXP weightsSEXP, SEXP takes_leavesSEXP, SEXP min_distSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type min_size(min_sizeSEXP);
+    Rcpp::traits::input_parameter< int >::type min_points(min_pointsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< bool >::type takes_leaves(takes_leavesSEXP);
+    Rcpp::traits::input_parameter< double >::type min_dist(min_distSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_hdbscan(x, min_size, min_points, weights, takes_leaves, min_dist, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_mst
+Rcpp::List cpp_mst(const Rcpp::List& x, int min_points, SEXP weights, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_mst(SEXP xSEXP, SEXP min_pointsSEXP, SEXP weightsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type min_points(min_pointsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_mst(x, min_points, weights, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_largest_groups
+Rcpp::IntegerVector cpp_largest_groups(const Rcpp::IntegerVector& from, const Rcpp::IntegerVector& to, int points, const Rcpp::IntegerVector& linked, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_largest_groups(SEXP fromSEXP, SEXP toSEXP, SEXP pointsSEXP, SEXP linkedSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type to(toSEXP);
+    Rcpp::traits::input_parameter< int >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type linked(linkedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_largest_groups(from, to, points, linked, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_dendrogram
+Rcpp::List cpp_dendrogram(const Rcpp::IntegerVector& from, const Rcpp::IntegerVector& to, int points, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_dendrogram(SEXP fromSEXP, SEXP toSEXP, SEXP pointsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type to(toSEXP);
+    Rcpp::traits::input_parameter< int >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_dendrogram(from, to, points, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_fit_forest
 Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, bool tunes, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_fit_forest(SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP tunesSEXP, SEXP settingsSEXP) {
@@ -428,30 +511,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_largest_groups
-Rcpp::IntegerVector cpp_largest_groups(const Rcpp::IntegerVector& from, const Rcpp::IntegerVector& to, int points);
-RcppExport SEXP _zforest_cpp_largest_groups(SEXP fromSEXP, SEXP toSEXP, SEXP pointsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type from(fromSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type to(toSEXP);
-    Rcpp::traits::input_parameter< int >::type points(pointsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_largest_groups(from, to, points));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_dendrogram
-Rcpp::List cpp_dendrogram(const Rcpp::IntegerVector& from, const Rcpp::IntegerVector& to, int points);
-RcppExport SEXP _zforest_cpp_dendrogram(SEXP fromSEXP, SEXP toSEXP, SEXP pointsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type from(fromSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type to(toSEXP);
-    Rcpp::traits::input_parameter< int >::type points(pointsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_dendrogram(from, to, points));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_fof_across
 Rcpp::List cpp_fof_across(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& processes, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_fof_across(SEXP xSEXP, SEXP link_lengthSEXP, SEXP min_sizeSEXP, SEXP processesSEXP, SEXP settingsSEXP) {
@@ -551,13 +610,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_count
-SEXP cpp_count(const Rcpp::List& x, SEXP query, double radius, bool self, const Rcpp::List& settings);
+SEXP cpp_count(const Rcpp::List& x, SEXP query, SEXP radius, bool self, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_count(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
-    Rcpp::traits::input_parameter< double >::type radius(radiusSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
     Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_count(x, query, radius, self, settings));
@@ -583,13 +642,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_radius
-Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, double radius, bool self, const Rcpp::List& settings);
+Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, SEXP radius, bool self, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_radius(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
-    Rcpp::traits::input_parameter< double >::type radius(radiusSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
     Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_radius(x, query, radius, self, settings));
@@ -606,43 +665,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::vector<double>& >::type breaks(breaksSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_pair_counts(x, y, breaks, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_fof
-Rcpp::List cpp_fof(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_fof(SEXP xSEXP, SEXP link_lengthSEXP, SEXP min_sizeSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< double >::type link_length(link_lengthSEXP);
-    Rcpp::traits::input_parameter< int >::type min_size(min_sizeSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_fof(x, link_length, min_size, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_dbscan
-Rcpp::List cpp_dbscan(const Rcpp::List& x, double eps, int min_points, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_dbscan(SEXP xSEXP, SEXP epsSEXP, SEXP min_pointsSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< double >::type eps(epsSEXP);
-    Rcpp::traits::input_parameter< int >::type min_points(min_pointsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_dbscan(x, eps, min_points, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_mst
-Rcpp::List cpp_mst(const Rcpp::List& x, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_mst(SEXP xSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_mst(x, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -809,6 +831,12 @@ END_RCPP
 static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_catalogue", (DL_FUNC) &_zforest_cpp_catalogue, 5},
     {"_zforest_cpp_catalogue_across", (DL_FUNC) &_zforest_cpp_catalogue_across, 7},
+    {"_zforest_cpp_fof", (DL_FUNC) &_zforest_cpp_fof, 4},
+    {"_zforest_cpp_dbscan", (DL_FUNC) &_zforest_cpp_dbscan, 5},
+    {"_zforest_cpp_hdbscan", (DL_FUNC) &_zforest_cpp_hdbscan, 7},
+    {"_zforest_cpp_mst", (DL_FUNC) &_zforest_cpp_mst, 4},
+    {"_zforest_cpp_largest_groups", (DL_FUNC) &_zforest_cpp_largest_groups, 5},
+    {"_zforest_cpp_dendrogram", (DL_FUNC) &_zforest_cpp_dendrogram, 4},
     {"_zforest_cpp_fit_forest", (DL_FUNC) &_zforest_cpp_fit_forest, 5},
     {"_zforest_cpp_try_sizes", (DL_FUNC) &_zforest_cpp_try_sizes, 4},
     {"_zforest_cpp_choose_size", (DL_FUNC) &_zforest_cpp_choose_size, 5},
@@ -839,8 +867,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_leaf_counts", (DL_FUNC) &_zforest_cpp_leaf_counts, 1},
     {"_zforest_cpp_node_table", (DL_FUNC) &_zforest_cpp_node_table, 4},
     {"_zforest_cpp_bare_types", (DL_FUNC) &_zforest_cpp_bare_types, 1},
-    {"_zforest_cpp_largest_groups", (DL_FUNC) &_zforest_cpp_largest_groups, 3},
-    {"_zforest_cpp_dendrogram", (DL_FUNC) &_zforest_cpp_dendrogram, 3},
     {"_zforest_cpp_fof_across", (DL_FUNC) &_zforest_cpp_fof_across, 5},
     {"_zforest_cpp_knn_across", (DL_FUNC) &_zforest_cpp_knn_across, 8},
     {"_zforest_cpp_mpi_has_ended", (DL_FUNC) &_zforest_cpp_mpi_has_ended, 1},
@@ -853,9 +879,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_local", (DL_FUNC) &_zforest_cpp_local, 9},
     {"_zforest_cpp_radius", (DL_FUNC) &_zforest_cpp_radius, 5},
     {"_zforest_cpp_pair_counts", (DL_FUNC) &_zforest_cpp_pair_counts, 4},
-    {"_zforest_cpp_fof", (DL_FUNC) &_zforest_cpp_fof, 4},
-    {"_zforest_cpp_dbscan", (DL_FUNC) &_zforest_cpp_dbscan, 4},
-    {"_zforest_cpp_mst", (DL_FUNC) &_zforest_cpp_mst, 2},
     {"_zforest_cpp_shared_neighbours", (DL_FUNC) &_zforest_cpp_shared_neighbours, 5},
     {"_zforest_cpp_build_tree", (DL_FUNC) &_zforest_cpp_build_tree, 2},
     {"_zforest_new_handle", (DL_FUNC) &_zforest_new_handle, 0},

@@ -9,11 +9,13 @@
 #include "base/parallel.h"
 #include "base/system.h"
 #include "glue_counters.h"
+#include "spatial/space/separation.h"
 
 using Rcpp::Named;
 using zf::api::run_spatial;
 using zf::api::SpatialTask;
 using zf::glue::allocate;
+using zf::glue::PairVectors;
 using zf::glue::Sets;
 using zf::glue::view_points;
 using zf::spatial::Engine;
@@ -34,6 +36,18 @@ zf::spatial::Space space_of(const Rcpp::List& set, const std::vector<zf::spatial
   if (metric_of(set) == R_NilValue) return Space(along);
   const bool is_cosine = Rcpp::as<std::string>(metric_of(set)) == "cosine";
   return Space::normalised(static_cast<int>(along.size()), is_cosine ? Surface::kCosine : Surface::kCorrelation);
+}
+
+// A cached tree knows no groups, so the points lose their key.
+void view_groups(zf::Context& context, const Rcpp::List& set, int count, Points& points) {
+  SEXP by = set["by"];
+  const auto require = [](bool holds) {
+    if (!holds) throw zf::InputError("The stored groups of `by` are damaged: they do not fit their points.");
+  };
+  require(TYPEOF(by) == INTSXP && static_cast<size_t>(Rf_xlength(by)) == points.count);
+  const int32_t* groups = points.groups = INTEGER_RO(by);
+  zf::parallel_each(context, points.count, [=](size_t row) { require(groups[row] >= 1 && groups[row] <= count); });
+  points.key = 0;
 }
 
 }  // namespace
@@ -64,11 +78,16 @@ Points zf::glue::view_points(const Rcpp::List& set) {
   return points;
 }
 
-Sets::Sets(Context& /*context*/, const Rcpp::List& x, SEXP query) : points(view_points(x)) {
+Sets::Sets(Context& context, const Rcpp::List& x, SEXP query) : points(view_points(x)) {
   if (query != R_NilValue) other = view_points(query);
   if (other && !(other->space == points.space)) {
     throw InputError("The two sets of points must have the same columns and geometry.");
   }
+  if (!x.containsElementNamed("by") || SEXP{x["by"]} == R_NilValue) return;
+  const int count = Rcpp::as<int>(x["by_count"]);
+  view_groups(context, x, count, points);
+  if (other) view_groups(context, query, count, *other);
+  spatial::separate_groups(context, points, other ? &*other : nullptr, larger(count, 1));
 }
 
 namespace {
@@ -93,26 +112,32 @@ constexpr const char* kWaysRoundPairs =
     "Use zcount(), pair_counts() or zknn(), a smaller radius, or fewer queries at a time.";
 
 // Refuses a list that is surely too long without counting it. The exact count of few queries is as quick.
-void refuse_far_too_many_pairs(zf::Context& context, const zf::spatial::Subjects& subjects, double radius) {
+void refuse_far_too_many_pairs(zf::Context& context, const zf::spatial::Subjects& subjects, zf::spatial::Radii radii) {
   constexpr size_t kFewQueries = 4096;
   if (subjects.query_count() <= kFewQueries) return;
   const double most = std::min<double>(INT_MAX, static_cast<double>(zf::available_host_memory()) / kBytesPerPair);
-  require_long_result(zf::api::pairs_if_over(context, subjects, radius, most), kBytesPerPair,
+  require_long_result(zf::api::pairs_if_over(context, subjects, radii, most), kBytesPerPair,
                       std::string("That size is a low estimate, from samples. ") + kWaysRoundPairs);
 }
 
-struct PairVectors {
-  Rcpp::RObject from, to, dist;
+// One radius, or one for each query.
+zf::spatial::Radii radii_of(SEXP radius) {
+  if (Rf_xlength(radius) == 1) return {REAL_RO(radius)[0]};
+  return {0, REAL_RO(radius)};
+}
 
-  zf::spatial::PairColumns resize(size_t pairs) {
-    from = allocate(INTSXP, pairs);
-    to = allocate(INTSXP, pairs);
-    dist = allocate(REALSXP, pairs);
-    return {INTEGER(from), INTEGER(to), REAL(dist)};
-  }
-
-  Rcpp::List list() const { return Rcpp::List::create(Named("from") = from, Named("to") = to, Named("dist") = dist); }
-};
+// Whether some query's group of `by` has fewer than k points for it to choose from.
+bool has_short_lists(zf::Context& context, const zf::spatial::Subjects& subjects, uint32_t k, int group_count) {
+  const Points& asking = subjects.queries != nullptr ? *subjects.queries : subjects.points;
+  const uint32_t needed = k + (subjects.own_row() == zf::spatial::OwnRow::kLeftOut ? 1 : 0);
+  std::vector<uint32_t> sizes(group_count + size_t{1});
+  for (const int32_t group : zf::Span(subjects.points.groups, subjects.points.count)) ++sizes[group];
+  std::atomic<bool> is_short = false;
+  zf::parallel_each(context, asking.count, [&](size_t query) {
+    if (sizes[asking.groups[query]] < needed) is_short.store(true, std::memory_order_relaxed);
+  });
+  return is_short;
+}
 
 Rcpp::List long_result(SEXP from, SEXP to, SEXP rank, SEXP dist) {
   return Rcpp::List::create(Named("from") = from, Named("to") = to, Named("rank") = rank, Named("dist") = dist);
@@ -120,7 +145,7 @@ Rcpp::List long_result(SEXP from, SEXP to, SEXP rank, SEXP dist) {
 
 constexpr const char* kWaysRoundNeighbours = "Use kth_distance(), zcount() or zradius(), or fewer queries at a time.";
 
-// A long result of just the neighbours within a finite length.
+// A long result of just the neighbours that there are, within a length or in a small group.
 Rcpp::List neighbours_within(zf::Context& context, const zf::spatial::Subjects& subjects, int k, double max_dist) {
   const zf::api::NearLists lists(context, subjects, k, max_dist, [](double bytes, bool is_estimate) {
     zf::glue::require_host_memory(
@@ -198,7 +223,11 @@ Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max
   zf::glue::Run run(settings);
   const Sets sets(run, x, query);
   const zf::spatial::Subjects subjects = sets.subjects(self);
-  if (shape == "long" && max_dist < zf::kInfinity) return neighbours_within(run, subjects, k, max_dist);
+  const bool has_groups = sets.points.space.has_groups();
+  if (shape == "long" &&
+      (max_dist < zf::kInfinity || (has_groups && has_short_lists(run, subjects, k, x["by_count"])))) {
+    return neighbours_within(run, subjects, k, max_dist);
+  }
   const size_t queries = subjects.query_count();
   const NeighbourLayout layout = shape == "long"   ? NeighbourLayout::kLong
                                  : shape == "wide" ? NeighbourLayout::kWide
@@ -218,17 +247,19 @@ Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max
   run_spatial(run, {SpatialTask::kNearest, sets.points, sets.queries(), request.k},
               [&](Engine& engine) { engine.nearest(subjects, request); });
 
+  // With groups, k may exceed all the points, and then the last ordinal that was searched is not the k-th.
+  if (last_only && request.k < static_cast<uint32_t>(k)) std::fill_n(REAL(dist), queries, NA_REAL);
   if (last_only) return Rcpp::List::create(Named("dist") = dist);
   if (layout == NeighbourLayout::kWide) return wide_result(run, to, dist, queries, request.k, k);
   return long_result(zf::glue::query_column(queries, k), to, zf::glue::rank_column(queries, k), dist);
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_count(const Rcpp::List& x, SEXP query, double radius, bool self, const Rcpp::List& settings) {
+SEXP cpp_count(const Rcpp::List& x, SEXP query, SEXP radius, bool self, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
   const Sets sets(run, x, query);
   const Rcpp::RObject counts = allocate(INTSXP, sets.subjects().query_count());
-  zf::api::reduce(run, sets.subjects(self), zf::spatial::counting(radius, INTEGER(counts)));
+  zf::api::reduce(run, sets.subjects(self), radii_of(radius).counting(INTEGER(counts)));
   return counts;
 }
 
@@ -255,9 +286,8 @@ Rcpp::List cpp_local(const Rcpp::List& x, SEXP query, const Rcpp::List& values, 
                          queries);
   }
 
-  const bool is_common = Rf_xlength(radius) == 1;
-  zf::spatial::Reduction reduction{
-      {}, is_common ? REAL_RO(radius)[0] : 0, is_common ? nullptr : REAL_RO(radius), static_cast<uint32_t>(k)};
+  const zf::spatial::Radii radii = radii_of(radius);
+  zf::spatial::Reduction reduction{{}, radii.common, radii.each, static_cast<uint32_t>(k)};
   for (int round = 0; true; ++round) {
     reduction.reducers.clear();
     for (LocalColumn& column : columns) {
@@ -272,13 +302,14 @@ Rcpp::List cpp_local(const Rcpp::List& x, SEXP query, const Rcpp::List& values, 
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, double radius, bool self, const Rcpp::List& settings) {
+Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, SEXP radius, bool self, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
   const Sets sets(run, x, query);
-  refuse_far_too_many_pairs(run, sets.subjects(self), radius);
+  const zf::spatial::Radii radii = radii_of(radius);
+  refuse_far_too_many_pairs(run, sets.subjects(self), radii);
   PairVectors pairs;
-  run_spatial(run, {SpatialTask::kWithin, sets.points, sets.queries(), 1, radius}, [&](Engine& engine) {
-    engine.within(sets.subjects(self), radius, [&](uint64_t count) {
+  run_spatial(run, {SpatialTask::kWithin, sets.points, sets.queries(), 1, radii}, [&](Engine& engine) {
+    engine.within(sets.subjects(self), radii, [&](uint64_t count) {
       pairs = {};
       require_long_result(static_cast<double>(count), kBytesPerPair, kWaysRoundPairs);
       return pairs.resize(count);
@@ -293,44 +324,9 @@ std::vector<double> cpp_pair_counts(const Rcpp::List& x, SEXP y, const std::vect
   zf::glue::Run run(settings);
   const Sets sets(run, x, y);
   std::vector<uint64_t> totals;
-  run_spatial(run, {SpatialTask::kPairs, sets.points, sets.queries(), 1, breaks.back()},
+  run_spatial(run, {SpatialTask::kPairs, sets.points, sets.queries(), 1, {breaks.back()}},
               [&](Engine& engine) { totals = engine.count_pairs(sets.subjects(), breaks); });
   return {totals.begin(), totals.end()};
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_fof(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& settings) {
-  zf::glue::Run run(settings);
-  const Points points = view_points(x);
-  const Rcpp::RObject group = allocate(INTSXP, points.count);
-  const Rcpp::RObject size = allocate(INTSXP, points.count);
-  run_spatial(run, {SpatialTask::kFriends, points},
-              [&](Engine& engine) { engine.friends(points, link_length, min_size, {INTEGER(group), INTEGER(size)}); });
-  return Rcpp::List::create(Named("group") = group, Named("size") = size);
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_dbscan(const Rcpp::List& x, double eps, int min_points, const Rcpp::List& settings) {
-  zf::glue::Run run(settings);
-  const Points points = view_points(x);
-  const Rcpp::RObject group = allocate(INTSXP, points.count);
-  const Rcpp::RObject size = allocate(INTSXP, points.count);
-  const Rcpp::RObject core = allocate(LGLSXP, points.count);
-  run_spatial(run, {SpatialTask::kDbscan, points}, [&](Engine& engine) {
-    engine.dbscan(points, eps, min_points, {INTEGER(group), INTEGER(size)}, LOGICAL(core));
-  });
-  return Rcpp::List::create(Named("group") = group, Named("size") = size, Named("core") = core);
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_mst(const Rcpp::List& x, const Rcpp::List& settings) {
-  zf::glue::Run run(settings);
-  const Points points = view_points(x);
-  PairVectors edges;
-  const zf::spatial::PairColumns columns = edges.resize(std::max<size_t>(points.count, 1) - 1);
-  run_spatial(run, {SpatialTask::kSpanningTree, points},
-              [&](Engine& engine) { engine.spanning_tree(points, columns); });
-  return edges.list();
 }
 
 // `from` is NULL if `to` is a matrix with a row for each point. The result's `dist` holds the shares.

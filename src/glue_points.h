@@ -22,4 +22,19 @@ struct Sets {
   spatial::Subjects subjects(bool self = false) const { return {points, queries(), self}; }
 };
 
+struct PairVectors {
+  Rcpp::RObject from, to, dist;
+
+  spatial::PairColumns resize(size_t pairs) {
+    from = allocate(INTSXP, pairs);
+    to = allocate(INTSXP, pairs);
+    dist = allocate(REALSXP, pairs);
+    return {INTEGER(from), INTEGER(to), REAL(dist)};
+  }
+
+  Rcpp::List list() const {
+    return Rcpp::List::create(Rcpp::Named("from") = from, Rcpp::Named("to") = to, Rcpp::Named("dist") = dist);
+  }
+};
+
 }  // namespace zf::glue

@@ -128,8 +128,8 @@ class Spatial : public testing::Test {
     std::vector<int32_t> counts(cloud.points.count);
     const Subjects subjects{cloud.points, nullptr, false};
     run(cloud, [&](Engine& engine) {
-      engine.within(subjects, radius, [&](uint64_t count) { return found.resize(count); });
-      engine.reduce(subjects, counting(radius, counts.data()));
+      engine.within(subjects, {radius}, [&](uint64_t count) { return found.resize(count); });
+      engine.reduce(subjects, Radii{radius}.counting(counts.data()));
       const std::vector<uint64_t> bins = engine.count_pairs(subjects, {-1, radius / 2, radius});
       EXPECT_EQ(2 * (bins[0] + bins[1]), found.to.size());
     });
@@ -144,9 +144,9 @@ class Spatial : public testing::Test {
     std::vector<int32_t> group(count), size(count), core(count);
     Pairs edges;
     run(cloud, [&](Engine& engine) {
-      engine.dbscan(cloud.points, length, 4, {group.data(), size.data()}, core.data());
+      engine.dbscan(cloud.points, length, {4}, {group.data(), size.data()}, core.data());
       engine.friends(cloud.points, length, 1, {group.data(), size.data()});
-      if (piece_ == 0) engine.spanning_tree(cloud.points, edges.resize(count - 1));
+      if (piece_ == 0) engine.spanning_tree(cloud.points, {}, [&](uint64_t found) { return edges.resize(found); });
     });
     EXPECT_EQ(first_rows(group), expected);
     if (piece_ == 0) {

@@ -17,25 +17,28 @@ constexpr double kMargin = 1.05;
 // A trial with this many pairs is good to about 2% on even points.
 constexpr double kTellingPairs = 4096;
 
-spatial::PointTable sample_of(Context& context, const spatial::Points& from, size_t count, std::mt19937_64& random) {
+std::vector<uint32_t> sample_of(const spatial::Points& from, size_t count, std::mt19937_64& random) {
   std::vector<uint32_t> rows(count);
   for (uint32_t& row : rows) row = static_cast<uint32_t>(random() % from.count);
-  return {context, from, rows};
+  return rows;
 }
 
 }  // namespace
 
-double pairs_if_over(Context& context, const spatial::Subjects& subjects, double radius, double most) {
+double pairs_if_over(Context& context, const spatial::Subjects& subjects, spatial::Radii radii, double most) {
   const spatial::Points& queries = subjects.queries != nullptr ? *subjects.queries : subjects.points;
   const double possible = static_cast<double>(subjects.points.count) * static_cast<double>(queries.count);
   if (possible <= most) return 0;
   const auto engine = cpu::spatial_engine(context);
   std::mt19937_64 random(queries.count);
   const auto sampled_pairs = [&](size_t size) {
-    const spatial::PointTable to = sample_of(context, subjects.points, size, random);
-    const spatial::PointTable from = sample_of(context, queries, size, random);
+    const spatial::PointTable to(context, subjects.points, sample_of(subjects.points, size, random));
+    const std::vector<uint32_t> rows = sample_of(queries, size, random);
+    const spatial::PointTable from(context, queries, rows);
+    std::vector<double> own_radii(size);
+    for (size_t at = 0; at < size; ++at) own_radii[at] = radii.each != nullptr ? radii.each[rows[at]] : radii.common;
     std::vector<int32_t> counts(size);
-    engine->reduce({to.points(), &from.points(), false}, spatial::counting(radius, counts.data()));
+    engine->reduce({to.points(), &from.points(), false}, spatial::Radii{0, own_radii.data()}.counting(counts.data()));
     return std::accumulate(counts.begin(), counts.end(), 0.0);
   };
 

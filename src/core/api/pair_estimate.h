@@ -7,6 +7,6 @@
 namespace zf::api {
 
 // A cautious estimate of the pairs within the radius, if samples leave no doubt that they exceed `most`. Otherwise 0.
-double pairs_if_over(Context& context, const spatial::Subjects& subjects, double radius, double most);
+double pairs_if_over(Context& context, const spatial::Subjects& subjects, spatial::Radii radii, double most);
 
 }  // namespace zf::api

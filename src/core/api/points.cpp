@@ -18,7 +18,6 @@ double expected_neighbours(const SpatialJob& job) {
   const int axes = points.axes();
   const size_t size = axes > spatial::kMaxTreeAxes ? 16 : 64;
   if (points.count < 16 * size || queries.count == 0) return 1;
-  const double* radii = job.reduction != nullptr ? job.reduction->radii : nullptr;
   std::vector<double> sample((size + 1) * axes);
   for (size_t at = 0; at < size; ++at) points.embed((2 * at + 1) * points.count / (2 * size), &sample[at * axes]);
   double* asking = &sample[size * axes];
@@ -27,7 +26,7 @@ double expected_neighbours(const SpatialJob& job) {
   for (size_t turn = 0; turn < size; ++turn) {
     const size_t query = turn * queries.count / size;
     queries.embed(query, asking);
-    const double radius = points.space.straight(radii != nullptr ? radii[query] : job.radius);
+    const double radius = points.space.straight(job.radii.each != nullptr ? job.radii.each[query] : job.radii.common);
     for (size_t at = 0; at < size; ++at) near += metric.square(asking, &sample[at * axes]) <= radius * radius ? 1 : 0;
   }
   return 1 + near / static_cast<double>(size * size) * static_cast<double>(points.count);
@@ -36,6 +35,10 @@ double expected_neighbours(const SpatialJob& job) {
 size_t query_count(const SpatialJob& job) { return (job.queries != nullptr ? *job.queries : job.points).count; }
 
 bool is_wide(const SpatialJob& job) { return job.points.axes() > spatial::kMaxTreeAxes; }
+
+bool spans(const SpatialJob& job) {
+  return job.task == SpatialTask::kSpanningTree || job.task == SpatialTask::kHdbscan;
+}
 
 // What a job's reducers say of themselves, added up.
 struct Demands {
@@ -66,7 +69,7 @@ double query_nanoseconds(const SpatialJob& job) {
   const double screened = job.points.space.wraps() ? brute_force : brute_force / 20;
   const auto walk = [&](double in_three_axes) {
     if (!is_wide(job)) return std::min(in_three_axes * breadth, 100 + brute_force);
-    return in_three_axes * (4 + axes / 10.0) + screened * (job.task == SpatialTask::kSpanningTree ? 4 : 1);
+    return in_three_axes * (4 + axes / 10.0) + screened * (spans(job) ? 4 : 1);
   };
   const double nearest = 25.0 * job.k + walk(200 + 12.0 * job.k);
   switch (job.task) {
@@ -79,7 +82,8 @@ double query_nanoseconds(const SpatialJob& job) {
     case SpatialTask::kDbscan:
       return walk(500);
     case SpatialTask::kSpanningTree:
-      return walk(2000);
+    case SpatialTask::kHdbscan:
+      return walk(2000) + (job.k > 1 ? nearest : 0);
     case SpatialTask::kReduce: {
       const double neighbours = job.k > 0 ? job.k : expected_neighbours(job);
       const double walks =
@@ -131,8 +135,8 @@ Cost estimate(Context& context, const SpatialJob& job) {
   // However few the queries, one block may read all the points of an atlas, and one warp all those of brute force.
   const double values = is_wide(job) ? static_cast<double>(job.points.count) * job.points.axes() : 0;
   const double alone = job.points.space.wraps() ? values : smaller(values, 2e6 + values / 4);
-  GpuWork gpu{(job.task == SpatialTask::kSpanningTree ? 3e-3 : 6e-4) + result_bytes * copy_byte,
-              1e-9 * std::max(queries * each_query / 500, alone), queries * query_doubles(job, each_query)};
+  GpuWork gpu{(spans(job) ? 3e-3 : 6e-4) + result_bytes * copy_byte, 1e-9 * std::max(queries * each_query / 500, alone),
+              queries * query_doubles(job, each_query)};
   for (const spatial::Points* set : {&job.points, job.queries}) {
     if (set == nullptr) continue;
     const auto count = static_cast<double>(set->count);
@@ -164,7 +168,8 @@ struct Footprint {
   if (job.task == SpatialTask::kNearest) footprint.result = size_t{12} * job.k + 4;
   // Under a watchdog, a brute-force search keeps its lists between launches.
   if (is_wide(job) && card.has_watchdog) footprint.result += size_t{8} * job.k;
-  if (job.task == SpatialTask::kWithin) footprint.result = 12;
+  if (job.task == SpatialTask::kWithin) footprint.result = job.radii.each != nullptr ? 20 : 12;
+  if (spans(job)) footprint.result = job.k > 1 ? 72 : 56;
   if (job.task == SpatialTask::kDbscan && !is_wide(job)) footprint.work += coordinates + 16;
   if (job.task != SpatialTask::kReduce) return footprint;
   const Demands demands(job);
@@ -177,7 +182,7 @@ struct Footprint {
     // Radii and their squares; two padded trees; and states, which pieces return and a watchdog keeps between launches.
     const size_t padded_coordinates = sizeof(double) * (job.points.axes() < 3 ? 3 : spatial::kMaxTreeAxes);
     const bool pads = demands.pads_trees && !is_wide(job) && padded_coordinates != coordinates;
-    footprint.result = demands.column_bytes + (job.reduction->radii != nullptr ? 16 : 0) +
+    footprint.result = demands.column_bytes + (job.radii.each != nullptr ? 16 : 0) +
                        (pads ? 2 * (padded_coordinates + padded_coordinates / 8) : 0) +
                        demands.state_bytes * (card.has_watchdog ? 2 : 1);
     footprint.spared = demands.state_bytes * query_count(job);
@@ -188,21 +193,30 @@ struct Footprint {
 // Under "auto", pieces smaller than this are slower than the CPU.
 constexpr size_t kSmallestUsefulPiece = 100000;
 
+[[maybe_unused]] void refuse_for_memory([[maybe_unused]] const std::string& what_for, [[maybe_unused]] size_t whole) {
+  if constexpr (kWithCuda) {
+    throw MemoryError("The GPU has too little memory" + what_for + ": " +
+                      format_bytes(static_cast<double>(cuda::available_bytes())) +
+                      " is free or allowed, and the whole takes " + format_bytes(static_cast<double>(whole)) +
+                      ". Free some, raise options(zforest.gpu_memory), or use device = \"cpu\".");
+  }
+}
+
 [[maybe_unused]] void run_on_gpu(Context& context, const SpatialJob& job,
                                  const std::function<void(spatial::Engine&)>& work) {
   if constexpr (kWithCuda) {
     const auto engine = cuda::spatial_engine(context);
     const Footprint footprint = footprint_of(job, gpu_profile(cuda::Session::current().device()));
-    const bool has_pieces = job.task != SpatialTask::kSpanningTree;
     const size_t unbuilt = unbuilt_count(job, *engine, cuda::Session::current().device());
     const size_t worked = job.task == SpatialTask::kFriends ? job.points.count : unbuilt;
     const size_t results = footprint.result * query_count(job) - footprint.spared;
     const size_t whole = footprint.tree * unbuilt + larger(footprint.work * worked, results);
     try {
-      if (cuda::can_allocate(whole) || !has_pieces) return work(*engine);
+      if (cuda::can_allocate(whole)) return work(*engine);
     } catch (const MemoryError&) {
-      if (!has_pieces) throw;
+      if (spans(job)) throw;
     }
+    if (spans(job)) refuse_for_memory(" for a spanning tree, which cannot be made in pieces", whole);
     // Two trees meet in every search but that for friends. The pairs within a radius get half of the memory.
     const size_t bytes = cuda::available_bytes() / (job.task == SpatialTask::kWithin ? 2 : 1);
     const size_t trees = job.task == SpatialTask::kFriends ? 1 : 2;
@@ -210,10 +224,7 @@ constexpr size_t kSmallestUsefulPiece = 100000;
     const size_t fitting = bytes / (trees * footprint.tree + larger(footprint.work, footprint.result));
     const size_t capacity = fitting - smaller(fitting, kPadding);
     if (capacity < (context.device == kAutoDevice ? kSmallestUsefulPiece : kPadding / 4)) {
-      throw MemoryError("The GPU has too little memory, even for pieces of this job: " +
-                        format_bytes(static_cast<double>(cuda::available_bytes())) +
-                        " is free or allowed, and the whole takes " + format_bytes(static_cast<double>(whole)) +
-                        ". Free some, raise options(zforest.gpu_memory), or use device = \"cpu\".");
+      refuse_for_memory(", even for pieces of this job", whole);
     }
     work(*pieces::engine_in_pieces(context, *engine, {capacity, bytes / 32}));
   }
@@ -229,7 +240,12 @@ void run_spatial(Context& context, const SpatialJob& job, const std::function<vo
 
 void reduce(Context& context, const spatial::Subjects& subjects, const spatial::Reduction& reduction) {
   run_spatial(context,
-              {SpatialTask::kReduce, subjects.points, subjects.queries, reduction.k, reduction.radius, &reduction},
+              {SpatialTask::kReduce,
+               subjects.points,
+               subjects.queries,
+               reduction.k,
+               {reduction.radius, reduction.radii},
+               &reduction},
               [&](spatial::Engine& engine) { engine.reduce(subjects, reduction); });
 }
 

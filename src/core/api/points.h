@@ -6,16 +6,26 @@
 
 namespace zf::api {
 
-enum class SpatialTask : uint8_t { kBuild, kNearest, kReduce, kWithin, kPairs, kFriends, kDbscan, kSpanningTree };
+enum class SpatialTask : uint8_t {
+  kBuild,
+  kNearest,
+  kReduce,
+  kWithin,
+  kPairs,
+  kFriends,
+  kDbscan,
+  kSpanningTree,
+  kHdbscan
+};
 
 // What "auto" goes by.
 struct SpatialJob {
   SpatialTask task;
   const spatial::Points& points;
   const spatial::Points* queries = nullptr;
-  uint32_t k = 1;
-  double radius = 0;
-  const spatial::Reduction* reduction = nullptr;  // For kReduce, whose `k` and `radius` are its own.
+  uint32_t k = 1;  // For a spanning tree or HDBSCAN, the points in a crowd.
+  spatial::Radii radii{0};
+  const spatial::Reduction* reduction = nullptr;  // For kReduce, whose `k` and `radii` are its own.
 };
 
 // After a MemoryError, `work` may be called again: with an engine that works in pieces, or under "auto" the CPU's.

@@ -25,6 +25,7 @@ using std::uint64_t;
 using std::uint8_t;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kGreatestDouble = std::numeric_limits<double>::max();
 
 // R's NA_integer_, and the bits of NA_real_.
 constexpr int32_t kMissingInteger = std::numeric_limits<int32_t>::min();

@@ -3,6 +3,7 @@
 #include "cpu/spatial/backend.h"
 #include "pieces/groups.h"
 #include "pieces/searches.h"
+#include "spatial/queries/reduction_on.h"
 
 namespace zf::pieces {
 
@@ -42,19 +43,22 @@ class EngineInPieces final : public spatial::Engine {
     searches_.reduce(reduction, subjects.own_row());
   }
 
-  void within(const Subjects& subjects, double radius, const spatial::AllocatePairs& allocate) override {
+  void within(const Subjects& subjects, spatial::Radii radii, const spatial::AllocatePairs& allocate) override {
     const size_t queries = subjects.query_count();
     const HostArray<int32_t> counts(queries);
     const HostArray<uint64_t> starts(queries + 1);
-    reduce(subjects, spatial::counting(radius, counts.data()));
+    reduce(subjects, radii.counting(counts.data()));
     host_.for_each(queries + 1, [&](size_t row) { starts[row] = row < queries ? counts[row] : 0; });
     host_.exclusive_sum(starts.data(), queries + 1);
     const spatial::PairColumns result = allocate(starts[queries]);
+    const auto limits =
+        spatial::squares_within(host_, partition_.ruler, {radii.each, radii.each != nullptr ? queries : 0});
     searches_.within({subjects.own_row(),
-                      square_within(radius),
+                      square_within(radii.common),
                       starts.data(),
                       result.from,
-                      {partition_.ruler, result.to, result.dist}},
+                      {partition_.ruler, result.to, result.dist},
+                      radii.each != nullptr ? limits.data() : nullptr},
                      limits_.pairs);
   }
 
@@ -75,9 +79,11 @@ class EngineInPieces final : public spatial::Engine {
     link(partition_.points, length).write_leaders(first_rows, sizes);
   }
 
-  void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) override {
-    reduce({points, nullptr, true}, spatial::counting(length, core));
-    spatial::mark_cores(host_, points.count, min_points, core);
+  void dbscan(const Points& points, double length, spatial::Crowd crowd, GroupColumns result, int32_t* core) override {
+    const spatial::Count count{{}, core, crowd.min_points};
+    const spatial::WeightedCount weighted{count, crowd.weights};
+    reduce({points, nullptr, true}, {{crowd.weights != nullptr ? spatial::AnyReducer(weighted) : count}, length});
+    spatial::mark_cores(host_, points.count, crowd.min_points, core);
     std::vector<Patch> cores;
     std::vector<Patch> others;
     for (Patch& patch : partition_.points) {
@@ -95,11 +101,20 @@ class EngineInPieces final : public spatial::Engine {
     spatial::join_nearest_cores(host_, points.count, core, result.group, result.size);
   }
 
-  void spanning_tree(const Points& /*points*/, spatial::PairColumns /*result*/) override {
-    throw MemoryError("A spanning tree needs all its points on one device. Use device = \"cpu\".");
+  void spanning_tree(const Points& /*points*/, spatial::Crowd /*crowd*/,
+                     const spatial::AllocatePairs& /*allocate*/) override {
+    refuse_spanning_tree();
+  }
+
+  spatial::CondensedTree hdbscan(const Points& /*points*/, const spatial::HdbscanRequest& /*request*/) override {
+    refuse_spanning_tree();
   }
 
  private:
+  [[noreturn]] static void refuse_spanning_tree() {
+    throw MemoryError("A spanning tree needs all its points on one device. Use device = \"cpu\".");
+  }
+
   void cut(const Points& points, const Points* queries = nullptr) {
     partition_ = make_partition(context_, points, queries, limits_.points);
   }

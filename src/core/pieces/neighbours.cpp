@@ -198,14 +198,17 @@ void PieceSearches::within(const spatial::RadiusSearch& search, size_t most_pair
   };
   Borders borders(context_, partition_, partition_.points);
   each_piece(partition_.asking(), [&](size_t piece) {
-    each_meeting(borders, piece, search.limit, [&](const Patch& points, const Patch& queries) {
+    each_meeting(borders, piece, reach_of(piece, search), [&](const Patch& points, const Patch& queries) {
+      const HostArray<double> limits(search.limits != nullptr ? queries.size() : 0);
+      parallel_each(context_, limits.size(), [&](size_t query) { limits[query] = search.limits[queries.rows[query]]; });
       for (size_t begin = 0, end = 0; begin < queries.size(); begin = end) {
         for (size_t pairs = 0; end < queries.size() && pairs < most_pairs; ++end) {
           const uint32_t row = queries.rows[end];
           pairs += smaller<size_t>(search.starts[row + 1] - search.starts[row] + 1, points.size());
         }
         const spatial::Points batch = partition_.view(queries, begin, end);
-        engine_.within({partition_.view(points), &batch, false}, search.limit, allocate);
+        engine_.within({partition_.view(points), &batch, false},
+                       {search.limit, search.limits != nullptr ? &limits[begin] : nullptr}, allocate);
         append_pairs(context_, search, points, &queries.rows[begin], from.span(), {nullptr, to.data(), squares.data()},
                      found.data());
       }

@@ -103,18 +103,6 @@ class Cuts {
   std::vector<Cut> cuts_;
 };
 
-// Two halves at a time, since each minimum waits for the one before.
-Extent extent_of(const double* values, size_t count) {
-  Extent front;
-  Extent back;
-  for (size_t at = 0; 2 * at < count; ++at) {
-    front.add(values[at]);
-    back.add(values[count - 1 - at]);
-  }
-  front.add(back);
-  return front;
-}
-
 // Threads that first write one huge page together would each clear a copy of it.
 void take_pages(Context& context, const Patch& patch) {
   parallel_for(context, patch.coordinates.size(), kHugePageBytes / sizeof(double), [&](size_t begin, size_t end, int) {
@@ -140,7 +128,7 @@ class Census {
         uint16_t* pieces = &order_.piece_of_row[first];
         cuts.find_pieces(block, first, count, pieces);
         for (size_t at = 0; at < count; ++at) ++counts[pieces[at]];
-        for (size_t axis = 0; axis < axes_; ++axis) own[axis].add(extent_of(block.axis(axis), count));
+        for (size_t axis = 0; axis < axes_; ++axis) own[axis].add(spatial::extent_of(block.axis(axis), count));
       });
       order_.starts[begin / order_.chunk] = std::move(counts);
       std::copy(own.begin(), own.end(), &seen[begin / order_.chunk * axes_]);

@@ -39,10 +39,8 @@ void PieceSearches::fold(const spatial::Fold<Reducer>& search) const {
   Borders borders(context_, partition_, partition_.points);
   each_piece(partition_.asking(), [&](size_t piece) {
     const Patch& asking = partition_.asking()[piece];
-    double reach = 0;
-    for (const uint32_t row : asking.rows) reach = larger(reach, search.limit_of(row));
     HostArray<typename Reducer::State> states;
-    each_meeting(borders, piece, reach, [&](const Patch& points, const Patch& queries) {
+    each_meeting(borders, piece, reach_of(piece, search), [&](const Patch& points, const Patch& queries) {
       HostArray<typename Reducer::State> found(queries.size());
       spatial::Reduction part{{search.reducer}, search.limit, search.limits, 0, &search.ruler, found.data()};
       std::vector<HostArray<char>> copies;
@@ -77,7 +75,7 @@ void PieceSearches::reduce(const spatial::Reduction& reduction, spatial::OwnRow 
     return;
   }
   // Which points are a query's k nearest is known only once the host has merged its lists, so the host folds them.
-  nearest(partition_.points, partition_.asking(), {k, k, own_row, kInfinity, {}, 0, 0},
+  nearest(partition_.points, partition_.asking(), {k, k, own_row, ruler.ceiling, {}, 0, 0},
           [&](const Patch& queries, const int32_t* to, const double* squares) {
             const auto run = [&](const auto& reducer) {
               host.for_each_task(queries.size(), [&](size_t query) {

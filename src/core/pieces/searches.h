@@ -34,6 +34,15 @@ class PieceSearches {
     }
   }
 
+  // The greatest limit of a piece's queries.
+  template <class Search>
+  double reach_of(size_t piece, const Search& search) const {
+    if (search.limits == nullptr) return search.limit;
+    double reach = 0;
+    for (const uint32_t row : partition_.asking()[piece].rows) reach = larger(reach, search.limits[row]);
+    return reach;
+  }
+
   // Calls body(points, queries) for the piece's own points, and then for each border and the queries that face it.
   void each_meeting(Borders& borders, size_t piece, double limit,
                     const std::function<void(const Patch&, const Patch&)>& body) const;

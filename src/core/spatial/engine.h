@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "spatial/cluster/condensed.h"
 #include "spatial/queries/reduction.h"
 
 namespace zf::spatial {
@@ -31,6 +32,13 @@ struct NearestRequest {
   double* dist;
 };
 
+struct Radii {
+  double common;
+  const double* each = nullptr;  // By query, in place of `common`.
+
+  Reduction counting(int32_t* counts) const { return {{Count{{}, counts}}, common, each}; }
+};
+
 struct PairColumns {
   int32_t* from;
   int32_t* to;
@@ -45,6 +53,22 @@ struct GroupColumns {
   int32_t* size;
 };
 
+// What makes a place dense: so many points, itself included.
+struct Crowd {
+  uint32_t min_points = 1;
+  const int32_t* weights = nullptr;  // Unless null, how many points each row counts as. They add up to under 2^31.
+};
+
+struct HdbscanRequest {
+  Crowd crowd;
+  uint32_t min_size;
+  ClusterSelection selection;
+  GroupColumns groups;
+  double* probability;
+  double* outlier;
+  double* core;
+};
+
 class Engine {
  public:
   Engine() = default;
@@ -56,14 +80,17 @@ class Engine {
   virtual void keep_tree(const Points& points) = 0;
   virtual void nearest(const Subjects& subjects, const NearestRequest& request) = 0;
   virtual void reduce(const Subjects& subjects, const Reduction& reduction) = 0;
-  virtual void within(const Subjects& subjects, double radius, const AllocatePairs& allocate) = 0;
+  virtual void within(const Subjects& subjects, Radii radii, const AllocatePairs& allocate) = 0;
   virtual std::vector<uint64_t> count_pairs(const Subjects& subjects, const std::vector<double>& breaks) = 0;
   virtual void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) = 0;
   // For each row, the first row of its friends-of-friends group, counted from 0. Unless `sizes` is null, it gets each
   // group's size at that first row, and 0 at the others.
   virtual void leaders(const Points& points, double length, uint32_t* first_rows, uint32_t* sizes) = 0;
-  virtual void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) = 0;
-  virtual void spanning_tree(const Points& points, PairColumns result) = 0;
+  // Weights decide the cores, but the groups are numbered and sized by their rows.
+  virtual void dbscan(const Points& points, double length, Crowd crowd, GroupColumns result, int32_t* core) = 0;
+  // An edge is no shorter than the distance from either end that holds a crowd. Each group of `by` has its own tree.
+  virtual void spanning_tree(const Points& points, Crowd crowd, const AllocatePairs& allocate) = 0;
+  virtual CondensedTree hdbscan(const Points& points, const HdbscanRequest& request) = 0;
 };
 
 }  // namespace zf::spatial

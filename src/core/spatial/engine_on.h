@@ -4,6 +4,8 @@
 #pragma once
 
 #include "base/context.h"
+#include "spatial/cluster/core_distances.h"
+#include "spatial/cluster/hdbscan.h"
 #include "spatial/engine.h"
 #include "spatial/queries/reduction_on.h"
 #include "spatial/tree/index.h"
@@ -79,20 +81,24 @@ class EngineOn final : public Engine {
     });
   }
 
-  void within(const Subjects& subjects, double radius, const AllocatePairs& allocate) override {
+  void within(const Subjects& subjects, Radii radii, const AllocatePairs& allocate) override {
     with_index(subjects.points, subjects.queries, [&](const auto& index) {
       const size_t queries = subjects.query_count();
-      const double limit = index.ruler().square_within(radius);
+      const double limit = index.ruler().square_within(radii.common);
+      const auto limit_array =
+          squares_within(backend_, index.ruler(), {radii.each, radii.each != nullptr ? queries : 0});
+      const double* limits = radii.each != nullptr ? limit_array.data() : nullptr;
       auto counts = backend_.template array<int32_t>(queries);
-      index.fold(CountSearch{{{}, counts.data()}, limit, subjects.own_row() == OwnRow::kLeftOut});
+      index.fold(CountSearch{{{}, counts.data()}, limit, subjects.own_row() == OwnRow::kLeftOut, {}, limits});
       const auto starts = pair_starts(backend_, std::exchange(counts, {}).data(), queries);
       const uint64_t pairs = backend_.to_host(starts.data() + queries, 1)[0];
       const PairColumns result = allocate(pairs);
       const auto from = backend_.output(result.from, pairs);
       const auto to = backend_.output(result.to, pairs);
       const auto dist = backend_.output(result.dist, pairs);
-      index.within({subjects.own_row(), limit, starts.data(), from.data(), {index.ruler(), to.data(), dist.data()}},
-                   queries);
+      index.within(
+          {subjects.own_row(), limit, starts.data(), from.data(), {index.ruler(), to.data(), dist.data()}, limits},
+          queries);
       backend_.deliver(from, to, dist);
     });
   }
@@ -131,29 +137,56 @@ class EngineOn final : public Engine {
     });
   }
 
-  void dbscan(const Points& points, double length, uint32_t min_points, GroupColumns result, int32_t* core) override {
+  void dbscan(const Points& points, double length, Crowd crowd, GroupColumns result, int32_t* core) override {
     with_index(points, nullptr, [&](const auto& index) {
+      const double limit = index.ruler().square_within(length);
       const auto group = backend_.output(result.group, points.count);
       const auto size = backend_.output(result.size, points.count);
       const auto is_core = backend_.output(core, points.count);
-      index.dbscan(index.ruler().square_within(length), min_points, group.data(), size.data(), is_core.data());
+      const Count count{{}, is_core.data(), crowd.min_points};
+      if (crowd.weights != nullptr) {
+        index.fold(Fold<WeightedCount>{{count, backend_.input(crowd.weights, points.count).data()}, limit});
+      } else {
+        index.count_for_cores({count, limit});
+      }
+      index.dbscan(limit, crowd.min_points, group.data(), size.data(), is_core.data());
       backend_.deliver(group, size, is_core);
     });
   }
 
-  void spanning_tree(const Points& points, PairColumns result) override {
-    with_index(points, nullptr, [&](const auto& index) {
-      if (points.count < 2) return;
-      const auto from = backend_.output(result.from, points.count - 1);
-      const auto to = backend_.output(result.to, points.count - 1);
-      const auto dist = backend_.output(result.dist, points.count - 1);
-      spatial::spanning_tree(backend_, points.count - 1, [&](Edges edges) { index.find_edges(edges); }, from.data(),
-                             {index.ruler(), to.data(), dist.data()});
-      backend_.deliver(from, to, dist);
-    });
+  void spanning_tree(const Points& points, Crowd crowd, const AllocatePairs& allocate) override {
+    const auto weights = backend_.input(crowd.weights, crowd.weights != nullptr ? points.count : 0);
+    const Spanning<Backend> tree =
+        span(points, {crowd.min_points, crowd.weights != nullptr ? weights.data() : nullptr});
+    const PairColumns result = allocate(tree.count);
+    const auto from = backend_.output(result.from, tree.count);
+    const auto to = backend_.output(result.to, tree.count);
+    const auto dist = backend_.output(result.dist, tree.count);
+    write_in_order(backend_, tree, from.data(), {tree.ruler, to.data(), dist.data()});
+    backend_.deliver(from, to, dist);
+  }
+
+  CondensedTree hdbscan(const Points& points, const HdbscanRequest& request) override {
+    const auto weights = backend_.input(request.crowd.weights, request.crowd.weights != nullptr ? points.count : 0);
+    const Crowd crowd{request.crowd.min_points, request.crowd.weights != nullptr ? weights.data() : nullptr};
+    return spatial::hdbscan(backend_, span(points, crowd), crowd.weights, request);
   }
 
  private:
+  // The crowd's weights are in the backend's memory.
+  Spanning<Backend> span(const Points& points, Crowd crowd) {
+    Spanning<Backend> tree;
+    with_index(points, nullptr, [&](const auto& index) {
+      tree.points = static_cast<uint32_t>(points.count);
+      tree.ruler = index.ruler();
+      if (tree.points == 0) return;
+      if (crowd.min_points > 1)
+        tree.cores = core_squares(backend_, index, tree.points, crowd.min_points, crowd.weights);
+      index.find_edges(tree);
+    });
+    return tree;
+  }
+
   template <class Work>
   void with_index(const Points& points, const Points* queries, Work work, bool by_brute_force = false) {
     if (points.axes() <= kMaxTreeAxes || by_brute_force) {

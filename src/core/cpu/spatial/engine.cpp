@@ -2,6 +2,7 @@
 
 #include "cpu/spatial/fold.h"
 #include "cpu/spatial/screen.h"
+#include "spatial/cluster/linkage_on.h"
 #include "spatial/engine_on.h"
 #include "spatial/queries/shared_on.h"
 
@@ -14,6 +15,11 @@ std::unique_ptr<spatial::Engine> spatial_engine(Context& context) {
 void share_neighbours(Context& context, const spatial::SharedRequest& request) {
   SpatialBackend backend(context);
   spatial::share_neighbours(backend, request);
+}
+
+void link_edges(Context& context, const spatial::LinkageRequest& request) {
+  SpatialBackend backend(context);
+  spatial::link_edges(backend, request);
 }
 
 }  // namespace zf::cpu

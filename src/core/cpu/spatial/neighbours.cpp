@@ -217,7 +217,7 @@ void SpatialBackend::within(const TreeView& tree, const TreeView& queries, const
     const auto count = static_cast<uint32_t>(search.starts[row + 1] - at);
     if (count == 0) return;
     Collector& collector = collectors[worker];
-    collector.start(point, row, search.own_row, count, {search.limit, kNoRow}, true);
+    collector.start(point, row, search.own_row, count, {search.limit_of(row), kNoRow}, true);
     walker.walk({point, point}, collector);
     for (const Neighbour& neighbour : collector.finish()) {
       search.from[at] = static_cast<int32_t>(row + 1);

@@ -17,6 +17,8 @@ struct BridgeFinder : VisitorDefaults<true> {
   bool searches;
   Threshold threshold{};
 
+  __device__ double own_core() const { return search.core_at(packet.own.position); }
+
   __device__ bool admits(uint32_t node, const Node& /*range*/) const {
     const uint32_t other = search.node_components[node];
     return other == spatial::kMixedComponents || other != search.node_components[packet.node];
@@ -24,30 +26,35 @@ struct BridgeFinder : VisitorDefaults<true> {
 
   __device__ uint32_t select(const Chosen<Axes>& other, uint32_t lanes) const {
     return lanes_where(has_lane(lanes) && search.node_components[other.node] != component &&
+                       search.may_beat(packet.tree, other.node, own_core(), best) &&
                        packet.may_improve(other, threshold, [&] { return best; }));
   }
 
-  // The warp finds each query's nearest foreign points by their rough squares. There is seldom more than one, so the
-  // queries then measure theirs all at once.
+  // The warp finds each query's nearest foreign points by their rough squares. There are few, so the queries then
+  // measure theirs all at once. The greatest of some rough squares is as near its exact one as they are to theirs.
   __device__ void visit(const Node leaf, uint32_t lanes) {
     const Tile<Axes> tile = packet.tile(leaf);
     const uint32_t other_component = search.components[tile.position];
+    const float other_core = packet.lens.rough(search.core_at(tile.position));
+    const float core = packet.lens.rough(own_core());
     packet.share(lanes, threshold.outer);
     uint32_t nearest = 0;
     for (int place = 0; lanes != 0; lanes &= lanes - 1, ++place) {
       const int query = lowest_bit(lanes);
       const SharedQuery<Axes> from = packet.shared[place];
       const bool foreign = other_component != from_lane(component, query);
-      const float square = packet.lens.square(from.point, tile.point);
+      const float square = fmaxf(packet.lens.square(from.point, tile.point), other_core);
       const uint32_t near = tile.lanes & lanes_where(foreign && square <= from.outer);
       if (near == 0) continue;
       const auto least = bit_cast<float>(warp_min(has_lane(near) ? rough_bits(square) : ~0U));
-      const uint32_t rivals = near & lanes_where(square <= packet.lens.margin().widen(least));
+      const uint32_t rivals =
+          near & lanes_where(square <= packet.lens.margin().widen(fmaxf(least, from_lane(core, query))));
       if (lane_index() == query) nearest = rivals;
     }
     for (; nearest != 0; nearest &= nearest - 1) {
       const uint32_t position = leaf.begin + lowest_bit(nearest);
-      best = smaller(best, Neighbour{packet.exact_square(position), packet.tree.rows[position]});
+      const double least = larger(own_core(), search.core_at(position));
+      best = smaller(best, Neighbour{larger(packet.exact_square(position), least), packet.tree.rows[position]});
     }
     share_bound();
   }

@@ -1,6 +1,7 @@
 #include "cuda/spatial/engine.h"
 
 #include "cuda/spatial/fold.cuh"
+#include "spatial/cluster/linkage_on.h"
 #include "spatial/engine_on.h"
 #include "spatial/queries/shared_on.h"
 
@@ -47,6 +48,11 @@ std::unique_ptr<spatial::Engine> spatial_engine(Context& context) {
 void share_neighbours(Context& context, const spatial::SharedRequest& request) {
   SpatialBackend backend(context);
   spatial::share_neighbours(backend, request);
+}
+
+void link_edges(Context& context, const spatial::LinkageRequest& request) {
+  SpatialBackend backend(context);
+  spatial::link_edges(backend, request);
 }
 
 }  // namespace zf::cuda

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/context.h"
+#include "spatial/cluster/linkage.h"
 #include "spatial/engine.h"
 #include "spatial/queries/shared.h"
 
@@ -12,5 +13,6 @@ namespace zf::cuda {
 std::unique_ptr<spatial::Engine> spatial_engine(Context& context);
 
 void share_neighbours(Context& context, const spatial::SharedRequest& request);
+void link_edges(Context& context, const spatial::LinkageRequest& request);
 
 }  // namespace zf::cuda

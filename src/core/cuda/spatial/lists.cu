@@ -145,7 +145,7 @@ __device__ __forceinline__ WarpList list_in_result(const spatial::RadiusSearch& 
   return {search.columns.dist + first,
           reinterpret_cast<uint32_t*>(search.columns.to + first),
           0,
-          {search.limit, kNoRow},
+          {search.limit_of(row), kNoRow},
           own_row,
           row};
 }

@@ -182,6 +182,7 @@ template void SpatialBackend::screen(const Screening&, const spatial::PairErrand
 template void SpatialBackend::screen(const Screening&, const spatial::LinkErrand&);
 template void SpatialBackend::screen(const Screening&, const spatial::BridgeErrand&);
 template void SpatialBackend::screen(const Screening&, const spatial::FoldErrand<spatial::Count>&);
+template void SpatialBackend::screen(const Screening&, const spatial::FoldErrand<spatial::WeightedCount>&);
 template void SpatialBackend::screen(const Screening&, const spatial::FoldErrand<spatial::LocalFigures>&);
 template void SpatialBackend::screen(const Screening&, const spatial::FoldErrand<spatial::LocalVote>&);
 

@@ -129,7 +129,7 @@ void gather_points(Backend& backend, const GroupOrder<Backend>& order, const Poi
   const auto addresses = backend.to_array(points.columns);
   const auto along = backend.to_array(points.space.along());
   const int axes = points.axes();
-  const Embedding embedding = points.space.embedding(addresses.data(), along.data(), axes);
+  const Embedding embedding = points.space.embedding(addresses.data(), nullptr, along.data(), axes);
   const uint32_t* rows = order.rows.data();
   backend.for_each(order.members,
                    [=] ZF_LAMBDA(size_t member) { embedding.embed(rows[member], gathered + member * axes); });

@@ -17,7 +17,6 @@ constexpr uint32_t kLeastPointsForAnchors = 512;
 constexpr int kLeastFollowers = 6;
 // Equal points would follow their anchor at any reach.
 constexpr int kMostHalvings = 10;
-constexpr uint32_t kNoNode = ~0U;
 
 // What is known of a leaf's points, as masks.
 struct LeafVerdicts {

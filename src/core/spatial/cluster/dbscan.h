@@ -1,22 +1,16 @@
 // DBSCAN, on either backend.
 #pragma once
 
-#include "spatial/cluster/cores.h"
 #include "spatial/cluster/groups.h"
 
 namespace zf::spatial {
 
-// Friends-of-friends among the core points; each other point joins the nearest of them within the limit.
+// Friends-of-friends among the core points; each other point joins the nearest of them within the limit. `core` has
+// each row's count of neighbours, and gets whether it is a core.
 template <class Backend>
 void dbscan(Backend& backend, const Tree<Backend>& tree, double limit, uint32_t min_points, int32_t* group,
             int32_t* size, int32_t* core) {
   const TreeView all = tree.view;
-  const CountSearch search{{{}, core, min_points}, limit};
-  if constexpr (Backend::kCountsByAnchors) {
-    count_for_cores(backend, tree, search);
-  } else {
-    backend.fold(all, all, search);
-  }
   const auto flag_array = backend.template array<uint8_t>(size_t{2} * all.count);
   uint8_t* is_core = flag_array.data();
   uint8_t* is_other = is_core + all.count;

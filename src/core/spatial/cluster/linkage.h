@@ -5,18 +5,27 @@
 
 namespace zf::spatial {
 
-// Edges between points numbered from 1 to `points`. A bad number or a cycle is an InputError.
+// Edges in the order of joining, between points numbered from 1 to `points`.
 struct OrderedEdges {
-  Span<const int32_t> from;
-  Span<const int32_t> to;
-  size_t points;
+  const int32_t* from;
+  const int32_t* to;
+  uint32_t count;
+  uint32_t points;
 };
 
-// Writes the size of the largest group before any edge and after each: one more value than there are edges.
-void largest_groups(const OrderedEdges& edges, int32_t* largest);
+// What to make of the edges, in the caller's memory. A bad number or a cycle is an InputError.
+struct LinkageRequest {
+  OrderedEdges edges;
 
-// Writes the dendrogram of a spanning tree as R's hclust() lays it out. Step s joins left[s - 1] and right[s - 1],
-// each a point (negative) or an earlier step; `order` lists the points so that no branches cross.
-void dendrogram(const OrderedEdges& edges, int32_t* left, int32_t* right, int32_t* order);
+  // For each of these ascending numbers of edges, `largest` gets the size of the largest group that so many make.
+  Span<const int32_t> linked{};
+  int32_t* largest = nullptr;
+
+  // Unless null, these get the dendrogram of a whole tree as R's hclust() lays it out. Row s of the two columns of
+  // `merge` has what step s joins, each a point (negative) or an earlier step. `order` lists the points so that no
+  // branches cross.
+  int32_t* merge = nullptr;
+  int32_t* order = nullptr;
+};
 
 }  // namespace zf::spatial

@@ -1,4 +1,4 @@
-// The Reducer that counts each query's neighbours.
+// The Reducers that count each query's neighbours.
 #pragma once
 
 #include "spatial/queries/reducer.h"
@@ -22,6 +22,18 @@ struct Count : ReducerDefaults {
   ZF_HD void finish(uint32_t query, State count) const { counts[query] = static_cast<int32_t>(count); }
   std::vector<Column> columns() { return {{Column::kResult, counts}}; }
   static double pair_nanoseconds() { return 0; }
+};
+
+// Counts each neighbour as so many, and so must look at them all. The weights add up to under 2^31.
+struct WeightedCount : Count {
+  static constexpr bool kTakesNodes = false;
+  static constexpr bool kHasKernelForEachWidth = false;
+
+  const int32_t* weights;
+
+  ZF_HD void pair(State& count, const Pair& pair) const { count += weights[pair.row]; }
+  std::vector<Column> columns() { return {{Column::kOfPoints, weights}, {Column::kResult, counts}}; }
+  static double pair_nanoseconds() { return 2; }
 };
 
 using CountSearch = Fold<Count>;

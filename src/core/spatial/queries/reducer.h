@@ -82,12 +82,12 @@ struct Fold {
   }
 };
 
-// Folds a full list of the k nearest, whose rows count from 1.
+// Folds a list of the k nearest, whose rows count from 1. In a small group of `by` it ends early, with R's NA.
 template <class Reducer>
 ZF_HD void fold_list(const Reducer& reducer, const Ruler& ruler, uint32_t query, Span<const int32_t> to,
                      const double* squares) {
   typename Reducer::State state = reducer.start(query);
-  for (size_t at = 0; at < to.size() && !reducer.is_done(state); ++at) {
+  for (size_t at = 0; at < to.size() && to[at] != kMissingInteger && !reducer.is_done(state); ++at) {
     reducer.pair(state, {{squares[at], static_cast<uint32_t>(to[at] - 1)}, ruler});
   }
   reducer.finish(query, state);

@@ -8,7 +8,7 @@
 
 namespace zf::spatial {
 
-using AnyReducer = std::variant<Count, LocalFigures, LocalVote>;
+using AnyReducer = std::variant<Count, WeightedCount, LocalFigures, LocalVote>;
 
 // The k nearest are listed for a batch of queries at a time, of at most about so many pairs, and folded where they lie.
 constexpr size_t kMostListedPairs = size_t{1} << 25;
@@ -23,7 +23,5 @@ struct Reduction {
   const Ruler* ruler = nullptr;
   void* states = nullptr;
 };
-
-inline Reduction counting(double radius, int32_t* counts) { return {{Count{{}, counts}}, radius}; }
 
 }  // namespace zf::spatial

@@ -84,7 +84,8 @@ void reduce_nearest(Backend& backend, const Index& index, const Subjects& subjec
     for (const Column& column : std::visit([](auto& one) { return one.columns(); }, reducer)) placed.place(column);
   }
   const uint32_t k = reduction.k;
-  const NearestSearch search{k, 0, subjects.own_row(), kInfinity, {{1, Surface::kFlat, true}, nullptr, nullptr}, k, 1};
+  const NearestSearch search{
+      k, 0, subjects.own_row(), index.ruler().ceiling, {{1, Surface::kFlat, true}, nullptr, nullptr}, k, 1};
   index.nearest_in_batches(Backend::kListedPairs, search, [&](const uint32_t* rows, const NearestSearch& batch) {
     for (const AnyReducer& reducer : reduction.reducers) {
       std::visit([&](const auto& one) { fold_batch(backend, one, index.ruler(), rows, batch); }, reducer);

@@ -92,6 +92,9 @@ struct RadiusSearch {
   const uint64_t* starts;
   int32_t* from;
   NeighbourColumns columns;
+  const double* limits = nullptr;  // By query, in place of `limit`.
+
+  ZF_HD double limit_of(uint32_t query) const { return limits != nullptr ? limits[query] : limit; }
 };
 
 // Adds to totals[b] the pairs whose square is above limits[b] and at most limits[b + 1].
@@ -126,15 +129,24 @@ struct LinkSearch {
 
 constexpr uint32_t kMixedComponents = ~0U;
 
-// For each point, the nearest point of another component, if that is as near as any from its own component.
+// For each point, the nearest point of another component, if that is as near as any from its own component. With
+// cores, the square between two points counts as no less than the core of either.
 struct BridgeSearch {
   const uint32_t* components;       // By position.
   const uint32_t* node_components;  // The one component of a node's points, or kMixedComponents.
   uint64_t* shortest;               // By component: the bits of the least square found so far.
   double* floors;                   // By position: no point of another component is nearer. Kept between rounds.
   uint32_t* targets;                // By position: the row found at the square `floors`, or kNoRow.
+  const double* cores;              // By position, or null.
+  const double* node_cores;         // The least of a node's points.
 
+  ZF_HD double core_at(uint32_t position) const { return cores != nullptr ? cores[position] : 0; }
   ZF_HD double shortest_of(uint32_t component) const { return bit_cast<double>(atomic_read(&shortest[component])); }
+
+  // False if the cores alone keep every bridge from a point to the node from coming before `best`.
+  ZF_HD bool may_beat(const TreeView& tree, uint32_t node, double own_core, Neighbour best) const {
+    return cores == nullptr || Neighbour{larger(own_core, node_cores[node]), tree.nodes[node].first_row} < best;
+  }
 
   // `best` is what a search found, or the last bound that it used and kNoRow.
   ZF_HD void record(uint32_t position, Neighbour best) const {

@@ -22,6 +22,10 @@ PointTable::PointTable(Context& context, const Points& from, Span<const uint32_t
   parallel_each(context, rows.size(), [&](size_t at) {
     for (size_t column = 0; column < columns.size(); ++column) columns[column][at] = from.columns[column][rows[at]];
   });
+  if (!from.space.has_groups()) return;
+  groups_ = HostArray<int32_t>(rows.size());
+  parallel_each(context, rows.size(), [&](size_t at) { groups_[at] = from.groups[rows[at]]; });
+  points_.groups = groups_.data();
 }
 
 std::vector<double*> PointTable::columns_from(size_t row) const {

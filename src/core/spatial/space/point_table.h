@@ -10,7 +10,7 @@ namespace zf::spatial {
 class PointTable {
  public:
   PointTable(const Points& like, size_t count);
-  // Some rows of `from`, and then room for `more`.
+  // Some rows of `from`, and then room for `more`, which cannot have groups.
   PointTable(Context& context, const Points& from, Span<const uint32_t> rows, size_t more = 0);
 
   const Points& points() const { return points_; }
@@ -18,6 +18,7 @@ class PointTable {
 
  private:
   HostArray<double> values_;
+  HostArray<int32_t> groups_;
   Points points_;
 };
 

@@ -16,12 +16,13 @@ struct Points {
   bool in_squares = false;
   // For such a piece: the rows of the whole job, ascending, which Engine::nearest() reports in place of its own.
   const uint32_t* rows = nullptr;
+  const int32_t* groups = nullptr;  // By row, if the space has groups.
 
   int axes() const { return space.axes(); }
 
   // Embedding::embed() on the host, without padding. False if the point is not valid.
   bool embed(size_t row, double* point) const {
-    space.embedding(columns.data(), space.along().data(), axes()).embed(row, point);
+    space.embedding(columns.data(), groups, space.along().data(), axes()).embed(row, point);
     return std::find(point, point + axes(), kInfinity) == point + axes();
   }
 };

@@ -21,7 +21,7 @@ bool RowBlock::read(size_t first, size_t count, Span<const uint16_t> wanted) {
 
 // False if a value needs wrapping or is not valid.
 bool RowBlock::read_in_place(size_t first, size_t count) {
-  if (points_.space.surface() != Surface::kFlat) return false;
+  if (points_.space.surface() != Surface::kFlat || points_.space.has_groups()) return false;
   for (size_t axis = 0; axis < axes_.size(); ++axis) {
     axes_[axis] = points_.columns[axis] + first;
     const Axis along = points_.space.along()[axis];

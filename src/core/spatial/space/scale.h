@@ -21,6 +21,18 @@ struct Extent {
   }
 };
 
+// Two halves at a time, since each minimum waits for the one before.
+inline Extent extent_of(const double* values, size_t count) {
+  Extent front;
+  Extent back;
+  for (size_t at = 0; 2 * at < count; ++at) {
+    front.add(values[at]);
+    back.add(values[count - 1 - at]);
+  }
+  front.add(back);
+  return front;
+}
+
 // One extent per axis, from parts that take the axes in turn.
 inline std::vector<Extent> join_extents(const std::vector<Extent>& parts, int axes) {
   std::vector<Extent> extents(axes);

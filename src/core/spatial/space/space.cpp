@@ -14,6 +14,13 @@ Space Space::normalised(int columns, Surface surface) {
   return space;
 }
 
+Space Space::separated(Separation separation) const {
+  Space space = *this;
+  space.along_.resize(along_.size() + separation.axes);
+  space.separation_ = separation;
+  return space;
+}
+
 bool Space::operator==(const Space& other) const {
   return surface_ == other.surface_ &&
          std::equal(along_.begin(), along_.end(), other.along_.begin(), other.along_.end(),

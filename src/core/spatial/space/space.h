@@ -24,23 +24,42 @@ ZF_HD double straight_length(Surface surface, double length) {
   return surface == Surface::kGlobe ? metres_to_chord(length) : length;
 }
 
+// Keeps groups of rows apart, by further axes on which a group's points all have one place: the digits of its number,
+// times a gap. Within a group those axes add exactly 0 to a square. The gap is half as much again as any distance
+// within a group, and the Ruler holds every limit in between, so no search meets another group.
+struct Separation {
+  int axes = 0;
+  uint32_t base = 0;
+  double gap = kInfinity;
+
+  double longest_limit() const { return gap * 0.8; }
+
+  ZF_HD void place(uint32_t number, double* digits) const {
+    for (int axis = 0; axis < axes; ++axis, number /= base) digits[axis] = (number % base) * gap;
+  }
+};
+
 // Turns rows into the coordinates that searches work on. Its pointers are to a backend's memory.
 struct Embedding {
   const double* const* columns;
   const Axis* along;
   int column_count;
-  int axes;  // One more than the columns if they are padded.
+  int axes;  // With those of the separation, and one more if they are padded.
   Surface surface;
+  Separation separation;
+  const int32_t* groups;  // From 1, if there is a separation.
 
   // Writes a row's coordinates: wrapped, on the unit sphere, without -0, and infinite if they are not valid.
   ZF_HD void embed(size_t row, double* point) const {
+    const int own_axes = surface == Surface::kGlobe ? 3 : column_count;
+    if (separation.axes > 0) separation.place(groups[row] - 1, point + own_axes);
+    if (own_axes + separation.axes < axes) point[axes - 1] = 0;
     if (surface == Surface::kGlobe) {
       const bool valid = is_finite(columns[0][row]) && fabs(columns[1][row]) <= 90;
       unit_vector(valid ? columns[0][row] : 0, valid ? columns[1][row] : 0, point);
       for (int axis = 0; axis < 3; ++axis) point[axis] = valid ? point[axis] + 0.0 : kInfinity;
       return;
     }
-    if (column_count < axes) point[column_count] = 0;
     if (is_normalised(surface)) {
       if (normalise(columns, column_count, row, surface == Surface::kCorrelation, point)) return;
       for (int axis = 0; axis < column_count; ++axis) point[axis] = kInfinity;
@@ -64,7 +83,8 @@ struct Embedding {
 struct Ruler {
   double unscale;
   Surface surface;
-  bool in_squares = false;  // Lengths are the squares themselves.
+  bool in_squares = false;     // Lengths are the squares themselves.
+  double ceiling = kInfinity;  // No limit is above this square: see Separation.
 
   ZF_HD double length(double square) const {
     if (in_squares) return square;
@@ -73,10 +93,10 @@ struct Ruler {
     return surface == Surface::kGlobe ? chord_to_metres(straight) : straight;
   }
 
-  // The greatest square whose length is at most `limit`, or -1 if that is negative.
+  // The greatest square whose length is at most `limit`, or -1 if that is negative, or the ceiling.
   ZF_HD double square_within(double limit) const {
     if (limit < 0) return -1;
-    if (length(kInfinity) <= limit) return kInfinity;
+    if (length(ceiling) <= limit) return ceiling;
     // Lengths are monotone in the square, and positive doubles in their bits. A guess spares most of the halving.
     const double straight = straight_length(surface, limit) / unscale;
     const auto guess = bit_cast<uint64_t>(in_squares ? limit : straight * straight);
@@ -101,9 +121,12 @@ class Space {
   static Space globe();
   // Lengths are 1 less the cosine or the correlation of two rows, as `surface` says.
   static Space normalised(int columns, Surface surface);
+  // The same with the axes that keep groups apart.
+  Space separated(Separation separation) const;
 
   Surface surface() const { return surface_; }
-  int columns() const { return surface_ == Surface::kGlobe ? 2 : axes(); }
+  int columns() const { return surface_ == Surface::kGlobe ? 2 : axes() - separation_.axes; }
+  bool has_groups() const { return separation_.axes > 0; }
   // The axes of embedded points.
   int axes() const { return static_cast<int>(along_.size()); }
   const std::vector<Axis>& along() const { return along_; }
@@ -116,11 +139,14 @@ class Space {
   Space embedded(int axes, double scale) const;
 
   // `along` is a backend's copy of along().
-  Embedding embedding(const double* const* addresses, const Axis* along, int axes) const {
-    return {addresses, along, columns(), axes, surface_};
+  Embedding embedding(const double* const* addresses, const int32_t* groups, const Axis* along, int axes) const {
+    return {addresses, along, columns(), axes, surface_, separation_, groups};
   }
   Metric metric(const Axis* along) const { return {axes(), wraps(), along}; }
-  Ruler ruler(double scale, bool in_squares = false) const { return {1 / scale, surface_, in_squares}; }
+  Ruler ruler(double scale, bool in_squares = false) const {
+    const double longest = separation_.longest_limit() * scale;
+    return {1 / scale, surface_, in_squares, longest * longest};
+  }
 
   double straight(double length) const { return straight_length(surface_, length); }
   // The longest way once round an axis, or 0 if none wraps.
@@ -131,6 +157,7 @@ class Space {
  private:
   std::vector<Axis> along_;
   Surface surface_ = Surface::kFlat;
+  Separation separation_;
 };
 
 }  // namespace zf::spatial

@@ -24,7 +24,8 @@ Cloud<Backend> embed_points(Backend& backend, const Points& points, int axes) {
     const auto columns = backend.read_columns(points);
     const auto addresses = backend.to_array(columns.addresses);
     const auto along = backend.to_array(points.space.along());
-    const Embedding embedding = points.space.embedding(addresses.data(), along.data(), axes);
+    const auto groups = backend.input(points.groups, points.space.has_groups() ? points.count : 0);
+    const Embedding embedding = points.space.embedding(addresses.data(), groups.data(), along.data(), axes);
     cloud.coordinates = backend.template array<double>(points.count * axes);
     double* coordinates = cloud.coordinates.data();
     const auto embed = [=] ZF_LAMBDA(size_t row) { embedding.embed(row, coordinates + row * axes); };

@@ -1,6 +1,7 @@
 // The searches of one job in the plane tree. AtlasIndex, in spatial/wide/index.h, has the same members.
 #pragma once
 
+#include "spatial/cluster/cores.h"
 #include "spatial/cluster/dbscan.h"
 #include "spatial/cluster/spanning_tree.h"
 
@@ -45,16 +46,26 @@ class TreeIndex {
   // The groups of points that are linked within a limit.
   Roots<Backend> link(double limit) const { return {link_points(backend_, points(), limit), points().rows}; }
 
+  // The counts need only be on the right side of the reducer's `enough`.
+  void count_for_cores(const CountSearch& search) const {
+    if constexpr (Backend::kCountsByAnchors) {
+      spatial::count_for_cores(backend_, *trees_.points, search);
+    } else {
+      fold(search);
+    }
+  }
+
   void dbscan(double limit, uint32_t min_points, int32_t* group, int32_t* size, int32_t* core) const {
     spatial::dbscan(backend_, *trees_.points, limit, min_points, group, size, core);
   }
 
-  // The edges of the minimum spanning tree, in any order.
-  void find_edges(Edges edges) const {
+  void find_edges(Spanning<Backend>& spanning) const {
+    const auto node_cores = backend_.template array<double>(spanning.cores.size() > 0 ? points().node_count : 0);
     const auto node_components = backend_.template array<uint32_t>(points().node_count);
-    spatial::find_edges(backend_, points().count, points().rows, edges, [&](BridgeSearch search) {
+    spatial::find_edges(backend_, points().rows, spanning, [&](BridgeSearch search) {
       search.node_components = node_components.data();
-      start_round(backend_, *trees_.points, search.components, node_components.data(), search.shortest);
+      search.node_cores = node_cores.data();
+      start_round(backend_, *trees_.points, search, node_components.data(), node_cores.data());
       backend_.find_bridges(points(), search);
     });
   }

@@ -14,6 +14,7 @@ constexpr uint32_t kMaxChildren = 32;
 constexpr uint32_t kCellSize = kLeafSize * kMaxChildren;
 constexpr int kMaxPlanes = 16;
 constexpr uint32_t kNoRow = ~0U;
+constexpr uint32_t kNoNode = ~0U;
 
 // Nodes are numbered plane by plane from the top, so a node's children end where the next node's begin.
 struct alignas(16) Node {

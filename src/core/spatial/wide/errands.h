@@ -96,22 +96,25 @@ struct NearestErrand : ErrandDefaults {
 
 // Leaves each list where it belongs in the result, but unsorted, with squares and with rows from 0.
 struct RadiusErrand : ErrandDefaults {
-  using State = uint64_t;  // Where the next pair goes.
+  struct State {
+    uint64_t next;  // Where the next pair goes.
+    double limit;
+  };
 
   RadiusSearch search;
 
   ZF_HD uint32_t own_label(uint32_t row) const { return search.own_row == OwnRow::kNotAmongPoints ? kNoRow : row; }
 
   ZF_HD State start(const Asker& asker) const {
-    State next = search.starts[asker.row];
-    if (search.own_row == OwnRow::kFirst) offer(asker, next, itself(asker.row));
-    return next;
+    State state{search.starts[asker.row], search.limit_of(asker.row)};
+    if (search.own_row == OwnRow::kFirst) offer(asker, state, itself(asker.row));
+    return state;
   }
-  ZF_HD double limit(State /*next*/) const { return search.limit; }
-  ZF_HD void offer(const Asker& /*asker*/, State& next, Neighbour found) const {
-    if (found.square > search.limit) return;
-    search.columns.dist[next] = found.square;
-    search.columns.to[next++] = static_cast<int32_t>(found.row);
+  ZF_HD static double limit(const State& state) { return state.limit; }
+  ZF_HD void offer(const Asker& /*asker*/, State& state, Neighbour found) const {
+    if (found.square > state.limit) return;
+    search.columns.dist[state.next] = found.square;
+    search.columns.to[state.next++] = static_cast<int32_t>(found.row);
   }
 };
 
@@ -186,8 +189,8 @@ struct LinkErrand : ErrandDefaults {
 struct BridgeErrand : ErrandDefaults {
   struct State {
     Neighbour best;
+    double floor;
     uint32_t component;
-    bool searches;
   };
 
   BridgeSearch search;
@@ -196,16 +199,16 @@ struct BridgeErrand : ErrandDefaults {
   ZF_HD uint32_t own_label(uint32_t row) const { return label(row); }
 
   ZF_HD State start(const Asker& asker) const {
-    const double shortest = search.shortest_of(label(asker.row));
-    return {{shortest, kNoRow}, label(asker.row), search.floors[asker.row] <= shortest};
+    return {{search.shortest_of(label(asker.row)), kNoRow}, search.floors[asker.row], label(asker.row)};
   }
   // A bridge from any point of the component bounds the search of all its points.
   ZF_HD double limit(State& state) const {
     const double shortest = search.shortest_of(state.component);
     if (shortest < state.best.square) state.best = {shortest, kNoRow};
-    return state.searches ? state.best.square : -1;
+    return state.floor <= state.best.square ? state.best.square : -1;
   }
-  ZF_HD void offer(const Asker& /*asker*/, State& state, Neighbour found) const {
+  ZF_HD void offer(const Asker& asker, State& state, Neighbour found) const {
+    found.square = larger(found.square, larger(search.core_at(asker.row), search.core_at(found.row)));
     if (!(found < state.best)) return;
     state.best = found;
     atomic_lower(&search.shortest[state.component], bit_cast<uint64_t>(found.square));

@@ -82,19 +82,20 @@ class AtlasIndex {
     return found;
   }
 
+  void count_for_cores(const CountSearch& search) const { fold(search); }
+
   void dbscan(double limit, uint32_t min_points, int32_t* group, int32_t* size, int32_t* core) const {
-    fold(CountSearch{{{}, core, min_points}, limit});
     mark_cores(backend_, count_, min_points, core);
     link_rows(limit, core, reinterpret_cast<uint32_t*>(group));
     nearest_in(whole_, {{}, nearest_core_search(limit, size), core});
     join_nearest_cores(backend_, count_, core, group, size);
   }
 
-  void find_edges(Edges edges) const {
+  void find_edges(Spanning<Backend>& spanning) const {
     Screening screening = whole_;
-    // The first round joins all copies of a point to the first, and that one to the second.
+    // In the first round all copies of a point take the same target, or the first and second take each other.
     screening.most_copies = 1;
-    spatial::find_edges(backend_, count_, rows_in_order(backend_, count_).data(), edges,
+    spatial::find_edges(backend_, rows_in_order(backend_, count_).data(), spanning,
                         [&](const BridgeSearch& search) { backend_.screen(screening, BridgeErrand{{}, search}); });
   }
 

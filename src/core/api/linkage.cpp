@@ -1,0 +1,26 @@
+#include "api/linkage.h"
+
+#include <cmath>
+
+#include "api/dispatch.h"
+#include "cpu/spatial/engine.h"
+#include "cuda/spatial/engine.h"
+
+namespace zf::api {
+
+void link_edges(Context& context, const spatial::LinkageRequest& request) {
+  // One thread's time is mostly cache misses. A GPU's is its waits between rounds, and the copies.
+  const auto edges = static_cast<double>(request.edges.count);
+  const bool lays_out = request.merge != nullptr;
+  const double nanoseconds = edges * (lays_out ? 250 : 150);
+  const double threads = std::pow(context.threads, 0.85);
+  const Cost cost{1e-9 * nanoseconds / threads,
+                  {2e-3 + (lays_out ? 20e-9 : 8e-9) * edges / smaller(25.0, 4 * threads), 1e-9 * nanoseconds / 150, 0}};
+  dispatch(
+      context, cost, [&] { cpu::link_edges(context, request); },
+      [&] {
+        if constexpr (kWithCuda) cuda::link_edges(context, request);
+      });
+}
+
+}  // namespace zf::api
