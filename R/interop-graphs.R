@@ -3,21 +3,21 @@
 #' `as_igraph()` turns a list of pairs into a graph, for igraph's clustering, paths and components. `as_nn()` puts the
 #' nearest neighbours into the form that `uwot::umap()` takes as `nn_method`, in place of its own approximate search.
 #'
-#' @inheritParams as_nb
 #' @param result For `as_igraph()`, a result of [zknn()], [zradius()], [zmst()] or [shared_neighbours()], without
 #'   `query`. With `n`, any data frame with the columns `from`, `to` and `dist` or `share` will do. For `as_nn()`, a
 #'   result of [zknn()] in which every point has all its `k` neighbours.
 #' @param n The number of points, for a plain data frame.
 #' @return `as_igraph()` returns a graph with one vertex for each row of the points, in their order, whether it has an
-#'   edge or not. Row names become the vertices' names. The graph of [zknn()], or of a plain data frame of
-#'   distances, is directed. The others have each pair once, without a direction.
+#'   edge or not. Row names become the vertices' names. The graph of [zknn()], of [zradius()] with a radius for
+#'   each point, or of a plain data frame of distances, is directed. The others have each pair once, without a
+#'   direction.
 #'   The edges have the attribute `dist`, or for shared neighbours `share`. The share is their `weight` too, which
 #'   igraph's clustering reads as the strength of a tie. A distance is no such strength, so it is not a `weight`.
 #'
 #'   `as_nn()` returns a list of the matrices `idx` and `dist`, with one row for each point and its row name. The first
 #'   column is the point itself, at distance 0, so a search for `k` other points is uwot's `n_neighbors = k + 1`. After
 #'   a search with `query` there is no such column, as `uwot::umap_transform()` expects.
-#' @seealso `vignette("images")`, and [as_nb()] for spdep and Matrix.
+#' @seealso `vignette("images")`, [as_listw()] for spdep, and [as_sparse()] for Matrix.
 #' @examples
 #' nearest <- zknn(scale(USArrests), k = 7)
 #' head(as_nn(nearest)$idx)
@@ -32,9 +32,7 @@ as_igraph <- function(result, n = NULL) {
   if (links$has_query) {
     abort_input("A graph holds neighbours among one set of points: search without `query`.")
   }
-  if (!requireNamespace("igraph", quietly = TRUE)) {
-    abort_input("`as_igraph()` needs the igraph package: install it.")
-  }
+  require_package("igraph", "`as_igraph()`")
   # An edge without a direction takes up to 160 bytes, however often its pair is listed.
   bytes_per_link <- if (links$listing == "once") 160 else 80
   require_memory(16 * links$dims[1L] + bytes_per_link * length(links$from), "Keep fewer pairs.")
@@ -56,7 +54,7 @@ as_nn <- function(result) {
   if (length(result$to) != as.double(n) * info$k || anyNA(result$to)) {
     abort_input(
       "uwot needs all ", count_of(info$k, "neighbour"), " of every point, but some are missing. ",
-      "Search without `max_dist`, and leave out rows with missing coordinates beforehand."
+      "Search without `max_dist`, and leave out rows with missing coordinates, and groups of `by` that are too small."
     )
   }
   as_matrix <- function(cells) matrix(cells, n, info$k, byrow = !is.matrix(cells))

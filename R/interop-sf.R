@@ -4,31 +4,45 @@ is_sf <- function(x) inherits(x, c("sf", "sfc", "sfg"))
 
 # The X, Y and Z columns of sf points. Longitude and latitude, by the reference system or by `lonlat`, have no Z.
 read_sf <- function(x, arg, lonlat) {
-  if (!requireNamespace("sf", quietly = TRUE)) {
-    abort_input("`", arg, "` is an sf object, which needs the sf package: install it.")
-  }
+  require_package("sf", paste0("`", arg, "` is an sf object, which"))
   geometry <- sf::st_geometry(x)
-  crs <- sf::st_crs(geometry)
-  geographic <- if (!is.na(crs)) isTRUE(crs$IsGeographic)
-  if (isTRUE(geographic)) {
-    if (!grepl("^degree", crs$units_gdal %||% "degree", ignore.case = TRUE)) {
-      abort_input("`", arg, "` is not in degrees: use `sf::st_transform(", arg, ", 4326)`.")
-    }
-    if (!isFALSE(lonlat)) refuse_other_sphere(crs, arg)
-  }
-  table <- point_coordinates(as_bare_points(geometry, arg), isTRUE(geographic) || isTRUE(lonlat), arg)
-  list(columns = table, lonlat = geographic, crs = if (!is.na(crs)) crs$wkt, from_sf = TRUE)
+  system <- read_crs(sf::st_crs(geometry), arg, lonlat, "sf")
+  table <- point_coordinates(as_bare_points(geometry, arg), isTRUE(system$lonlat) || isTRUE(lonlat), arg)
+  # A spanning tree looks for the row names of a matrix on the matrix itself.
+  rownames(table) <- own(row_labels(x))
+  list(columns = table, lonlat = system$lonlat, crs = system$crs, from_sf = TRUE)
 }
+
+# The `lonlat` and `crs` of a point set, or NULL without a reference system. Advice is in the terms of `package`.
+read_crs <- function(crs, arg, lonlat, package) {
+  if (is.na(crs)) {
+    return(NULL)
+  }
+  geographic <- isTRUE(crs$IsGeographic)
+  if (geographic) {
+    calls <- lapply(advised_calls[[package]], sprintf, arg)
+    if (!grepl("^degree", crs$units_gdal %||% "degree", ignore.case = TRUE)) {
+      abort_input("`", arg, "` is not in degrees: use `", calls$transform, "`.")
+    }
+    if (!isFALSE(lonlat)) refuse_other_sphere(crs, arg, calls$coordinates)
+  }
+  list(lonlat = geographic, crs = crs$wkt)
+}
+
+advised_calls <- list(
+  sf = c(transform = "sf::st_transform(%s, 4326)", coordinates = "sf::st_coordinates(%s)"),
+  terra = c(transform = "terra::project(%s, \"EPSG:4326\")", coordinates = "terra::crds(%s)")
+)
 
 earth_radius <- 6371008.8
 
 # Every ellipsoid and sphere that stands for the Earth is within a third of a percent of our radius.
-refuse_other_sphere <- function(crs, arg) {
+refuse_other_sphere <- function(crs, arg, coordinates_call) {
   radius <- as.double(crs$SemiMajor)
   if (isTRUE(abs(radius / earth_radius - 1) > 0.005)) {
     abort_input(
       "`", arg, "` lies on a sphere of radius ", format_count(radius), " m, but lengths on the globe are the Earth's. ",
-      "Project the points, or pass `sf::st_coordinates(", arg, ")` with `lonlat = TRUE` and multiply the distances by ",
+      "Project the points, or pass `", coordinates_call, "` with `lonlat = TRUE` and multiply the distances by ",
       format(radius / earth_radius, digits = 7L), "."
     )
   }
@@ -81,7 +95,7 @@ check_same_crs <- function(points, query, arg) {
   crs <- c(points$crs, query[["crs"]])
   if (length(crs) == 2L && crs[1L] != crs[2L] && sf::st_crs(crs[1L]) != sf::st_crs(crs[2L])) {
     abort_input(
-      "`", arg, "` has another reference system than the points: use `sf::st_transform()`."
+      "`", arg, "` has another reference system than the points: use `sf::st_transform()` or `terra::project()`."
     )
   }
 }

@@ -1,7 +1,8 @@
 #' Neighbours for spdep and Matrix
 #'
 #' Turn a neighbour list into the `nb` list that spdep's spatial weights start from, or into a
-#' sparse matrix of distances. [as_igraph()] makes a graph, and keeps the points that have no neighbour.
+#' sparse matrix of distances. [as_listw()] gives the weights themselves. [as_igraph()] makes a graph, and keeps the
+#' points that have no neighbour.
 #'
 #' @param result A result of [zknn()], [zradius()], [zmst()] or [shared_neighbours()]. The pairs of
 #'   the last two count in both directions. With `n`, any data frame with the columns `from`, `to`
@@ -9,10 +10,12 @@
 #' @param n The number of points, for a plain data frame. For `as_sparse()`, two numbers give the
 #'   queries and the points.
 #' @return `as_nb()` returns a list of class `nb` with the sorted neighbours of each point, or `0L`
-#'   for a point with none. It needs a search of the points among themselves.
+#'   for a point with none. It needs a search of the points among themselves. Its `region.id` is the row
+#'   numbers; `as_listw(result)$neighbours` is the same list with the row names.
 #'
 #'   `as_sparse()` returns a `dgCMatrix` with one row per query and one column per point, holding
-#'   the distances or shares. Neighbours at distance 0 are stored as explicit zeros.
+#'   the distances or shares. Neighbours at distance 0 are stored as explicit zeros. Row names name its rows,
+#'   and without `query` its columns too.
 #' @examples
 #' centres <- cbind(state.center$x, state.center$y)
 #' nearest <- zknn(centres, k = 4, lonlat = TRUE)
@@ -24,25 +27,41 @@
 #' }
 #' @export
 as_nb <- function(result, n = NULL) {
+  links <- sorted_links(result, n)
+  new_nb(links, as.character(seq_len(links$n)), match.call())
+}
+
+# The links among `n` points in the order of an `nb` list. If every link has one that leads back, `back` says which.
+sorted_links <- function(result, n) {
   links <- directed_links(result, n)
   if (links$has_query) {
     abort_input("An `nb` list holds neighbours among one set of points: search without `query`.")
   }
   n <- links$dims[1L]
   # Each point has a vector of its own, which takes 64 bytes in a list. The rest is for sorting.
-  require_memory(90 * n + 24 * length(links$from), "An `nb` list has an entry for every point, linked or not.")
-  alone <- which(tabulate(links$from, n) == 0L)
-  from <- c(links$from, alone)
-  to <- c(links$to, integer(length(alone)))
-  sorted <- order(from, to, method = "radix")
-  ids <- as.character(seq_len(n))
-  reversed <- order(links$to, links$from, method = "radix")
-  linked <- sorted[to[sorted] > 0L]
+  require_memory(90 * n + 32 * length(links$from), "An `nb` list has an entry for every point, linked or not.")
+  sorted <- order(links$from, links$to, method = "radix")
+  from <- links$from[sorted]
+  to <- links$to[sorted]
+  back <- order(to, method = "radix")
+  list(
+    from = from, to = to, dist = links$dist[sorted], n = n, measure = links$measure, labels = links$labels,
+    back = if (identical(from, to[back]) && identical(to, from[back])) back
+  )
+}
+
+# A list of the `values` that have each of the `numbers` from 1 to `n`, with `none` for a number that is absent.
+split_by_number <- function(values, numbers, n, none = values[0L]) {
+  parts <- unname(split(values, structure(numbers, levels = as.character(seq_len(n)), class = "factor")))
+  parts[lengths(parts) == 0L] <- list(none)
+  parts
+}
+
+new_nb <- function(links, ids, call) {
   structure(
-    unname(split(to[sorted], structure(from[sorted], levels = ids, class = "factor"))),
-    class = "nb", region.id = ids, call = match.call(),
-    sym = identical(from[linked], to[reversed]) && identical(to[linked], from[reversed]),
-    self.included = if (any(from == to)) TRUE
+    split_by_number(links$to, links$from, links$n, none = 0L),
+    class = "nb", region.id = ids, call = call, sym = !is.null(links$back),
+    self.included = if (any(links$from == links$to)) TRUE
   )
 }
 
@@ -50,13 +69,12 @@ as_nb <- function(result, n = NULL) {
 #' @export
 as_sparse <- function(result, n = NULL) {
   links <- directed_links(result, n)
-  if (!requireNamespace("Matrix", quietly = TRUE)) {
-    abort_input("`as_sparse()` needs the Matrix package: install it.")
-  }
+  require_package("Matrix", "`as_sparse()`")
   require_memory(
     8 * sum(as.double(links$dims)) + 24 * length(links$from), "A sparse matrix indexes every point, linked or not."
   )
-  Matrix::sparseMatrix(i = links$from, j = links$to, x = links$dist, dims = links$dims)
+  labels <- list(own(links$labels), if (!links$has_query) own(links$labels))
+  Matrix::sparseMatrix(i = links$from, j = links$to, x = links$dist, dims = links$dims, dimnames = labels)
 }
 
 # The links of any neighbour list, and the numbers of queries and points. `dist` holds the column that `measure` names.
@@ -71,7 +89,9 @@ as_links <- function(result, n) {
   info <- result_info(result, c("zknn", "zradius", "zmst", "shared_neighbours"))
   refuse_across(info, "A list of all neighbours")
   measure <- if (inherits(result, "shared_neighbours")) "share" else "dist"
-  listing <- if (inherits(result, "zknn")) "directed" else if (inherits(result, "zradius")) "twice" else "once"
+  # With a radius for each point, one may reach another that does not reach it.
+  has_direction <- inherits(result, "zknn") || isTRUE(info[["directed"]])
+  listing <- if (has_direction) "directed" else if (inherits(result, "zradius")) "twice" else "once"
   search <- info[["search"]] %||% list(points = info$points$n, labels = tree_labels(result, info$points))
   c(long_links(result, measure), list(
     dims = c(search$queries %||% search$points, search$points), has_query = !is.null(search$queries),

@@ -18,8 +18,9 @@ result of \code{\link[=zknn]{zknn()}} in which every point has all its \code{k} 
 }
 \value{
 \code{as_igraph()} returns a graph with one vertex for each row of the points, in their order, whether it has an
-edge or not. Row names become the vertices' names. The graph of \code{\link[=zknn]{zknn()}}, or of a plain data frame of
-distances, is directed. The others have each pair once, without a direction.
+edge or not. Row names become the vertices' names. The graph of \code{\link[=zknn]{zknn()}}, of \code{\link[=zradius]{zradius()}} with a radius for
+each point, or of a plain data frame of distances, is directed. The others have each pair once, without a
+direction.
 The edges have the attribute \code{dist}, or for shared neighbours \code{share}. The share is their \code{weight} too, which
 igraph's clustering reads as the strength of a tie. A distance is no such strength, so it is not a \code{weight}.
 
@@ -41,5 +42,5 @@ if (requireNamespace("igraph", quietly = TRUE)) {
 }
 }
 \seealso{
-\code{vignette("images")}, and \code{\link[=as_nb]{as_nb()}} for spdep and Matrix.
+\code{vignette("images")}, \code{\link[=as_listw]{as_listw()}} for spdep, and \code{\link[=as_sparse]{as_sparse()}} for Matrix.
 }

@@ -19,14 +19,17 @@ queries and the points.}
 }
 \value{
 \code{as_nb()} returns a list of class \code{nb} with the sorted neighbours of each point, or \code{0L}
-for a point with none. It needs a search of the points among themselves.
+for a point with none. It needs a search of the points among themselves. Its \code{region.id} is the row
+numbers; \code{as_listw(result)$neighbours} is the same list with the row names.
 
 \code{as_sparse()} returns a \code{dgCMatrix} with one row per query and one column per point, holding
-the distances or shares. Neighbours at distance 0 are stored as explicit zeros.
+the distances or shares. Neighbours at distance 0 are stored as explicit zeros. Row names name its rows,
+and without \code{query} its columns too.
 }
 \description{
 Turn a neighbour list into the \code{nb} list that spdep's spatial weights start from, or into a
-sparse matrix of distances. \code{\link[=as_igraph]{as_igraph()}} makes a graph, and keeps the points that have no neighbour.
+sparse matrix of distances. \code{\link[=as_listw]{as_listw()}} gives the weights themselves. \code{\link[=as_igraph]{as_igraph()}} makes a graph, and keeps the
+points that have no neighbour.
 }
 \examples{
 centres <- cbind(state.center$x, state.center$y)

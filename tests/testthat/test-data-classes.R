@@ -184,7 +184,7 @@ test_that("terra's tables and vectors are read, or refused by name", {
   cells <- terra::as.data.frame(grid, xy = TRUE)
   fit <- cpu_forest(height ~ x + y, cells)
   expect_equal(c(terra::values(terra::interpolate(terra::rast(grid), fit))), predict(fit, cells))
-  expect_input_error(zknn(terra::vect(as.matrix(cells[1:2]))), "SpatVector")
+  expect_identical(zknn(terra::vect(as.matrix(cells[1:2])))$to, zknn(cells[1:2])$to)
   expect_input_error(predict(fit, grid), "SpatRaster")
 })
 
