@@ -1,6 +1,6 @@
 #' A catalogue of groups
 #'
-#' Gives one row per group of a [zfof()] or [zdbscan()] result: its size, mass, centre, extent and
+#' Gives one row per group of a [zfof()], [zdbscan()] or [zhdbscan()] result: its size, mass, centre, extent and
 #' shape, and the mean and spread of any other measurements. The sums run on the device in a fixed
 #' order, so the catalogue is `identical()` on every device. A GPU with too little memory takes the
 #' groups in batches, and leaves to the CPU any group that alone does not fit.
@@ -21,12 +21,14 @@
 #' and deviations of 0, and the squares of a group's axes sum to the square of `r_rms`.
 #'
 #' @inheritParams zknn
-#' @param result A result of [zfof()] or [zdbscan()], with its rows as they were returned. If it
+#' @param result A result of [zfof()], [zdbscan()] or [zhdbscan()], with its rows as they were returned. If it
 #'   was found across MPI ranks, all must call this: see [zforest_mpi].
 #' @param weights One mass for each row of `result`, finite and not negative. By default 1. A group
-#'   with no mass has `NA` for its centre and all that depends on it.
+#'   with no mass has `NA` for its centre and all that depends on it. If `result` was found with `weights`, each row
+#'   counts that many times, in `size` too, and these masses are those of one repeat.
 #' @param values Measurements to average, such as velocities, with one row for each row of
-#'   `result`: a numeric vector, matrix or data frame. A missing value makes its group's figures
+#'   `result`: a vector, matrix or data frame of numbers, dates, date-times or `difftime`s. Of sf points, a
+#'   `SpatVector` or a `ppp`, the attributes or marks are used. A missing value makes its group's figures
 #'   `NA`, unless its weight is 0.
 #'
 #' @return A data frame with one row per group, largest first. Points with `group = NA` are in none.
@@ -40,8 +42,11 @@
 #'     \item{`axis1`, `axis2`, ...}{The square roots of the eigenvalues of the weighted covariance,
 #'       largest first.}
 #'     \item{`<v>_mean`, `<v>_sd`}{The weighted mean and standard deviation of each column `<v>` of
-#'       `values`.}
+#'       `values`. The mean of dates or times is of their class and time zone, and their deviation is a
+#'       `difftime`.}
 #'   }
+#'   In 2 or 3 columns the catalogue keeps the points, from which [st_as_sf()][st_as_sf.fof_groups] draws hulls.
+#'   [as.data.frame()] gives the table alone, which is smaller to save.
 #' @examples
 #' swarms <- zfof(quakes, 50e3, coords = c("long", "lat"), lonlat = TRUE, min_size = 10)
 #' catalogue <- fof_groups(swarms, values = quakes[c("depth", "mag")])
@@ -53,30 +58,65 @@ fof_groups <- function(result, weights = NULL, values = NULL, ...,
                        threads = getOption("zforest.threads"), progress = interactive()) {
   # A rank on which the argument itself fails must still meet the others.
   result <- groups_or_error(result)
-  across <- across_of(result)
+  across <- if (!inherits(result, "zhdbscan")) across_of(result)
   run_across(across, {
     if (inherits(result, "error")) stop(result)
     check_dots(...)
-    points <- result_points(result, c("zfof", "zdbscan"))
+    points <- result_points(result, group_classes)
     run <- run_settings(device, threads, progress)
+    repeats <- attr(result, "zforest")[["weights"]]
     weights <- catalogue_weights(weights, points)
     values <- catalogue_values(values, points)
-    points$metric <- NULL
+    group <- without_omitted(result$group, points)
+    euclidean <- points
+    euclidean$metric <- NULL
     found <- if (!is.null(across)) {
-      catalogue_across(result, points, weights, values, run, threads)
-    } else if (length(points$period) > max_catalogue_columns) {
-      wide_catalogue(points, without_omitted(result$group, points), weights, values, run)
+      catalogue_across(result, euclidean, weights, values$numbers, run, threads)
+    } else if (is.null(repeats)) {
+      catalogue_here(euclidean, group, weights, values$numbers, run)
     } else {
-      native(cpp_catalogue(points, without_omitted(result$group, points), weights, values, run))
+      repeated_catalogue(euclidean, group, repeats, weights, values$numbers, run)
     }
-    new_catalogue(found, points, names(values), attr(result, "zforest")[["across"]])
+    found$values <- value_figures(found$values, values$times)
+    place <- attr(result, "zforest")[["across"]]
+    new_catalogue(found, euclidean, place, catalogue_geometry(points, if (is.null(place)) group, run))
   })
 }
 
-new_catalogue <- function(found, points, value_names, place) {
+group_classes <- c("zfof", "zdbscan", "zhdbscan")
+
+catalogue_here <- function(points, group, weights, values, run) {
+  if (length(points$period) > max_catalogue_columns) {
+    wide_catalogue(points, group, weights, values, run)
+  } else {
+    native(cpp_catalogue(points, group, weights, values, run))
+  }
+}
+
+# Groups of repeated rows are numbered by their repeats, but the library takes them in order of their distinct rows.
+repeated_catalogue <- function(points, group, repeats, weights, values, run) {
+  number <- rank(-tabulate(group, max(0L, group, na.rm = TRUE)), ties.method = "first")
+  found <- catalogue_here(points, number[group], (weights %||% 1) * as.double(repeats), values, run)
+  found <- rapply(found, function(column) column[number], how = "replace")
+  grouped <- which(!is.na(group))
+  sizes <- c(rowsum(as.double(repeats[grouped]), group[grouped]))
+  found$size <- if (all(sizes <= .Machine$integer.max)) as.integer(sizes) else sizes
+  found
+}
+
+# What a catalogue keeps for st_as_sf(). The `members` are there only where they have hulls. Their columns are those
+# that the result owns already, but its `group` may be shared with a table of the user's.
+catalogue_geometry <- function(points, group, run) {
+  has_hulls <- !is.null(group) && length(points$period) %in% 2:3 && metric_of(points) == "euclidean"
+  list(
+    period = points$period, lonlat = points$lonlat, crs = points[["crs"]], metric = metric_of(points),
+    members = if (has_hulls) list(columns = points$columns, group = own(group, run$threads))
+  )
+}
+
+new_catalogue <- function(found, points, place, geometry) {
   names(found$centre) <- axis_names(points)
   names(found$axes) <- paste0("axis", seq_along(found$axes))
-  names(found$values) <- paste0(rep(value_names, each = 2L), c("_mean", "_sd"), recycle0 = TRUE)
   columns <- c(
     list(group = found[["group"]] %||% seq_along(found$size)), found[c("size", "mass")], found$centre,
     found[c("r_rms", "r_max")], found$axes, found$values
@@ -84,7 +124,7 @@ new_catalogue <- function(found, points, value_names, place) {
   # A coordinate may be called `size`, say. The catalogue's own columns then keep their names.
   is_centre <- seq_along(columns) %in% (3L + seq_along(found$centre))
   names(columns)[order(is_centre)] <- make.unique(names(columns)[order(is_centre)])
-  new_result(columns, "fof_groups", space = describe_space(points), across = place)
+  new_result(columns, "fof_groups", space = describe_space(points), across = place, geometry = geometry)
 }
 
 axis_names <- function(points) {
@@ -113,20 +153,48 @@ catalogue_weights <- function(weights, points) {
   weights
 }
 
-# A named list of double columns.
+# The `numbers` of `values` as a named list of double columns. `times` has the same names, and for each column of
+# dates or times an empty one of its class.
 catalogue_values <- function(values, points) {
   if (is.null(values)) {
-    return(list())
+    return(list(numbers = list(), times = list()))
   }
-  if (is_sf(values)) {
-    values <- sf::st_drop_geometry(values)
+  values <- without_geometry(values, "values")
+  table <- if (is.list(values) && !inherits(values, "POSIXlt")) as.list(values) else as_column_table(values, "values")
+  if (!is.list(table) && column_kind(table) %in% time_kinds) {
+    table <- stats::setNames(lapply(seq_len(ncol(table)), get_column, table = table), colnames(table))
   }
-  table <- if (is.list(values)) as.list(values) else as_column_table(values, "values")
-  table <- as_double_table(table, "values", advice = NULL)
   which <- seq_len(count_columns(table))
-  columns <- lapply(which, function(j) per_point(get_column(table, j), points, "values"))
-  names(columns) <- usable_names(table) %||% paste0("value", if (length(which) > 1L) which)
-  columns
+  times <- vector("list", length(which))
+  if (is.list(table)) {
+    table <- lapply(table, plain_column)
+    is_time <- vapply(table, column_kind, "") %in% time_kinds
+    times[is_time] <- lapply(table[is_time], `[`, 0L)
+    table[is_time] <- lapply(table[is_time], unclass)
+  }
+  table <- as_double_table(table, "values", advice = NULL)
+  numbers <- lapply(which, function(j) per_point(get_column(table, j), points, "values"))
+  names(numbers) <- names(times) <- usable_names(table) %||% paste0("value", if (length(which) > 1L) which)
+  list(numbers = numbers, times = times)
+}
+
+time_kinds <- c("date", "time", "duration")
+
+# The library's mean and deviation of each value in turn, with their names and classes.
+value_figures <- function(figures, times) {
+  for (j in which(!vapply(times, is.null, NA))) {
+    like <- times[[j]]
+    mean <- figures[[2L * j - 1L]]
+    figures[[2L * j - 1L]] <- switch(column_kind(like),
+      # A mean falls between days, which subclasses that hold integers cannot.
+      date = .Date(mean),
+      time = .POSIXct(mean, attr(like, "tzone")),
+      duration = .difftime(mean, units(like), class(like))
+    )
+    unit <- switch(column_kind(like), date = "days", time = "secs", duration = units(like))
+    figures[[2L * j]] <- .difftime(figures[[2L * j]], unit)
+  }
+  stats::setNames(figures, paste0(rep(names(times), each = 2L), c("_mean", "_sd"), recycle0 = TRUE))
 }
 
 per_point <- function(cells, points, arg) {

@@ -15,14 +15,16 @@ fof_groups(
 )
 }
 \arguments{
-\item{result}{A result of \code{\link[=zfof]{zfof()}} or \code{\link[=zdbscan]{zdbscan()}}, with its rows as they were returned. If it
+\item{result}{A result of \code{\link[=zfof]{zfof()}}, \code{\link[=zdbscan]{zdbscan()}} or \code{\link[=zhdbscan]{zhdbscan()}}, with its rows as they were returned. If it
 was found across MPI ranks, all must call this: see \link{zforest_mpi}.}
 
 \item{weights}{One mass for each row of \code{result}, finite and not negative. By default 1. A group
-with no mass has \code{NA} for its centre and all that depends on it.}
+with no mass has \code{NA} for its centre and all that depends on it. If \code{result} was found with \code{weights}, each row
+counts that many times, in \code{size} too, and these masses are those of one repeat.}
 
 \item{values}{Measurements to average, such as velocities, with one row for each row of
-\code{result}: a numeric vector, matrix or data frame. A missing value makes its group's figures
+\code{result}: a vector, matrix or data frame of numbers, dates, date-times or \code{difftime}s. Of sf points, a
+\code{SpatVector} or a \code{ppp}, the attributes or marks are used. A missing value makes its group's figures
 \code{NA}, unless its weight is 0.}
 
 \item{...}{Must be empty: the arguments that follow are given by name.}
@@ -46,11 +48,14 @@ centre, and the greatest.}
 \item{\code{axis1}, \code{axis2}, ...}{The square roots of the eigenvalues of the weighted covariance,
 largest first.}
 \item{\verb{<v>_mean}, \verb{<v>_sd}}{The weighted mean and standard deviation of each column \verb{<v>} of
-\code{values}.}
+\code{values}. The mean of dates or times is of their class and time zone, and their deviation is a
+\code{difftime}.}
 }
+In 2 or 3 columns the catalogue keeps the points, from which \link[=st_as_sf.fof_groups]{st_as_sf()} draws hulls.
+\code{\link[=as.data.frame]{as.data.frame()}} gives the table alone, which is smaller to save.
 }
 \description{
-Gives one row per group of a \code{\link[=zfof]{zfof()}} or \code{\link[=zdbscan]{zdbscan()}} result: its size, mass, centre, extent and
+Gives one row per group of a \code{\link[=zfof]{zfof()}}, \code{\link[=zdbscan]{zdbscan()}} or \code{\link[=zhdbscan]{zhdbscan()}} result: its size, mass, centre, extent and
 shape, and the mean and spread of any other measurements. The sums run on the device in a fixed
 order, so the catalogue is \code{identical()} on every device. A GPU with too little memory takes the
 groups in batches, and leaves to the CPU any group that alone does not fit.

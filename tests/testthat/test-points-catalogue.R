@@ -141,3 +141,50 @@ test_that("the catalogue is the same in batches, also where one group alone is t
     expect_lte(zforest_last_run()$peak_bytes, 40 * n)
   }
 })
+
+test_that("dates and times come back in their class", {
+  skip_if_not_installed("hms")
+  groups <- zfof(c(1, 2, 3, NA, 9, 10), 1, na = "omit")
+  steps <- c(0, 1, 5, 7, 2, 4)
+  spread <- c(sqrt(14 / 3), 1)
+  time <- as.POSIXct("2024-03-31 01:59:58", tz = "Europe/Oslo") + steps
+  values <- data.frame(
+    day = as.Date("2024-02-28") + steps, time = time, wait = as.difftime(steps, units = "mins"),
+    clock = hms::hms(steps), whole = data.table::as.IDate("2024-02-28") + steps, n = steps
+  )
+  found <- fof_groups(groups, values = values)
+  expect_equal(found$day_mean, as.Date(c("2024-03-01", "2024-03-02")))
+  expect_equal(found$day_sd, as.difftime(spread, units = "days"))
+  expect_identical(format(found$time_mean, usetz = TRUE), c("2024-03-31 03:00:00 CEST", "2024-03-31 03:00:01 CEST"))
+  expect_equal(found$time_sd, as.difftime(spread, units = "secs"))
+  expect_equal(found$wait_mean, as.difftime(c(2, 3), units = "mins"))
+  expect_equal(found$wait_sd, as.difftime(spread, units = "mins"))
+  expect_equal(found$clock_mean, hms::hms(c(2, 3)))
+  expect_identical(found$whole_mean, found$day_mean)
+  expect_equal(found$n_sd, spread)
+  for (bare in list(time, as.POSIXlt(time))) expect_equal(fof_groups(groups, values = bare)$value_mean, found$time_mean)
+  waits <- .difftime(cbind(a = steps, b = 1), "mins")
+  expect_identical(fof_groups(groups, values = waits)$a_mean, found$wait_mean)
+  expect_identical(is.na(fof_groups(groups, values = replace(values$day, 1, NA))$value_mean), c(TRUE, FALSE))
+  expect_output(print(found), "2024-03-01")
+})
+
+test_that("the catalogue of weighted rows is that of the repeated rows", {
+  for (dims in c(2, 9)) {
+    x <- rbind(NA, clumped_points(80, dims))
+    repeats <- rep_len(c(2L, 1L, 4L), 81)
+    rows <- rep(1:81, repeats)
+    mass <- runif(81)
+    repeated <- zdbscan(x[rows, ], 0.02 * dims, 4, na = "omit")
+    weighted <- zdbscan(x, 0.02 * dims, 4, na = "omit")
+    for (name in names(weighted)) weighted <- damage_column(weighted, name, repeated[[name]][!duplicated(rows)])
+    attr(weighted, "zforest")[c("weights", "seal")] <- list(repeats[-1], NULL)
+    expect_equal(as.data.frame(fof_groups(weighted)), as.data.frame(fof_groups(repeated)), tolerance = 1e-6)
+    expect_equal(
+      as.data.frame(fof_groups(weighted, mass, x[, 1])), as.data.frame(fof_groups(repeated, mass[rows], x[rows, 1])),
+      tolerance = 1e-6
+    )
+  }
+  attr(weighted, "zforest")$weights <- 1:3
+  expect_input_error(fof_groups(weighted), "damaged")
+})
