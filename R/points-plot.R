@@ -1,7 +1,7 @@
 #' Plot spatial results
 #'
 #' Each result has the picture that helps to judge it:
-#' * [zfof()] and [zdbscan()]: a map of the groups, with small ones and noise in grey, or their size
+#' * [zfof()], [zdbscan()] and [zhdbscan()]: a map of the groups, with small ones and noise in grey, or their size
 #'   distribution;
 #' * [fof_groups()]: the size distribution;
 #' * [zknn()]: the sorted distance to the k-th neighbour, whose knee suggests a length;
@@ -16,10 +16,16 @@
 #' quick to draw and small in a file. That of a tree is darker where it is denser. Colours repeat
 #' when there are many groups.
 #'
+#' An axis is logarithmic where most values would be lost at the foot of a linear one, or where the bins or lengths
+#' were spaced that way. A map or a histogram leaves out the farthest half percent at each end if they would squeeze
+#' the rest into a third of it. A caption counts what is not shown, such as distances of 0 on a logarithmic axis. Your
+#' own `log`, `xlim` and `ylim` override all this: `log = ""` gives linear axes.
+#'
 #' @param x A result of one of the functions above.
 #' @param type `"map"` or `"sizes"`.
 #' @param dims The two coordinates to show, by name or position.
-#' @param min_size Groups smaller than this are grey. By default 10, or 2 if no group is that large.
+#' @param min_size Groups smaller than this are grey. By default 10, or 2 if no group is that large. All the
+#'   clusters of [zhdbscan()] are in colour.
 #' @param col The colours of the groups, largest first, or of the points, curves or bars.
 #' @param ... Arguments of [plot.default()], such as `main`, `xlim` or `log`.
 #' @return `x`, invisibly.
@@ -30,14 +36,14 @@
 #' plot(zknn(quakes, k = 4, coords = c("long", "lat"), lonlat = TRUE))
 #' @export
 plot.zfof <- function(x, type = c("map", "sizes"), dims = c(1, 2), min_size = NULL, col = NULL, ...) {
-  points <- result_points(x, c("zfof", "zdbscan"), "x")
+  points <- result_points(x, group_classes, "x")
   if (check_choice(type, c("map", "sizes"), "type") == "sizes") {
     plot_sizes(group_sizes(x), col, ...)
     return(invisible(x))
   }
   group <- without_omitted(x$group, points)
   sizes <- group_sizes(x)
-  min_size <- check_count(min_size %||% if (any(sizes >= 10L)) 10L else 2L, "min_size")
+  min_size <- check_count(min_size %||% least_coloured(x, sizes), "min_size")
   group[which(without_omitted(x$size, points) < min_size)] <- NA
   map <- open_map(points, dims, list(...))
   # Small groups are drawn first, so that they never hide large ones.
@@ -46,10 +52,13 @@ plot.zfof <- function(x, type = c("map", "sizes"), dims = c(1, 2), min_size = NU
   shade <- (group[layered] - 1L) %% length(colours) + 2L
   shade[is.na(shade)] <- 1L
   draw_points(map$x[layered], map$y[layered], shade, c(quiet_colour, colours), ...)
-  add_caption(paste(
-    count_of(sum(sizes >= min_size), "group"), "of", format_count(min_size), "or more in colour"
-  ))
+  coloured <- paste(count_of(sum(sizes >= min_size), "group"), "of", format_count(min_size), "or more in colour")
+  add_caption(c(coloured, map$caption))
   invisible(x)
+}
+
+least_coloured <- function(result, sizes) {
+  if (inherits(result, "zhdbscan")) attr(result, "zforest")$min_size else if (any(sizes >= 10L)) 10L else 2L
 }
 
 #' @rdname plot.zfof
@@ -61,6 +70,7 @@ plot.zdbscan <- plot.zfof
 plot.ztree <- function(x, dims = c(1, 2), col = NULL, ...) {
   map <- open_map(tree_points(x, "x"), dims, list(...))
   draw_points(map$x, map$y, NULL, colours_of(col)[1L], ...)
+  add_caption(map$caption)
   invisible(x)
 }
 
@@ -80,6 +90,7 @@ plot.zmst <- function(x, dims = c(1, 2), col = NULL, ...) {
   if (length(map$x) <= most_symbols / 10) {
     graphics::points(map$x, map$y, pch = 16L, cex = 0.35, col = "grey20")
   }
+  add_caption(map$caption)
   invisible(x)
 }
 
@@ -105,14 +116,19 @@ open_plot <- function(xlim, ylim, defaults, given) {
   do.call(graphics::plot.default, utils::modifyList(frame, given))
 }
 
-add_caption <- function(text) graphics::mtext(text, side = 3L, line = 0.3, adj = 0, cex = 0.85 * graphics::par("cex"))
+add_caption <- function(parts) {
+  if (length(parts) > 0L) {
+    graphics::mtext(paste(parts, collapse = "; "), side = 3L, line = 0.3, adj = 0, cex = 0.85 * graphics::par("cex"))
+  }
+}
 
 finite_range <- function(values, empty = c(0, 1)) {
   values <- values[is.finite(values)]
   if (length(values) > 0L) range(values) else empty
 }
 
-# Starts the plot and returns where each point lies on it. One axis is shown against the rows.
+# Starts the plot and returns where each point lies on it, with a caption if it chose to leave some out. One axis is
+# shown against the rows.
 open_map <- function(points, dims, given) {
   labels <- axis_names(points)
   if (length(labels) == 1L) {
@@ -128,9 +144,19 @@ open_map <- function(points, dims, given) {
     is_globe <- points$lonlat && dims[2L] == 2L
     aspect <- if (is_globe) 1 / max(cospi(mean(axes[[2L]]$limits) / 180), 0.2) else 1
     defaults <- list(xlab = labels[dims[1L]], ylab = labels[dims[2L]], asp = aspect, las = 0L)
+    # A logarithmic axis has no aspect.
+    if (isTRUE(nzchar(given[["log"]]))) defaults$asp <- NULL
   }
+  x <- axes[[1L]]$at
+  y <- axes[[2L]]$at
+  # Limits on one axis alone choose the points that the other must hold.
+  within <- function(at, limits) at >= min(limits) & at <= max(limits)
+  if (!is.null(given[["xlim"]])) axes[[2L]]$limits <- finite_range(y[within(x, given[["xlim"]])], axes[[2L]]$limits)
+  if (!is.null(given[["ylim"]])) axes[[1L]]$limits <- finite_range(x[within(y, given[["ylim"]])], axes[[1L]]$limits)
   open_plot(axes[[1L]]$limits, axes[[2L]]$limits, defaults, given)
-  list(x = axes[[1L]]$at, y = axes[[2L]]$at, period = c(axes[[1L]]$period, axes[[2L]]$period))
+  is_cropped <- !any(c("xlim", "ylim") %in% names(given)) && any(vapply(axes, function(axis) isTRUE(axis$cropped), NA))
+  caption <- if (is_cropped) not_shown(sum(!in_view(x, y), na.rm = TRUE), "point", "off the map")
+  list(x = x, y = y, period = c(axes[[1L]]$period, axes[[2L]]$period), caption = caption)
 }
 
 map_axis <- function(points, j) {
@@ -147,5 +173,6 @@ map_axis <- function(points, j) {
     at <- if (is_pacific) pacific else atlantic
     period <- 360
   }
-  list(at = at, limits = finite_range(at), period = period)
+  limits <- bulk_range(at)
+  list(at = at, limits = limits, period = period, cropped = any(limits != finite_range(at)))
 }

@@ -62,7 +62,8 @@
 
 \item{dims}{The two coordinates to show, by name or position.}
 
-\item{min_size}{Groups smaller than this are grey. By default 10, or 2 if no group is that large.}
+\item{min_size}{Groups smaller than this are grey. By default 10, or 2 if no group is that large. All the
+clusters of \code{\link[=zhdbscan]{zhdbscan()}} are in colour.}
 
 \item{column}{The name of the column to show. By default the first after \code{n}.}
 }
@@ -72,7 +73,7 @@
 \description{
 Each result has the picture that helps to judge it:
 \itemize{
-\item \code{\link[=zfof]{zfof()}} and \code{\link[=zdbscan]{zdbscan()}}: a map of the groups, with small ones and noise in grey, or their size
+\item \code{\link[=zfof]{zfof()}}, \code{\link[=zdbscan]{zdbscan()}} and \code{\link[=zhdbscan]{zhdbscan()}}: a map of the groups, with small ones and noise in grey, or their size
 distribution;
 \item \code{\link[=fof_groups]{fof_groups()}}: the size distribution;
 \item \code{\link[=zknn]{zknn()}}: the sorted distance to the k-th neighbour, whose knee suggests a length;
@@ -88,6 +89,11 @@ distribution;
 A map of many points is drawn as one image at the resolution of the graphics device, so it is
 quick to draw and small in a file. That of a tree is darker where it is denser. Colours repeat
 when there are many groups.
+
+An axis is logarithmic where most values would be lost at the foot of a linear one, or where the bins or lengths
+were spaced that way. A map or a histogram leaves out the farthest half percent at each end if they would squeeze
+the rest into a third of it. A caption counts what is not shown, such as distances of 0 on a logarithmic axis. Your
+own \code{log}, \code{xlim} and \code{ylim} override all this: \code{log = ""} gives linear axes.
 }
 \examples{
 swarms <- zfof(quakes, 50e3, coords = c("long", "lat"), lonlat = TRUE)
