@@ -1,0 +1,102 @@
+#' Plot HDBSCAN groups and their hierarchy
+#'
+#' The map shows the groups of a [zhdbscan()] result, with noise in grey. The tree shows why they were chosen.
+#'
+#' In the tree, each cluster reaches from its bottom to its top on a logarithmic axis, and hangs from its parent. Its
+#' width at either end is its number of rows there. A group, with all that lies below it, has its colour on the map. So
+#' a tall shape is a cluster that stands well apart, and a wide grey one is a cluster whose parts were preferred. With
+#' `by`, the hierarchies stand side by side.
+#'
+#' @inheritParams plot.zfof
+#' @param x A result of [zhdbscan()].
+#' @param type `"map"` or `"tree"`.
+#' @param min_size On the map, smaller groups are grey. In the tree, smaller clusters are left out. By default the map
+#'   shows all, and the tree the largest 500.
+#' @param col The colours of the groups, largest first.
+#' @param ... Arguments of [plot.default()], such as `main`, `xlim` or `ylim`.
+#' @return `x`, invisibly.
+#' @examples
+#' swarms <- zhdbscan(quakes, min_size = 15, coords = c("long", "lat"), lonlat = TRUE)
+#' plot(swarms)
+#' plot(swarms, type = "tree")
+#' @export
+plot.zhdbscan <- function(x, type = c("map", "tree"), dims = c(1, 2), min_size = NULL, col = NULL, ...) {
+  info <- hierarchy_info(x, "x")
+  if (check_choice(type, c("map", "tree"), "type") == "map") {
+    plot.zfof(x, "map", dims, min_size %||% info$min_size, col, ...)
+  } else {
+    plot_hierarchy(info, min_size, colours_of(col), list(...))
+  }
+  invisible(x)
+}
+
+most_drawn_clusters <- 500L
+
+plot_hierarchy <- function(info, min_size, colours, given) {
+  tree <- lay_out_hierarchy(info$clusters)
+  too_small <- sort(tree$size, decreasing = TRUE)[most_drawn_clusters + 1L]
+  min_size <- check_count(min_size %||% max(info$min_size, too_small + 1, na.rm = TRUE), "min_size")
+  shown <- tree[tree$size >= min_size, ]
+  heights <- finite_range(c(shown$bottom[shown$bottom > 0], shown$top), c(1, 10))
+  open_plot(
+    c(0, max(1, tree$centre + tree$size / 2)), heights * c(1, max(1.5, (heights[2L] / heights[1L])^0.06)),
+    list(log = "y", xlab = "Points", ylab = if (info$points$lonlat) "Height (m)" else "Height", axes = FALSE), given
+  )
+  add_count_axes(1L)
+  at <- graphics::axTicks(2L)
+  graphics::axis(2L, at, vapply(at, format_length, ""))
+  draw_clusters(shown, colours)
+  groups <- sum(tree$is_selected)
+  add_caption(if (nrow(shown) == nrow(tree)) {
+    paste(count_of(groups, "group"), "in colour")
+  } else {
+    paste0(
+      "Clusters of ", format_count(min_size), " or more, with ", format_count(sum(shown$is_selected)), " of the ",
+      count_of(groups, "group"), " in colour"
+    )
+  })
+}
+
+# The clusters as a data frame with the `centre` of each, in rows, and the `group` that it is or lies within. Children
+# stand side by side under the bottom of their parent, largest first, and share the room that is left there.
+lay_out_hierarchy <- function(clusters) {
+  tree <- as.data.frame(clusters)
+  tree$is_selected <- !is.na(tree$group)
+  parent <- tree$parent
+  family <- replace(parent, is.na(parent), 0L)
+  sorted <- order(family, -tree$size, tree$bottom)
+  size <- as.double(tree$size[sorted])
+  ends <- cumsum(size)
+  runs <- rle(family[sorted])$lengths
+  family_end <- rep(ends[cumsum(runs)], runs)
+  family_start <- rep((ends - size)[cumsum(runs) - runs + 1L], runs)
+  centre <- numeric(nrow(tree))
+  centre[sorted] <- ends - size / 2 - ifelse(family[sorted] == 0L, 0, (family_start + family_end) / 2)
+  group <- tree$group
+  for (i in rev(which(family > 0L))) {
+    centre[i] <- centre[i] + centre[parent[i]]
+    if (is.na(group[i])) group[i] <- group[parent[i]]
+  }
+  tree$centre <- centre
+  tree$group <- group
+  tree
+}
+
+# What lies within a group is paler than the group. Outlines keep a cluster visible when it is under a pixel wide.
+draw_clusters <- function(tree, colours) {
+  if (nrow(tree) == 0L) {
+    return()
+  }
+  tree <- tree[order(!is.na(tree$group), tree$is_selected), ]
+  frame <- graphics::grconvertY(0:1, from = "npc")
+  top <- ifelse(is.finite(tree$top), tree$top, pmax(tree$bottom, max(frame)))
+  bottom <- ifelse(tree$bottom > 0, tree$bottom, min(frame))
+  pale <- grDevices::adjustcolor(colours, red.f = 0.4, green.f = 0.4, blue.f = 0.4, offset = c(0.6, 0.6, 0.6, 0))
+  shade <- (tree$group - 1L) %% length(colours) + 1L
+  fill <- ifelse(is.na(shade), quiet_colour, ifelse(tree$is_selected, colours[shade], pale[shade]))
+  half_widths <- rbind(-tree$size, tree$size, tree$bottom_size, -tree$bottom_size, NA) / 2
+  graphics::polygon(
+    c(half_widths + rep(tree$centre, each = 5L)), c(rbind(top, top, bottom, bottom, NA)),
+    col = fill, border = ifelse(is.na(shade), "grey60", fill), lwd = 0.6
+  )
+}

@@ -1,0 +1,71 @@
+#' @export
+describe_result.zhdbscan <- function(result, info) {
+  paste0(
+    "HDBSCAN groups of ", describe_points(info$points), describe_weights(info[["weights"]]), ", with at least ",
+    count_of(info$min_size, "point"), " each", describe_by(info$points)
+  )
+}
+
+#' @export
+summarise_result.zhdbscan <- function(result, info) {
+  info <- hierarchy_info(result, "object")
+  clusters <- info$clusters
+  selected <- selected_clusters(clusters)
+  groups <- as.data.frame(lapply(clusters[c("group", "size", "bottom", "top", "stability")], `[`, selected))
+  weights <- info[["weights"]]
+  n <- if (is.null(weights)) length(info$core) else sum(weights)
+  is_piled <- which(info$core == 0)
+  figures <- list(
+    points = n, groups = nrow(groups), ungrouped = n - sum(groups$size), largest = max(0L, groups$size),
+    sizes = spread_of(groups$size), leaves = sum(!seq_along(clusters$parent) %in% clusters$parent),
+    piled = if (info$min_points == 1L) 0L else if (is.null(weights)) length(is_piled) else sum(weights[is_piled]),
+    outlier = spread_of(result$outlier), clusters = groups
+  )
+  figures$swallowed <- figures$largest > n / 2
+  new_summary(figures, result, c(
+    paste0(
+      "Core distances from ", count_of(info$min_points, "point"), "; ",
+      if (info$selection == "leaf") "leaves selected" else "selection by excess of mass",
+      if (info$min_dist > 0) paste(", merged up to", format_length(info$min_dist))
+    ),
+    if (nrow(groups) == 0L) explain_all_noise(info) else hierarchy_lines(figures, info)
+  ))
+}
+
+hierarchy_lines <- function(figures, info) {
+  groups <- figures$clusters
+  has_finer <- sum(info$clusters$group %in% groups$group[1L] & seq_along(info$clusters$group) %in% info$clusters$parent)
+  c(
+    size_lines(groups$size),
+    paste0("Noise: ", count_of(figures$ungrouped, "point"), " (", format_share(figures$ungrouped / figures$points), ")"),
+    spread_line("Height at which a group ends", spread_of(groups$top)),
+    if (figures$swallowed && has_finer && info$selection == "eom") {
+      paste0(
+        "The largest group holds ", format_share(figures$largest / figures$points), " of the points. For finer groups, ",
+        "try `selection = \"leaf\"`: the hierarchy has ", format_count(figures$leaves), " leaves."
+      )
+    },
+    if (figures$piled > 0L && info$min_dist == 0) {
+      paste(
+        format_count(figures$piled), "points lie in piles of", format_count(info$min_points), "or more duplicates,",
+        "which tend to be groups of their own. `min_dist` joins those that are near each other."
+      )
+    }
+  )
+}
+
+explain_all_noise <- function(info) {
+  is_split <- !is.null(info$points[["by"]])
+  if (length(info$clusters$parent) == 0L) {
+    paste0(
+      "No groups: ", if (is_split) "each value of `by` has" else "there are", " fewer than ",
+      format_count(max(info$min_size, info$min_points)), " points."
+    )
+  } else {
+    paste0(
+      "No groups: ", if (is_split) "for each value of `by`, ", "the points never part into two clusters of ",
+      format_count(info$min_size), " or more, and a single cluster counts as noise. If you expect several, try a ",
+      "smaller `min_size` or `min_points`."
+    )
+  }
+}
