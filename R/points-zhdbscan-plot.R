@@ -11,7 +11,7 @@
 #' @param x A result of [zhdbscan()].
 #' @param type `"map"` or `"tree"`.
 #' @param min_size On the map, smaller groups are grey. In the tree, smaller clusters are left out. By default the map
-#'   shows all, and the tree the largest 500.
+#'   shows all, and the tree goes down to the size of group 200.
 #' @param col The colours of the groups, largest first.
 #' @param ... Arguments of [plot.default()], such as `main`, `xlim` or `ylim`.
 #' @return `x`, invisibly.
@@ -30,12 +30,13 @@ plot.zhdbscan <- function(x, type = c("map", "tree"), dims = c(1, 2), min_size =
   invisible(x)
 }
 
-most_drawn_clusters <- 500L
+# More than these would run together.
+most_drawn_groups <- 200L
 
 plot_hierarchy <- function(info, min_size, colours, given) {
   tree <- lay_out_hierarchy(info$clusters)
-  too_small <- sort(tree$size, decreasing = TRUE)[most_drawn_clusters + 1L]
-  min_size <- check_count(min_size %||% max(info$min_size, too_small + 1, na.rm = TRUE), "min_size")
+  last_drawn <- tree$size[which(tree$is_selected & tree$group == most_drawn_groups)]
+  min_size <- check_count(min_size %||% max(info$min_size, last_drawn), "min_size")
   shown <- tree[tree$size >= min_size, ]
   heights <- finite_range(c(shown$bottom[shown$bottom > 0], shown$top), c(1, 10))
   open_plot(
@@ -94,9 +95,11 @@ draw_clusters <- function(tree, colours) {
   pale <- grDevices::adjustcolor(colours, red.f = 0.4, green.f = 0.4, blue.f = 0.4, offset = c(0.6, 0.6, 0.6, 0))
   shade <- (tree$group - 1L) %% length(colours) + 1L
   fill <- ifelse(is.na(shade), quiet_colour, ifelse(tree$is_selected, colours[shade], pale[shade]))
+  # Lines between the clusters of a long trunk would only darken it.
+  is_ruled <- is.na(shade) & sum(is.na(shade)) <= 100L
   half_widths <- rbind(-tree$size, tree$size, tree$bottom_size, -tree$bottom_size, NA) / 2
   graphics::polygon(
     c(half_widths + rep(tree$centre, each = 5L)), c(rbind(top, top, bottom, bottom, NA)),
-    col = fill, border = ifelse(is.na(shade), "grey60", fill), lwd = 0.6
+    col = fill, border = ifelse(is_ruled, "grey60", fill), lwd = 0.6
   )
 }
