@@ -11,7 +11,7 @@
 #' * A group's row of the catalogue goes to the rank that holds its first row.
 #' * `print()`, `summary()` and `plot()` show this rank's part. `predict()`, [shared_neighbours()], [as_nb()] and the
 #'   other conversions need all points in one process, and refuse such results.
-#' * [fof_groups()] takes at most 8 columns here.
+#' * [fof_groups()] takes at most 8 columns here, and `by` cannot be used.
 #' * An error on one rank is signalled on all, with that rank's number and its own row numbers. The ranks can go on to
 #'   the next call.
 #' * A rank that leaves a call in another way, as under `tryCatch(warning = )`, may be a call ahead of the others from
@@ -110,7 +110,10 @@ nearest_across <- function(sets, k, self, max_dist, shape, run, threads) {
     found <- list(from = from, to = found$to, rank = rep.int(seq_len(k), count), dist = found$dist)
     if (max_dist < Inf) found <- lapply(found, `[`, which(!is.na(found$to)))
   }
-  new_result(found, "zknn", search = describe_search(sets), k = k, across = job$place)
+  new_result(
+    found, "zknn",
+    search = describe_search(sets), k = k, across = job$place, .labels = if (shape == "wide") sets$labels
+  )
 }
 
 friends_across <- function(sets, link_length, b, min_size, run, threads) {
@@ -160,6 +163,12 @@ groups_or_error <- function(result) {
 refuse_across <- function(info, what) {
   if (!is.null(info[["across"]])) {
     abort_input(what, " needs all the points in one process, but this is one rank's part of a result.")
+  }
+}
+
+refuse_by_across <- function(by, across) {
+  if (!is.null(by) && !is.null(across)) {
+    abort_input("`by` cannot be used with `across`. Give each rank whole groups, and leave out `across`.")
   }
 }
 

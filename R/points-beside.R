@@ -11,22 +11,28 @@ columns_beside <- function(value, x, name, arg) {
     if (length(value) == 0L) abort_input("`", name, "` has no columns.")
     return(list(columns = unname(.subset(value, seq_along(value)))))
   }
-  if (!is.character(value) || is.object(value) || length(value) == 0L) {
+  is_names <- inherits(value, "zforest_column_names")
+  if (!is_names && (!is.character(value) || is.object(value) || length(value) == 0L)) {
     return(list(columns = list(value)))
   }
   table <- if (is_geometry(x) && !is.data.frame(x) && !is_sf(x)) as.data.frame(x) else x
-  if (!names_columns(value, table)) {
+  if (!is_names && !names_columns(value, table)) {
     return(list(columns = list(value)))
   }
-  list(columns = lapply(unname(value), column_beside, table, name, arg), names = as.vector(value))
+  list(columns = lapply(as.vector(value), column_beside, table, name, arg), names = as.vector(value))
 }
 
 # Text with one element for each row is the values themselves, unless each names another column.
 names_columns <- function(text, table) {
-  rows <- if (inherits(table, "ztree")) table$points$n else NROW(table)
-  length(text) <= max(1L, ncol(table)) &&
-    (length(text) != rows || all(text %in% colnames(table)) && !anyDuplicated(text))
+  if (inherits(table, "ztree")) {
+    return(length(text) == 1L && table$points$n != 1L)
+  }
+  length(text) <= length(colnames(table)) &&
+    (length(text) != NROW(table) || all(text %in% colnames(table)) && !anyDuplicated(text))
 }
+
+# Text that is known to be names, which a table of one row must not take for its value.
+as_column_names <- function(text) if (!is.null(text)) structure(text, class = "zforest_column_names")
 
 column_beside <- function(column, table, name, arg) {
   if (inherits(table, "ztree")) {

@@ -7,7 +7,7 @@
 # `by` as one description for `x` and one for the query. Points that have their groups already need none.
 by_of_each <- function(by, points, query, query_arg) {
   if (!is.null(points[["by"]])) {
-    by <- by %||% points$by_key$names %||%
+    by <- by %||% as_column_names(points$by_key$names) %||%
       abort_input("The points were grouped with `by`, so give `by`: the group of each row of `", query_arg, "`.")
     return(list(query = by))
   }
@@ -17,13 +17,13 @@ by_of_each <- function(by, points, query, query_arg) {
   if (is_bare_list(by) && length(by) == 2L && !any(vapply(by, is.null, NA))) {
     return(stats::setNames(by, if (identical(names(by), c(query_arg, "x"))) c("query", "x") else c("x", "query")))
   }
-  if (!is.character(by) || length(by) > max(1L, ncol(query))) {
+  if (!is.character(by) || !length(by) %in% seq_len(max(1L, ncol(query)))) {
     abort_input(
       "With `", query_arg, "`, `by` must name columns that both tables have, or be a list of two: the groups of `x`, ",
       "and those of `", query_arg, "`."
     )
   }
-  list(x = by, query = by)
+  list(x = as_column_names(by), query = as_column_names(by))
 }
 
 with_groups <- function(points, given, na, arg) {

@@ -8,6 +8,8 @@
 #' can be added to one. Once its rows are subset or reordered, or its own columns are changed, it is
 #' a plain data frame; [as.data.frame()] makes it one at any time, as a copy that data.table may sort.
 #'
+#' A result with one row for each point or query has their row names, if those are text, distinct and not missing.
+#'
 #' @param x,object A result of [zknn()], [zradius()], [pair_counts()], [zfof()], [zdbscan()],
 #'   [zlocal()], [shared_neighbours()], [fof_groups()], [zmst()] or [fof_sweep()].
 #' @param n The number of rows to show. By default all of up to 20, and otherwise 10.

@@ -62,25 +62,31 @@ summarise_result.zknn <- function(result, info) {
 
 summarise_result.zradius <- summarise_result.zknn
 
-# Largest first. A rank sees only some groups, and gives their whole sizes.
+# Largest first. A rank sees only some groups, and gives their whole sizes. Weights count too.
 group_sizes <- function(result) {
-  if (is.null(attr(result, "zforest")[["across"]])) {
+  info <- attr(result, "zforest")
+  if (is.null(info[["across"]] %||% info[["weights"]])) {
     return(tabulate(result$group, max(0L, result$group, na.rm = TRUE)))
   }
   sort(result$size[!is.na(result$group) & !duplicated(result$group)], decreasing = TRUE)
 }
 
+# The number of points that the rows marked `chosen` stand for. An omitted row may be marked NA.
+count_weighted <- function(chosen, info) {
+  if (is.null(info[["weights"]])) sum(chosen, na.rm = TRUE) else sum(info$weights[without_omitted(chosen, info$points)])
+}
+
 summarise_result.zfof <- function(result, info) {
   sizes <- group_sizes(result)
-  n <- count_rows(info$points$columns)
+  n <- if (is.null(info[["weights"]])) count_rows(info$points$columns) else sum(info$weights)
   figures <- list(
-    points = n, groups = length(sizes), ungrouped = n - sum(!is.na(result$group)), largest = max(0L, sizes),
-    sizes = spread_of(sizes)
+    points = n, groups = length(sizes), ungrouped = n - count_weighted(!is.na(result$group), info),
+    largest = max(0L, sizes), sizes = spread_of(sizes)
   )
   all_points <- info$across$points %||% n
   figures$swallowed <- all_points > 2L && figures$largest > all_points / 2
   is_dbscan <- inherits(result, "zdbscan")
-  figures$core <- if (is_dbscan) sum(result$core, na.rm = TRUE)
+  figures$core <- if (is_dbscan) count_weighted(result$core, info)
   new_summary(figures, result, c(
     size_lines(sizes),
     if (is_dbscan) {

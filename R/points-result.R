@@ -24,8 +24,9 @@ new_result <- function(columns, class, ..., .run = NULL, .labels = NULL) {
   rows <- NROW(columns[[1L]])
   if (can_name_rows(.labels, rows)) info$row_names <- own(as.vector(.labels))
   if (!is.null(.run)) info$seal <- seal_of(columns, .run)
-  # Only a rank's part of a result says where it belongs.
+  # Only a rank's part of a result says where it belongs, and only a weighted result has weights.
   info$across <- info[["across"]]
+  info$weights <- info[["weights"]]
   structure(
     columns,
     row.names = info[["row_names"]] %||% .set_row_names(rows),

@@ -5,7 +5,8 @@
 #' clustered: [as_igraph()] hands it to igraph.
 #'
 #' A point's neighbourhood is the point itself and its neighbours in `result`, so it has `k + 1` points, or `k` with
-#' `self = TRUE`. Two points are a pair if either is a neighbour of the other.
+#' `self = TRUE`. Two points are a pair if either is a neighbour of the other. One that was given fewer
+#' neighbours, by `max_dist` or `by`, has a smaller neighbourhood.
 #'
 #' @inheritParams zknn
 #' @param result A result of [zknn()] without `query`, in either shape.

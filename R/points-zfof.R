@@ -12,16 +12,19 @@
 #' @param link_length The greatest distance at which two points are linked. [fof_sweep()] helps to
 #'   choose it.
 #' @param b The linking length in mean spacings between points, `(volume / n)^(1 / d)`, instead of
-#'   `link_length`. It needs a `period` on every axis. Cosmologists use 0.2.
+#'   `link_length`. It needs a `period` on every axis, and cannot be used with `by`. Cosmologists use 0.2.
+#' @param by Sets of rows to keep apart, such as frames, species or days: the names of one or more columns, or a vector
+#'   or data frame with one value per row. Groups are still numbered over the whole input. For `predict()`, the same
+#'   of `newdata`; by default, its columns of the names that the result was made with.
 #' @param min_size Points in groups smaller than this have `group = NA`.
 #'
 #' @return `zfof()` returns a data frame with one row per row of `x`, and the columns `group` and
 #'   `size` (the number of points in that group). Group 1 is the largest; groups of equal size are
-#'   numbered by their first row.
+#'   numbered by their first row. The rows have the row names of `x`.
 #'
 #'   `predict()` returns an integer vector: for each row of `newdata`, the group of the nearest
 #'   point within the linking length, or `NA`. For a [zdbscan()] result it is the group of the
-#'   nearest core point within `eps`.
+#'   nearest core point within `eps`. If the result was made with `by`, that point is one with the same value.
 #'
 #' @seealso [fof_groups()] for one row per group, [zdbscan()] to keep thin bridges from joining
 #'   groups.
@@ -37,7 +40,7 @@
 #' box <- matrix(runif(30000), ncol = 3)
 #' summary(zfof(box, b = 0.7, period = 1))
 #' @export
-zfof <- function(x, link_length, ..., b = NULL, min_size = 1, coords = NULL, period = NULL, lonlat = NULL,
+zfof <- function(x, link_length, ..., b = NULL, min_size = 1, by = NULL, coords = NULL, period = NULL, lonlat = NULL,
                  metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"), across = NULL,
                  device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                  progress = interactive()) {
@@ -48,10 +51,14 @@ zfof <- function(x, link_length, ..., b = NULL, min_size = 1, coords = NULL, per
     if (is.null(link_length) == is.null(b)) {
       abort_input("Give either `link_length` or `b`", if (!is.null(b)) ", not both", ".")
     }
+    refuse_by_across(by, across)
+    if (!is.null(b) && !is.null(by)) {
+      abort_input("`b` cannot be used with `by`, since each group has its own mean spacing. Give `link_length`.")
+    }
     if (is.null(b)) link_length <- check_length(link_length, "link_length") else b <- check_spacings(b)
     min_size <- check_count(min_size, "min_size")
     run <- run_settings(device, threads, progress)
-    sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na)
+    sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by)
     link_length <- length_among(link_length, sets$x, "link_length")
     groups <- if (is.null(across)) {
       friends_here(sets, link_length %||% (b * mean_spacing(sets$x)), min_size, run)
@@ -61,7 +68,7 @@ zfof <- function(x, link_length, ..., b = NULL, min_size = 1, coords = NULL, per
     new_result(
       lapply(groups$found, pad_omitted, sets$x), "zfof",
       points = kept_points(sets$x, x, run), link_length = groups$link_length, min_size = min_size,
-      across = groups$across, .run = run
+      across = groups$across, .run = run, .labels = sets$labels
     )
   })
 }
@@ -81,9 +88,9 @@ friends_here <- function(sets, link_length, min_size, run) {
 #' @param newdata Points to assign to groups, in any form that `x` takes. Without it, the groups of
 #'   the points themselves.
 #' @export
-predict.zfof <- function(object, newdata = NULL, ..., coords = NULL, na = c("fail", "omit"),
-                         device = getOption("zforest.device", "auto"),
-                         threads = getOption("zforest.threads"), progress = interactive()) {
+predict.zfof <- function(object, newdata = NULL, ..., by = NULL, coords = NULL, na = c("fail", "omit"),
+                         device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
+                         progress = interactive()) {
   check_dots(...)
   info <- result_info(object, c("zfof", "zdbscan"), "object")
   run <- run_settings(device, threads, progress)
@@ -98,7 +105,7 @@ predict.zfof <- function(object, newdata = NULL, ..., coords = NULL, na = c("fai
   if (inherits(object, "zdbscan")) {
     points <- subset_points(points, which(without_omitted(object$core, points)))
   }
-  sets <- resolve_points(new_ztree(points), newdata, coords, NULL, NULL, metrics, na, "newdata")
+  sets <- resolve_newdata(points, newdata, coords, na, by)
   if (count_rows(points$columns) == 0L) {
     refuse_bad_coordinate(sets$query, "newdata")
     return(rep(NA_integer_, sets$query$n))

@@ -12,6 +12,16 @@
 #'
 #' The result is `identical()` on every device and for any number of threads.
 #'
+#' @section Searching within groups:
+#' With `by`, rows meet only rows of their own group, as if the function were called on each group in turn, but in one
+#' search. Row numbers and the numbers of clusters still run over the whole input. A group too small for `k` gives
+#' fewer neighbours: a long result has fewer rows, and a wide one and `kth_distance()` have `NA`.
+#'
+#' With a query, `by` names columns that both tables have, or is `list(groups_of_x, groups_of_query)`. Groups are
+#' matched by value, so factors need not have the same levels. A query whose group `x` lacks has no neighbours.
+#'
+#' A [ztree()] holds no groups: give them as a vector. Its coordinates are used, but the search builds another tree.
+#'
 #' @section Limits:
 #' The spatial functions take up to 4,096 columns. Time grows quickly with the number of directions
 #' in which the points vary: see [points_algorithm]. A long result holds at most 2^31 - 1 rows.
@@ -30,7 +40,10 @@
 #' @param max_dist Neighbours farther than this are dropped, or `NA` in a wide result. If it is
 #'   finite, `k` may exceed the number of points, except with `across`.
 #' @param shape `"long"` for one row per neighbour, `"wide"` for one row per query.
-#' @param coords The names or positions of the columns that hold the coordinates. By default all.
+#' @param by Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
+#'   data frame with one value per row. With a query, see "Searching within groups" in [zknn()].
+#' @param coords The names or positions of the columns that hold the coordinates. By default all that no other argument
+#'   names.
 #' @param period The length of a periodic box: one for all axes or one each, with `NA` for an open
 #'   axis. Points outside the box are wrapped into it.
 #' @param lonlat `TRUE` if the columns are longitude and latitude in degrees, in that order. All
@@ -39,7 +52,7 @@
 #' @param metric `"cosine"` or `"correlation"` makes every distance and length 1 less that similarity
 #'   of two rows, from 0 to 2. A row of zeros, or for `"correlation"` a constant row, has none and is
 #'   an error. A [ztree()] keeps its own metric.
-#' @param na `"fail"` makes a missing coordinate an error. `"omit"` leaves its row out of the
+#' @param na `"fail"` makes a missing coordinate, group or weight an error. `"omit"` leaves its row out of the
 #'   search; results with one row per point have `NA` there. Row numbers always refer to the input.
 #' @param across `"mpi"` to work on the rows of all the ranks of an MPI job. See [zforest_mpi].
 #' @param device `"auto"` for whichever finishes first, `"cpu"`, `"gpu"`, or `"gpu:1"` (counted from
@@ -49,7 +62,7 @@
 #'
 #' @return `zknn()` returns a data frame. The long shape has the columns `from` (the query's row),
 #'   `to` (the neighbour's row in `x`), `rank` and `dist`, sorted by `from` and `rank`. The wide
-#'   shape has one row per query, and the matrix columns `to` and `dist`.
+#'   shape has one row per query, under its row name, and the matrix columns `to` and `dist`.
 #'
 #'   `kth_distance()` returns a numeric vector with one value per query.
 #'
@@ -65,6 +78,9 @@
 #' nearest <- zknn(centres, query = cities, lonlat = TRUE)
 #' data.frame(state = state.name[nearest$to], km = nearest$dist / 1000)
 #'
+#' # The nearest flower of the same species
+#' zknn(iris, by = "Species")
+#'
 #' # A periodic box, with the neighbours as matrices
 #' box <- matrix(runif(3000), ncol = 3)
 #' wide <- zknn(box, k = 4, period = 1, shape = "wide")
@@ -78,17 +94,18 @@
 #' density <- 10 / (4 / 3 * pi * kth_distance(box, 10, period = 1)^3)
 #' summary(density)
 #' @export
-zknn <- function(x, k = 1, query = NULL, ..., self = FALSE, max_dist = Inf, shape = c("long", "wide"),
-                 coords = NULL, period = NULL, lonlat = NULL,
-                 metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"), across = NULL,
+zknn <- function(x, k = 1, query = NULL, ..., self = FALSE, max_dist = Inf, shape = c("long", "wide"), by = NULL,
+                 coords = NULL, period = NULL, lonlat = NULL, metric = c("euclidean", "cosine", "correlation"),
+                 na = c("fail", "omit"), across = NULL,
                  device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                  progress = interactive()) {
   run_across(across, {
     check_dots(...)
+    refuse_by_across(by, across)
     shape <- check_choice(shape, c("long", "wide"), "shape")
     max_dist <- check_length(max_dist, "max_dist")
     run <- run_settings(device, threads, progress)
-    sets <- resolve_points(x, query, coords, period, lonlat, metric, na)
+    sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by)
     max_dist <- length_among(max_dist, sets$x, "max_dist")
     if (is.null(across)) {
       nearest_here(sets, k, self, max_dist, shape, run)
@@ -106,19 +123,22 @@ nearest_here <- function(sets, k, self, max_dist, shape, run) {
     found$to <- input_rows(found$to, sets$x)
     lapply(found, pad_omitted, sets$query %||% sets$x)
   }
-  new_result(columns, "zknn", search = describe_search(sets), k = as.integer(k))
+  new_result(
+    columns, "zknn",
+    search = describe_search(sets), k = as.integer(k), .labels = if (shape == "wide") sets$labels
+  )
 }
 
 #' @rdname zknn
 #' @export
-kth_distance <- function(x, k, query = NULL, ..., self = FALSE, coords = NULL, period = NULL, lonlat = NULL,
-                         metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+kth_distance <- function(x, k, query = NULL, ..., self = FALSE, by = NULL, coords = NULL, period = NULL,
+                         lonlat = NULL, metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                          device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                          progress = interactive()) {
   check_dots(...)
   if (missing(k)) abort_input("`k` is missing, and has no default.")
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, metric, na)
+  sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by)
   found <- search_nearest(sets, k, self, Inf, "kth", run)
   pad_omitted(found$dist, sets$query %||% sets$x)
 }
@@ -130,10 +150,11 @@ search_nearest <- function(sets, k, self, max_dist, shape, run) {
   with_named_rows(sets, native(cpp_knn(sets$x, sets$query, k, self, max_dist, shape, run)))
 }
 
+# A small group is no error: its rows get fewer neighbours.
 check_enough_points <- function(sets, k, self) {
   excludes_self <- is.null(sets$query) && !self
   candidates <- count_points(sets$x) - excludes_self
-  if (k > candidates && count_points(sets$query %||% sets$x) > 0L) {
+  if (k > candidates && is.null(sets$x[["by"]]) && count_points(sets$query %||% sets$x) > 0L) {
     abort_input(
       "`k` is ", format_count(k), ", but each ", if (is.null(sets$query)) "point" else "query",
       " has only ", count_of(candidates, if (excludes_self) "other point" else "point"),

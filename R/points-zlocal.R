@@ -44,8 +44,8 @@
 #' @param self Whether a point is its own neighbour, and so one of the `k`. A point is left out by
 #'   its row, not by its distance. Ignored with `query`.
 #'
-#' @return A data frame with one row per query: `n`, the number of neighbours, and `<v>_<stat>` for
-#'   each column `<v>` of `values`. A bare vector is called `value`.
+#' @return A data frame with one row per query, under its row name: `n`, the number of neighbours, and
+#'   `<v>_<stat>` for each column `<v>` of `values`. A bare vector is called `value`.
 #'
 #' @seealso [zknn()] and [zradius()] for the neighbours themselves, and [zcount()] for their number.
 #' @examples
@@ -64,9 +64,9 @@
 #' table(votes$Species_mode, iris$Species)
 #' @export
 zlocal <- function(x, values, query = NULL, ..., k = NULL, radius = NULL, stat = "mean",
-                   kernel = c("flat", "inverse", "gaussian"), power = 2, bandwidth = NULL, self = FALSE,
-                   coords = NULL, period = NULL, lonlat = NULL,
-                   metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+                   kernel = c("flat", "inverse", "gaussian"), power = 2, bandwidth = NULL, self = FALSE, by = NULL,
+                   coords = NULL, period = NULL, lonlat = NULL, metric = c("euclidean", "cosine", "correlation"),
+                   na = c("fail", "omit"),
                    device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                    progress = interactive()) {
   check_dots(...)
@@ -74,7 +74,7 @@ zlocal <- function(x, values, query = NULL, ..., k = NULL, radius = NULL, stat =
   if (is.null(k) == is.null(radius)) abort_input("Give either `k` or `radius`, by name.")
   stat <- check_stats(stat)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, metric, na)
+  sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by)
   self <- check_flag(self, "self") && is.null(sets$query)
   kernel <- local_kernel(kernel, power, !missing(power), bandwidth, sets$x)
   if (is.null(k)) {
@@ -91,7 +91,8 @@ zlocal <- function(x, values, query = NULL, ..., k = NULL, radius = NULL, stat =
   columns <- c(found["n"], local_columns(found$columns, values, stat))
   new_result(
     lapply(columns, pad_omitted, sets$query %||% sets$x), "zlocal",
-    search = describe_search(sets), k = k, radius = if (length(radius) == 1L) radius, kernel = kernel$name
+    search = describe_search(sets), k = k, radius = if (length(radius) == 1L) radius, kernel = kernel$name,
+    .labels = sets$labels
   )
 }
 
@@ -122,7 +123,7 @@ local_kernel <- function(kernel, power, has_power, bandwidth, points) {
 # One radius, or one for each query that was not omitted.
 radius_of_queries <- function(radius, sets) {
   queries <- sets$query %||% sets$x
-  if (length(radius) == 1L) {
+  if (missing(radius) || length(radius) == 1L) {
     return(length_among(check_length(radius, "radius"), sets$x, "radius"))
   }
   if (length(radius) != queries$n) {

@@ -7,19 +7,20 @@
 #'
 #' @inheritSection zknn Distances and ties
 #' @inheritParams zknn
-#' @param radius The greatest distance of a neighbour.
+#' @param radius The greatest distance of a neighbour: one length, or one for each query.
 #'
 #' @return `zradius()` returns a data frame with the columns `from` (the query's row), `to` (the
-#'   neighbour's row in `x`) and `dist`, sorted by `from`, then by distance and row. Without `query`
-#'   each pair is there in both directions. A list that would not fit in memory, or in 2^31 - 1
-#'   rows, is refused before it is made; where samples of the points leave no doubt, before it is
-#'   even counted.
+#'   neighbour's row in `x`) and `dist`, sorted by `from`, then by distance and row. With one radius and no `query`,
+#'   each pair is there in both directions. With a radius for each, a point may reach another that does not reach it.
+#'   A list that would not fit in memory, or in 2^31 - 1 rows, is refused before it is made; where samples of the
+#'   points leave no doubt, before it is even counted.
 #'
 #'   `zcount()` returns an integer vector: how many rows `zradius()` would give each query.
 #'
 #'   `pair_counts()` returns a data frame with one row per bin and the columns `lower`, `upper` and
 #'   `pairs`, the number of pairs with `lower < distance <= upper`. Without `y` each unordered pair
-#'   of distinct rows counts once; with it, each row of `x` is paired with each row of `y`.
+#'   of distinct rows counts once; with it, each row of `x` is paired with each row of `y`. With `by`, the
+#'   pairs within all groups are added up.
 #'
 #' @seealso [zknn()], [as_nb()], [as_sparse()]
 #' @examples
@@ -28,32 +29,40 @@
 #' pairs
 #' table(zcount(box, 0.02, period = 1))
 #'
+#' # Earthquakes within a reach that grows with the magnitude, among those as shallow or as deep
+#' reach <- 10^(quakes$mag / 2 + 2)
+#' summary(zcount(quakes[c("long", "lat")], reach, by = quakes$depth > 300, lonlat = TRUE))
+#'
 #' # The pair correlation function, which is near 1 for random points
 #' bins <- pair_counts(box, seq(0, 0.1, by = 0.02), period = 1)
 #' bins$pairs / (choose(nrow(box), 2) * pi * (bins$upper^2 - bins$lower^2))
 #' @export
-zradius <- function(x, radius, query = NULL, ..., self = FALSE, coords = NULL, period = NULL, lonlat = NULL,
-                    metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+zradius <- function(x, radius, query = NULL, ..., self = FALSE, by = NULL, coords = NULL, period = NULL,
+                    lonlat = NULL, metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                     device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                     progress = interactive()) {
   check_dots(...)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, metric, na)
-  radius <- length_among(check_length(radius, "radius"), sets$x, "radius")
-  found <- search_within(cpp_radius, sets, radius, self, run)
-  new_result(input_pairs(found, sets), "zradius", search = describe_search(sets), radius = radius)
+  sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by)
+  radii <- radius_of_queries(radius, sets)
+  pairs <- input_pairs(search_within(cpp_radius, sets, radii, self, run), sets)
+  if (length(radius) == 1L) {
+    new_result(pairs, "zradius", search = describe_search(sets), radius = radii)
+  } else {
+    new_result(pairs, "zradius", search = describe_search(sets), directed = TRUE)
+  }
 }
 
 #' @rdname zradius
 #' @export
-zcount <- function(x, radius, query = NULL, ..., self = FALSE, coords = NULL, period = NULL, lonlat = NULL,
+zcount <- function(x, radius, query = NULL, ..., self = FALSE, by = NULL, coords = NULL, period = NULL, lonlat = NULL,
                    metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                    device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                    progress = interactive()) {
   check_dots(...)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, metric, na)
-  radius <- length_among(check_length(radius, "radius"), sets$x, "radius")
+  sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by)
+  radius <- radius_of_queries(radius, sets)
   pad_omitted(search_within(cpp_count, sets, radius, self, run), sets$query %||% sets$x)
 }
 
@@ -67,14 +76,14 @@ search_within <- function(engine, sets, radius, self, run) {
 #'   first edge is negative.
 #' @param y A second set of points, matched to `x` as `query` is, or `NULL`.
 #' @export
-pair_counts <- function(x, breaks, y = NULL, ..., coords = NULL, period = NULL, lonlat = NULL,
+pair_counts <- function(x, breaks, y = NULL, ..., by = NULL, coords = NULL, period = NULL, lonlat = NULL,
                         metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                         device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                         progress = interactive()) {
   check_dots(...)
   breaks <- check_lengths(breaks, "breaks", lowest = -Inf)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, y, coords, period, lonlat, metric, na, "y")
+  sets <- resolve_points(x, y, coords, period, lonlat, metric, na, "y", by)
   breaks <- length_among(breaks, sets$x, "breaks")
   if (length(breaks) < 2L || is.unsorted(breaks, strictly = TRUE) || breaks[2L] < 0) {
     abort_input("`breaks` must be two or more increasing lengths; only the first may be negative.")

@@ -69,6 +69,7 @@ argument_synonyms <- list(
   min_points = c("minPts", "min_samples"),
   min_size = c("minPts", "npart_min"),
   k = "n_neighbors",
+  by = c("group", "groups", "batch"),
   period = c("boxsize", "box"),
   lonlat = "longlat"
 )

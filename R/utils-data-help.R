@@ -16,7 +16,7 @@
 #' | Any other class | What its own `as.double()` and `is.na()` give, or an error that names it |
 #'
 #' A sparse matrix is made dense, if that fits in memory. Spatial functions search all the rows of a grouped tibble
-#' together, and warn of it.
+#' together, and warn of it, unless they are given `by`.
 #'
 #' @section Units:
 #' New rows are converted to the units of training, and a query to those of the points. Coordinates that measure the

@@ -79,3 +79,26 @@ test_that("bad rows, and caps too small for any piece, are clear errors", {
   expect_error(zfof(x, 0.01, device = "gpu"), "zforest.gpu_memory", class = "zforest_memory_error")
   expect_identical(zfof(x, 0.01), zfof(x, 0.01, device = "cpu"))
 })
+
+test_that("groups, weights and radii give the same result in pieces", {
+  skip_without_gpu()
+  n <- test_size(20000, 1000)
+  cap <- 60 * n
+  x <- round(clumped_points(n), 3)
+  by <- uneven_groups(n)
+  query <- x[seq(1, n, by = 2), 3:1]
+  both <- list(by, sample(5L, nrow(query), TRUE))
+  radius <- n^(-1 / 3)
+  radii <- radius * runif(n)^2
+  weights <- sample(0:3, n, TRUE)
+  expect_same_in_pieces(zknn(x, 4, by = by, period = 1), cap)
+  expect_same_in_pieces(kth_distance(x, 3, query, by = both), cap)
+  expect_same_in_pieces(zradius(x, radii / 2, by = by), 2 * cap)
+  expect_same_in_pieces(zcount(x, replace(radii, 1, Inf)), cap)
+  expect_same_in_pieces(pair_counts(x, 0:2 * radius, query, by = both), cap)
+  expect_same_in_pieces(zlocal(x, x[, 1], k = 3, by = by), 2 * cap)
+  expect_same_in_pieces(zfof(x, radius, by = by), cap)
+  expect_same_in_pieces(zdbscan(x, radius, 6, weights = weights), cap)
+  expect_same_in_pieces(zdbscan(x, radius, 6, weights = weights, by = by, period = 1), cap)
+  expect_same_in_pieces(zknn(clumped_points(n, 14), 3, by = by, metric = "cosine"), 400 * n)
+})
