@@ -11,12 +11,9 @@ columns_beside <- function(value, x, name, arg) {
     if (length(value) == 0L) abort_input("`", name, "` has no columns.")
     return(list(columns = unname(.subset(value, seq_along(value)))))
   }
-  is_names <- inherits(value, "zforest_column_names")
-  if (!is_names && (!is.character(value) || is.object(value) || length(value) == 0L)) {
-    return(list(columns = list(value)))
-  }
-  table <- if (is_geometry(x) && !is.data.frame(x) && !is_sf(x)) as.data.frame(x) else x
-  if (!is_names && !names_columns(value, table)) {
+  # The marks or attributes of other packages' points.
+  table <- if (is.character(value) && is_geometry(x) && !is_sf(x)) as.data.frame(x) else x
+  if (!names_columns(value, table)) {
     return(list(columns = list(value)))
   }
   list(columns = lapply(as.vector(value), column_beside, table, name, arg), names = as.vector(value))
@@ -24,6 +21,9 @@ columns_beside <- function(value, x, name, arg) {
 
 # Text with one element for each row is the values themselves, unless each names another column.
 names_columns <- function(text, table) {
+  if (!is.character(text) || is.object(text) || length(text) == 0L) {
+    return(inherits(text, "zforest_column_names"))
+  }
   if (inherits(table, "ztree")) {
     return(length(text) == 1L && table$points$n != 1L)
   }
