@@ -38,7 +38,8 @@ clustered: \code{\link[=as_igraph]{as_igraph()}} hands it to igraph.
 }
 \details{
 A point's neighbourhood is the point itself and its neighbours in \code{result}, so it has \code{k + 1} points, or \code{k} with
-\code{self = TRUE}. Two points are a pair if either is a neighbour of the other.
+\code{self = TRUE}. Two points are a pair if either is a neighbour of the other. One that was given fewer
+neighbours, by \code{max_dist} or \code{by}, has a smaller neighbourhood.
 }
 \examples{
 shared <- shared_neighbours(zknn(iris[1:4], k = 15))

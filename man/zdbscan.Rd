@@ -9,6 +9,8 @@ zdbscan(
   eps,
   min_points = 5,
   ...,
+  weights = NULL,
+  by = NULL,
   coords = NULL,
   period = NULL,
   lonlat = NULL,
@@ -32,7 +34,14 @@ Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and la
 
 \item{...}{Must be empty: the arguments that follow are given by name.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all.}
+\item{weights}{How many points each row stands for: a column name, or a whole number for each row. The result is
+that of repeating the rows, \code{size} included. A row of weight 0 is left out, and has \code{NA} in every column.}
+
+\item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
+data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
+
+\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
+names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
@@ -45,7 +54,7 @@ points, and never from column names. Names that put latitude first are an error.
 of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
 an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
 
-\item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
+\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
 
 \item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
@@ -56,8 +65,8 @@ search; results with one row per point have \code{NA} there. Row numbers always 
 \item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
 }
 \value{
-A data frame with one row per row of \code{x} and the columns \code{group} (\code{NA} for noise), \code{size}
-and \code{core}. Group 1 is the largest. Like a result of \code{\link[=zfof]{zfof()}}, it works with \code{\link[=fof_groups]{fof_groups()}},
+A data frame with one row per row of \code{x}, under its row name, and the columns \code{group} (\code{NA} for noise),
+\code{size} and \code{core}. Group 1 is the largest. Like a result of \code{\link[=zfof]{zfof()}}, it works with \code{\link[=fof_groups]{fof_groups()}},
 \link[=predict.zfof]{predict()} and \link[=plot.zfof]{plot()}.
 }
 \description{
@@ -88,6 +97,10 @@ plot(zknn(eruptions, k = 4))
 clusters <- zdbscan(eruptions, eps = 0.25, min_points = 5)
 summary(clusters)
 plot(clusters)
+
+# Each distinct row once, with its count
+counted <- aggregate(n ~ speed + dist, cbind(cars, n = 1), sum)
+summary(zdbscan(counted, eps = 5, min_points = 4, weights = "n"))
 }
 \references{
 Ester, M., Kriegel, H.-P., Sander, J. and Xu, X. (1996). A density-based algorithm

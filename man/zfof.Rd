@@ -12,6 +12,7 @@ zfof(
   ...,
   b = NULL,
   min_size = 1,
+  by = NULL,
   coords = NULL,
   period = NULL,
   lonlat = NULL,
@@ -27,6 +28,7 @@ zfof(
   object,
   newdata = NULL,
   ...,
+  by = NULL,
   coords = NULL,
   na = c("fail", "omit"),
   device = getOption("zforest.device", "auto"),
@@ -38,6 +40,7 @@ zfof(
   object,
   newdata = NULL,
   ...,
+  by = NULL,
   coords = NULL,
   na = c("fail", "omit"),
   device = getOption("zforest.device", "auto"),
@@ -57,11 +60,16 @@ choose it.}
 \item{...}{Must be empty: the arguments that follow are given by name.}
 
 \item{b}{The linking length in mean spacings between points, \code{(volume / n)^(1 / d)}, instead of
-\code{link_length}. It needs a \code{period} on every axis. Cosmologists use 0.2.}
+\code{link_length}. It needs a \code{period} on every axis, and cannot be used with \code{by}. Cosmologists use 0.2.}
 
 \item{min_size}{Points in groups smaller than this have \code{group = NA}.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all.}
+\item{by}{Sets of rows to keep apart, such as frames, species or days: the names of one or more columns, or a vector
+or data frame with one value per row. Groups are still numbered over the whole input. For \code{predict()}, the same
+of \code{newdata}; by default, its columns of the names that the result was made with.}
+
+\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
+names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
@@ -74,7 +82,7 @@ points, and never from column names. Names that put latitude first are an error.
 of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
 an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
 
-\item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
+\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
 
 \item{across}{\code{"mpi"} to work on the rows of all the ranks of an MPI job. See \link{zforest_mpi}.}
@@ -94,11 +102,11 @@ the points themselves.}
 \value{
 \code{zfof()} returns a data frame with one row per row of \code{x}, and the columns \code{group} and
 \code{size} (the number of points in that group). Group 1 is the largest; groups of equal size are
-numbered by their first row.
+numbered by their first row. The rows have the row names of \code{x}.
 
 \code{predict()} returns an integer vector: for each row of \code{newdata}, the group of the nearest
 point within the linking length, or \code{NA}. For a \code{\link[=zdbscan]{zdbscan()}} result it is the group of the
-nearest core point within \code{eps}.
+nearest core point within \code{eps}. If the result was made with \code{by}, that point is one with the same value.
 }
 \description{
 Links every two points that lie within \code{link_length} of each other, and returns the connected

@@ -22,7 +22,7 @@ meant at a fit or in a tree is kept, and checked again at each prediction or que
 
 
 A sparse matrix is made dense, if that fits in memory. Spatial functions search all the rows of a grouped tibble
-together, and warn of it.
+together, and warn of it, unless they are given \code{by}.
 }
 
 \section{Units}{

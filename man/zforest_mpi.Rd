@@ -17,7 +17,7 @@ stacked in rank order. It needs the Rmpi package.
 \item A group's row of the catalogue goes to the rank that holds its first row.
 \item \code{print()}, \code{summary()} and \code{plot()} show this rank's part. \code{predict()}, \code{\link[=shared_neighbours]{shared_neighbours()}}, \code{\link[=as_nb]{as_nb()}} and the
 other conversions need all points in one process, and refuse such results.
-\item \code{\link[=fof_groups]{fof_groups()}} takes at most 8 columns here.
+\item \code{\link[=fof_groups]{fof_groups()}} takes at most 8 columns here, and \code{by} cannot be used.
 \item An error on one rank is signalled on all, with that rank's number and its own row numbers. The ranks can go on to
 the next call.
 \item A rank that leaves a call in another way, as under \code{tryCatch(warning = )}, may be a call ahead of the others from

@@ -32,6 +32,8 @@ swallowed most points.
 Results are data frames, and work with \code{[}, \code{cbind()}, \code{merge()}, dplyr and data.table. Columns
 can be added to one. Once its rows are subset or reordered, or its own columns are changed, it is
 a plain data frame; \code{\link[=as.data.frame]{as.data.frame()}} makes it one at any time, as a copy that data.table may sort.
+
+A result with one row for each point or query has their row names, if those are text, distinct and not missing.
 }
 \examples{
 groups <- zfof(faithful, 1.5)

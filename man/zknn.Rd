@@ -13,6 +13,7 @@ zknn(
   self = FALSE,
   max_dist = Inf,
   shape = c("long", "wide"),
+  by = NULL,
   coords = NULL,
   period = NULL,
   lonlat = NULL,
@@ -30,6 +31,7 @@ kth_distance(
   query = NULL,
   ...,
   self = FALSE,
+  by = NULL,
   coords = NULL,
   period = NULL,
   lonlat = NULL,
@@ -62,7 +64,11 @@ finite, \code{k} may exceed the number of points, except with \code{across}.}
 
 \item{shape}{\code{"long"} for one row per neighbour, \code{"wide"} for one row per query.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all.}
+\item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
+data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
+
+\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
+names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
@@ -75,7 +81,7 @@ points, and never from column names. Names that put latitude first are an error.
 of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
 an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
 
-\item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
+\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
 
 \item{across}{\code{"mpi"} to work on the rows of all the ranks of an MPI job. See \link{zforest_mpi}.}
@@ -90,7 +96,7 @@ search; results with one row per point have \code{NA} there. Row numbers always 
 \value{
 \code{zknn()} returns a data frame. The long shape has the columns \code{from} (the query's row),
 \code{to} (the neighbour's row in \code{x}), \code{rank} and \code{dist}, sorted by \code{from} and \code{rank}. The wide
-shape has one row per query, and the matrix columns \code{to} and \code{dist}.
+shape has one row per query, under its row name, and the matrix columns \code{to} and \code{dist}.
 
 \code{kth_distance()} returns a numeric vector with one value per query.
 }
@@ -109,6 +115,18 @@ radius 6,371,008.8 m. Neighbours at the same distance come in the order of their
 The result is \code{identical()} on every device and for any number of threads.
 }
 
+\section{Searching within groups}{
+
+With \code{by}, rows meet only rows of their own group, as if the function were called on each group in turn, but in one
+search. Row numbers and the numbers of clusters still run over the whole input. A group too small for \code{k} gives
+fewer neighbours: a long result has fewer rows, and a wide one and \code{kth_distance()} have \code{NA}.
+
+With a query, \code{by} names columns that both tables have, or is \code{list(groups_of_x, groups_of_query)}. Groups are
+matched by value, so factors need not have the same levels. A query whose group \code{x} lacks has no neighbours.
+
+A \code{\link[=ztree]{ztree()}} holds no groups: give them as a vector. Its coordinates are used, but the search builds another tree.
+}
+
 \section{Limits}{
 
 The spatial functions take up to 4,096 columns. Time grows quickly with the number of directions
@@ -123,6 +141,9 @@ centres <- data.frame(lon = state.center$x, lat = state.center$y)
 cities <- data.frame(lat = c(41.88, 39.74), lon = c(-87.63, -104.99))
 nearest <- zknn(centres, query = cities, lonlat = TRUE)
 data.frame(state = state.name[nearest$to], km = nearest$dist / 1000)
+
+# The nearest flower of the same species
+zknn(iris, by = "Species")
 
 # A periodic box, with the neighbours as matrices
 box <- matrix(runif(3000), ncol = 3)

@@ -16,6 +16,7 @@ zlocal(
   power = 2,
   bandwidth = NULL,
   self = FALSE,
+  by = NULL,
   coords = NULL,
   period = NULL,
   lonlat = NULL,
@@ -56,7 +57,11 @@ A vector with one value per axis is one point.}
 \item{self}{Whether a point is its own neighbour, and so one of the \code{k}. A point is left out by
 its row, not by its distance. Ignored with \code{query}.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all.}
+\item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
+data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
+
+\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
+names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
@@ -69,7 +74,7 @@ points, and never from column names. Names that put latitude first are an error.
 of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
 an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
 
-\item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
+\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
 
 \item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
@@ -80,8 +85,8 @@ search; results with one row per point have \code{NA} there. Row numbers always 
 \item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
 }
 \value{
-A data frame with one row per query: \code{n}, the number of neighbours, and \verb{<v>_<stat>} for
-each column \verb{<v>} of \code{values}. A bare vector is called \code{value}.
+A data frame with one row per query, under its row name: \code{n}, the number of neighbours, and
+\verb{<v>_<stat>} for each column \verb{<v>} of \code{values}. A bare vector is called \code{value}.
 }
 \description{
 \code{zlocal()} summarises the \code{values} of each point's neighbours: the \code{k} nearest, or all within

@@ -12,6 +12,7 @@ zradius(
   query = NULL,
   ...,
   self = FALSE,
+  by = NULL,
   coords = NULL,
   period = NULL,
   lonlat = NULL,
@@ -28,6 +29,7 @@ zcount(
   query = NULL,
   ...,
   self = FALSE,
+  by = NULL,
   coords = NULL,
   period = NULL,
   lonlat = NULL,
@@ -43,6 +45,7 @@ pair_counts(
   breaks,
   y = NULL,
   ...,
+  by = NULL,
   coords = NULL,
   period = NULL,
   lonlat = NULL,
@@ -59,7 +62,7 @@ A sparse matrix is made dense, if that fits in memory.
 Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
 \link{zforest_data} says how units and other classes are read.}
 
-\item{radius}{The greatest distance of a neighbour.}
+\item{radius}{The greatest distance of a neighbour: one length, or one for each query.}
 
 \item{query}{Points to search from, in any form that \code{x} takes, or \code{NULL} for \code{x} itself. Its
 columns are matched to those of \code{x} by name where both have names, and otherwise by position.
@@ -70,7 +73,11 @@ A vector with one value per axis is one point.}
 \item{self}{Whether a point is its own neighbour, with rank 1. A point is left out by its row,
 not by its distance, so its duplicates are found either way. Ignored with \code{query}.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all.}
+\item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
+data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
+
+\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
+names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
@@ -83,7 +90,7 @@ points, and never from column names. Names that put latitude first are an error.
 of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
 an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
 
-\item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
+\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
 
 \item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
@@ -100,16 +107,17 @@ first edge is negative.}
 }
 \value{
 \code{zradius()} returns a data frame with the columns \code{from} (the query's row), \code{to} (the
-neighbour's row in \code{x}) and \code{dist}, sorted by \code{from}, then by distance and row. Without \code{query}
-each pair is there in both directions. A list that would not fit in memory, or in 2^31 - 1
-rows, is refused before it is made; where samples of the points leave no doubt, before it is
-even counted.
+neighbour's row in \code{x}) and \code{dist}, sorted by \code{from}, then by distance and row. With one radius and no \code{query},
+each pair is there in both directions. With a radius for each, a point may reach another that does not reach it.
+A list that would not fit in memory, or in 2^31 - 1 rows, is refused before it is made; where samples of the
+points leave no doubt, before it is even counted.
 
 \code{zcount()} returns an integer vector: how many rows \code{zradius()} would give each query.
 
 \code{pair_counts()} returns a data frame with one row per bin and the columns \code{lower}, \code{upper} and
 \code{pairs}, the number of pairs with \verb{lower < distance <= upper}. Without \code{y} each unordered pair
-of distinct rows counts once; with it, each row of \code{x} is paired with each row of \code{y}.
+of distinct rows counts once; with it, each row of \code{x} is paired with each row of \code{y}. With \code{by}, the
+pairs within all groups are added up.
 }
 \description{
 \code{zradius()} lists every pair of points within \code{radius} of each other. \code{zcount()} only counts
@@ -133,6 +141,10 @@ box <- matrix(runif(4000), ncol = 2)
 pairs <- zradius(box, 0.02, period = 1)
 pairs
 table(zcount(box, 0.02, period = 1))
+
+# Earthquakes within a reach that grows with the magnitude, among those as shallow or as deep
+reach <- 10^(quakes$mag / 2 + 2)
+summary(zcount(quakes[c("long", "lat")], reach, by = quakes$depth > 300, lonlat = TRUE))
 
 # The pair correlation function, which is near 1 for random points
 bins <- pair_counts(box, seq(0, 0.1, by = 0.02), period = 1)

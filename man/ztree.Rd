@@ -28,7 +28,8 @@ Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and la
 
 \item{...}{For \code{predict()}, further arguments of \code{\link[=zknn]{zknn()}}. Otherwise must be empty.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
+names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
@@ -41,7 +42,7 @@ points, and never from column names. Names that put latitude first are an error.
 of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
 an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
 
-\item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
+\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
 
 \item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
