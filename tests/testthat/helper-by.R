@@ -1,11 +1,11 @@
 # What `by` must equal: a call for each group, put together again.
 
-# The pairs that `search(x, query, rows of the query)` finds in each group, with the rows of the whole input.
+# The pairs that `search(x, query)` finds in each group, with the rows of the whole input.
 looped_pairs <- function(search, x, by, query = NULL, query_by = by) {
   parts <- lapply(intersect(query_by, by), function(value) {
     rows <- which(by == value)
     from <- which(query_by == value)
-    part <- as.data.frame(search(x[rows, , drop = FALSE], if (!is.null(query)) query[from, , drop = FALSE], from))
+    part <- as.data.frame(search(x[rows, , drop = FALSE], if (!is.null(query)) query[from, , drop = FALSE]))
     part$from <- from[part$from]
     part$to <- rows[part$to]
     part

@@ -1,12 +1,13 @@
 # Every search and clustering with `by` against a loop over the groups. `space` holds the arguments of the geometry.
 expect_as_looped <- function(x, by, query, query_by, length, space = list()) {
   call <- function(f, ...) do.call(f, c(list(...), space))
+  alone <- function(...) call(..., device = "cpu")
   k <- 4L
   for (q in list(NULL, query)) {
     of_queries <- if (is.null(q)) by else query_by
     groups <- if (is.null(q)) by else list(by, query_by)
     loop <- function(search) looped_pairs(search, x, by, q, of_queries)
-    all_pairs <- loop(function(x, q, ...) call(zradius, x, Inf, q))
+    all_pairs <- loop(function(x, q) alone(zradius, x, Inf, q))
     expect_rows(call(zradius, x, Inf, q, by = groups), all_pairs)
     n <- length(of_queries)
     ranked <- cbind(all_pairs[1:2], rank = sequence(tabulate(all_pairs$from)), all_pairs[3])
@@ -18,14 +19,14 @@ expect_as_looped <- function(x, by, query, query_by, length, space = list()) {
     kth <- nearest[nearest$rank == k, ]
     expect_identical(call(kth_distance, x, k, q, by = groups), replace(rep(NA_real_, n), kth$from, kth$dist))
 
-    within <- loop(function(x, q, ...) call(zradius, x, length, q, self = TRUE))
+    within <- loop(function(x, q) alone(zradius, x, length, q, self = TRUE))
     expect_rows(call(zradius, x, length, q, by = groups, self = TRUE), within)
     expect_identical(call(zcount, x, length, q, by = groups, self = TRUE), tabulate(within$from, n))
     expect_identical(call(zcount, x, Inf, q, by = groups), tabulate(all_pairs$from, n))
-    breaks <- c(-1, 0, length, Inf)
+    breaks <- unique(c(-1, 0, length, Inf))
     expect_identical(
       call(pair_counts, x, breaks, q, by = groups)$pairs,
-      tabulate(findInterval(all_pairs$dist, breaks, left.open = TRUE), 3L) / if (is.null(q)) 2 else 1
+      tabulate(findInterval(all_pairs$dist, breaks, left.open = TRUE), length(breaks) - 1L) / (1 + is.null(q))
     )
 
     sums <- function(pairs) vapply(seq_len(n), function(i) sum(as.double(pairs$to[pairs$from == i])), 0)
@@ -34,10 +35,10 @@ expect_as_looped <- function(x, by, query, query_by, length, space = list()) {
     expect_identical(local(radius = length, self = TRUE)$value_sum, sums(within))
   }
   friends <- call(zfof, x, length, by = by, min_size = 2)
-  expect_rows(friends, looped_clusters(function(rows) call(zfof, x[rows, , drop = FALSE], length, min_size = 2), by))
+  expect_rows(friends, looped_clusters(function(rows) alone(zfof, x[rows, , drop = FALSE], length, min_size = 2), by))
   expect_identical(call(zfof, x, Inf, by = by)$group, canonical_groups(by)$group)
   dense <- call(zdbscan, x, length, 3, by = by)
-  expect_rows(dense, looped_clusters(function(rows) call(zdbscan, x[rows, , drop = FALSE], length, 3), by))
+  expect_rows(dense, looped_clusters(function(rows) alone(zdbscan, x[rows, , drop = FALSE], length, 3), by))
   for (result in list(friends, dense)) {
     targets <- within[(result$core %||% rep(TRUE, length(by)))[within$to], ]
     expect_identical(
@@ -80,7 +81,7 @@ test_on_devices("many groups, and groups of many leaves, are kept apart", {
   x <- clumped_points(n)
   by <- ifelse(runif(n) < 0.6, sample(2L, n, TRUE), sample(n %/% 60L, n, TRUE))
   expect_rows(
-    zknn(x, 6, by = by), looped_pairs(function(x, ...) zknn(x, 6, max_dist = 9, device = "cpu"), x, by)
+    zknn(x, 6, by = by), looped_pairs(function(x, query) zknn(x, 6, max_dist = 9, device = "cpu"), x, by)
   )
   expect_rows(
     zdbscan(x, 0.05, 4, by = by),
@@ -127,7 +128,7 @@ test_on_devices("a tree is searched within groups, and whole again afterwards", 
 test_on_devices("neighbourhoods are shared within groups", {
   x <- random_points(60L)
   by <- uneven_groups(60L)
-  expected <- looped_pairs(function(x, ...) shared_neighbours(zknn(x, 5, max_dist = 9)), x, by)
+  expected <- looped_pairs(function(x, query) shared_neighbours(zknn(x, 5, max_dist = 9)), x, by)
   for (shape in c("long", "wide")) expect_rows(shared_neighbours(zknn(x, 5, by = by, shape = shape)), expected)
 })
 
