@@ -171,6 +171,11 @@ match_group_values <- function(wanted, values, wanted_kind, kind, arg) {
   }
 }
 
+# `k`, or less if no group is as large, since a search makes room for `k` neighbours. A small one is not worth a count.
+k_within_groups <- function(k, points) {
+  if (is.null(points[["by"]]) || k <= 64L) k else min(k, max(tabulate(points$by, points$by_count), 1L))
+}
+
 has_sound_groups <- function(points) {
   by <- points[["by"]]
   is.null(by) && is.null(points[["by_key"]]) && is.null(points[["by_count"]]) ||

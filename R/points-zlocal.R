@@ -85,8 +85,8 @@ zlocal <- function(x, values, query = NULL, ..., k = NULL, radius = NULL, stat =
   }
   values <- local_values(values, stat, sets$x)
   found <- with_named_rows(sets, native(cpp_local(
-    sets$x, sets$query, lapply(values, `[[`, "cells"), setdiff(stat, "mode"), k %||% 0L, radius %||% Inf, self,
-    kernel, run
+    sets$x, sets$query, lapply(values, `[[`, "cells"), setdiff(stat, "mode"), k_within_groups(k %||% 0L, sets$x),
+    radius %||% Inf, self, kernel, run
   )))
   columns <- c(found["n"], local_columns(found$columns, values, stat))
   new_result(

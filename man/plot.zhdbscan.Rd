@@ -21,7 +21,7 @@
 \item{dims}{The two coordinates to show, by name or position.}
 
 \item{min_size}{On the map, smaller groups are grey. In the tree, smaller clusters are left out. By default the map
-shows all, and the tree the largest 500.}
+shows all, and the tree goes down to the size of group 200.}
 
 \item{col}{The colours of the groups, largest first.}
 

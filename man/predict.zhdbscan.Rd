@@ -24,9 +24,14 @@ the points themselves.}
 
 \item{...}{Must be empty: the arguments that follow are given by name.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all.}
+\item{by}{Sets of rows to keep apart, such as frames, species or days: the names of one or more columns, or a vector
+or data frame with one value per row. Groups are still numbered over the whole input. For \code{predict()}, the same
+of \code{newdata}; by default, its columns of the names that the result was made with.}
 
-\item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
+\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
+names.}
+
+\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
 
 \item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from

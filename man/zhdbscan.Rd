@@ -48,7 +48,14 @@ density, and leave more noise.}
 \item{min_dist}{Clusters that merge at this height or below are not told apart. A selected cluster whose top is at
 most \code{min_dist} gives way to its first ancestor with a higher top, or to the last one below the root.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all.}
+\item{weights}{How many points each row stands for: a column name, or a whole number for each row. The result is
+that of repeating the rows, \code{size} included. A row of weight 0 is left out, and has \code{NA} in every column.}
+
+\item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
+data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
+
+\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
+names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
@@ -61,7 +68,7 @@ points, and never from column names. Names that put latitude first are an error.
 of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
 an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
 
-\item{na}{\code{"fail"} makes a missing coordinate an error. \code{"omit"} leaves its row out of the
+\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
 search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
 
 \item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from

@@ -96,6 +96,7 @@ test_on_devices("rows that are alone in their groups meet none", {
   expect_identical(kth_distance(x, 100, by = 1:40), rep(NA_real_, 40L))
   expect_identical(zfof(x, Inf, by = 40:1)$group, 1:40)
   expect_rows(zlocal(x, x[, 1], k = 3, by = 1:40), data.frame(n = integer(40L), value_mean = NA_real_))
+  expect_identical(zlocal(x, x[, 1], k = 2e9, by = rep(1:2, 20L), self = TRUE)$n, rep(20L, 40L))
   expect_identical(zfof(x[1, , drop = FALSE], 1, by = "a")$size, 1L)
   expect_identical(nrow(zfof(x[0, ], 1, by = character())), 0L)
   expect_identical(kth_distance(x[0, ], 1, x, by = list(integer(), 1:40)), rep(NA_real_, 40L))
