@@ -175,15 +175,14 @@ test_that("the catalogue of weighted rows is that of the repeated rows", {
     repeats <- rep_len(c(2L, 1L, 4L), 81)
     rows <- rep(1:81, repeats)
     mass <- runif(81)
-    repeated <- zdbscan(x[rows, ], 0.02 * dims, 4, na = "omit")
-    weighted <- zdbscan(x, 0.02 * dims, 4, na = "omit")
-    for (name in names(weighted)) weighted <- damage_column(weighted, name, repeated[[name]][!duplicated(rows)])
-    attr(weighted, "zforest")[c("weights", "seal")] <- list(repeats[-1], NULL)
-    expect_equal(as.data.frame(fof_groups(weighted)), as.data.frame(fof_groups(repeated)), tolerance = 1e-6)
-    expect_equal(
-      as.data.frame(fof_groups(weighted, mass, x[, 1])), as.data.frame(fof_groups(repeated, mass[rows], x[rows, 1])),
-      tolerance = 1e-6
-    )
+    for (cluster in list(function(...) zdbscan(..., eps = 0.02 * dims), function(...) zhdbscan(..., min_size = 8))) {
+      repeated <- cluster(x[rows, ], na = "omit")
+      weighted <- cluster(x, weights = repeats, na = "omit")
+      figures <- function(...) as.data.frame(fof_groups(...))
+      expect_gt(nrow(figures(weighted)), 1)
+      expect_equal(figures(weighted), figures(repeated), tolerance = 1e-6)
+      expect_equal(figures(weighted, mass, x[, 1]), figures(repeated, mass[rows], x[rows, 1]), tolerance = 1e-6)
+    }
   }
   attr(weighted, "zforest")$weights <- 1:3
   expect_input_error(fof_groups(weighted), "damaged")

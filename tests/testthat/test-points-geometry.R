@@ -14,6 +14,7 @@ test_that("a ppp is searched as spatstat searches it, whatever its marks", {
   expect_identical(predict(zfof(points, 0.1), queries), predict(zfof(x[1:60, ], 0.1), x[61:90, ]))
   expect_equal(zknn(points, period = 1)$dist, zknn(x[1:60, ], period = 1)$dist)
   expect_identical(zknn(points, lonlat = TRUE)$dist, zknn(x[1:60, ], lonlat = TRUE)$dist)
+  expect_identical(zknn(queries, by = "marks")$to, zknn(x[61:90, ], by = queries$marks)$to)
   expect_identical(nrow(zfof(points[integer()], 1)), 0L)
   groups <- zfof(points, 0.1)
   expect_identical(fof_groups(groups, values = points), fof_groups(groups, values = points$marks))

@@ -75,3 +75,18 @@ test_that("row names carry over from every kind of input and every list of pairs
   expect_identical(dimnames(as_sparse(zknn(table, 1, table[4:5, ]))), list(c("d", "e"), NULL))
   expect_identical(attr(as_listw(zknn(rbind(a = 1, a = 2))), "region.id"), c("1", "2"))
 })
+
+test_that("small groups and a radius for each point give their own pairs", {
+  skip_if_not_installed("igraph")
+  x <- c(0, 1, 2, 4, 7, 8)
+  by <- c(1, 2, 1, 1, 2, 3)
+  for (shape in c("long", "wide")) {
+    weights <- as_listw(zknn(x, 2, by = by, shape = shape), identity, "B")$weights
+    expect_identical(lapply(weights, c), list(c(2, 4), 6, c(2, 2), c(4, 2), 6, NULL))
+  }
+  expect_equal(igraph::components(as_igraph(zmst(x, by = by)))$membership, by)
+  expect_input_error(as_nn(zknn(x, 2, by = by)), "too small")
+  reach <- as_igraph(zradius(x, c(0, 0, 0, 2, 0, 0)))
+  expect_true(igraph::is_directed(reach))
+  expect_equal(igraph::as_edgelist(reach), cbind(4, 3))
+})

@@ -67,14 +67,7 @@ test_that("far outliers do not squeeze a map, and are counted", {
   expect_null(frame_of(ztree(x[1:700, ]))$caption)
 })
 
-test_that("the clusters of zhdbscan() have a map and a catalogue", {
-  x <- clumped_points(200, 2)
-  found <- zdbscan(x, 0.03, 4)
-  clusters <- new_result(
-    list(group = found$group, size = found$size, probability = rep(1, 200), outlier = rep(0, 200)), "zhdbscan",
-    points = attr(found, "zforest")$points, min_size = 2L, min_points = 4L
-  )
-  expect_identical(fof_groups(clusters), fof_groups(found))
-  withr::local_pdf(NULL)
-  expect_identical(plot.zfof(clusters), clusters)
+test_that("the map of zhdbscan() colours every cluster", {
+  clusters <- zhdbscan(clumped_points(200, 2), 4)
+  expect_identical(frame_of(clusters)$caption, paste(nrow(fof_groups(clusters)), "groups of 4 or more in colour"))
 })
