@@ -9,29 +9,30 @@
 #'
 #' @inheritParams plot.zfof
 #' @param x A result of [zhdbscan()].
-#' @param type `"map"` or `"tree"`.
+#' @param type `"map"`, `"tree"`, or `"sizes"` for the size distribution.
 #' @param min_size On the map, smaller groups are grey. In the tree, smaller clusters are left out. By default the map
-#'   shows all, and the tree goes down to the size of group 200.
+#'   shows all, and the tree goes down to the size of group 5,000.
 #' @param col The colours of the groups, largest first.
-#' @param ... Arguments of [plot.default()], such as `main`, `xlim` or `ylim`.
+#' @param ... Arguments of [plot.default()], such as `main`, or `xlim` and `ylim` to look closer.
 #' @return `x`, invisibly.
 #' @examples
 #' swarms <- zhdbscan(quakes, min_size = 15, coords = c("long", "lat"), lonlat = TRUE)
 #' plot(swarms)
 #' plot(swarms, type = "tree")
 #' @export
-plot.zhdbscan <- function(x, type = c("map", "tree"), dims = c(1, 2), min_size = NULL, col = NULL, ...) {
+plot.zhdbscan <- function(x, type = c("map", "tree", "sizes"), dims = c(1, 2), min_size = NULL, col = NULL, ...) {
   info <- hierarchy_info(x, "x")
-  if (check_choice(type, c("map", "tree"), "type") == "map") {
-    plot.zfof(x, "map", dims, min_size %||% info$min_size, col, ...)
-  } else {
+  type <- check_choice(type, c("map", "tree", "sizes"), "type")
+  if (type == "tree") {
     plot_hierarchy(info, min_size, colours_of(col), list(...))
+  } else {
+    plot.zfof(x, type, dims, min_size, col, ...)
   }
   invisible(x)
 }
 
-# More than these would run together.
-most_drawn_groups <- 200L
+# More would only cover each other, and swell a PDF.
+most_drawn_groups <- 5000L
 
 plot_hierarchy <- function(info, min_size, colours, given) {
   tree <- lay_out_hierarchy(info$clusters)
@@ -39,14 +40,16 @@ plot_hierarchy <- function(info, min_size, colours, given) {
   min_size <- check_count(min_size %||% max(info$min_size, last_drawn), "min_size")
   shown <- tree[tree$size >= min_size, ]
   heights <- finite_range(c(shown$bottom[shown$bottom > 0], shown$top), c(1, 10))
-  open_plot(
-    c(0, max(1, tree$centre + tree$size / 2)), heights * c(1, max(1.5, (heights[2L] / heights[1L])^0.06)),
-    list(log = "y", xlab = "Points", ylab = if (info$points$lonlat) "Height (m)" else "Height", axes = FALSE), given
+  # A root has no top, so it gets a margin above the last merge.
+  heights[2L] <- heights[2L] * max(1.5, (heights[2L] / heights[1L])^0.06)
+  open_scaled(
+    c(0, max(1, tree$centre + tree$size / 2)), heights,
+    list(xlab = "Points", ylab = if (info$points$lonlat) "Height (m)" else "Height"), given,
+    c(is_log_axis("x", given, FALSE), is_log_axis("y", given, TRUE)),
+    counts = 1L
   )
-  add_count_axes(1L)
-  at <- graphics::axTicks(2L)
-  graphics::axis(2L, at, vapply(at, format_length, ""))
   draw_clusters(shown, colours)
+  if (!isFALSE(given[["axes"]])) graphics::box()
   groups <- sum(tree$is_selected)
   add_caption(if (nrow(shown) == nrow(tree)) {
     paste(count_of(groups, "group"), "in colour")

@@ -14,11 +14,12 @@ summarise_result.zhdbscan <- function(result, info) {
   groups <- as.data.frame(lapply(clusters[c("group", "size", "bottom", "top", "stability")], `[`, selected))
   weights <- info[["weights"]]
   n <- if (is.null(weights)) length(info$core) else sum(weights)
-  is_piled <- which(info$core == 0)
+  # With one point, every core distance is 0.
+  piled <- if (info$min_points > 1L) which(info$core == 0)
   figures <- list(
     points = n, groups = nrow(groups), ungrouped = n - sum(groups$size), largest = max(0L, groups$size),
     sizes = spread_of(groups$size), leaves = sum(!seq_along(clusters$parent) %in% clusters$parent),
-    piled = if (info$min_points == 1L) 0L else if (is.null(weights)) length(is_piled) else sum(weights[is_piled]),
+    piled = if (is.null(weights)) length(piled) else sum(weights[piled]),
     outlier = spread_of(result$outlier), clusters = groups
   )
   figures$swallowed <- figures$largest > n / 2
@@ -34,15 +35,16 @@ summarise_result.zhdbscan <- function(result, info) {
 
 hierarchy_lines <- function(figures, info) {
   groups <- figures$clusters
-  has_finer <- sum(info$clusters$group %in% groups$group[1L] & seq_along(info$clusters$group) %in% info$clusters$parent)
+  noise <- figures$ungrouped
+  has_finer <- selected_clusters(info$clusters)[1L] %in% info$clusters$parent
   c(
     size_lines(groups$size),
-    paste0("Noise: ", count_of(figures$ungrouped, "point"), " (", format_share(figures$ungrouped / figures$points), ")"),
+    paste0("Noise: ", count_of(noise, "point"), " (", format_share(noise / figures$points), ")"),
     spread_line("Height at which a group ends", spread_of(groups$top)),
     if (figures$swallowed && has_finer && info$selection == "eom") {
       paste0(
-        "The largest group holds ", format_share(figures$largest / figures$points), " of the points. For finer groups, ",
-        "try `selection = \"leaf\"`: the hierarchy has ", format_count(figures$leaves), " leaves."
+        "The largest group holds ", format_share(figures$largest / figures$points), " of the points. For finer ",
+        "groups, try `selection = \"leaf\"`: the hierarchy has ", format_count(figures$leaves), " leaves."
       )
     },
     if (figures$piled > 0L && info$min_dist == 0) {
@@ -55,15 +57,15 @@ hierarchy_lines <- function(figures, info) {
 }
 
 explain_all_noise <- function(info) {
-  is_split <- !is.null(info$points[["by"]])
+  has_by <- !is.null(info$points[["by"]])
   if (length(info$clusters$parent) == 0L) {
     paste0(
-      "No groups: ", if (is_split) "each value of `by` has" else "there are", " fewer than ",
+      "No groups: ", if (has_by) "each value of `by` has" else "there are", " fewer than ",
       format_count(max(info$min_size, info$min_points)), " points."
     )
   } else {
     paste0(
-      "No groups: ", if (is_split) "for each value of `by`, ", "the points never part into two clusters of ",
+      "No groups: ", if (has_by) "for each value of `by`, ", "the points never part into two clusters of ",
       format_count(info$min_size), " or more, and a single cluster counts as noise. If you expect several, try a ",
       "smaller `min_size` or `min_points`."
     )

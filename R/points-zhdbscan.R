@@ -36,8 +36,8 @@
 #'   the largest in its cluster.
 #' * **Outlier scores.** dbscan follows the points of a leaf down past the height where they cease to be big. Its scores
 #'   are therefore higher, though closely correlated. scikit-learn has none.
-#' * **Duplicates.** Both treat a pile as infinitely dense. The other rows of its cluster then have a probability of 0 in
-#'   scikit-learn, and an outlier score of 1 in dbscan, whose memberships and stabilities can be `NaN`.
+#' * **Duplicates.** Both treat a pile as infinitely dense. The other rows of its cluster then have a probability of 0
+#'   in scikit-learn, and an outlier score of 1 in dbscan, whose memberships and stabilities can be `NaN`.
 #'
 #' @inheritParams zdbscan
 #' @param x Points, one per row: a numeric vector, matrix or data frame, sf points, or a [ztree()]. For `as.hclust()`, a
