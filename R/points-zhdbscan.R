@@ -15,8 +15,8 @@
 #' last cluster, the *root*, never ends. A point's *own height* is the lowest at which it is in a big set.
 #'
 #' The *stability* of a cluster is the sum over its rows of `1 / max(own height, bottom) - 1 / top`.
-#' `selection = "eom"` (excess of mass) takes a cluster if it is at least as stable as the best choice below it, and
-#' `"leaf"` takes the leaves. The root is never taken, so points that form a single cluster are all noise.
+#' `selection = "eom"` (excess of mass) takes a cluster if it is at least as stable as the best choice below it, to
+#' 12 digits, and `"leaf"` takes the leaves. The root is never taken, so a single cluster is all noise.
 #'
 #' Duplicates can make a height 0. It then counts as half the lowest positive height at which a big set starts or
 #' changes, so that every figure is finite. A pile of duplicates still tends to be a group of its own, which `min_dist`

@@ -65,7 +65,7 @@ plain_selection <- function(tree, selection, min_dist) {
   stability <- plain_stability(tree)
   best <- function(cluster) {
     below <- unlist(lapply(which(tree$parent == cluster), best))
-    is_better <- selection == "eom" && stability[cluster] >= sum(stability[below])
+    is_better <- selection == "eom" && stability[cluster] * (1 + 2^-40) >= sum(stability[below])
     if (cluster != root && (is.null(below) || is_better)) cluster else below
   }
   unique(vapply(best(root), function(cluster) {

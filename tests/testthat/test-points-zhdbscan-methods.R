@@ -125,6 +125,8 @@ test_that("every kind of hierarchy can be plotted", {
   }
   expect_silent(plot(results[[2L]], type = "tree", min_size = 2, xlim = c(0, 100)))
   expect_true(graphics::par("ylog"))
+  expect_silent(plot(results[[1L]], type = "tree", log = ""))
+  expect_silent(plot(results[[1L]], type = "sizes"))
   expect_input_error(plot(results[[1L]], type = "bush"), "`type` must be one of")
 })
 

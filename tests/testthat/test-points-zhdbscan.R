@@ -44,6 +44,15 @@ test_on_devices("all changes of one height happen at once", {
   expect_true(all(is.na(zhdbscan(expand.grid(1:9, 1:9), 4, 1)$group)))
 })
 
+test_on_devices("a cluster as stable as its children is selected, however the sums round", {
+  # Two pairs start at the first height and merge at the second, whose reciprocal lies midway to that of the third.
+  for (heights in list(c(3, 4, 6), c(2, 3, 6), c(10, 12, 15), c(5, 9, 45))) {
+    line <- function(top) cumsum(c(0, heights[c(1, 2, 1)], top, 1))
+    expect_identical(zhdbscan(line(heights[3L]), 2, 1)$group, rep(1:2, c(4, 2)))
+    expect_identical(zhdbscan(line(heights[3L] - 1e-6), 2, 1)$group, rep(1:3, each = 2))
+  }
+})
+
 test_on_devices("piles of duplicates give finite figures", {
   x <- clumped_points(80, 2)[c(1:80, rep(1:4, c(30, 12, 5, 3))), ]
   for (sizes in list(c(5, 5), c(10, 2), c(3, 14))) expect_hdbscan_as_defined(x, sizes[1L], sizes[2L])
