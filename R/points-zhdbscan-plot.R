@@ -49,7 +49,6 @@ plot_hierarchy <- function(info, min_size, colours, given) {
     counts = 1L
   )
   draw_clusters(shown, colours)
-  if (!isFALSE(given[["axes"]])) graphics::box()
   groups <- sum(tree$is_selected)
   add_caption(if (nrow(shown) == nrow(tree)) {
     paste(count_of(groups, "group"), "in colour")

@@ -30,8 +30,8 @@
 #'   `cluster_selection_epsilon`.
 #' * **Ties.** Both merge links of equal height one at a time, so their clusters can change with the order of the rows.
 #'   Ties arise in any data, since a point links to all that is within its core distance at once. A point that joins two
-#'   clusters at their top is in neither here, and in one of them there: about 1% of rows in trials on 250 points. On a
-#'   lattice, whole clusters can differ.
+#'   clusters at their top is in neither here, and in one of them there: up to 2% of rows in trials on random clumps.
+#'   Now and then that makes or breaks a cluster, and on a lattice it often does.
 #' * **Membership.** `probability` is that of scikit-learn. dbscan gives 1 less the ratio of a point's core distance to
 #'   the largest in its cluster.
 #' * **Outlier scores.** dbscan follows the points of a leaf down past the height where they cease to be big. Its scores

@@ -6,7 +6,7 @@
 \usage{
 \method{plot}{zhdbscan}(
   x,
-  type = c("map", "tree"),
+  type = c("map", "tree", "sizes"),
   dims = c(1, 2),
   min_size = NULL,
   col = NULL,
@@ -16,16 +16,16 @@
 \arguments{
 \item{x}{A result of \code{\link[=zhdbscan]{zhdbscan()}}.}
 
-\item{type}{\code{"map"} or \code{"tree"}.}
+\item{type}{\code{"map"}, \code{"tree"}, or \code{"sizes"} for the size distribution.}
 
 \item{dims}{The two coordinates to show, by name or position.}
 
 \item{min_size}{On the map, smaller groups are grey. In the tree, smaller clusters are left out. By default the map
-shows all, and the tree goes down to the size of group 200.}
+shows all, and the tree goes down to the size of group 5,000.}
 
 \item{col}{The colours of the groups, largest first.}
 
-\item{...}{Arguments of \code{\link[=plot.default]{plot.default()}}, such as \code{main}, \code{xlim} or \code{ylim}.}
+\item{...}{Arguments of \code{\link[=plot.default]{plot.default()}}, such as \code{main}, or \code{xlim} and \code{ylim} to look closer.}
 }
 \value{
 \code{x}, invisibly.

@@ -112,8 +112,8 @@ A cluster starts at its \code{bottom} and ends at its \code{top}, and its rows a
 last cluster, the \emph{root}, never ends. A point's \emph{own height} is the lowest at which it is in a big set.
 
 The \emph{stability} of a cluster is the sum over its rows of \verb{1 / max(own height, bottom) - 1 / top}.
-\code{selection = "eom"} (excess of mass) takes a cluster if it is at least as stable as the best choice below it, and
-\code{"leaf"} takes the leaves. The root is never taken, so points that form a single cluster are all noise.
+\code{selection = "eom"} (excess of mass) takes a cluster if it is at least as stable as the best choice below it, to
+12 digits, and \code{"leaf"} takes the leaves. The root is never taken, so a single cluster is all noise.
 
 Duplicates can make a height 0. It then counts as half the lowest positive height at which a big set starts or
 changes, so that every figure is finite. A pile of duplicates still tends to be a group of its own, which \code{min_dist}
@@ -129,14 +129,14 @@ These differences are from dbscan 1.1.11 and scikit-learn 1.9.1.
 \code{cluster_selection_epsilon}.
 \item \strong{Ties.} Both merge links of equal height one at a time, so their clusters can change with the order of the rows.
 Ties arise in any data, since a point links to all that is within its core distance at once. A point that joins two
-clusters at their top is in neither here, and in one of them there: about 1\% of rows in trials on 250 points. On a
-lattice, whole clusters can differ.
+clusters at their top is in neither here, and in one of them there: up to 2\% of rows in trials on random clumps.
+Now and then that makes or breaks a cluster, and on a lattice it often does.
 \item \strong{Membership.} \code{probability} is that of scikit-learn. dbscan gives 1 less the ratio of a point's core distance to
 the largest in its cluster.
 \item \strong{Outlier scores.} dbscan follows the points of a leaf down past the height where they cease to be big. Its scores
 are therefore higher, though closely correlated. scikit-learn has none.
-\item \strong{Duplicates.} Both treat a pile as infinitely dense. The other rows of its cluster then have a probability of 0 in
-scikit-learn, and an outlier score of 1 in dbscan, whose memberships and stabilities can be \code{NaN}.
+\item \strong{Duplicates.} Both treat a pile as infinitely dense. The other rows of its cluster then have a probability of 0
+in scikit-learn, and an outlier score of 1 in dbscan, whose memberships and stabilities can be \code{NaN}.
 }
 }
 

@@ -224,7 +224,7 @@ test_that("a job too large for the card is a memory error, or runs on the CPU", 
   skip_without_gpu()
   x <- clumped_points(2000)
   withr::local_options(zforest.gpu_memory = 5e4)
-  expect_error(zhdbscan(x, 10, device = "gpu"), "[0-9] [kM]i?B.*[0-9] ki?B", class = "zforest_memory_error")
+  expect_error(zhdbscan(x, 10, device = "gpu"), "[0-9] [kM]B.*[0-9] [kM]B", class = "zforest_memory_error")
   found <- zhdbscan(x, 10, device = "auto")
   expect_identical(zforest_last_run()$device, "cpu")
   expect_identical(found, zhdbscan(x, 10, device = "cpu"))
