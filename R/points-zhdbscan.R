@@ -39,6 +39,7 @@
 #' * **Duplicates.** Both treat a pile as infinitely dense. The other rows of its cluster then have a probability of 0
 #'   in scikit-learn, and an outlier score of 1 in dbscan, whose memberships and stabilities can be `NaN`.
 #'
+#' @inheritParams zfof
 #' @inheritParams zdbscan
 #' @param x Points, one per row: a numeric vector, matrix or data frame, sf points, or a [ztree()]. For `as.hclust()`, a
 #'   result of `zhdbscan()`.

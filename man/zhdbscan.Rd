@@ -51,8 +51,9 @@ most \code{min_dist} gives way to its first ancestor with a higher top, or to th
 \item{weights}{How many points each row stands for: a column name, or a whole number for each row. The result is
 that of repeating the rows, \code{size} included. A row of weight 0 is left out, and has \code{NA} in every column.}
 
-\item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
-data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
+\item{by}{Sets of rows to keep apart, such as frames, species or days: the names of one or more columns, or a vector
+or data frame with one value per row. Groups are still numbered over the whole input. For \code{predict()}, the same
+of \code{newdata}; by default, its columns of the names that the result was made with.}
 
 \item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
 names.}
