@@ -10,7 +10,7 @@ read_formula <- function(formula, data, reserved = NULL) {
   }
   response <- own(formula[[2L]])
   if (is.name(response)) require_columns(as.character(response), names(data), "data")
-  geometry <- names(data)[is_geometry(data)]
+  geometry <- names(data)[holds_shapes(data)]
   terms <- formula_terms(formula[[3L]], setdiff(names(data), c(all.vars(response), geometry, reserved)))
   require_columns(setdiff(terms$named, names(terms$computed)), names(data), "data")
   labels <- setdiff(terms$labels, term_label(response))

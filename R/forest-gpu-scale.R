@@ -65,7 +65,7 @@ predict.gpu_scale <- function(object, newdata, ...) {
     if (inherits(newdata, c("zoo", "ts", "table", "AsIs"))) attributes(cells) <- attributes(newdata)
     return(cells)
   }
-  places <- which(!is_geometry(newdata))
+  places <- which(!holds_shapes(newdata))
   if (!identical(source$names, names(newdata)[places])) {
     abort_input("`newdata` must not have columns that are matrices.")
   }

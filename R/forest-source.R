@@ -11,7 +11,7 @@ as_source <- function(x, arg, take = identity) {
   if (any(is.atomic(x), inherits(x, c("data.frame", "Matrix")))) check_table_size(NROW(x), NCOL(x), arg)
   if (inherits(x, "Matrix")) x <- dense_matrix(x, arg)
   if (is.data.frame(x)) {
-    return(list_source(take(.subset(x, !is_geometry(x))), nrow(x)))
+    return(list_source(take(.subset(x, !holds_shapes(x))), nrow(x)))
   }
   x <- plain_column(x)
   if (is.null(x) || !is.atomic(x) || length(dim(x)) > 2L) abort_argument(arg, "a data frame or a matrix", x)
@@ -26,7 +26,7 @@ as_source <- function(x, arg, take = identity) {
 }
 
 # Which columns of a data frame hold sf's shapes, which are no predictors.
-is_geometry <- function(data) {
+holds_shapes <- function(data) {
   found <- is.na(cpp_bare_types(data))
   found[found] <- vapply(.subset(data, found), inherits, NA, "sfc")
   found
