@@ -146,7 +146,7 @@ catalogue_across <- function(result, points, weights, values, run, threads) {
 # can tell only by how its last groups were found.
 across_of <- function(result) {
   info <- attr(result, "zforest")
-  is_groups <- inherits(result, c("zfof", "zdbscan")) && is.list(info)
+  is_groups <- inherits(result, group_classes) && is.list(info)
   if (!is_groups) mpi_state$last_groups else if (!is.null(info[["across"]])) "mpi"
 }
 

@@ -58,7 +58,7 @@ fof_groups <- function(result, weights = NULL, values = NULL, ...,
                        threads = getOption("zforest.threads"), progress = interactive()) {
   # A rank on which the argument itself fails must still meet the others.
   result <- groups_or_error(result)
-  across <- if (!inherits(result, "zhdbscan")) across_of(result)
+  across <- across_of(result)
   run_across(across, {
     if (inherits(result, "error")) stop(result)
     check_dots(...)

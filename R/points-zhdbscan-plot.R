@@ -49,6 +49,7 @@ plot_hierarchy <- function(info, min_size, colours, given) {
     counts = 1L
   )
   draw_clusters(shown, colours)
+  graphics::box()
   groups <- sum(tree$is_selected)
   add_caption(if (nrow(shown) == nrow(tree)) {
     paste(count_of(groups, "group"), "in colour")

@@ -138,7 +138,7 @@ radius_of_queries <- function(radius, sets) {
 # For each reducer that the library is to run: the column's `name`, and its `cells` as doubles, or as codes with the
 # `levels` that they stand for.
 local_values <- function(values, stat, points) {
-  if (is_sf(values)) values <- sf::st_drop_geometry(values)
+  values <- without_geometry(values, "values")
   table <- if (is.list(values) && !is.object(values)) values else as_value_table(values)
   which <- seq_len(count_columns(table))
   if (length(which) == 0L) abort_input("`values` has no columns.")
@@ -202,10 +202,7 @@ plot.zlocal <- function(x, column = NULL, col = NULL, ...) {
   column <- check_choice(column %||% own[[2L]], own, "column")
   values <- x[[column]]
   if (is.numeric(values)) {
-    breaks <- pretty(finite_range(values, c(0, 1)), 40L)
-    if (length(breaks) == 1L) breaks <- breaks + 0:1
-    heights <- tabulate(findInterval(values, breaks, rightmost.closed = TRUE), length(breaks) - 1L)
-    plot_bins(utils::head(breaks, -1L), breaks[-1L], heights, list(xlab = column, ylab = "Points"), col, list(...))
+    plot_histogram(values, column, col, list(...))
   } else {
     counts <- table(values, useNA = if (all(is.na(values))) "always" else "no")
     at <- seq_along(counts)

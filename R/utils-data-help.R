@@ -29,6 +29,9 @@
 #' they are longitude and latitude, where heights are ignored. A table's columns `x`, `y` and `z` are matched to sf's
 #' axes in any case and order. Degrees on another body than the Earth are an error.
 #'
+#' spatstat's `ppp` and terra's `SpatVector` are read as sf points are. Their marks and attributes are not coordinates.
+#' A `ppp`'s unit counts, with its multiplier. A `SpatVector` with a reference system needs sf to be installed.
+#'
 #' @section Text:
 #' Text is compared by its bytes in UTF-8, and sorts into levels in C order. No encoding is guessed: a name from a
 #' Windows-1252 file read as UTF-8 matches itself, but not the same name read properly. A number matches the level that

@@ -12,6 +12,9 @@
 #' | Rows of a long result, from [zknn()] or [zradius()] | 2,147,483,647 |
 #' | Cells of a wide result | Memory |
 #' | The largest coordinate over the smallest difference | About 1e304 |
+#' | The distance between any two points, with `by` | 1e290 |
+#' | The sum of a clustering's `weights` | 2,147,483,647 |
+#' | A neighbourhood in [zshape()] | 512 points or 512 columns, whichever is fewer |
 #'
 #' A neighbour takes 12 bytes in [zknn()], and 16 in [zradius()], which counts them first. [kth_distance()], [zcount()],
 #' [zlocal()] and [pair_counts()] store none. With a finite `max_dist` and no `across`, a long result of [zknn()] takes
@@ -42,9 +45,9 @@
 #' neighbours is sorted in one launch, and may have 524,288 entries there, or 32,768 in [zlocal()] above 8 columns.
 #' Past that, `"auto"` takes the CPU and `"gpu"` gives a `zforest_device_error`.
 #'
-#' Nor can one tree of a forest be cut, or one walk of 32 points in [zknn()], [zfof()] or [zmst()]. These may outlast
-#' the driver's patience with billions of values in a tree's sample, or tens of millions of points in 6 to 8 dimensions.
-#' `"auto"` then starts again on the CPU, and the GPU cannot be used until R restarts.
+#' Nor can one tree of a forest be cut, or one walk of 32 points in [zknn()], [zfof()], [zmst()] or [zhdbscan()]. These
+#' may outlast the driver's patience with billions of values in a tree's sample, or tens of millions of points in 6 to 8
+#' dimensions. `"auto"` then starts again on the CPU, and the GPU cannot be used until R restarts.
 #'
 #' @section Memory:
 #' A result is refused if it is larger than the memory that is available. On Linux that is the least of the free memory

@@ -1,7 +1,7 @@
 #' @section Where to start:
 #' * Neighbours: [zknn()], [zradius()], [ztree()].
 #' * Means, votes and interpolation over neighbours: [zlocal()].
-#' * Groups: [zfof()], [fof_groups()], [zdbscan()], [zmst()].
+#' * Groups: [zfof()], [fof_groups()], [zdbscan()], [zhdbscan()], [zmst()].
 #' * Forests: [gpu_forest()], [predict()][predict.gpu_forest], [forest_score()], [forest_importance()],
 #'   [select_features()], [forest_inbag()], [forest_arguments].
 #' * Explaining a forest: [forest_shap()], [partial_dependence()].

@@ -12,6 +12,7 @@ x[201:700, ] <- 0.3 + x[201:700, ] / 50
 query <- matrix(runif(3 * 100), ncol = 3) * 3
 globe <- cbind(360 * x[, 1], 180 * x[, 2] - 90)
 line <- runif(8000)
+third <- rep_len(1:3, 1500)
 in_pieces <- function(call) {
   before <- options(zforest.gpu_memory = 3e5)
   on.exit(options(before))
@@ -75,6 +76,11 @@ cases <- alist(
   pair_counts(wide, 0:3, period = 1), zlocal(wide, wide[, 6] > 0.4, radius = 1.4, stat = c("sum", "mode")),
   zknn(wide, 70),
   zlocal(t(wide), 1:20, k = 2, metric = "correlation"), shared_neighbours(zknn(x, 5)),
+  zhdbscan(x, 10, 5), zhdbscan(round(x[1:600, ], 1), 5, 40, weights = third[1:600], by = rep(1:2, 300)),
+  zhdbscan(deep[1:200, ], 5), as.hclust(zmst(x[1:600, ])), fof_sweep(query, 0:3 / 5), zknn(x, 3, by = 1:1500 %/% 3),
+  zdbscan(x, 0.05, weights = third), zdbscan(wide, 1.2, weights = third[1:200], by = rep(1:2, 100)),
+  zradius(query, query[, 1] / 4), zshape(x, 8), zshape(query, radius = 1), zshape(wide[, 1:5], radius = 0.6),
+  zshape(wide[, 1:5], 8), zshape(globe, 5, lonlat = TRUE), zlof(x, 5),
   in_pieces(zlocal(line, line, radius = 2e-4)),
   fof_groups(zfof(x, 0.05, period = 1), x[, 1], x), fof_groups(zfof(globe, 3e5, lonlat = TRUE)),
   grow(abs(amount), criterion = "poisson")$forest,

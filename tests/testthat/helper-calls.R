@@ -4,6 +4,8 @@
 every_call <- function() {
   x <- clumped_points(50)
   groups <- zfof(x, 0.1, device = "cpu")
+  hierarchy <- zhdbscan(x[1:8, ], 2, device = "cpu")
+  tree <- zmst(x[1:6, ], device = "cpu")
   nearest <- zknn(x, 3, device = "cpu")
   table <- messy_table(40)
   predictors <- table[messy_predictors]
@@ -30,7 +32,7 @@ every_call <- function() {
     shared_neighbours = function(...) shared_neighbours(nearest, ...),
     ztree = function(...) zknn(ztree(x, ...), 2, ...),
     kth_distance = function(...) kth_distance(x, 2, ...),
-    zradius = function(...) zradius(x, 0.1, ...),
+    zradius = function(...) zradius(x, x[, 1] / 5, ...),
     zcount = function(...) zcount(x, 0.1, ...),
     zlocal = function(...) zlocal(x, x[, 1], k = 3, kernel = "inverse", ...),
     zlocal_radius = function(...) zlocal(x[, 1:2], x[, 3] > 0.5, radius = x[, 3] / 5, stat = c("sd", "mode"), ...),
@@ -38,7 +40,14 @@ every_call <- function() {
     zfof = function(...) zfof(x, 0.1, ...),
     predict_groups = function(...) predict(groups, x[1:9, ], ...),
     zdbscan = function(...) zdbscan(x, 0.1, ...),
+    zdbscan_weighted = function(...) zdbscan(x[1:9, ], 0.1, weights = 1:9, ...),
     zmst = function(...) zmst(x[1:12, ], ...),
+    as_hclust = function(...) as.hclust(tree, ...),
+    fof_sweep = function(...) fof_sweep(tree, 0.1, ...),
+    zhdbscan = function(...) zhdbscan(x[1:6, ], 3, weights = c(1:3, 1:3), by = rep(1:2, 3), ...),
+    predict_hierarchy = function(...) predict(hierarchy, x[1:9, ], ...),
+    zshape = function(...) zshape(x, 4, ...),
+    zlof = function(...) zlof(x, 3, ...),
     fof_groups = function(...) fof_groups(groups, x[, 1], x[, 2], ...),
     gpu_forest = function(...) grow(predictors, table$kind, ...),
     gpu_data = function(...) grow(gpu_data(predictors[1:2], ...), table$amount, weights = 1:40, ...),
@@ -122,6 +131,9 @@ long_calls <- function(scale) {
     pair_counts = function(...) pair_counts(x, 0:1000 / 500, ...),
     zdbscan = function(...) zdbscan(x, 2 * radius, 2e4, ...),
     zmst = function(...) zmst(x, ...),
+    zhdbscan = function(...) zhdbscan(x, 20, ...),
+    zshape = function(...) zshape(x, radius = 2 * radius, ...),
+    zlof = function(...) zlof(x, 500, ...),
     zfof = function(...) zfof(many, 1.2 * nrow(many)^(-1 / 8), ...),
     gpu_forest = function(...) gpu_forest(table, y, trees = 1000, mtry = 8, min_node_size = 200, ...),
     survival = function(...) gpu_forest(table, times, trees = 500, mtry = 8, min_node_size = 200, ...),

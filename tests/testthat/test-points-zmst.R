@@ -50,3 +50,33 @@ test_that("the tree is as short as igraph's", {
   complete <- igraph::graph_from_adjacency_matrix(as.matrix(dist(x)), "undirected", weighted = TRUE)
   expect_equal(zmst(x)$dist, sort(igraph::E(igraph::mst(complete))$weight))
 })
+
+test_on_devices("dendrograms of every form equal those of hclust()", {
+  set.seed(1)
+  n <- 300
+  # Gaps that grow, shrink, alternate, and nest so that every round of contraction only halves them.
+  nested <- vapply(seq_len(n), function(i) sum(i %% 2^(1:9) == 0), 0)
+  for (gaps in list(1:n, n:1, rep_len(1:2, n), nested, rep(1, n))) {
+    x <- sample(cumsum(gaps + runif(n) / 2))
+    expect_identical(as.hclust(zmst(x))[c("merge", "order")], hclust(dist(x), "single")[c("merge", "order")])
+  }
+})
+
+test_on_devices("with `by`, each group has its own tree", {
+  for (dims in c(2, 9)) {
+    x <- round(clumped_points(120, dims), 1)
+    group <- c(1, rep_len(2:4, 119))
+    looped <- do.call(rbind, lapply(split(1:120, group), function(rows) {
+      with(zmst(x[rows, , drop = FALSE]), data.frame(from = rows[from], to = rows[to], dist))
+    }))
+    tree <- zmst(x, by = group)
+    expect_identical(as.list(tree[order(tree$from, tree$to), ]), as.list(looped[order(looped$from, looped$to), ]))
+    sweep <- fof_sweep(tree, c(0.2, Inf))
+    expect_identical(sweep, fof_sweep(x, c(0.2, Inf), by = group))
+    friends <- zfof(x, 0.2, by = group)
+    expect_identical(c(sweep$groups, sweep$largest), c(max(friends$group), 4L, max(friends$size), 40L))
+  }
+  expect_identical(nrow(zmst(1:3, by = 1:3)), 0L)
+  expect_input_error(as.hclust(tree), "made with `by`")
+  expect_input_error(fof_sweep(tree, 1, by = group), "give `by` to `zmst")
+})
