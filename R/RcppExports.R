@@ -173,6 +173,14 @@ cpp_mark_unfilled <- function(bytes) {
     invisible(.Call(`_zforest_cpp_mark_unfilled`, bytes))
 }
 
+cpp_shape <- function(x, k, radius, directions, settings) {
+    .Call(`_zforest_cpp_shape`, x, k, radius, directions, settings)
+}
+
+cpp_lof <- function(x, k, settings) {
+    .Call(`_zforest_cpp_lof`, x, k, settings)
+}
+
 cpp_copy_cells <- function(values, threads) {
     .Call(`_zforest_cpp_copy_cells`, values, threads)
 }

@@ -571,6 +571,32 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_shape
+Rcpp::List cpp_shape(const Rcpp::List& x, int k, double radius, SEXP directions, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_shape(SEXP xSEXP, SEXP kSEXP, SEXP radiusSEXP, SEXP directionsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
+    Rcpp::traits::input_parameter< double >::type radius(radiusSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type directions(directionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_shape(x, k, radius, directions, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_lof
+Rcpp::List cpp_lof(const Rcpp::List& x, int k, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_lof(SEXP xSEXP, SEXP kSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_lof(x, k, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_copy_cells
 Rcpp::RObject cpp_copy_cells(SEXP values, int threads);
 RcppExport SEXP _zforest_cpp_copy_cells(SEXP valuesSEXP, SEXP threadsSEXP) {
@@ -872,6 +898,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_mpi_has_ended", (DL_FUNC) &_zforest_cpp_mpi_has_ended, 1},
     {"_zforest_cpp_message_digest", (DL_FUNC) &_zforest_cpp_message_digest, 1},
     {"_zforest_cpp_mark_unfilled", (DL_FUNC) &_zforest_cpp_mark_unfilled, 1},
+    {"_zforest_cpp_shape", (DL_FUNC) &_zforest_cpp_shape, 5},
+    {"_zforest_cpp_lof", (DL_FUNC) &_zforest_cpp_lof, 3},
     {"_zforest_cpp_copy_cells", (DL_FUNC) &_zforest_cpp_copy_cells, 2},
     {"_zforest_cpp_checksum", (DL_FUNC) &_zforest_cpp_checksum, 2},
     {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 7},

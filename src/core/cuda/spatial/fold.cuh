@@ -62,12 +62,18 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axe
   Packet<Axes> packet(tree, queries, leaf, warp_memory(Packet<Axes>::kSharedBytes));
   const uint32_t row = queries.rows[packet.own.position];
   const Limit limit = packet.limit(fold.limit_of(row));
-  const auto so_far = stretch.begin == 0 ? fold.reducer.start(row) : carried[packet.own.position];
-  FoldVisitor<Axes, Reducer> visitor{{warp_reach(limit.outer)}, packet, fold, stretch, shift, limit, so_far};
+  FoldVisitor<Axes, Reducer> visitor{{warp_reach(limit.outer)}, packet, fold, stretch, shift, limit, {}};
+  if (stretch.begin != 0) {
+    spatial::copy_state(visitor.state, carried[packet.own.position]);
+  } else if constexpr (spatial::kIsLarge<typename Reducer::State>) {
+    fold.reducer.start_in(visitor.state, row);
+  } else {
+    visitor.state = fold.reducer.start(row);
+  }
   walk(tree, packet.lens, packet.own.lanes, visitor);
   if (!has_lane(packet.own.lanes)) return;
   if (stretch.end == tree.count) return fold.end(row, visitor.state);
-  carried[packet.own.position] = visitor.state;
+  spatial::copy_state(carried[packet.own.position], visitor.state);
 }
 
 // A tree with more axes, all zeros, which change no distance. It shares the nodes and rows of the original.
@@ -114,6 +120,8 @@ template <class Reducer>
 void SpatialBackend::fold(const TreeView& tree, const TreeView& queries, const spatial::Fold<Reducer>& search) const {
   if constexpr (Reducer::kHasKernelForEachWidth) {
     with_axes(tree.metric.axes, [&](auto axes) { launch_fold<decltype(axes)::value>(tree, queries, search); });
+  } else if constexpr (Reducer::kFewestAxes > 3) {
+    launch_fold<spatial::kMaxTreeAxes>(tree, queries, search);
   } else if (tree.metric.axes <= 3) {
     launch_fold<3>(tree, queries, search);
   } else {

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "spatial/cluster/catalogue.h"
+#include "spatial/queries/principal_axes.h"
 
 namespace zf::spatial {
 
@@ -136,8 +137,7 @@ struct FindCentres : Members {
   ZF_HD void finish(const Sum& sum, size_t group) const {
     GroupFrame& frame = frames[group];
     frame.mass = sum.mass;
-    const uint64_t exponent = smaller<uint64_t>(larger<uint64_t>(bit_cast<uint64_t>(sum.extent) >> 52, 1), 2045);
-    frame.scale = surface == Surface::kGlobe ? 1 : bit_cast<double>((2046 - exponent) << 52);
+    frame.scale = surface == Surface::kGlobe ? 1 : scale_for(sum.extent);
     for (int axis = 0; axis < axes; ++axis) frame.centre[axis] = sum.offsets[axis] / sum.mass;
     if (surface == Surface::kGlobe && sum.extent > 0) lift_to_surface(group);
     for (int axis = 0; axis < axes; ++axis) {

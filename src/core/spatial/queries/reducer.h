@@ -3,14 +3,17 @@
 //
 //   State                          what one query has gathered so far; plain data
 //   State start(query)             `query` is a row, as are all indices of columns
+//   void start_in(state, query)    the same in a new state; only if that kIsLarge
 //   void pair(state, Pair)         takes in one neighbour
 //   void whole_node(state, count)  takes in so many unseen; only if kTakesNodes
 //   void merge(state, other)       takes in the state that the same query reached among other points
 //   void finish(query, state)      writes the results
+//   void fold_list(query, to)      does all that for a list of the nearest; only if kFoldsListsItself
 //   std::vector<Column> columns()  every array that it reads or writes, which is also its footprint
 //   double pair_nanoseconds()      what pair() costs one CPU thread, for "auto"
 //
-// Neighbours come in any order, and split between states in any way. The results must not depend on either.
+// Neighbours within a radius come in any order, and split between states in any way. The results must not depend on
+// either. The k nearest come nearest first, to one state.
 #pragma once
 
 #include <functional>
@@ -24,6 +27,11 @@ struct ReducerDefaults {
   static constexpr bool kTakesNodes = false;
   // Otherwise a GPU has kernels for 3 and 8 axes only, and pads a copy of the trees. That keeps the build short.
   static constexpr bool kHasKernelForEachWidth = false;
+  // So do these, which say where a reducer is never run over a radius.
+  static constexpr bool kTakesRadius = true;
+  static constexpr bool kRunsInAtlas = true;
+  static constexpr int kFewestAxes = 1;
+  static constexpr bool kFoldsListsItself = false;
 
   // Whether further neighbours may be passed over.
   template <class State>
@@ -54,6 +62,25 @@ struct Column {
         point_at([&pointer](const char* copy) { pointer = reinterpret_cast<T*>(const_cast<char*>(copy)); }) {}
 };
 
+// A GPU would copy a large state through its registers, and spill them. Its driver then sets that much more memory
+// aside for every thread that the card can hold, for good.
+template <class State>
+constexpr bool kIsLarge = sizeof(State) > 1024;
+
+template <class State>
+ZF_HD void copy_state(State& to, const State& from) {
+#ifdef __CUDA_ARCH__
+  if constexpr (kIsLarge<State>) {
+#pragma unroll 1
+    for (size_t at = 0; at < sizeof(State); ++at) {
+      reinterpret_cast<char*>(&to)[at] = reinterpret_cast<const char*>(&from)[at];
+    }
+    return;
+  }
+#endif
+  to = from;
+}
+
 // A reducer at work on all points within a limit. Its pointers are to a backend's memory.
 template <class Reducer>
 struct Fold {
@@ -78,19 +105,25 @@ struct Fold {
 
   ZF_HD void end(uint32_t query, const State& state) const {
     if (states == nullptr) return reducer.finish(query, state);
-    states[query] = state;
+    copy_state(states[query], state);
   }
 };
 
 // Folds a list of the k nearest, whose rows count from 1. In a small group of `by` it ends early, with R's NA.
 template <class Reducer>
-ZF_HD void fold_list(const Reducer& reducer, const Ruler& ruler, uint32_t query, Span<const int32_t> to,
-                     const double* squares) {
-  typename Reducer::State state = reducer.start(query);
-  for (size_t at = 0; at < to.size() && to[at] != kMissingInteger && !reducer.is_done(state); ++at) {
-    reducer.pair(state, {{squares[at], static_cast<uint32_t>(to[at] - 1)}, ruler});
+ZF_HD void fold_list(const Reducer& reducer, [[maybe_unused]] const Ruler& ruler, uint32_t query,
+                     Span<const int32_t> to, [[maybe_unused]] const double* squares) {
+  size_t found = to.size();
+  while (found > 0 && to[found - 1] == kMissingInteger) --found;
+  if constexpr (Reducer::kFoldsListsItself) {
+    reducer.fold_list(query, to.slice(0, found));
+  } else {
+    typename Reducer::State state = reducer.start(query);
+    for (size_t at = 0; at < found && !reducer.is_done(state); ++at) {
+      reducer.pair(state, {{squares[at], static_cast<uint32_t>(to[at] - 1)}, ruler});
+    }
+    reducer.finish(query, state);
   }
-  reducer.finish(query, state);
 }
 
 }  // namespace zf::spatial

@@ -5,10 +5,13 @@
 
 #include "spatial/queries/count.h"
 #include "spatial/queries/local.h"
+#include "spatial/queries/outliers.h"
+#include "spatial/queries/shape.h"
 
 namespace zf::spatial {
 
-using AnyReducer = std::variant<Count, WeightedCount, LocalFigures, LocalVote>;
+using AnyReducer =
+    std::variant<Count, WeightedCount, LocalFigures, LocalVote, Shape<3>, Shape<kMaxTreeAxes>, OutlierStep>;
 
 // The k nearest are listed for a batch of queries at a time, of at most about so many pairs, and folded where they lie.
 constexpr size_t kMostListedPairs = size_t{1} << 25;
@@ -22,6 +25,11 @@ struct Reduction {
   // For one reducer on a piece of a larger job: the job's ruler, and room for the states in place of the results.
   const Ruler* ruler = nullptr;
   void* states = nullptr;
+
+  // With `k`: reducers that each need the results of those before, for all points. An engine that holds the whole job
+  // runs them in turn, on the same lists if those fit, and sets the flag. Otherwise they are left to the caller.
+  Span<const AnyReducer> sequels{};
+  bool* has_run_sequels = nullptr;
 };
 
 }  // namespace zf::spatial

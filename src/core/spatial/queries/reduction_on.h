@@ -1,11 +1,19 @@
 // The steps of a Reduction, written once for a Backend and an Index as in spatial/engine_on.h.
 #pragma once
 
+#include <map>
+#include <stdexcept>
+
+#include "base/system.h"
 #include "spatial/engine.h"
 
 namespace zf::spatial {
 
-// Reducers' columns in a backend's memory, for as long as this lives.
+template <class Backend>
+class AtlasIndex;
+
+// Reducers' columns in a backend's memory, for as long as this lives. Those that are one array of the caller's share a
+// copy.
 template <class Backend>
 class PlacedColumns {
  public:
@@ -15,11 +23,14 @@ class PlacedColumns {
   void place(const Column& column) {
     const size_t bytes = column.cell_bytes * (column.role == Column::kOfPoints ? points_ : queries_);
     if (bytes == 0) return;
-    if (column.role != Column::kResult) {
-      return column.point_at(inputs_.emplace_back(backend_.input(column.cells, bytes)).data());
+    const char*& copy = copies_[{column.cells, bytes}];
+    if (copy == nullptr && column.role != Column::kResult) {
+      copy = inputs_.emplace_back(backend_.input(column.cells, bytes)).data();
+    } else if (copy == nullptr) {
+      copy = outputs_.emplace_back(backend_.output(column.cells, bytes)).data();
+      if (column.cell_bytes > sizeof(double)) backend_.clear_gaps(outputs_.back());
     }
-    column.point_at(outputs_.emplace_back(backend_.output(column.cells, bytes)).data());
-    if (column.cell_bytes > sizeof(double)) backend_.clear_gaps(outputs_.back());
+    column.point_at(copy);
   }
 
   void deliver() const { backend_.deliver(outputs_); }
@@ -28,6 +39,7 @@ class PlacedColumns {
   Backend& backend_;
   size_t points_;
   size_t queries_;
+  std::map<std::pair<const char*, size_t>, const char*> copies_;
   std::vector<decltype(backend_.template input<char>(nullptr, 0))> inputs_;
   std::vector<decltype(backend_.template output<char>(nullptr, 0))> outputs_;
 };
@@ -60,7 +72,12 @@ void reduce_within(Backend& backend, const Index& index, const Subjects& subject
     for (const Column& column : fold.reducer.columns()) {
       if (column.role != Column::kResult || reduction.states == nullptr) placed.place(column);
     }
-    index.fold(fold);
+    using Reducer = decltype(reducer);
+    if constexpr (Reducer::kTakesRadius && (Reducer::kRunsInAtlas || !std::is_same_v<Index, AtlasIndex<Backend>>)) {
+      index.fold(fold);
+    } else {
+      throw std::logic_error("This reducer has no kernel for such a search.");
+    }
     placed.deliver();
   };
   for (const AnyReducer& reducer : reduction.reducers) std::visit(run, reducer);
@@ -79,19 +96,40 @@ void fold_batch(Backend& backend, Reducer reducer, Ruler ruler, const uint32_t* 
 // The search is the ordinary one, so a reducer adds no instance of its kernels, and all reducers share it.
 template <class Backend, class Index>
 void reduce_nearest(Backend& backend, const Index& index, const Subjects& subjects, Reduction reduction) {
+  std::vector<AnyReducer>& reducers = reduction.reducers;
+  const size_t together = reducers.size();
+  reducers.insert(reducers.end(), reduction.sequels.begin(), reduction.sequels.end());
   PlacedColumns<Backend> placed(backend, subjects);
-  for (AnyReducer& reducer : reduction.reducers) {
+  for (AnyReducer& reducer : reducers) {
     for (const Column& column : std::visit([](auto& one) { return one.columns(); }, reducer)) placed.place(column);
   }
   const uint32_t k = reduction.k;
   const NearestSearch search{
       k, 0, subjects.own_row(), index.ruler().ceiling, {{1, Surface::kFlat, true}, nullptr, nullptr}, k, 1};
-  index.nearest_in_batches(Backend::kListedPairs, search, [&](const uint32_t* rows, const NearestSearch& batch) {
-    for (const AnyReducer& reducer : reduction.reducers) {
-      std::visit([&](const auto& one) { fold_batch(backend, one, index.ruler(), rows, batch); }, reducer);
+  const auto run = [&](size_t pairs, size_t first, size_t end) {
+    index.nearest_in_batches(pairs, search, [&](const uint32_t* rows, const NearestSearch& batch) {
+      for (size_t at = first; at < end; ++at) {
+        std::visit([&](const auto& one) { fold_batch(backend, one, index.ruler(), rows, batch); }, reducers[at]);
+      }
+    });
+  };
+  // In a single batch, each reducer has finished all queries before the next starts.
+  const auto run_all_at_once = [&] {
+    constexpr size_t kBytesPerPair = sizeof(int32_t) + sizeof(double);
+    if (subjects.query_count() * k > available_host_memory() / 2 / kBytesPerPair) return false;
+    try {
+      run(std::numeric_limits<size_t>::max(), 0, reducers.size());
+    } catch (const MemoryError&) {
+      return false;
     }
-  });
+    return true;
+  };
+  if (reduction.sequels.empty() || !run_all_at_once()) {
+    run(Backend::kListedPairs, 0, together);
+    for (size_t at = together; at < reducers.size(); ++at) run(Backend::kListedPairs, at, at + 1);
+  }
   placed.deliver();
+  if (reduction.has_run_sequels != nullptr) *reduction.has_run_sequels = true;
 }
 
 }  // namespace zf::spatial
