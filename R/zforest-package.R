@@ -1,7 +1,8 @@
 #' @section Where to start:
 #' * Neighbours: [zknn()], [zradius()], [ztree()].
-#' * Means, votes and interpolation over neighbours: [zlocal()].
+#' * Means, votes and interpolation over neighbours: [zlocal()]. Their shape and density: [zshape()], [zlof()].
 #' * Groups: [zfof()], [fof_groups()], [zdbscan()], [zhdbscan()], [zmst()].
+#' * Points in other packages: [as_igraph()], [as_listw()], [st_as_sf()][st_as_sf.fof_groups].
 #' * Forests: [gpu_forest()], [predict()][predict.gpu_forest], [forest_score()], [forest_importance()],
 #'   [select_features()], [forest_inbag()], [forest_arguments].
 #' * Explaining a forest: [forest_shap()], [partial_dependence()].

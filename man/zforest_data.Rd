@@ -38,6 +38,9 @@ numbers are taken as they are, with a warning. Results are bare numbers, in the 
 An empty or null geometry is a row with missing coordinates. Points with and without heights cannot be mixed, unless
 they are longitude and latitude, where heights are ignored. A table's columns \code{x}, \code{y} and \code{z} are matched to sf's
 axes in any case and order. Degrees on another body than the Earth are an error.
+
+spatstat's \code{ppp} and terra's \code{SpatVector} are read as sf points are. Their marks and attributes are not coordinates.
+A \code{ppp}'s unit counts, with its multiplier. A \code{SpatVector} with a reference system needs sf to be installed.
 }
 
 \section{Text}{

@@ -16,6 +16,9 @@ with a \code{zforest_input_error} or a \code{zforest_memory_error} that names it
    Rows of a long result, from \code{\link[=zknn]{zknn()}} or \code{\link[=zradius]{zradius()}} \tab 2,147,483,647 \cr
    Cells of a wide result \tab Memory \cr
    The largest coordinate over the smallest difference \tab About 1e304 \cr
+   The distance between any two points, with \code{by} \tab 1e290 \cr
+   The sum of a clustering's \code{weights} \tab 2,147,483,647 \cr
+   A neighbourhood in \code{\link[=zshape]{zshape()}} \tab 512 points or 512 columns, whichever is fewer \cr
 }
 
 
@@ -53,9 +56,9 @@ Its driver ends any launch that lasts a few seconds, so zforest cuts its work in
 neighbours is sorted in one launch, and may have 524,288 entries there, or 32,768 in \code{\link[=zlocal]{zlocal()}} above 8 columns.
 Past that, \code{"auto"} takes the CPU and \code{"gpu"} gives a \code{zforest_device_error}.
 
-Nor can one tree of a forest be cut, or one walk of 32 points in \code{\link[=zknn]{zknn()}}, \code{\link[=zfof]{zfof()}} or \code{\link[=zmst]{zmst()}}. These may outlast
-the driver's patience with billions of values in a tree's sample, or tens of millions of points in 6 to 8 dimensions.
-\code{"auto"} then starts again on the CPU, and the GPU cannot be used until R restarts.
+Nor can one tree of a forest be cut, or one walk of 32 points in \code{\link[=zknn]{zknn()}}, \code{\link[=zfof]{zfof()}}, \code{\link[=zmst]{zmst()}} or \code{\link[=zhdbscan]{zhdbscan()}}. These
+may outlast the driver's patience with billions of values in a tree's sample, or tens of millions of points in 6 to 8
+dimensions. \code{"auto"} then starts again on the CPU, and the GPU cannot be used until R restarts.
 }
 
 \section{Memory}{

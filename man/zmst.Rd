@@ -49,8 +49,7 @@ fof_sweep(
 
 \item{...}{Must be empty: the arguments that follow are given by name.}
 
-\item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
-data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
+\item{by}{\code{NULL}, column names of \code{x}, or a vector with a value for each row. Rows meet only those of their own group.}
 
 \item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
 names.}

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "api/searched_again.h"
 #include "cpu/primitives.h"
 #include "spatial/space/point_table.h"
 
@@ -46,14 +47,7 @@ class Searcher {
         k_(k),
         max_length_(max_length),
         require_memory_(require_memory),
-        points_(subjects.points) {
-    if (points_.key == 0 && !is_small(subjects.query_count())) points_.key = new_cache_key();
-  }
-  Searcher(const Searcher&) = delete;
-  Searcher& operator=(const Searcher&) = delete;
-  ~Searcher() {
-    if (points_.key != subjects_.points.key) forget_cached(points_.key);
-  }
+        searched_(subjects.points, !is_small(subjects.query_count())) {}
 
   // Room for most of the lists of queries that have filled `filled` cells each. Doubling it keeps the rounds few.
   uint32_t room_for(const HostArray<uint32_t>& queries, uint32_t filled) const {
@@ -72,11 +66,11 @@ class Searcher {
     require_memory_(kBytesPerCell * static_cast<double>(cells), !is_small(queries.size()));
     Round round{std::move(queries), room, skipped, HostArray<int32_t>(cells), HostArray<double>(cells)};
     if (is_everyone) {
-      fill(round, {points_, subjects_.queries, subjects_.self});
+      fill(round, {searched_.points(), subjects_.queries, subjects_.self});
     } else {
-      const spatial::PointTable table(context_, subjects_.queries != nullptr ? *subjects_.queries : points_,
+      const spatial::PointTable table(context_, subjects_.queries != nullptr ? *subjects_.queries : searched_.points(),
                                       round.queries.span());
-      fill(round, {points_, &table.points(), false});
+      fill(round, {searched_.points(), &table.points(), false});
       if (subjects_.queries == nullptr) put_own_rows_first(round);
     }
     return round;
@@ -124,7 +118,7 @@ class Searcher {
   uint32_t k_;
   double max_length_;
   const NearLists::RequireMemory& require_memory_;
-  spatial::Points points_;
+  SearchedAgain searched_;
 };
 
 HostArray<uint32_t> queries_with_full_lists(Context& context, const Round& round) {

@@ -1,5 +1,6 @@
 #include "api/neighbourhoods.h"
 
+#include "api/searched_again.h"
 #include "base/parallel.h"
 #include "spatial/space/point_table.h"
 
@@ -7,25 +8,6 @@ namespace zf::api {
 namespace {
 
 using spatial::Points;
-
-// Points whose tree is kept between the searches of one call.
-class SearchedAgain {
- public:
-  explicit SearchedAgain(const Points& points) : points_(points), owns_key_(points.key == 0) {
-    if (owns_key_) points_.key = new_cache_key();
-  }
-  SearchedAgain(const SearchedAgain&) = delete;
-  SearchedAgain& operator=(const SearchedAgain&) = delete;
-  ~SearchedAgain() {
-    if (owns_key_) forget_cached(points_.key);
-  }
-
-  const Points& points() const { return points_; }
-
- private:
-  Points points_;
-  bool owns_key_;
-};
 
 template <int MostAxes>
 void reduce_shapes(Context& context, const Neighbourhoods& around, const Points& rows, const ShapeColumns& results) {
@@ -125,18 +107,12 @@ void each_neighbourhood(Context& context, const Neighbourhoods& around, const st
 
 void find_outliers(Context& context, const Points& points, uint32_t k, OutlierColumns results) {
   using spatial::OutlierStep;
+  spatial::Reduction steps{
+      {OutlierStep{{}, OutlierStep::kLastDistance, nullptr, results.factor}}, kInfinity, nullptr, k};
   // The last distances are no longer needed when the factors take their place.
-  const std::vector<spatial::AnyReducer> sequels = {
-      OutlierStep{{}, OutlierStep::kReach, results.factor, results.reach},
-      OutlierStep{{}, OutlierStep::kFactor, results.reach, results.factor, results.piled}};
-  const spatial::Subjects subjects{points, nullptr, false};
-  bool is_done = false;
-  spatial::Reduction all{{OutlierStep{{}, OutlierStep::kLastDistance, nullptr, results.factor}}, kInfinity, nullptr, k};
-  all.sequels = sequels;
-  all.has_run_sequels = &is_done;
-  reduce(context, subjects, all);
-  if (is_done) return;
-  for (const spatial::AnyReducer& sequel : sequels) reduce(context, subjects, {{sequel}, kInfinity, nullptr, k});
+  steps.sequels = {OutlierStep{{}, OutlierStep::kReach, results.factor, results.reach},
+                   OutlierStep{{}, OutlierStep::kFactor, results.reach, results.factor, results.piled}};
+  reduce(context, {points, nullptr, false}, steps);
 }
 
 }  // namespace zf::api

@@ -41,6 +41,9 @@ class EngineInPieces final : public spatial::Engine {
   void reduce(const Subjects& subjects, const spatial::Reduction& reduction) override {
     cut(subjects.points, subjects.queries);
     searches_.reduce(reduction, subjects.own_row());
+    for (const spatial::AnyReducer& sequel : reduction.sequels) {
+      searches_.reduce({{sequel}, kInfinity, nullptr, reduction.k}, subjects.own_row());
+    }
   }
 
   void within(const Subjects& subjects, spatial::Radii radii, const spatial::AllocatePairs& allocate) override {
@@ -80,9 +83,10 @@ class EngineInPieces final : public spatial::Engine {
   }
 
   void dbscan(const Points& points, double length, spatial::Crowd crowd, GroupColumns result, int32_t* core) override {
-    const spatial::Count count{{}, core, crowd.min_points};
+    const spatial::Counting count{{}, core, crowd.min_points};
     const spatial::WeightedCount weighted{count, crowd.weights};
-    reduce({points, nullptr, true}, {{crowd.weights != nullptr ? spatial::AnyReducer(weighted) : count}, length});
+    reduce({points, nullptr, true},
+           {{crowd.weights != nullptr ? spatial::AnyReducer(weighted) : spatial::Count{count}}, length});
     spatial::mark_cores(host_, points.count, crowd.min_points, core);
     std::vector<Patch> cores;
     std::vector<Patch> others;

@@ -36,7 +36,7 @@ struct Radii {
   double common;
   const double* each = nullptr;  // By query, in place of `common`.
 
-  Reduction counting(int32_t* counts) const { return {{Count{{}, counts}}, common, each}; }
+  Reduction counting(int32_t* counts) const { return {{Count{{{}, counts}}}, common, each}; }
 };
 
 struct PairColumns {

@@ -89,7 +89,7 @@ class EngineOn final : public Engine {
           squares_within(backend_, index.ruler(), {radii.each, radii.each != nullptr ? queries : 0});
       const double* limits = radii.each != nullptr ? limit_array.data() : nullptr;
       auto counts = backend_.template array<int32_t>(queries);
-      index.fold(CountSearch{{{}, counts.data()}, limit, subjects.own_row() == OwnRow::kLeftOut, {}, limits});
+      index.fold(CountSearch{{{{}, counts.data()}}, limit, subjects.own_row() == OwnRow::kLeftOut, {}, limits});
       const auto starts = pair_starts(backend_, std::exchange(counts, {}).data(), queries);
       const uint64_t pairs = backend_.to_host(starts.data() + queries, 1)[0];
       const PairColumns result = allocate(pairs);
@@ -143,11 +143,11 @@ class EngineOn final : public Engine {
       const auto group = backend_.output(result.group, points.count);
       const auto size = backend_.output(result.size, points.count);
       const auto is_core = backend_.output(core, points.count);
-      const Count count{{}, is_core.data(), crowd.min_points};
+      const Counting count{{}, is_core.data(), crowd.min_points};
       if (crowd.weights != nullptr) {
         index.fold(Fold<WeightedCount>{{count, backend_.input(crowd.weights, points.count).data()}, limit});
       } else {
-        index.count_for_cores({count, limit});
+        index.count_for_cores({{count}, limit});
       }
       index.dbscan(limit, crowd.min_points, group.data(), size.data(), is_core.data());
       backend_.deliver(group, size, is_core);
@@ -155,9 +155,7 @@ class EngineOn final : public Engine {
   }
 
   void spanning_tree(const Points& points, Crowd crowd, const AllocatePairs& allocate) override {
-    const auto weights = backend_.input(crowd.weights, crowd.weights != nullptr ? points.count : 0);
-    const Spanning<Backend> tree =
-        span(points, {crowd.min_points, crowd.weights != nullptr ? weights.data() : nullptr});
+    const Spanning<Backend> tree = span(points, crowd);
     const PairColumns result = allocate(tree.count);
     const auto from = backend_.output(result.from, tree.count);
     const auto to = backend_.output(result.to, tree.count);
@@ -167,21 +165,17 @@ class EngineOn final : public Engine {
   }
 
   CondensedTree hdbscan(const Points& points, const HdbscanRequest& request) override {
-    const auto weights = backend_.input(request.crowd.weights, request.crowd.weights != nullptr ? points.count : 0);
-    const Crowd crowd{request.crowd.min_points, request.crowd.weights != nullptr ? weights.data() : nullptr};
-    return spatial::hdbscan(backend_, span(points, crowd), crowd.weights, request);
+    return spatial::hdbscan(backend_, span(points, request.crowd), request);
   }
 
  private:
-  // The crowd's weights are in the backend's memory.
   Spanning<Backend> span(const Points& points, Crowd crowd) {
     Spanning<Backend> tree;
     with_index(points, nullptr, [&](const auto& index) {
       tree.points = static_cast<uint32_t>(points.count);
       tree.ruler = index.ruler();
       if (tree.points == 0) return;
-      if (crowd.min_points > 1)
-        tree.cores = core_squares(backend_, index, tree.points, crowd.min_points, crowd.weights);
+      if (crowd.min_points > 1) tree.cores = core_squares(backend_, index, tree.points, crowd);
       index.find_edges(tree);
     });
     return tree;

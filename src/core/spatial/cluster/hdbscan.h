@@ -147,18 +147,17 @@ Dendrogram<Backend> dendrogram_of(Backend& backend, Spanning<Backend> tree, cons
     heights[node] = core == kInfinity ? bit_cast<double>(kMissingRealBits) : height;
   });
   tree = {};
-  return build_dendrogram(backend, edges, weights);
+  if (weights == nullptr) return build_dendrogram(backend, edges, nullptr);
+  return build_dendrogram(backend, edges, backend.input(weights, edges.points).data());
 }
 
-// The weights, which may be null, are in the backend's memory.
 template <class Backend>
-CondensedTree hdbscan(Backend& backend, Spanning<Backend> spanning, const int32_t* weights,
-                      const HdbscanRequest& request) {
+CondensedTree hdbscan(Backend& backend, Spanning<Backend> spanning, const HdbscanRequest& request) {
   const uint32_t points = spanning.points;
   const size_t nodes = size_t{points} + spanning.count;
   const auto height_array = backend.template array<double>(nodes);
   double* heights = height_array.data();
-  const Dendrogram<Backend> dendrogram = dendrogram_of(backend, std::move(spanning), weights, heights);
+  const Dendrogram<Backend> dendrogram = dendrogram_of(backend, std::move(spanning), request.crowd.weights, heights);
   const auto word_array = backend.template array<uint32_t>(4 * nodes);
   uint32_t* words = word_array.data();
   const Levels levels{

@@ -20,16 +20,15 @@ struct Reduction {
   std::vector<AnyReducer> reducers;
   double radius = kInfinity;
   const double* radii = nullptr;  // By query, in place of `radius`.
-  uint32_t k = 0;                 // Unless 0, in place of both. Every query must have so many points to choose from.
+  uint32_t k = 0;                 // Unless 0, in place of both. Only a small group of `by` may have fewer points.
 
   // For one reducer on a piece of a larger job: the job's ruler, and room for the states in place of the results.
   const Ruler* ruler = nullptr;
   void* states = nullptr;
 
-  // With `k`: reducers that each need the results of those before, for all points. An engine that holds the whole job
-  // runs them in turn, on the same lists if those fit, and sets the flag. Otherwise they are left to the caller.
-  Span<const AnyReducer> sequels{};
-  bool* has_run_sequels = nullptr;
+  // With `k`: reducers that each need the results of those before, for all points. They run in turn, on the same
+  // lists if those fit.
+  std::vector<AnyReducer> sequels{};
 };
 
 }  // namespace zf::spatial

@@ -129,7 +129,6 @@ void reduce_nearest(Backend& backend, const Index& index, const Subjects& subjec
     for (size_t at = together; at < reducers.size(); ++at) run(Backend::kListedPairs, at, at + 1);
   }
   placed.deliver();
-  if (reduction.has_run_sequels != nullptr) *reduction.has_run_sequels = true;
 }
 
 }  // namespace zf::spatial
