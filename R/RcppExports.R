@@ -25,6 +25,10 @@ cpp_mst <- function(x, min_points, weights, settings) {
     .Call(`_zforest_cpp_mst`, x, min_points, weights, settings)
 }
 
+cpp_edges_within <- function(dist, lengths) {
+    .Call(`_zforest_cpp_edges_within`, dist, lengths)
+}
+
 cpp_largest_groups <- function(from, to, points, linked, settings) {
     .Call(`_zforest_cpp_largest_groups`, from, to, points, linked, settings)
 }
@@ -187,6 +191,10 @@ cpp_copy_cells <- function(values, threads) {
 
 cpp_checksum <- function(values, threads) {
     .Call(`_zforest_cpp_checksum`, values, threads)
+}
+
+cpp_ascends <- function(values, threads) {
+    .Call(`_zforest_cpp_ascends`, values, threads)
 }
 
 cpp_knn <- function(x, query, k, self, max_dist, shape, settings) {

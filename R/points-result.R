@@ -51,8 +51,10 @@ seal_of <- function(columns, run = run_settings("cpu")) {
 # A stored result may have no seal. A spanning tree's lengths need none, since they are in order.
 has_broken_seal <- function(result) {
   seal <- attr(result, "zforest")[["seal"]]
-  !is.null(seal) && (!identical(seal, seal_of(result)) || inherits(result, "zmst") && isTRUE(is.unsorted(result$dist)))
+  !is.null(seal) && (!identical(seal, seal_of(result)) || inherits(result, "zmst") && !ascends(result$dist))
 }
+
+ascends <- function(values) native(cpp_ascends(values, run_settings("cpu")$threads))
 
 # Some tools copy attributes without asking, and data.table::setorder() sorts a data frame in place;
 # both leave a trace in the row names or the column names.

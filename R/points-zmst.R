@@ -71,7 +71,7 @@ fof_sweep <- function(x, link_lengths, ..., by = NULL, coords = NULL, period = N
   }
   link_lengths <- length_among(link_lengths, points, "link_lengths")
   n <- count_rows(points$columns)
-  linked <- findInterval(link_lengths, edges$dist)
+  linked <- native(cpp_edges_within(edges$dist, link_lengths))
   cuts <- sort(unique(linked))
   largest <- native(cpp_largest_groups(edges$from, edges$to, points$n, cuts, run))[match(linked, cuts)]
   new_result(
@@ -89,8 +89,9 @@ as.hclust.zmst <- function(x, ..., device = getOption("zforest.device", "auto"),
   points <- check_one_tree(spanned_points(x))
   edges <- list(from = x$from, to = x$to, dist = own(x$dist, run$threads))
   if (!is.null(points$rows)) {
-    leaf <- pad_omitted(seq_along(points$rows), points)
-    edges[c("from", "to")] <- list(leaf[x$from], leaf[x$to])
+    # A damaged row that is negative must not drop a value.
+    leaf <- c(NA, pad_omitted(seq_along(points$rows), points))
+    edges[c("from", "to")] <- lapply(edges[c("from", "to")], function(rows) leaf[pmax(rows, 0L) + 1])
   }
   new_hclust(edges, points, kept_labels(x, points), call("as.hclust", substitute(x)), run)
 }
@@ -129,14 +130,13 @@ kept_labels <- function(edges, points) {
   if (is.matrix(points$columns)) rownames(points$columns) else attr(edges, "zforest")[["labels"]]
 }
 
-# The points of a spanning tree that may have come from a file. The library finds cycles.
+# The points of a spanning tree that may have come from a file. The library finds bad rows and cycles.
 spanned_points <- function(edges) {
   points <- result_points(edges, "zmst", "x")
   trees <- if (is.null(points[["by"]])) 1L else sum(tabulate(points$by) > 0L)
   count <- max(count_rows(points$columns) - trees, 0L)
-  is_rows <- function(rows) is.integer(rows) && length(rows) == count && isTRUE(min(rows, 1L) == 1L)
-  is_lengths <- is.double(edges$dist) && length(edges$dist) == count && isFALSE(is.unsorted(edges$dist))
-  if (!is_rows(edges$from) || !is_rows(edges$to) || !is_lengths) {
+  is_rows <- function(rows) is.integer(rows) && length(rows) == count
+  if (!is_rows(edges$from) || !is_rows(edges$to) || length(edges$dist) != count || !ascends(edges$dist)) {
     abort_input("`x` is damaged: its edges are not those of a spanning tree.")
   }
   points

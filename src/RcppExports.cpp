@@ -97,6 +97,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_edges_within
+std::vector<int> cpp_edges_within(const Rcpp::NumericVector& dist, const std::vector<double>& lengths);
+RcppExport SEXP _zforest_cpp_edges_within(SEXP distSEXP, SEXP lengthsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type dist(distSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type lengths(lengthsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_edges_within(dist, lengths));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_largest_groups
 Rcpp::IntegerVector cpp_largest_groups(const Rcpp::IntegerVector& from, const Rcpp::IntegerVector& to, int points, const Rcpp::IntegerVector& linked, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_largest_groups(SEXP fromSEXP, SEXP toSEXP, SEXP pointsSEXP, SEXP linkedSEXP, SEXP settingsSEXP) {
@@ -619,6 +630,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_ascends
+bool cpp_ascends(SEXP values, int threads);
+RcppExport SEXP _zforest_cpp_ascends(SEXP valuesSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ascends(values, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_knn
 Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_knn(SEXP xSEXP, SEXP querySEXP, SEXP kSEXP, SEXP selfSEXP, SEXP max_distSEXP, SEXP shapeSEXP, SEXP settingsSEXP) {
@@ -861,6 +883,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_dbscan", (DL_FUNC) &_zforest_cpp_dbscan, 5},
     {"_zforest_cpp_hdbscan", (DL_FUNC) &_zforest_cpp_hdbscan, 7},
     {"_zforest_cpp_mst", (DL_FUNC) &_zforest_cpp_mst, 4},
+    {"_zforest_cpp_edges_within", (DL_FUNC) &_zforest_cpp_edges_within, 2},
     {"_zforest_cpp_largest_groups", (DL_FUNC) &_zforest_cpp_largest_groups, 5},
     {"_zforest_cpp_dendrogram", (DL_FUNC) &_zforest_cpp_dendrogram, 4},
     {"_zforest_cpp_fit_forest", (DL_FUNC) &_zforest_cpp_fit_forest, 5},
@@ -902,6 +925,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_lof", (DL_FUNC) &_zforest_cpp_lof, 3},
     {"_zforest_cpp_copy_cells", (DL_FUNC) &_zforest_cpp_copy_cells, 2},
     {"_zforest_cpp_checksum", (DL_FUNC) &_zforest_cpp_checksum, 2},
+    {"_zforest_cpp_ascends", (DL_FUNC) &_zforest_cpp_ascends, 2},
     {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 7},
     {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 5},
     {"_zforest_cpp_local", (DL_FUNC) &_zforest_cpp_local, 9},

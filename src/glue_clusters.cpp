@@ -120,6 +120,15 @@ Rcpp::List cpp_mst(const Rcpp::List& x, int min_points, SEXP weights, const Rcpp
   return edges.list();
 }
 
+// How many of the ascending `dist` are within each length. findInterval() would check their order again.
+// [[Rcpp::export(rng = false)]]
+std::vector<int> cpp_edges_within(const Rcpp::NumericVector& dist, const std::vector<double>& lengths) {
+  std::vector<int> counts(lengths.size());
+  std::transform(lengths.begin(), lengths.end(), counts.begin(),
+                 [&](double length) { return std::upper_bound(dist.begin(), dist.end(), length) - dist.begin(); });
+  return counts;
+}
+
 // `linked` has ascending numbers of edges.
 // [[Rcpp::export(rng = false)]]
 Rcpp::IntegerVector cpp_largest_groups(const Rcpp::IntegerVector& from, const Rcpp::IntegerVector& to, int points,

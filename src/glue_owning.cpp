@@ -65,3 +65,17 @@ std::string cpp_checksum(SEXP values, int threads) {
   });
   return std::to_string(total);
 }
+
+// Whether doubles are in order, with none missing. R's own check of a spanning tree takes longer than a sweep of it.
+// [[Rcpp::export(rng = false)]]
+bool cpp_ascends(SEXP values, int threads) {
+  if (TYPEOF(values) != REALSXP) return false;
+  const auto* cells = static_cast<const double*>(cells_at(values));
+  std::atomic<bool> ascends = true;
+  in_pieces(threads, Rf_xlength(values), size_t{1} << 18, [&](size_t begin, size_t end) {
+    bool holds = true;
+    for (size_t at = begin; at < end; ++at) holds &= cells[at > 0 ? at - 1 : 0] <= cells[at];
+    if (!holds) ascends = false;
+  });
+  return ascends;
+}

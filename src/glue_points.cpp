@@ -128,13 +128,15 @@ zf::spatial::Radii radii_of(SEXP radius) {
 
 // Whether some query's group of `by` has fewer than k points for it to choose from.
 bool has_short_lists(zf::Context& context, const zf::spatial::Subjects& subjects, uint32_t k, int group_count) {
-  const Points& asking = subjects.queries != nullptr ? *subjects.queries : subjects.points;
   const uint32_t needed = k + (subjects.own_row() == zf::spatial::OwnRow::kLeftOut ? 1 : 0);
   std::vector<uint32_t> sizes(group_count + size_t{1});
   for (const int32_t group : zf::Span(subjects.points.groups, subjects.points.count)) ++sizes[group];
+  if (subjects.queries == nullptr) {
+    return std::any_of(sizes.begin(), sizes.end(), [=](uint32_t size) { return size > 0 && size < needed; });
+  }
   std::atomic<bool> is_short = false;
-  zf::parallel_each(context, asking.count, [&](size_t query) {
-    if (sizes[asking.groups[query]] < needed) is_short.store(true, std::memory_order_relaxed);
+  zf::parallel_each(context, subjects.queries->count, [&](size_t query) {
+    if (sizes[subjects.queries->groups[query]] < needed) is_short.store(true, std::memory_order_relaxed);
   });
   return is_short;
 }

@@ -25,25 +25,6 @@ void write_ordinals(const NearestSearch& search, uint32_t list, Span<const Neigh
 // Above this, a guess often admits more candidates than TileKernels::list_within takes.
 constexpr uint32_t kMaxListedOrdinal = 56;
 
-// Fills a neighbourhood, and stops one leaf past its capacity.
-struct LeafLister : WithinLimit {
-  const TreeView& tree;
-  Neighbourhood& around;
-
-  bool enter(uint32_t /*node*/, double /*least*/) const { return around.count <= Neighbourhood::kCapacity; }
-
-  void visit(uint32_t leaf) const {
-    const uint32_t at = around.count++;
-    if (at == Neighbourhood::kCapacity) return;
-    around.begins[at] = tree.nodes[leaf].begin;
-    around.lanes[at] = low_bits(tree.nodes[leaf].size());
-    for (int axis = 0; axis < tree.metric.axes; ++axis) {
-      around.low[axis * Neighbourhood::kStride + at] = tree.low[axis * tree.box_stride + leaf];
-      around.high[axis * Neighbourhood::kStride + at] = tree.high[axis * tree.box_stride + leaf];
-    }
-  }
-};
-
 // Queries in z-order have much the same k-th distance as those before them. A search within a little more than that
 // needs no order and finds few spare candidates; if it finds too few, it is done again. A leaf of queries shares one
 // walk for such searches.
@@ -109,11 +90,8 @@ class LeafSearcher {
 
   void list_leaves(uint32_t leaf) {
     listed_limit_ = smaller(usual_ * spare_ * spare_, search_.limit);
-    around_.count = 0;
-    LeafLister lister{{listed_limit_}, walker_.tree(), around_};
-    const bool may_fit = search_.k <= kMaxListedOrdinal && listed_limit_ < kInfinity;
-    if (may_fit) walker_.walk(queries_.box(leaf), lister);
-    is_listed_ = may_fit && around_.count <= Neighbourhood::kCapacity;
+    is_listed_ = search_.k <= kMaxListedOrdinal && listed_limit_ < kInfinity &&
+                 list_leaves_near(walker_, queries_.box(leaf), listed_limit_, around_, [](uint32_t) { return true; });
   }
 
   bool search_listed(const double* point, uint32_t row, Span<const Neighbour>& best) {

@@ -18,6 +18,7 @@ struct Neighbourhood {
 
   alignas(64) double low[spatial::kMaxTreeAxes * kStride];
   alignas(64) double high[spatial::kMaxTreeAxes * kStride];
+  uint32_t leaves[kCapacity];
   uint32_t begins[kCapacity];
   uint32_t lanes[kCapacity];
   uint32_t count;

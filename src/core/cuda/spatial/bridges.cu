@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axe
   const uint32_t position = smaller(leaf.begin + lane_index(), leaf.end - 1);
   const uint32_t component = search.components[position];
   Neighbour best{search.shortest_of(component), kNoRow};
-  const bool searches = has_point && search.floors[position] <= best.square;
+  const bool searches = has_point && search.needs_search(position, best.square);
   if (const uint32_t lanes = lanes_where(searches); lanes != 0) {
     Packet<Axes> packet(tree, tree, index, warp_memory(Packet<Axes>::kSharedBytes));
     BridgeFinder<Axes> finder{{0}, packet, search, component, best, searches};

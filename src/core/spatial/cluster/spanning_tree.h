@@ -88,6 +88,7 @@ void find_edges(Backend& backend, const uint32_t* rows, Spanning<Backend>& tree,
     parents[position] = position_of_row[rows[position]] = static_cast<uint32_t>(position);
     if (cores != nullptr) cores[position] = cores_by_row[rows[position]];
     search.floors[position] = search.core_at(position);
+    targets[position] = kNoRow;
   });
 
   const auto longest = bit_cast<uint64_t>(smaller(tree.ruler.ceiling, kGreatestDouble));
@@ -97,16 +98,23 @@ void find_edges(Backend& backend, const uint32_t* rows, Spanning<Backend>& tree,
       components[position] = find_root(parents, static_cast<uint32_t>(position));
       search.shortest[position] = longest;
     });
+    backend.for_each(count, [=] ZF_LAMBDA(size_t position) {
+      if (targets[position] == kNoRow) return;
+      if (components[position_of_row[targets[position]]] == components[position]) {
+        targets[position] = kNoRow;
+      } else {
+        atomic_lower(&search.shortest[components[position]], bit_cast<uint64_t>(search.floors[position]));
+      }
+    });
     find_bridges(search);
     const auto lowest_pair_array = backend.template filled<uint64_t>(count, 0xFF);
     uint64_t* lowest_pairs = lowest_pair_array.data();
     backend.for_each(count, [=] ZF_LAMBDA(size_t position) {
-      if (search.floors[position] != search.shortest_of(components[position])) targets[position] = kNoRow;
-      if (targets[position] == kNoRow) return;
+      if (!search.has_shortest(position)) return;
       atomic_lower(&lowest_pairs[components[position]], row_pair(rows[position], targets[position]));
     });
     backend.for_each(count, [=] ZF_LAMBDA(size_t position) {
-      if (targets[position] == kNoRow) return;
+      if (!search.has_shortest(position)) return;
       const uint64_t pair = row_pair(rows[position], targets[position]);
       if (pair != lowest_pairs[components[position]]) return;
       // Two components may choose the same bridge, and only one of them unites.

@@ -136,12 +136,21 @@ struct BridgeSearch {
   const uint32_t* node_components;  // The one component of a node's points, or kMixedComponents.
   uint64_t* shortest;               // By component: the bits of the least square found so far.
   double* floors;                   // By position: no point of another component is nearer. Kept between rounds.
-  uint32_t* targets;                // By position: the row found at the square `floors`, or kNoRow.
+  uint32_t* targets;                // By position: the row found at the square `floors`, or kNoRow. Kept too.
   const double* cores;              // By position, or null.
   const double* node_cores;         // The least of a node's points.
 
   ZF_HD double core_at(uint32_t position) const { return cores != nullptr ? cores[position] : 0; }
   ZF_HD double shortest_of(uint32_t component) const { return bit_cast<double>(atomic_read(&shortest[component])); }
+
+  // A target stays the nearest for as long as it is of another component.
+  ZF_HD bool needs_search(uint32_t position, double bound) const {
+    return targets[position] == kNoRow && floors[position] <= bound;
+  }
+
+  ZF_HD bool has_shortest(uint32_t position) const {
+    return targets[position] != kNoRow && floors[position] == shortest_of(components[position]);
+  }
 
   // False if the cores alone keep every bridge from a point to the node from coming before `best`.
   ZF_HD bool may_beat(const TreeView& tree, uint32_t node, double own_core, Neighbour best) const {
@@ -150,6 +159,7 @@ struct BridgeSearch {
 
   // `best` is what a search found, or the last bound that it used and kNoRow.
   ZF_HD void record(uint32_t position, Neighbour best) const {
+    if (targets[position] != kNoRow) return;
     floors[position] = larger(floors[position], best.square);
     targets[position] = best.row;
   }

@@ -199,7 +199,9 @@ struct BridgeErrand : ErrandDefaults {
   ZF_HD uint32_t own_label(uint32_t row) const { return label(row); }
 
   ZF_HD State start(const Asker& asker) const {
-    return {{search.shortest_of(label(asker.row)), kNoRow}, search.floors[asker.row], label(asker.row)};
+    const double shortest = search.shortest_of(label(asker.row));
+    const double floor = search.needs_search(asker.row, shortest) ? search.floors[asker.row] : kInfinity;
+    return {{shortest, kNoRow}, floor, label(asker.row)};
   }
   // A bridge from any point of the component bounds the search of all its points.
   ZF_HD double limit(State& state) const {
