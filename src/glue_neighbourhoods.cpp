@@ -87,7 +87,7 @@ class WideShapes {
       extent = std::max(extent, offset.cwiseAbs().maxCoeff());
     }
     mean /= count;
-    const double scale = zf::spatial::scale_for(extent);
+    const double scale = zf::scale_for(extent);
     const auto deviation = [&](uint32_t member) -> const Eigen::VectorXd& {
       measure(rows[0], rows[member], offset);
       return offset = (offset - mean) * scale;
@@ -115,7 +115,7 @@ class WideShapes {
     for (int axis = 0; axis < axes_; ++axis) {
       const zf::spatial::Axis along = points_.space.along()[axis];
       const double* column = points_.columns[axis];
-      offset[axis] = nearest_offset(along, along.wrap(column[from]), along.wrap(column[to]));
+      offset[axis] = along.nearest_offset(along.wrap(column[from]), along.wrap(column[to]));
     }
   }
 

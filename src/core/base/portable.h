@@ -83,6 +83,12 @@ ZF_HD int lowest_bit(uint32_t bits) {
 // A mask of the lowest `count` bits, for a count of 0 to 32 or more.
 ZF_HD uint32_t low_bits(uint32_t count) { return count >= 32 ? ~0U : (1U << count) - 1; }
 
+// A power of two that brings a positive number near 1, so that its square neither overflows nor vanishes.
+ZF_HD double scale_for(double extent) {
+  const uint64_t exponent = smaller<uint64_t>(larger<uint64_t>(bit_cast<uint64_t>(extent) >> 52, 1), 2045);
+  return bit_cast<double>((2046 - exponent) << 52);
+}
+
 // An integer that sorts as the double does, with -0 below 0, and its inverse.
 ZF_HD uint64_t ordered_bits(double value) {
   const auto bits = bit_cast<uint64_t>(value);

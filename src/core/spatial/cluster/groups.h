@@ -8,6 +8,12 @@
 
 namespace zf::spatial {
 
+template <class Backend>
+void write_roots(Backend& backend, uint32_t count, uint32_t* parents, uint32_t* roots) {
+  backend.for_each(count,
+                   [=] ZF_LAMBDA(size_t item) { roots[item] = find_root(parents, static_cast<uint32_t>(item)); });
+}
+
 // For each position in the tree, the one that stands for its group.
 template <class Backend>
 auto link_points(Backend& backend, const TreeView& tree, double limit) -> typename Backend::template Array<uint32_t> {
@@ -29,9 +35,7 @@ auto link_points(Backend& backend, const TreeView& tree, double limit) -> typena
   });
   backend.link_across_leaves(tree, search);
   // The masks of mates are no longer needed, so their array is reused.
-  backend.for_each(tree.count, [=] ZF_LAMBDA(size_t position) {
-    search.mates[position] = find_root(search.parents, static_cast<uint32_t>(position));
-  });
+  write_roots(backend, tree.count, search.parents, search.mates);
   return mates;
 }
 

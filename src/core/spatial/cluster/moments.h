@@ -7,7 +7,6 @@
 #include <array>
 
 #include "spatial/cluster/catalogue.h"
-#include "spatial/queries/principal_axes.h"
 
 namespace zf::spatial {
 

@@ -3,22 +3,9 @@
 
 #include <cmath>
 
-#include "spatial/space/axis.h"
+#include "base/portable.h"
 
 namespace zf::spatial {
-
-// From one wrapped value to the nearest image of another.
-ZF_HD double nearest_offset(Axis axis, double from, double to) {
-  const double direct = to - from;
-  if (!axis.wraps() || fabs(direct) <= axis.way_round(fabs(direct))) return direct;
-  return axis.offset_avoiding(larger(from, to), from, to);
-}
-
-// A power of two that brings a positive number near 1, so that its square neither overflows nor vanishes.
-ZF_HD double scale_for(double extent) {
-  const uint64_t exponent = smaller<uint64_t>(larger<uint64_t>(bit_cast<uint64_t>(extent) >> 52, 1), 2045);
-  return bit_cast<double>((2046 - exponent) << 52);
-}
 
 // Of the axis at an ordinal, longest first. m points span at most m - 1 axes, and the rest are exactly 0.
 ZF_HD double axis_length(int ordinal, uint32_t count, double variance, double scale) {

@@ -172,7 +172,7 @@ struct Shape : ReducerDefaults {
 
   ZF_HD void measure(const double* origin, uint32_t row, double* offset) const {
     read(coordinates, row, offset);
-    for (int axis = 0; axis < width(); ++axis) offset[axis] = nearest_offset(along[axis], origin[axis], offset[axis]);
+    for (int axis = 0; axis < width(); ++axis) offset[axis] = along[axis].nearest_offset(origin[axis], offset[axis]);
   }
 
   // `covariance` has the sums of products of the deviations, each of which was multiplied by `scale`.

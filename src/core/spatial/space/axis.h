@@ -35,6 +35,13 @@ struct Axis {
     return to < cut ? to + (period - from) : (to - period) - from;
   }
 
+  // `to` less `from`, by the shorter way.
+  ZF_HD double nearest_offset(double from, double to) const {
+    const double direct = to - from;
+    if (!wraps() || fabs(direct) <= way_round(fabs(direct))) return direct;
+    return offset_avoiding(larger(from, to), from, to);
+  }
+
   // How many turns of the ring lead from 0 to a value, and the reverse.
   ZF_HD double turns(double value) const { return value / period; }
   ZF_HD double at_turns(double turns) const { return turns * period; }

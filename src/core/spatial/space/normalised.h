@@ -15,7 +15,7 @@ ZF_HD bool normalise(const double* const* columns, int count, size_t row, bool c
     greatest = larger(greatest, bit_cast<uint64_t>(columns[axis][row]) << 1 >> 1);
   if (greatest >= bit_cast<uint64_t>(kInfinity)) return false;
   // A power of two changes no digit, and keeps the squares from overflowing or vanishing.
-  const auto scale = bit_cast<double>((2046 - larger<uint64_t>(smaller<uint64_t>(greatest >> 52, 2045), 1)) << 52);
+  const double scale = scale_for(bit_cast<double>(greatest));
   // Taking off the first value before the mean makes a constant row exactly 0, and keeps the digits under an offset.
   const double first = centres ? columns[0][row] * scale : 0;
   double mean = 0;

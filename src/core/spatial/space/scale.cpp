@@ -39,6 +39,7 @@ bool differences_vanish(double scale, const Points& points, const Points* querie
 }  // namespace
 
 double choose_scale(Extent extent, const Points& points, const Points* queries) {
+  if (points.in_squares) return 1;
   if (extent.high == kInfinity) throw_bad_coordinate();
   for (const Axis axis : points.space.along()) {
     if (axis.wraps()) extent.add(axis.at_turns(1));

@@ -40,7 +40,8 @@ inline std::vector<Extent> join_extents(const std::vector<Extent>& parts, int ax
   return extents;
 }
 
-// 1 for ordinary data. `extent` covers all axes of both sets. Throws InputError if no scale holds their spread.
+// 1 for ordinary data, and for a piece of a job. `extent` covers all axes of both sets. Throws InputError if no scale
+// holds their spread.
 double choose_scale(Extent extent, const Points& points, const Points* queries);
 
 }  // namespace zf::spatial

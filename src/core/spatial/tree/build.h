@@ -190,7 +190,7 @@ Trees<Backend> build_trees(Backend& backend, const Points& points, const Points*
   std::optional<Pending<Tree<Backend>, Backend>> pending_queries;
   Extent extent = pending_points.extent();
   if (queries != nullptr) extent.add(pending_queries.emplace(backend, *queries, axes).extent());
-  const double scale = points.in_squares ? 1 : choose_scale(extent, points, queries);
+  const double scale = choose_scale(extent, points, queries);
   const auto make = [&](Cloud<Backend> cloud) { return build_tree(backend, std::move(cloud), scale); };
   Trees<Backend> trees{pending_points.build(scale, make), nullptr, points.space.ruler(scale, points.in_squares)};
   trees.queries = pending_queries ? pending_queries->build(scale, make) : trees.points;

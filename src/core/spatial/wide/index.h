@@ -10,11 +10,6 @@
 namespace zf::spatial {
 
 template <class Backend>
-void write_roots(Backend& backend, uint32_t count, uint32_t* parents, uint32_t* roots) {
-  backend.for_each(count, [=] ZF_LAMBDA(size_t row) { roots[row] = find_root(parents, static_cast<uint32_t>(row)); });
-}
-
-template <class Backend>
 class AtlasIndex {
  public:
   AtlasIndex(Backend& backend, const Points& points, const Points* queries) : backend_(backend) {
@@ -24,7 +19,7 @@ class AtlasIndex {
     std::optional<Cloud<Backend>> asking;
     Extent extent = pending.extent();
     if (queries != nullptr) extent.add(asking.emplace(embed_points(backend, *queries, axes)).frame.whole_extent());
-    const double scale = points.in_squares ? 1 : choose_scale(extent, points, queries);
+    const double scale = choose_scale(extent, points, queries);
     ruler_ = points.space.ruler(scale, points.in_squares);
     const size_t expected = queries != nullptr && points.key == 0 ? queries->count : points.count;
     atlas_ = pending.build(
