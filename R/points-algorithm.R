@@ -56,7 +56,7 @@
 #' [zdbscan()] calls a point *core* if `min_points` points, itself included, are within `eps`, and links only core
 #' points. Any other point joins the group of its first core candidate within `eps`, or is noise.
 #'
-#' Groups are numbered from 1 by falling size, and equal sizes by their first row. A row of weight `w` counts as `w` rows.
+#' Groups are numbered from 1 by falling size, and equal sizes by their first row. A weight `w` counts as `w` rows.
 #'
 #' [zmst()] orders all pairs by square, then lower row, then higher row, and keeps each pair that joins two components,
 #' as Kruskal's algorithm does. Its edges within a length connect exactly the groups of [zfof()].
@@ -80,8 +80,8 @@
 #' computes the squares defined above wherever that leaves a doubt, and for every distance that it returns, so the
 #' results are the same. Data with many tied distances, such as a lattice, leaves more doubts and takes longer.
 #'
-#' With `by`, each group gets a place of its own on a further axis, or on three from 8 columns up. That adds exactly 0 to
-#' the squares within a group, and puts the others out of every reach.
+#' With `by`, each group gets a place of its own on a further axis, or on three from 8 columns up. That adds exactly 0
+#' to the squares within a group, and puts the others out of every reach.
 #'
 #' @section Many axes:
 #' Above 8 axes, boxes rule out too little. The points are then grouped around up to 1,024 centres from k-means, in

@@ -27,7 +27,8 @@
 #' in which the points vary: see [points_algorithm]. A long result holds at most 2^31 - 1 rows.
 #'
 #' @param x Points, one per row: a numeric vector, matrix or data frame, sf points, or a [ztree()].
-#'   spatstat's `ppp` and terra's `SpatVector` count as sf points. A sparse matrix is made dense, if that fits in memory.
+#'   spatstat's `ppp` and terra's `SpatVector` count as sf points.
+#'   A sparse matrix is made dense, if that fits in memory.
 #'   Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
 #'   [zforest_data] says how units and other classes are read.
 #' @param k The number of neighbours.

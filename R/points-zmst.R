@@ -14,7 +14,7 @@
 #' @inheritParams zknn
 #' @param x Points, one per row: a numeric vector, matrix or data frame, sf points, or a [ztree()].
 #'   `fof_sweep()` also takes a result of `zmst()`, and `as.hclust()` only that.
-#' @param by `NULL`, column names of `x`, or a vector with a value for each row. Rows meet only those of their own group.
+#' @param by `NULL`, column names of `x`, or a vector with a value for each row. Rows meet only their own group.
 #' @return `zmst()` returns a data frame with one row per edge and the columns `from`, `to` (rows of
 #'   `x`, with `from < to`) and `dist`, in ascending order of length.
 #'

@@ -70,7 +70,7 @@ candidates at distance 0. With \code{by}, only the rows of the query's own group
 \code{\link[=zdbscan]{zdbscan()}} calls a point \emph{core} if \code{min_points} points, itself included, are within \code{eps}, and links only core
 points. Any other point joins the group of its first core candidate within \code{eps}, or is noise.
 
-Groups are numbered from 1 by falling size, and equal sizes by their first row. A row of weight \code{w} counts as \code{w} rows.
+Groups are numbered from 1 by falling size, and equal sizes by their first row. A weight \code{w} counts as \code{w} rows.
 
 \code{\link[=zmst]{zmst()}} orders all pairs by square, then lower row, then higher row, and keeps each pair that joins two components,
 as Kruskal's algorithm does. Its edges within a length connect exactly the groups of \code{\link[=zfof]{zfof()}}.
@@ -96,8 +96,8 @@ A GPU first compares boxes and points in single precision, with a margin that is
 computes the squares defined above wherever that leaves a doubt, and for every distance that it returns, so the
 results are the same. Data with many tied distances, such as a lattice, leaves more doubts and takes longer.
 
-With \code{by}, each group gets a place of its own on a further axis, or on three from 8 columns up. That adds exactly 0 to
-the squares within a group, and puts the others out of every reach.
+With \code{by}, each group gets a place of its own on a further axis, or on three from 8 columns up. That adds exactly 0
+to the squares within a group, and puts the others out of every reach.
 }
 
 \section{Many axes}{

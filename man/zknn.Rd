@@ -44,7 +44,8 @@ kth_distance(
 }
 \arguments{
 \item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-spatstat's \code{ppp} and terra's \code{SpatVector} count as sf points. A sparse matrix is made dense, if that fits in memory.
+spatstat's \code{ppp} and terra's \code{SpatVector} count as sf points.
+A sparse matrix is made dense, if that fits in memory.
 Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
 \link{zforest_data} says how units and other classes are read.}
 

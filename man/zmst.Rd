@@ -49,7 +49,7 @@ fof_sweep(
 
 \item{...}{Must be empty: the arguments that follow are given by name.}
 
-\item{by}{\code{NULL}, column names of \code{x}, or a vector with a value for each row. Rows meet only those of their own group.}
+\item{by}{\code{NULL}, column names of \code{x}, or a vector with a value for each row. Rows meet only their own group.}
 
 \item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
 names.}

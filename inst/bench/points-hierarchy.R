@@ -58,7 +58,7 @@ bench_part("points-shape", "axes, normals and outlier factors of 10^7 halo point
   run_job(plain_job(x, function(...) zlof(x, 16, period = 1, ...)), workload = "zlof, k = 16")
 })
 
-bench_part("points-by", "8 neighbours of 10^6 points, alone and in 10^4 groups; the target is twice the time", function() {
+bench_part("points-by", "8 neighbours of 10^6 points, alone and in 10^4 groups; the target is 2 to 1", function() {
   x <- uniform_input(1e6)
   group <- sample(rep_len(seq_len(nrow(x) %/% 100), nrow(x)))
   run_job(plain_job(x, function(...) zknn(x, 8, ...)), workload = "zknn, k = 8, 10^6 points")
