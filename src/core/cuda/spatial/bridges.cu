@@ -8,7 +8,7 @@ using spatial::BridgeSearch;
 
 namespace {
 
-template <int Axes>
+template <int Axes, bool HasCores>
 struct BridgeFinder : VisitorDefaults<true> {
   const Packet<Axes>& packet;
   const BridgeSearch& search;
@@ -17,7 +17,7 @@ struct BridgeFinder : VisitorDefaults<true> {
   bool searches;
   Threshold threshold{};
 
-  __device__ double own_core() const { return search.core_at(packet.own.position); }
+  __device__ double own_core() const { return search.cores[packet.own.position]; }
 
   __device__ bool admits(uint32_t node, const Node& /*range*/) const {
     const uint32_t other = search.node_components[node];
@@ -26,7 +26,7 @@ struct BridgeFinder : VisitorDefaults<true> {
 
   __device__ uint32_t select(const Chosen<Axes>& other, uint32_t lanes) const {
     return lanes_where(has_lane(lanes) && search.node_components[other.node] != component &&
-                       search.may_beat(packet.tree, other.node, own_core(), best) &&
+                       (!HasCores || search.may_beat(packet.tree, other.node, own_core(), best)) &&
                        packet.may_improve(other, threshold, [&] { return best; }));
   }
 
@@ -35,26 +35,28 @@ struct BridgeFinder : VisitorDefaults<true> {
   __device__ void visit(const Node leaf, uint32_t lanes) {
     const Tile<Axes> tile = packet.tile(leaf);
     const uint32_t other_component = search.components[tile.position];
-    const float other_core = packet.lens.rough(search.core_at(tile.position));
-    const float core = packet.lens.rough(own_core());
+    [[maybe_unused]] const float other_core = HasCores ? packet.lens.rough(search.cores[tile.position]) : 0;
+    [[maybe_unused]] const float core = HasCores ? packet.lens.rough(own_core()) : 0;
     packet.share(lanes, threshold.outer);
     uint32_t nearest = 0;
     for (int place = 0; lanes != 0; lanes &= lanes - 1, ++place) {
       const int query = lowest_bit(lanes);
       const SharedQuery<Axes> from = packet.shared[place];
       const bool foreign = other_component != from_lane(component, query);
-      const float square = fmaxf(packet.lens.square(from.point, tile.point), other_core);
+      float square = packet.lens.square(from.point, tile.point);
+      if constexpr (HasCores) square = fmaxf(square, other_core);
       const uint32_t near = tile.lanes & lanes_where(foreign && square <= from.outer);
       if (near == 0) continue;
-      const auto least = bit_cast<float>(warp_min(has_lane(near) ? rough_bits(square) : ~0U));
-      const uint32_t rivals =
-          near & lanes_where(square <= packet.lens.margin().widen(fmaxf(least, from_lane(core, query))));
+      auto least = bit_cast<float>(warp_min(has_lane(near) ? rough_bits(square) : ~0U));
+      if constexpr (HasCores) least = fmaxf(least, from_lane(core, query));
+      const uint32_t rivals = near & lanes_where(square <= packet.lens.margin().widen(least));
       if (lane_index() == query) nearest = rivals;
     }
     for (; nearest != 0; nearest &= nearest - 1) {
       const uint32_t position = leaf.begin + lowest_bit(nearest);
-      const double least = larger(own_core(), search.core_at(position));
-      best = smaller(best, Neighbour{larger(packet.exact_square(position), least), packet.tree.rows[position]});
+      double square = packet.exact_square(position);
+      if constexpr (HasCores) square = larger(square, larger(own_core(), search.cores[position]));
+      best = smaller(best, Neighbour{square, packet.tree.rows[position]});
     }
     share_bound();
   }
@@ -70,7 +72,8 @@ struct BridgeFinder : VisitorDefaults<true> {
   }
 };
 
-template <int Axes>
+// Testing for cores as it runs would cost a plain spanning tree a tenth of its time.
+template <int Axes, bool HasCores>
 __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axes, 9))
     search_bridges(TreeView any_tree, BridgeSearch search, Shift shift) {
   const TreeView tree = fix_axes<Axes>(any_tree);
@@ -84,7 +87,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axe
   const bool searches = has_point && search.needs_search(position, best.square);
   if (const uint32_t lanes = lanes_where(searches); lanes != 0) {
     Packet<Axes> packet(tree, tree, index, warp_memory(Packet<Axes>::kSharedBytes));
-    BridgeFinder<Axes> finder{{0}, packet, search, component, best, searches};
+    BridgeFinder<Axes, HasCores> finder{{0}, packet, search, component, best, searches};
     finder.share_bound();
     walk(tree, packet.lens, lanes, finder);
     best = finder.best;
@@ -97,7 +100,8 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axe
 void SpatialBackend::find_bridges(const TreeView& tree, const BridgeSearch& search) {
   with_axes(tree.metric.axes, [&](auto axes) {
     constexpr int kAxes = decltype(axes)::value;
-    launch_for_leaves(search_bridges<kAxes>, tree, Packet<kAxes>::kSharedBytes, tree, search);
+    auto* kernel = search.cores != nullptr ? search_bridges<kAxes, true> : search_bridges<kAxes, false>;
+    launch_for_leaves(kernel, tree, Packet<kAxes>::kSharedBytes, tree, search);
   });
   synchronize();
 }
