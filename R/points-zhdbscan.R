@@ -76,7 +76,8 @@
 #' quakes[order(-swarms$outlier)[1:3], ]
 #'
 #' # The finest clusters that are more than 60 km apart
-#' summary(zhdbscan(quakes, 10, selection = "leaf", min_dist = 60e3, coords = c("long", "lat"), lonlat = TRUE))
+#' places <- quakes[c("long", "lat")]
+#' summary(zhdbscan(places, 10, selection = "leaf", min_dist = 60e3, lonlat = TRUE))
 #' @export
 zhdbscan <- function(x, min_size, min_points = min_size, ..., selection = c("eom", "leaf"), min_dist = 0,
                      weights = NULL, by = NULL, coords = NULL, period = NULL, lonlat = NULL,

@@ -152,7 +152,8 @@ plot(swarms, type = "tree")
 quakes[order(-swarms$outlier)[1:3], ]
 
 # The finest clusters that are more than 60 km apart
-summary(zhdbscan(quakes, 10, selection = "leaf", min_dist = 60e3, coords = c("long", "lat"), lonlat = TRUE))
+places <- quakes[c("long", "lat")]
+summary(zhdbscan(places, 10, selection = "leaf", min_dist = 60e3, lonlat = TRUE))
 }
 \references{
 Campello, R. J. G. B., Moulavi, D., Zimek, A. and Sander, J. (2015). Hierarchical density estimates for
