@@ -197,6 +197,10 @@ cpp_ascends <- function(values, threads) {
     .Call(`_zforest_cpp_ascends`, values, threads)
 }
 
+cpp_whole_range <- function(values) {
+    .Call(`_zforest_cpp_whole_range`, values)
+}
+
 cpp_knn <- function(x, query, k, self, max_dist, shape, settings) {
     .Call(`_zforest_cpp_knn`, x, query, k, self, max_dist, shape, settings)
 }

@@ -84,7 +84,8 @@ code_column <- function(column, points, arg) {
   } else {
     code_by_offset(cells) %||% code_by_hashing(cells)
   }
-  list(codes = coded$codes, values = list(coded$values), kinds = kind, has_missing = anyNA(coded$codes))
+  has_missing <- coded[["has_missing"]] %||% anyNA(coded$codes)
+  list(codes = coded$codes, values = list(coded$values), kinds = kind, has_missing = has_missing)
 }
 
 group_kind <- function(column) {
@@ -99,20 +100,14 @@ group_kind <- function(column) {
 
 # Whole numbers in a short range are their own codes, which takes a tenth of the time of hashing. NULL for others.
 code_by_offset <- function(cells) {
-  if (is.complex(cells) || length(cells) == 0L) {
-    return(NULL)
-  }
-  ends <- as.double(c(min(cells), max(cells)))
+  ends <- cpp_whole_range(cells)
   most <- min(2 * length(cells), .Machine$integer.max - 1)
-  if (!isTRUE(all(abs(ends) < .Machine$integer.max) && ends[2L] - ends[1L] < most)) {
+  if (length(ends) == 0L || ends[2L] - ends[1L] >= most) {
     return(NULL)
   }
   codes <- as.integer(cells)
-  if (is.double(cells) && !all(codes == cells)) {
-    return(NULL)
-  }
   first <- if (ends[1L] >= 1 && ends[2L] <= most) 1L else as.integer(ends[1L])
-  list(codes = if (first == 1L) codes else codes - (first - 1L), values = first:ends[2L])
+  list(codes = if (first == 1L) codes else codes - (first - 1L), values = first:ends[2L], has_missing = FALSE)
 }
 
 code_by_hashing <- function(cells) {

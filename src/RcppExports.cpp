@@ -641,6 +641,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_whole_range
+Rcpp::NumericVector cpp_whole_range(SEXP values);
+RcppExport SEXP _zforest_cpp_whole_range(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_whole_range(values));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_knn
 Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_knn(SEXP xSEXP, SEXP querySEXP, SEXP kSEXP, SEXP selfSEXP, SEXP max_distSEXP, SEXP shapeSEXP, SEXP settingsSEXP) {
@@ -926,6 +936,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_copy_cells", (DL_FUNC) &_zforest_cpp_copy_cells, 2},
     {"_zforest_cpp_checksum", (DL_FUNC) &_zforest_cpp_checksum, 2},
     {"_zforest_cpp_ascends", (DL_FUNC) &_zforest_cpp_ascends, 2},
+    {"_zforest_cpp_whole_range", (DL_FUNC) &_zforest_cpp_whole_range, 1},
     {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 7},
     {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 5},
     {"_zforest_cpp_local", (DL_FUNC) &_zforest_cpp_local, 9},

@@ -152,6 +152,17 @@ test_that("groups of any class are told apart by value", {
   expect_identical(zcount(x, Inf, x[1:2, ], by = list(bit64::as.integer64(by), c(1, 7))), c(8L, 0L))
 })
 
+test_that("one missing or fractional value among whole numbers is noticed, wherever it stands", {
+  for (row in c(1L, 3L, 5L)) {
+    alone <- replace(rep(3L, 5L), row, 0L)
+    for (by in list(replace(rep(1L, 5L), row, NA), replace(rep(1, 5L), row, NaN), replace(rep(TRUE, 5L), row, NA))) {
+      expect_input_error(zcount(1:5, Inf, by = by), paste("`by` is missing in row", row))
+      expect_identical(zcount(1:5, Inf, by = by, na = "omit"), replace(alone, row, NA))
+    }
+    expect_identical(zcount(1:5, Inf, by = replace(rep(1, 5L), row, 1 + 2^-52)), alone)
+  }
+})
+
 test_that("a query's groups are matched by value", {
   counts <- function(of_x, of_query) zcount(1:6, Inf, seq_len(NROW(of_query)), by = list(of_x, of_query))
   by <- c(1, 2, 2, 3, 3, 3)

@@ -1,9 +1,12 @@
-// Guards against changes in place: copies of what an object keeps, and checksums of what it must share.
+// Passes over whole vectors, for which R's own would take as long as a search on the GPU. Copies of what an object
+// keeps, and checksums of what it must share, guard against changes in place.
 #include "glue.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/parallel.h"
+#include "base/span.h"
 
 namespace {
 
@@ -22,6 +25,22 @@ void in_pieces(int threads, size_t count, size_t grain, Body body) {
   zf::Context context;
   context.threads = threads;
   zf::parallel_for(context, count, grain, [&](size_t begin, size_t end, int) { body(begin, end); });
+}
+
+// R's NA is the least integer, and its missing doubles fail every comparison.
+template <class Cell>
+Rcpp::NumericVector whole_range(zf::Span<const Cell> cells) {
+  Cell low = INT_MAX;
+  Cell high = -INT_MAX;
+  for (const Cell cell : cells) {
+    if constexpr (std::is_floating_point_v<Cell>) {
+      if (!(std::abs(cell) < INT_MAX) || static_cast<int>(cell) != cell) return {};
+    }
+    low = zf::smaller(low, cell);
+    high = zf::larger(high, cell);
+  }
+  if (low > high || low <= -INT_MAX || high >= INT_MAX) return {};
+  return Rcpp::NumericVector::create(low, high);
 }
 
 }  // namespace
@@ -78,4 +97,13 @@ bool cpp_ascends(SEXP values, int threads) {
     if (!holds) ascends = false;
   });
   return ascends;
+}
+
+// The least and greatest value, if all are whole numbers of a size below the greatest integer. Otherwise nothing.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector cpp_whole_range(SEXP values) {
+  const size_t length = Rf_xlength(values);
+  if (TYPEOF(values) == REALSXP) return whole_range<double>({static_cast<const double*>(cells_at(values)), length});
+  if (TYPEOF(values) != INTSXP && TYPEOF(values) != LGLSXP) return {};
+  return whole_range<int>({static_cast<const int*>(cells_at(values)), length});
 }
