@@ -31,10 +31,6 @@ without_geometry <- function(x, arg) {
   table
 }
 
-require_package <- function(package, user) {
-  if (!requireNamespace(package, quietly = TRUE)) abort_input(user, " needs the ", package, " package: install it.")
-}
-
 read_ppp <- function(x) {
   pattern <- unclass(x)
   unit <- ppp_unit(unclass(pattern$window)[["units"]])

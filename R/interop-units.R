@@ -25,7 +25,7 @@ converted_or_null <- function(column, unit) {
   if (identical(unit_of(column), unit)) {
     return(column)
   }
-  if (!requireNamespace("units", quietly = TRUE)) abort_input("Converting units needs the units package: install it.")
+  require_package("units", "Converting units")
   tryCatch(`units<-`(column, unit), error = function(error) NULL)
 }
 

@@ -54,7 +54,7 @@ stored_geometry <- function(info) {
     )
   }
   if (!is.list(geometry) || !is.double(geometry[["period"]]) || !is.logical(geometry[["lonlat"]])) {
-    abort_input("`x` is damaged: make it again from its points.")
+    abort_damaged_points("x")
   }
   if (!length(geometry$period) %in% 2:3) {
     abort_input("sf's shapes need 2 or 3 columns, but the points have ", length(geometry$period), ".")
@@ -71,7 +71,7 @@ stored_members <- function(info, catalogue) {
   members <- info$geometry[["members"]]
   is_sound <- is.list(members) && is.integer(members$group) && count_rows(members$columns) == length(members$group) &&
     max(0L, members$group, na.rm = TRUE) == nrow(catalogue)
-  if (!isTRUE(is_sound)) abort_input("`x` is damaged: make it again from its points.")
+  if (!isTRUE(is_sound)) abort_damaged_points("x")
   rows <- which(!is.na(members$group))
   axis <- function(j) as.vector(get_column(members$columns, j))[rows]
   list(x = axis(1L), y = axis(2L), group = members$group[rows])

@@ -90,9 +90,11 @@ result_info <- function(result, classes, arg = "result") {
 result_points <- function(result, classes, arg = "result") {
   info <- result_info(result, classes, arg)
   points <- check_stored_points(info$points, arg)
-  if (!has_sound_weights(info)) abort_input("`", arg, "` is damaged: make it again from its points.")
+  if (!has_sound_weights(info)) abort_damaged_points(arg)
   points
 }
+
+abort_damaged_points <- function(arg) abort_input("`", arg, "` is damaged: make it again from its points.")
 
 check_format <- function(format, arg, newest = spatial_format) {
   if (!is.numeric(format) || length(format) != 1L || is.na(format)) {

@@ -34,7 +34,7 @@ shared_neighbours <- function(result, min_share = 0, ..., device = getOption("zf
   min_share <- check_number(min_share, "min_share", max = 1)
   run <- run_settings(device, threads, progress)
   if (!is.integer(info$search$points) || !isTRUE(info$search$points >= 0L)) {
-    abort_input("`result` is damaged: make it again from its points.")
+    abort_damaged_points("result")
   }
   from <- if (!is.matrix(result$to)) result$from
   found <- native(cpp_shared_neighbours(from, result$to, info$search$points, min_share, run))

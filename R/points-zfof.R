@@ -100,7 +100,7 @@ predict.zfof <- function(object, newdata = NULL, ..., by = NULL, coords = NULL, 
   refuse_across(info, "`predict()`")
   points <- check_stored_points(info$points, "object")
   if (!is_number(info$link_length) || (inherits(object, "zdbscan") && !is.logical(object$core))) {
-    abort_input("`object` is damaged: make it again from its points.")
+    abort_damaged_points("object")
   }
   if (inherits(object, "zdbscan")) {
     points <- subset_points(points, which(without_omitted(object$core, points)))

@@ -145,7 +145,7 @@ hierarchy_info <- function(result, arg) {
     length(info[["core"]]) == rows, is.integer(result$group), length(result$group) == info$points$n
   )
   if (!is_sound || !are_sound_clusters(info[["clusters"]], max(0L, result$group, na.rm = TRUE))) {
-    abort_input("`", arg, "` is damaged: make it again from its points.")
+    abort_damaged_points(arg)
   }
   info
 }

@@ -48,7 +48,7 @@ check_stored_points <- function(points, arg) {
   is_sound <- is.list(points) && has_sound_columns(points) && has_sound_rows(points) && has_sound_metric(points) &&
     has_sound_groups(points)
   if (!is_sound) {
-    abort_input("`", arg, "` is damaged: make it again from its points.")
+    abort_damaged_points(arg)
   }
   points
 }

@@ -7,6 +7,10 @@ abort_input <- function(...) abort("zforest_input_error", ...)
 abort_device <- function(...) abort("zforest_device_error", ...)
 abort_memory <- function(...) abort("zforest_memory_error", ...)
 
+require_package <- function(package, user) {
+  if (!requireNamespace(package, quietly = TRUE)) abort_input(user, " needs the ", package, " package: install it.")
+}
+
 warn <- function(..., class = NULL) {
   warning(warningCondition(paste0(..., collapse = ""), class = c(class, "zforest_warning")))
 }
