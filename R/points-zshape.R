@@ -154,13 +154,13 @@ plot.zshape <- function(x, type = NULL, dims = c(1, 2), col = NULL, ...) {
   hidden <- setdiff(seq_len(axes), if (is.character(dims)) match(dims, axis_names(points)) else dims)
   layered <- order(if (axes == 3L) map_axis(points, hidden[[1L]])$at else shade > 1L, method = "radix")
   draw_points(map$x[layered], map$y[layered], shade[layered], c(quiet_colour, colours), ...)
-  add_colour_scale(paste0(toupper(substr(type, 1L, 1L)), substring(type, 2L)), top, colours)
+  add_caption(c(paste0(toupper(substr(type, 1L, 1L)), substring(type, 2L)), map$caption))
+  add_colour_scale(top, colours)
   invisible(x)
 }
 
-# A strip from 0 to `top` above the plot, with its name.
-add_colour_scale <- function(name, top, colours) {
-  add_caption(name)
+# A strip from 0 to `top` above the plot.
+add_colour_scale <- function(top, colours) {
   edges <- graphics::grconvertX(seq(0.6, 0.93, length.out = length(colours) + 1L), from = "npc")
   inches <- graphics::grconvertY(1, "npc", "inches") + c(0.4, 0.7, 1) * graphics::par("csi")
   heights <- graphics::grconvertY(inches, from = "inches")

@@ -58,7 +58,7 @@ test_that("histograms frame the bulk of their values, and count the rest", {
 
 test_that("far outliers do not squeeze a map, and are counted", {
   x <- skewed_points()
-  for (result in list(zfof(x, 0.03), zmst(x), ztree(x))) {
+  for (result in list(zfof(x, 0.03), zmst(x), ztree(x), zshape(x, 5))) {
     frame <- frame_of(result)
     expect_lt(diff(frame$x), 2)
     expect_match(frame$caption, "2 points off the map")
