@@ -15,6 +15,7 @@ void reduce_shapes(Context& context, const Neighbourhoods& around, const Points&
   shape.axes = rows.space.columns();
   shape.is_globe = rows.space.surface() == spatial::Surface::kGlobe;
   std::copy_n(rows.space.along().begin(), shape.axes, shape.along);
+  shape.lattice = rows.space.lattice();
   std::copy_n(rows.columns.begin(), shape.axes, shape.coordinates);
   const HostArray<double> vectors(shape.is_globe ? 3 * rows.count : 0);
   if (shape.is_globe) {

@@ -21,7 +21,7 @@ double expected_neighbours(const SpatialJob& job) {
   std::vector<double> sample((size + 1) * axes);
   for (size_t at = 0; at < size; ++at) points.embed((2 * at + 1) * points.count / (2 * size), &sample[at * axes]);
   double* asking = &sample[size * axes];
-  const spatial::Metric metric = points.space.metric(points.space.along().data());
+  const spatial::Metric metric = points.space.host_metric();
   double near = 0;
   for (size_t turn = 0; turn < size; ++turn) {
     const size_t query = turn * queries.count / size;
@@ -161,7 +161,7 @@ struct Footprint {
 };
 
 [[maybe_unused]] Footprint footprint_of(const SpatialJob& job, const DeviceProfile& card) {
-  const size_t coordinates = sizeof(double) * spatial::padded_axes(job.points.axes());
+  const size_t coordinates = sizeof(double) * job.points.space.padded_axes();
   Footprint footprint{coordinates + coordinates / 8 + 8, larger<size_t>(coordinates + 8, 32), 0};
   // An atlas has the points in half precision too, with some empty slots, and tables that grow with its hubs.
   if (is_wide(job)) footprint.tree = coordinates + coordinates / 3 + 48 + smaller<size_t>(job.points.count / 4096, 128);

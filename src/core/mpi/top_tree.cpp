@@ -66,8 +66,8 @@ TopTree::TopTree(Communicator& world, const Points& points)
   std::vector<const double*> samples;
   for (size_t at = 0; at < sample.size(); at += axes_) samples.push_back(&sample[at]);
   split(0, samples, 0, samples.size(), region);
-  if (space_.surface() == spatial::Surface::kFlat && axes_ <= spatial::kMaxTreeAxes && !samples.empty())
-    describe_axes(samples);
+  const bool reads_columns_as_they_are = space_.surface() == spatial::Surface::kFlat && !space_.is_skewed();
+  if (reads_columns_as_they_are && axes_ <= spatial::kMaxTreeAxes && !samples.empty()) describe_axes(samples);
 }
 
 void TopTree::describe_axes(Span<const double*> samples) {
@@ -221,6 +221,9 @@ HostArray<Destination> TopTree::assign(const Points& points, double length) cons
         if (fabs(values[member] - wall.place) <= reach) own[member] |= kFlag;
       }
     }
+    for (const uint16_t member : space_.is_skewed() ? members : Members()) {
+      if (is_near_face(block, member, reach)) own[member] |= kFlag;
+    }
   };
   locate(points, visit, sieve);
   return processes;
@@ -261,19 +264,33 @@ void TopTree::exchange_boxes(const Points& own) {
   }
 }
 
+bool TopTree::is_near_face(const Block& block, size_t member, double reach) const {
+  if (!space_.is_skewed()) return false;
+  double point[spatial::kLatticeAxes];
+  for (int axis = 0; axis < axes_; ++axis) point[axis] = block.axis(axis)[member];
+  return lattice_.clearance(point, 1, axes_) <= reach;
+}
+
 bool TopTree::box_is_near(size_t node, const Block& block, size_t member, double reach) const {
   const double* box = &boxes_[2 * node * axes_];
   if (box[0] > box[1]) return false;
   if (reach == kInfinity) return true;
-  // In units of the reach, a square that overflows or vanishes still gives the right answer.
-  double sum = 0;
-  for (int axis = 0; axis < axes_ && sum <= 1; ++axis) {
-    const double below = box[2 * axis] - block.axis(axis)[member];
-    const double above = block.axis(axis)[member] - box[2 * axis + 1];
-    const double gap = smaller(larger(below, above), space_.along()[axis].way_round(-smaller(below, above)));
-    if (gap > 0) sum += (gap / reach) * (gap / reach);
-  }
-  return sum <= 1;
+  const auto is_near_after = [&](const double* translation) {
+    // In units of the reach, a square that overflows or vanishes still gives the right answer.
+    double sum = 0;
+    for (int axis = 0; axis < axes_ && sum <= 1; ++axis) {
+      const double by = translation != nullptr ? translation[axis] : 0;
+      const double below = (box[2 * axis] - block.axis(axis)[member]) - by;
+      const double above = (block.axis(axis)[member] - box[2 * axis + 1]) + by;
+      const double gap = smaller(larger(below, above), space_.along()[axis].way_round(-smaller(below, above)));
+      if (gap > 0) sum += (gap / reach) * (gap / reach);
+    }
+    return sum <= 1;
+  };
+  if (is_near_after(nullptr)) return true;
+  const spatial::Translations* table = space_.translations();
+  return is_near_face(block, member, reach) &&
+         std::any_of(table->vectors, table->vectors + table->count, is_near_after);
 }
 
 Crossings TopTree::crossings(const Points& own, const std::function<double(size_t)>& length_of) const {
@@ -285,7 +302,7 @@ Crossings TopTree::crossings(const Points& own, const std::function<double(size_
     for (const uint16_t member : members) {
       const double reach = reach_of(length_of(block.first + member));
       const auto is_near = [&](Wall wall) { return fabs(block.axis(wall.axis)[member] - wall.place) <= reach; };
-      if (std::any_of(walls.begin(), walls.end(), is_near)) pending.push_back(0);
+      if (std::any_of(walls.begin(), walls.end(), is_near) || is_near_face(block, member, reach)) pending.push_back(0);
       // Cells are met in z-order, so those of one process come together.
       for (int last_process = -1; !pending.empty();) {
         const size_t node = pending.back();

@@ -59,11 +59,13 @@ class TopTree {
   void describe_axes(Span<const double*> samples);
   int process_of(const double* point) const;
   double reach_of(double length) const;
+  bool is_near_face(const Block& block, size_t member, double reach) const;
   bool box_is_near(size_t node, const Block& block, size_t member, double reach) const;
 
   Communicator& world_;
   int axes_;
   spatial::Space space_;
+  spatial::Lattice lattice_ = space_.lattice();
   double wrap_error_ = space_.wrap_error();
   std::vector<Node> nodes_;
   std::vector<OwnerTable::Axis> table_axes_;

@@ -49,6 +49,9 @@ Selection Borders::outer(size_t piece, double limit) const {
       const double high = std::nextafter(region.high[axis] - depth, -kInfinity);
       for (size_t at = begin; at < end; ++at) flags[at] |= (values[at] <= low) | (values[at] >= high);
     }
+    for (size_t at = begin; lattice_.rank > 0 && at < end; ++at) {
+      flags[at] |= static_cast<uint8_t>(lattice_.clearance(&patch.at(at, 0), patch.size(), metric_.axes) <= depth);
+    }
   });
   return {&patch, cpu::flagged_indices(context_, flag_array.data(), patch.size())};
 }

@@ -43,10 +43,10 @@ class Borders {
   // Those points and perhaps more, kept for the next piece that asks.
   const Patch& shell(size_t piece, double limit);
 
-  // Whether no other piece is within the limit, since every way out of the piece's box is longer.
+  // Whether no other piece is within the limit, since every way out of the piece's box, or a skewed cell, is longer.
   bool is_deep(size_t piece, const double* point, double limit) const {
     const Region& region = partition_.regions[piece];
-    double depth = kInfinity;
+    double depth = lattice_.clearance(point, 1, metric_.axes);
     for (int axis = 0; axis < metric_.axes; ++axis) {
       depth = smaller(depth, smaller(point[axis] - region.low[axis], region.high[axis] - point[axis]));
     }
@@ -62,7 +62,8 @@ class Borders {
   Context& context_;
   const Partition& partition_;
   const std::vector<Patch>& points_;
-  spatial::Metric metric_ = partition_.space.metric(partition_.space.along().data());
+  spatial::Metric metric_ = partition_.space.host_metric();
+  spatial::Lattice lattice_ = partition_.space.lattice();
   double wrap_error_ = partition_.space.wrap_error();
   std::vector<Shell> shells_;
 };

@@ -25,7 +25,8 @@ struct Neighbourhood {
 };
 
 struct TileKernels {
-  // Squared distances from `point` to the 32 points at `tile`. Returns a mask of those within `limit`.
+  // Squared distances from `point` to the 32 points at `tile`. Returns a mask of those within `limit`. In a skewed
+  // cell, the others may be too great.
   uint32_t (*to_points)(const spatial::Metric& metric, const double* point, const double* tile, size_t stride,
                         double limit, double* squares);
   // The same for the least squares from `box` to the 32 boxes at `tile`.

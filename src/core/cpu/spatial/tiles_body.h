@@ -23,6 +23,39 @@ ZF_TARGET inline uint32_t finish(const Vector* sums, double limit, double* squar
   return mask;
 }
 
+// In a skewed cell, lowers the squares from a box to a tile of boxes by the translations behind some gates. The points
+// of a tile are boxes too, and get the very bits of their squares.
+ZF_TARGET inline void lower_by_translations(const spatial::Translations& table, uint32_t gates, spatial::BoxView box,
+                                            spatial::BoxView tile, size_t stride, Vector* sums) {
+  for (int index = -1; gates != 0;) {
+    index = table.take_next(gates, index);
+    for (int part = 0; part < kVectors; ++part) {
+      Vector sum = {};
+#pragma GCC unroll 4
+      for (int axis = 0; axis < spatial::kSkewedTreeAxes; ++axis) {
+        const double by = axis < spatial::kLatticeAxes ? table.vectors[index][axis] : 0;
+        const Vector above = (load(tile.low + axis * stride + part * kWidth) - box.high[axis]) - by;
+        const Vector below = (box.low[axis] - load(tile.high + axis * stride + part * kWidth)) + by;
+        const Vector gap = greatest(greatest(above, below), Vector{});
+        sum += gap * gap;
+      }
+      sums[part] = least(sums[part], sum);
+    }
+  }
+}
+
+// Squares above `limit` may stay too great. It takes and gives the squares in memory, so that the sums of its callers
+// can stay in registers.
+ZF_TARGET __attribute__((noinline)) inline uint32_t finish_skewed(const spatial::Translations& table,
+                                                                  spatial::BoxView box, spatial::BoxView tile,
+                                                                  size_t stride, double limit, double* squares) {
+  Vector sums[kVectors];
+  memcpy(sums, squares, sizeof(sums));
+  lower_by_translations(table, table.gates_near(box.low, box.high, limit), box, tile, stride, sums);
+  return finish(sums, limit, squares);
+}
+
+// This knows the ways round a box, but not the translations of a skewed cell.
 ZF_TARGET inline void add_squares(const spatial::Metric& metric, const double* point, const double* tile, size_t stride,
                                   Vector* sums) {
   for (int axis = 0; axis < metric.axes; ++axis, tile += stride) {
@@ -42,7 +75,9 @@ ZF_TARGET inline uint32_t to_points(const spatial::Metric& metric, const double*
                                     size_t stride, double limit, double* squares) {
   Vector sums[kVectors] = {};
   add_squares(metric, point, tile, stride, sums);
-  return finish(sums, limit, squares);
+  const uint32_t mask = finish(sums, limit, squares);
+  if (!metric.is_skewed()) return mask;
+  return finish_skewed(*metric.translations, {point, point}, {tile, tile}, stride, limit, squares);
 }
 
 ZF_TARGET inline uint32_t to_boxes(const spatial::Metric& metric, spatial::BoxView box, spatial::BoxView tile,
@@ -59,7 +94,8 @@ ZF_TARGET inline uint32_t to_boxes(const spatial::Metric& metric, spatial::BoxVi
       sums[part] += gap * gap;
     }
   }
-  return finish(sums, limit, squares);
+  const uint32_t mask = finish(sums, limit, squares);
+  return metric.is_skewed() ? finish_skewed(*metric.translations, box, tile, stride, limit, squares) : mask;
 }
 
 // Neighbours with their rows as doubles too, and room for a tile to spill over.
@@ -123,7 +159,8 @@ ZF_TARGET inline void sort(spatial::Neighbour* neighbours, uint32_t count) {
 ZF_TARGET inline uint32_t list_within(const spatial::TreeView& tree, const Neighbourhood& around, const double* point,
                                       uint32_t own_row, double limit, uint32_t least, spatial::Neighbour* sorted) {
   using Rows = int32_t __attribute__((vector_size(sizeof(Vector) / 2)));
-  const spatial::Metric metric = tree.metric;
+  spatial::Metric metric = tree.metric;
+  if (metric.is_skewed()) metric.wraps = metric.translations->gates_near(point, point, limit) != 0;
   const double own = own_row;
   Candidates found;
   uint32_t count = 0;
@@ -135,7 +172,14 @@ ZF_TARGET inline uint32_t list_within(const spatial::TreeView& tree, const Neigh
       const uint32_t begin = around.begins[first + lowest_bit(near)];
       const uint32_t lanes = around.lanes[first + lowest_bit(near)];
       Vector sums[kVectors] = {};
-      add_squares(metric, point, tree.coordinates + begin, tree.stride, sums);
+      if (metric.is_skewed()) {
+        Squares squares;
+        to_points(metric, point, tree.coordinates + begin, tree.stride, limit, squares);
+#pragma GCC unroll 16
+        for (int part = 0; part < kVectors; ++part) sums[part] = load(squares + part * kWidth);
+      } else {
+        add_squares(metric, point, tree.coordinates + begin, tree.stride, sums);
+      }
       // The rows have no padding for the last leaf to read.
       uint32_t last_rows[spatial::kLeafSize];
       const uint32_t* rows = tree.rows + begin;

@@ -131,7 +131,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, 3)
   const Sifter sifter{tree, queries.coordinates + position, queries.stride, memory};
   const RoughScale scale = sifter.scale();
   const Margin margin = sifter.margin(scale);
-  const ExactSquares exact{tree.metric, tree, queries};
+  const ExactSquares exact{tree.metric.never_skewed(), tree, queries};
   Measurements<Slots> measured;
   LaneList<Slots> best(search, exact, margin, scale.square(search.limit), position, memory + sizeof(Chunk<double>),
                        measured);

@@ -124,6 +124,8 @@ void SpatialBackend::fold(const TreeView& tree, const TreeView& queries, const s
     launch_fold<spatial::kMaxTreeAxes>(tree, queries, search);
   } else if (tree.metric.axes <= 3) {
     launch_fold<3>(tree, queries, search);
+  } else if (tree.metric.axes == spatial::kSkewedTreeAxes) {
+    launch_fold<spatial::kSkewedTreeAxes>(tree, queries, search);
   } else {
     launch_fold<spatial::kMaxTreeAxes>(tree, queries, search);
   }

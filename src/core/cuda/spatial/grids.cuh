@@ -27,6 +27,7 @@ void with_axes(int axes, Launcher launcher) {
 template <int Axes>
 __device__ __forceinline__ TreeView fix_axes(TreeView tree) {
   tree.metric.axes = Axes;
+  if (Axes != spatial::kSkewedTreeAxes) tree.metric = tree.metric.never_skewed();
   return tree;
 }
 

@@ -2,7 +2,7 @@
 // queries, where it matters, those are precise however far the box is from 0. margin.cuh says what they prove.
 #pragma once
 
-#include "cuda/spatial/margin.cuh"
+#include "cuda/spatial/rough_translations.cuh"
 #include "spatial/tree/tree.h"
 
 namespace zf::cuda {
@@ -49,8 +49,12 @@ class Lens {
 
   // The exact metric. It and the rough one stop being periodic, which halves their cost, when set_reach() says that no
   // way round is short enough to be wanted.
-  __device__ spatial::Metric metric() const { return {Axes, wraps_, along_}; }
-  __device__ void set_reach(float reach) { wraps_ = may_wrap_ && reach >= margin_.wraps_from(); }
+  __device__ spatial::Metric metric() const { return {Axes, wraps_, along_, skew_.table()}; }
+  // All lanes call this together, as they do the constructors.
+  __device__ void set_reach(float reach) {
+    wraps_ = may_wrap_ && reach >= margin_.wraps_from();
+    if (is_skewed()) skew_.set_reach(reach);
+  }
 
   __device__ RoughPoint<Axes> point(const spatial::TreeView& tree, uint32_t position) const {
     RoughPoint<Axes> point;
@@ -83,6 +87,9 @@ class Lens {
   // The rest are those of spatial::Metric. The first argument must lie in the queries' box.
   template <bool Wraps>
   __device__ float square(const RoughPoint<Axes>& query, const RoughPoint<Axes>& point) const {
+    if (Wraps && is_skewed()) {
+      return least_translated([&](int axis, float by) { return point.at[axis] - query.at[axis] - by; });
+    }
     return sum_squares([&](int axis) {
       const float difference = query.at[axis] - point.at[axis];
       return Wraps ? rough_image(difference, periods_[axis]) : difference;
@@ -95,18 +102,27 @@ class Lens {
 
   __device__ float least_square(const RoughBox<Axes>& a, const RoughBox<Axes>& b) const {
     if (!wraps_) return sum_squares([&](int axis) { return gap(a, b, axis); });
+    if (is_skewed()) {
+      return least_translated([&](int axis, float by) {
+        return fmaxf(fmaxf(b.low[axis] - a.high[axis] - by, a.low[axis] - b.high[axis] + by), 0);
+      });
+    }
     return sum_squares([&](int axis) { return fminf(gap(a, b, axis), periods_[axis] - span(a, b, axis)); });
   }
 
   __device__ float greatest_square(const RoughBox<Axes>& a, const RoughBox<Axes>& b) const {
     if (!wraps_) return sum_squares([&](int axis) { return span(a, b, axis); });
+    if (is_skewed()) {
+      return least_translated(
+          [&](int axis, float by) { return fmaxf(b.high[axis] - a.low[axis] - by, a.high[axis] - b.low[axis] + by); });
+    }
     return sum_squares(
         [&](int axis) { return fminf(fminf(span(a, b, axis), periods_[axis] / 2), periods_[axis] - gap(a, b, axis)); });
   }
 
  private:
   __device__ Lens(const spatial::Metric& metric, spatial::BoxView queries, RoughScale scale)
-      : along_(metric.along), may_wrap_(metric.wraps), wraps_(metric.wraps), scale_(scale) {
+      : along_(metric.along), may_wrap_(metric.wraps), wraps_(metric.wraps), scale_(scale), skew_(metric) {
     for (int axis = 0; axis < Axes; ++axis) origin_[axis] = queries.low[axis];
   }
 
@@ -123,6 +139,10 @@ class Lens {
   }
 
   __device__ void set_margin(spatial::BoxView queries, float radius_square) {
+    if (is_skewed()) {
+      margin_ = skew_.start(queries, scale_, radius_square);
+      return;
+    }
     float period_square = 0;
     float clearance = kRoughInfinity;
     for (int axis = 0; may_wrap_ && axis < Axes; ++axis) {
@@ -147,6 +167,19 @@ class Lens {
     return sum;
   }
 
+  __device__ bool is_skewed() const { return skew_.table() != nullptr; }
+
+  // The least square of length_on(axis, that axis of a translation), over none and those within the reach.
+  template <class Length>
+  __device__ __forceinline__ float least_translated(Length length_on) const {
+    float least = sum_squares([&](int axis) { return length_on(axis, 0); });
+    skew_.each([&](const float* by) {
+      const auto translated = [&](int axis) { return length_on(axis, axis < spatial::kLatticeAxes ? by[axis] : 0); };
+      least = fminf(least, sum_squares(translated));
+    });
+    return least;
+  }
+
   __device__ static float gap(const RoughBox<Axes>& a, const RoughBox<Axes>& b, int axis) {
     return fmaxf(fmaxf(a.low[axis] - b.high[axis], b.low[axis] - a.high[axis]), 0);
   }
@@ -161,6 +194,7 @@ class Lens {
   bool may_wrap_;
   bool wraps_;
   RoughScale scale_;
+  RoughTranslations<Axes> skew_;
   Margin margin_{Axes, 0, 0, 0};
   double origin_[Axes];
   float sides_[Axes] = {};

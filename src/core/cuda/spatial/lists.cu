@@ -119,7 +119,8 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
     WarpList list(squares, rows, search.k, search.none(), search.own_row, row);
     uint32_t* carried = memory.carried != nullptr ? memory.carried + size_t{position} * search.k : nullptr;
     if constexpr (Axes == kNoTree) {
-      gather_by_brute_force({tree.metric, tree, queries}, position, stretch, {carried, search.k}, list, shift);
+      const ExactSquares exact{tree.metric.never_skewed(), tree, queries};
+      gather_by_brute_force(exact, position, stretch, {carried, search.k}, list, shift);
     } else {
       gather_from_tree<Axes, true>(tree, queries, position, list);
     }

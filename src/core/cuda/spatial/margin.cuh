@@ -94,6 +94,9 @@ struct alignas(8) Threshold {
 // little under 2^-11 gives the wider margin below. That one is needed only from `wraps_from` on, a square that both the
 // rough and the exact square of any way round exceed. Under it, the lesser of the two squares has the narrow error; and
 // the greater either has it too, or is surely greater because it is past `wraps_from`.
+//
+// In a skewed cell a way round is a difference less a translation, which is rounded to a float. It too is off by up to
+// 4 u of that, so the same holds with P the longest translation.
 class Margin {
  public:
   // R^2 and P^2 are rough. In open space P is 0 and `wraps_from` infinite.

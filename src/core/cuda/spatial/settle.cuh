@@ -35,7 +35,7 @@ struct alignas(16) Desk {
 // Metric::square(), whose loads are started long before their values are needed.
 __device__ __forceinline__ double exact_square(const spatial::Metric& metric, const double* query,
                                                const double* point) {
-  if (metric.wraps) return metric.square(query, point);
+  if (metric.wraps) return metric.never_skewed().square(query, point);
   constexpr int kAtOnce = 8;
   const auto* queries = reinterpret_cast<const double2*>(query);
   const auto* points = reinterpret_cast<const double2*>(point);

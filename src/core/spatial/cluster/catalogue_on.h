@@ -107,7 +107,7 @@ void describe_singles(Backend& backend, const GroupOrder<Backend>& order, const 
 template <class Backend, class Run>
 void find_moments(Backend& backend, const GroupOrder<Backend>& order, const Members& members, Run run) {
   const bool wraps = std::any_of(members.along.begin(), members.along.end(), [](Axis axis) { return axis.wraps(); });
-  if (wraps) run(backend, order, FindCuts{members});
+  if (wraps || members.lattice.rank > 0) run(backend, order, FindCuts{members});
   run(backend, order, FindCentres{members});
   run(backend, order, FindSpreads{members});
   describe_singles(backend, order, members);
@@ -168,6 +168,7 @@ Shapes make_catalogue(Backend& backend, const CatalogueInput& input, const Catal
   Shapes shapes(size_t{order.plural} * triangle_size(axes));
   gather_points(backend, order, input.points, coordinates.data());
   std::copy_n(space.along().begin(), axes, members.along.begin());
+  members.lattice = space.lattice();
   members.out = {{},
                  output(result.r_rms, groups),
                  output(result.r_max, groups),
@@ -179,6 +180,7 @@ Shapes make_catalogue(Backend& backend, const CatalogueInput& input, const Catal
   members.axes = 1;
   members.surface = Surface::kFlat;
   members.along = {};
+  members.lattice = {};
   for (size_t value = 0; value < input.values.size(); ++value) {
     gather_column(backend, order, input.values[value], members.weights, coordinates.data());
     members.out = {{output(result.means[value], groups)}, output(result.deviations[value], groups), {}, {}, {}};

@@ -23,7 +23,8 @@ using AxisValues = std::array<double, kMaxTreeAxes>;
 
 // What one pass leaves for the next. Positions are offsets from the group's first member, which keeps their digits.
 struct GroupFrame {
-  AxisValues cut;  // On an axis that wraps, members below this lie one turn further on.
+  AxisValues cut;  // On an axis that wraps, members below this lie one turn further on. In a skewed cell it is by
+                   // vector of the lattice, and in turns.
   AxisValues centre;
   double mass;
   double scale;  // A power of two that brings the offsets near 1, so that their squares neither overflow nor vanish.
@@ -48,6 +49,7 @@ struct Members {
   Surface surface;
   std::array<Axis, kMaxTreeAxes> along;
   MomentColumns out;
+  Lattice lattice{};
 
   ZF_HD double weight(size_t member) const { return weights != nullptr ? weights[member] : 1; }
   ZF_HD double coordinate(size_t member, int axis) const { return coordinates[member * axes + axis]; }
@@ -56,7 +58,28 @@ struct Members {
   ZF_HD double offset(size_t group, size_t member, int axis) const {
     const double from = origin(group, axis);
     const double to = coordinate(member, axis);
+    if (lattice.rank > 0) return (to - from) + translation_to_group(group, member, axis);
     return along[axis].wraps() ? along[axis].offset_avoiding(frames[group].cut[axis], from, to) : to - from;
+  }
+
+  // The ways round are the axes of a box, or the vectors of a skewed cell.
+  ZF_HD bool goes_round(int way) const { return way < lattice.rank || along[way].wraps(); }
+
+  ZF_HD double turns(size_t member, int way) const {
+    if (lattice.rank == 0) return along[way].turns(coordinate(member, way));
+    double point[kLatticeAxes];
+    copy_lattice_axes(coordinates + member * axes, 1, axes, point);
+    return lattice.turns(way, point);
+  }
+
+  // What takes a member to the same side of each cut as its group's first.
+  ZF_HD double translation_to_group(size_t group, size_t member, int axis) const {
+    double steps[kLatticeAxes] = {};
+    for (int way = 0; way < lattice.rank; ++way) {
+      const double cut = frames[group].cut[way];
+      steps[way] = (turns(member, way) < cut ? 1 : 0) - (turns(starts[group], way) < cut ? 1 : 0);
+    }
+    return lattice.translation(steps, axis);
   }
 
   // The backends give NaN different bits, so each is replaced.
@@ -75,14 +98,14 @@ struct Members {
   }
 };
 
-// Cuts each axis that wraps in the widest gap that the group leaves, found from which 64ths of the box it touches.
+// Cuts each way round in the widest gap that the group leaves, found from which 64ths of the box it touches.
 struct FindCuts : Members {
   using Sum = std::array<uint64_t, kMaxTreeAxes>;
 
   ZF_HD void add(Sum& touched, size_t /*group*/, size_t member) const {
-    for (int axis = 0; axis < axes; ++axis) {
-      if (!along[axis].wraps()) continue;
-      touched[axis] |= uint64_t{1} << smaller(static_cast<int>(along[axis].turns(coordinate(member, axis)) * 64), 63);
+    for (int way = 0; way < axes; ++way) {
+      if (goes_round(way))
+        touched[way] |= uint64_t{1} << static_cast<int>(larger(0.0, smaller(turns(member, way) * 64, 63.0)));
     }
   }
 
@@ -91,9 +114,10 @@ struct FindCuts : Members {
   }
 
   ZF_HD void finish(const Sum& touched, size_t group) const {
-    for (int axis = 0; axis < axes; ++axis) {
-      const bool has_gap = along[axis].wraps() && ~touched[axis] != 0;
-      frames[group].cut[axis] = has_gap ? along[axis].at_turns((end_of_longest_run(~touched[axis]) + 0.5) / 64) : 0;
+    for (int way = 0; way < axes; ++way) {
+      const bool has_gap = goes_round(way) && ~touched[way] != 0;
+      const double cut = has_gap ? (end_of_longest_run(~touched[way]) + 0.5) / 64 : -1;
+      frames[group].cut[way] = lattice.rank > 0 ? cut : along[way].at_turns(cut);
     }
   }
 

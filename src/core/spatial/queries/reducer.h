@@ -25,7 +25,7 @@ namespace zf::spatial {
 
 struct ReducerDefaults {
   static constexpr bool kTakesNodes = false;
-  // Otherwise a GPU has kernels for 3 and 8 axes only, and pads a copy of the trees. That keeps the build short.
+  // Otherwise a GPU has kernels for 3, 4 and 8 axes only, and pads a copy of the trees. That keeps the build short.
   static constexpr bool kHasKernelForEachWidth = false;
   // So do these, which say where a reducer is never run over a radius.
   static constexpr bool kTakesRadius = true;

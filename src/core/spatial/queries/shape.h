@@ -66,6 +66,7 @@ struct Shape : ReducerDefaults {
   int axes = 0;  // Of the results.
   bool is_globe = false;
   Axis along[MostAxes];
+  Lattice lattice;
   // The caller's columns, or unit vectors on the globe. Any further ones are null, here and below.
   const double* coordinates[MostAxes] = {};
   const double* origins[MostAxes] = {};  // The same by query. Only a radius needs them.
@@ -162,17 +163,20 @@ struct Shape : ReducerDefaults {
   // Loops of a fixed length keep a GPU's work in registers. For more than three axes they would be too much code.
   ZF_HD int width() const { return MostAxes == 3 ? 3 : axes; }
   ZF_HD bool on_globe() const { return MostAxes == 3 && is_globe; }
+  ZF_HD bool is_skewed() const { return MostAxes == kLatticeAxes && lattice.rank > 0; }
   ZF_HD bool finds_means() const { return on_globe() && found_means[0] != nullptr; }
   ZF_HD bool has_maps() const { return on_globe() && means[0] != nullptr; }
 
   ZF_HD void read(const double* const* from, uint32_t row, double* point) const {
     for (int axis = 0; axis < width(); ++axis)
       point[axis] = from[axis] != nullptr ? along[axis].wrap(from[axis][row]) : 0;
+    if (is_skewed()) lattice.wrap(point);
   }
 
   ZF_HD void measure(const double* origin, uint32_t row, double* offset) const {
     read(coordinates, row, offset);
     for (int axis = 0; axis < width(); ++axis) offset[axis] = along[axis].nearest_offset(origin[axis], offset[axis]);
+    if (is_skewed()) lattice.shorten(offset);
   }
 
   // `covariance` has the sums of products of the deviations, each of which was multiplied by `scale`.

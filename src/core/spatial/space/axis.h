@@ -28,6 +28,11 @@ struct Axis {
   // The length of the other way between two values that are `direct` apart. It is infinite on an open axis.
   ZF_HD double way_round(double direct) const { return period - direct; }
   ZF_HD double shortest(double difference) const { return smaller(fabs(difference), way_round(fabs(difference))); }
+  // The same with the sign of the way that it takes.
+  ZF_HD double signed_shortest(double difference) const {
+    const double other = way_round(fabs(difference));
+    return other < fabs(difference) ? copysign(other, -difference) : difference;
+  }
 
   // `to` less `from`, by the way that does not pass `cut`.
   ZF_HD double offset_avoiding(double cut, double from, double to) const {

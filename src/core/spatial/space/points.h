@@ -27,9 +27,6 @@ struct Points {
   }
 };
 
-// Kernels exist for 2, 3, 4, 6 and 8 axes. Axes of zeros make up the number, and change no distance.
-constexpr int padded_axes(int axes) { return axes == 3 || axes > kMaxTreeAxes ? axes : axes + axes % 2; }
-
 [[noreturn]] inline void throw_bad_coordinate() {
   throw CoordinateError("A coordinate is missing, infinite or not on the globe, or a row has no direction.");
 }

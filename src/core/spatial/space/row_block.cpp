@@ -21,10 +21,11 @@ bool RowBlock::read(size_t first, size_t count, Span<const uint16_t> wanted) {
 
 // False if a value needs wrapping or is not valid.
 bool RowBlock::read_in_place(size_t first, size_t count) {
-  if (points_.space.surface() != Surface::kFlat || points_.space.has_groups()) return false;
+  const Space& space = points_.space;
+  if (space.surface() != Surface::kFlat || space.has_groups() || space.is_skewed()) return false;
   for (size_t axis = 0; axis < axes_.size(); ++axis) {
     axes_[axis] = points_.columns[axis] + first;
-    const Axis along = points_.space.along()[axis];
+    const Axis along = space.along()[axis];
     // On an open axis the sign does not matter.
     const uint64_t mask = along.wraps() ? ~0ULL : ~0ULL >> 1;
     uint64_t highest = 0;

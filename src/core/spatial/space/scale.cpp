@@ -44,6 +44,7 @@ double choose_scale(Extent extent, const Points& points, const Points* queries) 
   for (const Axis axis : points.space.along()) {
     if (axis.wraps()) extent.add(axis.at_turns(1));
   }
+  extent.add(points.space.lattice().longest);
   const double largest = std::max(-extent.low, extent.high);
   if (largest <= kLargest && extent.finest >= kSmallest) return 1;
   const double scale = std::ldexp(1.0, std::min(std::ilogb(kLargest) - 1 - std::ilogb(largest), 1000));

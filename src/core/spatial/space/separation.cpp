@@ -32,7 +32,11 @@ double diameter_of(Context& context, const Points& points, const Points* queries
     if (extent.low == -kInfinity || extent.high == kInfinity) throw_bad_coordinate();
     diameter = std::hypot(diameter, along.wraps() ? along.at_turns(0.5) : larger(extent.high - extent.low, 0.0));
   }
-  return diameter;
+  // The nearest image is no farther than the point as it was given. With no open direction it is nearer than the cell
+  // is long too, however far outside the points lie.
+  const Lattice lattice = points.space.lattice();
+  if (lattice.rank == 0) return diameter;
+  return lattice.rank == axes ? lattice.longest : diameter + lattice.longest;
 }
 
 }  // namespace

@@ -2,6 +2,12 @@
 
 namespace zf::spatial {
 
+Space Space::skewed(int columns, const Lattice& lattice) {
+  Space space(std::vector<Axis>(static_cast<size_t>(columns)));
+  space.translations_ = std::make_shared<Translations>(Translations::of(lattice));
+  return space;
+}
+
 Space Space::globe() {
   Space space(std::vector<Axis>(3));
   space.surface_ = Surface::kGlobe;
@@ -22,6 +28,11 @@ Space Space::separated(Separation separation) const {
 }
 
 bool Space::operator==(const Space& other) const {
+  const Lattice own = lattice();
+  const Lattice others = other.lattice();
+  for (int vector = 0; vector < kLatticeAxes; ++vector) {
+    if (!std::equal(own.vectors[vector], own.vectors[vector] + kLatticeAxes, others.vectors[vector])) return false;
+  }
   return surface_ == other.surface_ &&
          std::equal(along_.begin(), along_.end(), other.along_.begin(), other.along_.end(),
                     [](Axis a, Axis b) { return a.period == b.period; });
@@ -31,11 +42,13 @@ Space Space::embedded(int axes, double scale) const {
   Space flat(along_);
   flat.along_.resize(axes);
   for (Axis& axis : flat.along_) axis.period *= scale;
+  if (is_skewed()) flat.translations_ = std::make_shared<Translations>(translations_->scaled(scale));
+  flat.is_embedded_ = true;
   return flat;
 }
 
 double Space::longest_turn() const {
-  double longest = 0;
+  double longest = lattice().longest;
   for (const Axis axis : along_) longest = larger(longest, axis.wraps() ? axis.period : 0);
   return longest;
 }

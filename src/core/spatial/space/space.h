@@ -1,11 +1,13 @@
-// The space that the caller's points lie in: open, a periodic box, the globe, or that of normalised rows.
+// The space that the caller's points lie in: open, a periodic box, a skewed cell, the globe, or that of normalised
+// rows.
 //
 // Searches never see it. A Space embeds each row in flat axes, on which a Metric gives squared distances, and its Ruler
-// turns those into the caller's lengths. So a new space is a new embedding and ruler here, and
-// only one whose images lie askew, as in a skewed cell, needs more of Metric and its twins in cpu/ and cuda/.
+// turns those into the caller's lengths. So a new space is a new embedding and ruler here. Only one with images
+// needs more of Metric, and of its twins in cpu/ and cuda/.
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 #include "spatial/space/metric.h"
@@ -44,16 +46,17 @@ struct Embedding {
   const double* const* columns;
   const Axis* along;
   int column_count;
-  int axes;  // With those of the separation, and one more if they are padded.
+  int axes;  // With those of the separation, and any that pad them.
   Surface surface;
   Separation separation;
   const int32_t* groups;  // From 1, if there is a separation.
+  Lattice lattice;
 
   // Writes a row's coordinates: wrapped, on the unit sphere, without -0, and infinite if they are not valid.
   ZF_HD void embed(size_t row, double* point) const {
     const int own_axes = surface == Surface::kGlobe ? 3 : column_count;
     if (separation.axes > 0) separation.place(groups[row] - 1, point + own_axes);
-    if (own_axes + separation.axes < axes) point[axes - 1] = 0;
+    for (int axis = own_axes + separation.axes; axis < axes; ++axis) point[axis] = 0;
     if (surface == Surface::kGlobe) {
       const bool valid = is_finite(columns[0][row]) && fabs(columns[1][row]) <= 90;
       unit_vector(valid ? columns[0][row] : 0, valid ? columns[1][row] : 0, point);
@@ -65,6 +68,7 @@ struct Embedding {
       for (int axis = 0; axis < column_count; ++axis) point[axis] = kInfinity;
       return;
     }
+    if (lattice.rank > 0) return wrap_into_cell(row, point);
     for (int axis = 0; axis < column_count; ++axis) {
       const double value = columns[axis][row];
       if (along[axis].holds_bits(bit_cast<uint64_t>(value))) {
@@ -77,6 +81,15 @@ struct Embedding {
 
  private:
   ZF_HD static bool is_finite(double value) { return fabs(value) < kInfinity; }
+
+  ZF_HD void wrap_into_cell(size_t row, double* point) const {
+    double within[kLatticeAxes];
+    for (int axis = 0; axis < kLatticeAxes; ++axis) within[axis] = axis < column_count ? columns[axis][row] : 0;
+    lattice.wrap(within);
+    for (int axis = 0; axis < kLatticeAxes; ++axis) {
+      if (axis < column_count) point[axis] = is_finite(within[axis]) ? within[axis] + 0.0 : kInfinity;
+    }
+  }
 };
 
 // Turns squared distances between scaled coordinates into the lengths that the caller sees.
@@ -117,6 +130,8 @@ class Space {
   Space() = default;
   // A box, or open space if no axis wraps.
   explicit Space(std::vector<Axis> along) : along_(std::move(along)) {}
+  // A skewed cell in two or three columns.
+  static Space skewed(int columns, const Lattice& lattice);
   // Rows are longitude and latitude in degrees, and lengths are great-circle metres.
   static Space globe();
   // Lengths are 1 less the cosine or the correlation of two rows, as `surface` says.
@@ -131,7 +146,16 @@ class Space {
   int axes() const { return static_cast<int>(along_.size()); }
   const std::vector<Axis>& along() const { return along_; }
   bool wraps() const {
-    return std::any_of(along_.begin(), along_.end(), [](Axis axis) { return axis.wraps(); });
+    return is_skewed() || std::any_of(along_.begin(), along_.end(), [](Axis axis) { return axis.wraps(); });
+  }
+  bool is_skewed() const { return translations_ != nullptr; }
+  // Null, and of rank 0, unless it is.
+  const Translations* translations() const { return translations_.get(); }
+  Lattice lattice() const { return is_skewed() ? translations_->lattice : Lattice{}; }
+  // Kernels exist for 2, 3, 4, 6 and 8 axes. Axes of zeros make up the number, and change no distance.
+  int padded_axes() const {
+    if (is_skewed()) return kSkewedTreeAxes;
+    return axes() == 3 || axes() > kMaxTreeAxes ? axes() : axes() + axes() % 2;
   }
   bool operator==(const Space& other) const;
 
@@ -140,16 +164,20 @@ class Space {
 
   // `along` is a backend's copy of along().
   Embedding embedding(const double* const* addresses, const int32_t* groups, const Axis* along, int axes) const {
-    return {addresses, along, columns(), axes, surface_, separation_, groups};
+    return {addresses, along, columns(), axes, surface_, separation_, groups, is_embedded_ ? Lattice{} : lattice()};
   }
-  Metric metric(const Axis* along) const { return {axes(), wraps(), along}; }
+  // Likewise for `translations`, which only a skewed cell needs.
+  Metric metric(const Axis* along, const Translations* translations = nullptr) const {
+    return {axes(), wraps(), along, is_skewed() ? translations : nullptr};
+  }
+  Metric host_metric() const { return metric(along_.data(), translations()); }
   Ruler ruler(double scale, bool in_squares = false) const {
     const double longest = separation_.longest_limit() * scale;
     return {1 / scale, surface_, in_squares, longest * longest};
   }
 
   double straight(double length) const { return straight_length(surface_, length); }
-  // The longest way once round an axis, or 0 if none wraps.
+  // The longest way once round an axis, or across a skewed cell, or 0 if nothing wraps.
   double longest_turn() const;
   // More than rounding can take off a way round any one axis.
   double wrap_error() const { return longest_turn() * 0x1p-50; }
@@ -158,6 +186,9 @@ class Space {
   std::vector<Axis> along_;
   Surface surface_ = Surface::kFlat;
   Separation separation_;
+  std::shared_ptr<const Translations> translations_;
+  // Wrapping into a skewed cell rounds, so a second time could move a point that lies on a face.
+  bool is_embedded_ = false;
 };
 
 }  // namespace zf::spatial

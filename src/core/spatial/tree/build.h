@@ -16,7 +16,7 @@ struct Cloud {
   typename Backend::template Array<double> coordinates;
 };
 
-// `axes` is that of the points, or one more for an axis of zeros.
+// `axes` is that of the points, or more for axes of zeros.
 template <class Backend>
 Cloud<Backend> embed_points(Backend& backend, const Points& points, int axes) {
   Cloud<Backend> cloud{static_cast<uint32_t>(points.count), {points.axes(), {}, points.space.embedded(axes, 1)}, {}};
@@ -124,7 +124,8 @@ Tree<Backend> build_tree(Backend& backend, Source source, const Frame& frame,
   clear_padding(backend, view.coordinates, count, axes);
   const Space scaled = frame.space.embedded(axes, frame.scale);
   tree.along = backend.to_array(scaled.along());
-  view.metric = scaled.metric(tree.along.data());
+  if (scaled.is_skewed()) tree.translations = backend.to_array(std::vector{*scaled.translations()});
+  view.metric = scaled.metric(tree.along.data(), tree.translations.data());
   if (!cuts.empty()) add_planes(backend, plan_planes(cuts), tree);
   return tree;
 }
@@ -185,7 +186,7 @@ class Pending {
 
 template <class Backend>
 Trees<Backend> build_trees(Backend& backend, const Points& points, const Points* queries) {
-  const int axes = padded_axes(points.axes());
+  const int axes = points.space.padded_axes();
   Pending<Tree<Backend>, Backend> pending_points(backend, points, axes);
   std::optional<Pending<Tree<Backend>, Backend>> pending_queries;
   Extent extent = pending_points.extent();

@@ -121,6 +121,7 @@ struct Tree {
   Array<Node> nodes;
   Array<double> corners;
   Array<Axis> along;
+  Array<Translations> translations;  // One in a skewed cell, or else none.
 
   size_t bytes() const { return coordinates.bytes() + rows.bytes() + nodes.bytes() + corners.bytes(); }
 
