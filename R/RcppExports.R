@@ -185,6 +185,10 @@ cpp_lof <- function(x, k, settings) {
     .Call(`_zforest_cpp_lof`, x, k, settings)
 }
 
+cpp_pair_counts <- function(x, y, breaks, settings) {
+    .Call(`_zforest_cpp_pair_counts`, x, y, breaks, settings)
+}
+
 cpp_copy_cells <- function(values, threads) {
     .Call(`_zforest_cpp_copy_cells`, values, threads)
 }
@@ -215,10 +219,6 @@ cpp_local <- function(x, query, values, stats, k, radius, self, kernel, settings
 
 cpp_radius <- function(x, query, radius, self, settings) {
     .Call(`_zforest_cpp_radius`, x, query, radius, self, settings)
-}
-
-cpp_pair_counts <- function(x, y, breaks, settings) {
-    .Call(`_zforest_cpp_pair_counts`, x, y, breaks, settings)
 }
 
 cpp_shared_neighbours <- function(from, to, points, min_share, settings) {

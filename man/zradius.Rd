@@ -3,7 +3,6 @@
 \name{zradius}
 \alias{zradius}
 \alias{zcount}
-\alias{pair_counts}
 \title{Neighbours within a distance}
 \usage{
 zradius(
@@ -29,22 +28,6 @@ zcount(
   query = NULL,
   ...,
   self = FALSE,
-  by = NULL,
-  coords = NULL,
-  period = NULL,
-  lonlat = NULL,
-  metric = c("euclidean", "cosine", "correlation"),
-  na = c("fail", "omit"),
-  device = getOption("zforest.device", "auto"),
-  threads = getOption("zforest.threads"),
-  progress = interactive()
-)
-
-pair_counts(
-  x,
-  breaks,
-  y = NULL,
-  ...,
   by = NULL,
   coords = NULL,
   period = NULL,
@@ -100,11 +83,6 @@ search; results with one row per point have \code{NA} there. Row numbers always 
 \item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
 
 \item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
-
-\item{breaks}{The edges of the bins, increasing. Pairs at distance 0 are counted only if the
-first edge is negative.}
-
-\item{y}{A second set of points, matched to \code{x} as \code{query} is, or \code{NULL}.}
 }
 \value{
 \code{zradius()} returns a data frame with the columns \code{from} (the query's row), \code{to} (the
@@ -114,17 +92,11 @@ A list that would not fit in memory, or in 2^31 - 1 rows, is refused before it i
 points leave no doubt, before it is even counted.
 
 \code{zcount()} returns an integer vector: how many rows \code{zradius()} would give each query.
-
-\code{pair_counts()} returns a data frame with one row per bin and the columns \code{lower}, \code{upper} and
-\code{pairs}, the number of pairs with \verb{lower < distance <= upper}. Without \code{y} each unordered pair
-of distinct rows counts once; with it, each row of \code{x} is paired with each row of \code{y}. With \code{by}, the
-pairs within all groups are added up.
 }
 \description{
 \code{zradius()} lists every pair of points within \code{radius} of each other. \code{zcount()} only counts
-them for each point, and \code{pair_counts()} counts all pairs by bins of distance. Counting stores no
-pairs and takes whole nodes of the tree at once, so it suits radii whose list would not fit in
-memory.
+them for each point. Counting stores no pairs and takes whole nodes of the tree at once, so it suits radii whose list
+would not fit in memory.
 }
 \section{Distances and ties}{
 
@@ -146,11 +118,7 @@ table(zcount(box, 0.02, period = 1))
 # Earthquakes within a reach that grows with the magnitude, among those as shallow or as deep
 reach <- 10^(quakes$mag / 2 + 2)
 summary(zcount(quakes[c("long", "lat")], reach, by = quakes$depth > 300, lonlat = TRUE))
-
-# The pair correlation function, which is near 1 for random points
-bins <- pair_counts(box, seq(0, 0.1, by = 0.02), period = 1)
-bins$pairs / (choose(nrow(box), 2) * pi * (bins$upper^2 - bins$lower^2))
 }
 \seealso{
-\code{\link[=zknn]{zknn()}}, \code{\link[=as_nb]{as_nb()}}, \code{\link[=as_sparse]{as_sparse()}}
+\code{\link[=zknn]{zknn()}}, \code{\link[=pair_counts]{pair_counts()}}, \code{\link[=as_nb]{as_nb()}}, \code{\link[=as_sparse]{as_sparse()}}
 }

@@ -608,6 +608,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_pair_counts
+std::vector<double> cpp_pair_counts(const Rcpp::List& x, SEXP y, const std::vector<double>& breaks, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_pair_counts(SEXP xSEXP, SEXP ySEXP, SEXP breaksSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type breaks(breaksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_pair_counts(x, y, breaks, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_copy_cells
 Rcpp::RObject cpp_copy_cells(SEXP values, int threads);
 RcppExport SEXP _zforest_cpp_copy_cells(SEXP valuesSEXP, SEXP threadsSEXP) {
@@ -710,19 +723,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_radius(x, query, radius, self, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_pair_counts
-std::vector<double> cpp_pair_counts(const Rcpp::List& x, SEXP y, const std::vector<double>& breaks, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_pair_counts(SEXP xSEXP, SEXP ySEXP, SEXP breaksSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type breaks(breaksSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_pair_counts(x, y, breaks, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -933,6 +933,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_mark_unfilled", (DL_FUNC) &_zforest_cpp_mark_unfilled, 1},
     {"_zforest_cpp_shape", (DL_FUNC) &_zforest_cpp_shape, 5},
     {"_zforest_cpp_lof", (DL_FUNC) &_zforest_cpp_lof, 3},
+    {"_zforest_cpp_pair_counts", (DL_FUNC) &_zforest_cpp_pair_counts, 4},
     {"_zforest_cpp_copy_cells", (DL_FUNC) &_zforest_cpp_copy_cells, 2},
     {"_zforest_cpp_checksum", (DL_FUNC) &_zforest_cpp_checksum, 2},
     {"_zforest_cpp_ascends", (DL_FUNC) &_zforest_cpp_ascends, 2},
@@ -941,7 +942,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 5},
     {"_zforest_cpp_local", (DL_FUNC) &_zforest_cpp_local, 9},
     {"_zforest_cpp_radius", (DL_FUNC) &_zforest_cpp_radius, 5},
-    {"_zforest_cpp_pair_counts", (DL_FUNC) &_zforest_cpp_pair_counts, 4},
     {"_zforest_cpp_shared_neighbours", (DL_FUNC) &_zforest_cpp_shared_neighbours, 5},
     {"_zforest_cpp_build_tree", (DL_FUNC) &_zforest_cpp_build_tree, 2},
     {"_zforest_new_handle", (DL_FUNC) &_zforest_new_handle, 0},

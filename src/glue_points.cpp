@@ -165,8 +165,9 @@ Rcpp::List neighbours_within(zf::Context& context, const zf::spatial::Subjects& 
 Rcpp::List wide_result(zf::Context& context, Rcpp::RObject to, Rcpp::RObject dist, size_t queries, size_t searched,
                        int k) {
   const zf::spatial::NeighbourColumns columns{{}, INTEGER(to), REAL(dist)};
-  zf::parallel_each(context, queries * (k - searched),
-                    [&](size_t cell) { columns.write(queries * searched + cell, {0, zf::spatial::kNoRow}); });
+  zf::parallel_each(context, queries * (k - searched), [&](size_t cell) {
+    columns.write(queries * searched + cell, {0, zf::spatial::kNoRow});
+  });
   to.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
   dist.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
   return Rcpp::List::create(Named("to") = to, Named("dist") = dist);
@@ -318,17 +319,6 @@ Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, SEXP radius, bool self, c
     });
   });
   return pairs.list();
-}
-
-// [[Rcpp::export(rng = false)]]
-std::vector<double> cpp_pair_counts(const Rcpp::List& x, SEXP y, const std::vector<double>& breaks,
-                                    const Rcpp::List& settings) {
-  zf::glue::Run run(settings);
-  const Sets sets(run, x, y);
-  std::vector<uint64_t> totals;
-  run_spatial(run, {SpatialTask::kPairs, sets.points, sets.queries(), 1, {breaks.back()}},
-              [&](Engine& engine) { totals = engine.count_pairs(sets.subjects(), breaks); });
-  return {totals.begin(), totals.end()};
 }
 
 // `from` is NULL if `to` is a matrix with a row for each point. The result's `dist` holds the shares.

@@ -10,6 +10,7 @@
 #include "mpi/friends.h"
 #include "mpi/nearest.h"
 #include "pieces/engine.h"
+#include "spatial/queries/pairs.h"
 #include "thread_processes.h"
 
 namespace zf::spatial {
@@ -130,7 +131,7 @@ class Spatial : public testing::Test {
     run(cloud, [&](Engine& engine) {
       engine.within(subjects, {radius}, [&](uint64_t count) { return found.resize(count); });
       engine.reduce(subjects, Radii{radius}.counting(counts.data()));
-      const std::vector<uint64_t> bins = engine.count_pairs(subjects, {-1, radius / 2, radius});
+      const std::vector<uint64_t> bins = engine.count_pairs(subjects, {{-1, radius / 2, radius}}).pairs;
       EXPECT_EQ(2 * (bins[0] + bins[1]), found.to.size());
     });
     for (const int32_t from : found.from) --counts[from - 1];

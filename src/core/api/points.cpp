@@ -91,7 +91,7 @@ double query_nanoseconds(const SpatialJob& job) {
       return (job.k > 0 ? nearest : walks) + neighbours * Demands(job).pair_nanoseconds;
     }
     case SpatialTask::kPairs:
-      return walk(250 + 2 * expected_neighbours(job));
+      return walk(250 + job.pair_nanoseconds * expected_neighbours(job));
     case SpatialTask::kWithin:
       return walk(500) + 60 * expected_neighbours(job);
   }
@@ -169,6 +169,7 @@ struct Footprint {
   // Under a watchdog, a brute-force search keeps its lists between launches.
   if (is_wide(job) && card.has_watchdog) footprint.result += size_t{8} * job.k;
   if (job.task == SpatialTask::kWithin) footprint.result = job.radii.each != nullptr ? 20 : 12;
+  if (job.task == SpatialTask::kPairs) footprint.result += job.weight_bytes;
   if (spans(job)) footprint.result = job.k > 1 ? 72 : 56;
   if (job.task == SpatialTask::kDbscan && !is_wide(job)) footprint.work += coordinates + 16;
   if (job.task != SpatialTask::kReduce) return footprint;

@@ -26,6 +26,9 @@ struct SpatialJob {
   uint32_t k = 1;  // For a spanning tree or HDBSCAN, the points in a crowd.
   spatial::Radii radii{0};
   const spatial::Reduction* reduction = nullptr;  // For kReduce, whose `k` and `radii` are its own.
+  // For kPairs: one thread's time for each neighbour of a query, and the bytes for the weights of a point and a query.
+  double pair_nanoseconds = 0;
+  size_t weight_bytes = 0;
 };
 
 // After a MemoryError, `work` may be called again: with an engine that works in pieces, or under "auto" the CPU's.

@@ -2,6 +2,7 @@
 
 #include "cpu/spatial/backend.h"
 #include "pieces/groups.h"
+#include "pieces/pairs.h"
 #include "pieces/searches.h"
 #include "spatial/queries/reduction_on.h"
 
@@ -65,11 +66,9 @@ class EngineInPieces final : public spatial::Engine {
                      limits_.pairs);
   }
 
-  std::vector<uint64_t> count_pairs(const Subjects& subjects, const std::vector<double>& breaks) override {
+  spatial::PairTotals count_pairs(const Subjects& subjects, const spatial::PairRequest& request) override {
     cut(subjects.points, subjects.queries);
-    std::vector<double> limits = breaks;
-    for (double& limit : limits) limit = square_within(limit);
-    return searches_.count_pairs(limits);
+    return pieces::count_pairs(context_, engine_, partition_, request);
   }
 
   void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) override {

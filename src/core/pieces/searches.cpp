@@ -1,4 +1,4 @@
-// Reducers and counts of pairs in pieces.
+// Reducers in pieces.
 #include "pieces/searches.h"
 
 #include "cpu/spatial/backend.h"
@@ -84,27 +84,6 @@ void PieceSearches::reduce(const spatial::Reduction& reduction, spatial::OwnRow 
             };
             for (const spatial::AnyReducer& reducer : reduction.reducers) std::visit(run, reducer);
           });
-}
-
-std::vector<uint64_t> PieceSearches::count_pairs(const std::vector<double>& limits) const {
-  std::vector<uint64_t> totals(limits.size() - 1);
-  const auto add = [&](const Patch& points, const Patch& queries) {
-    const spatial::Points others = partition_.view(queries);
-    const std::vector<uint64_t> found =
-        engine_.count_pairs({partition_.view(points), &points == &queries ? nullptr : &others, false}, limits);
-    std::transform(found.begin(), found.end(), totals.begin(), totals.begin(), std::plus<>());
-  };
-  Borders borders(context_, partition_, partition_.points);
-  each_piece(partition_.asking(), [&](size_t piece) {
-    const Patch& queries = partition_.asking()[piece];
-    add(partition_.points[piece], queries);
-    // Among one set of points, each pair of pieces meets once.
-    borders.each(piece, partition_.queries.empty() ? piece : 0, {limits.back(), kNoRow}, [&](const Border& border) {
-      add(border.points,
-          copy_selected(context_, borders.facing(piece, queries, border, [&](size_t) { return limits.back(); })));
-    });
-  });
-  return totals;
 }
 
 }  // namespace zf::pieces

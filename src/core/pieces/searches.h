@@ -19,7 +19,6 @@ class PieceSearches {
                const spatial::NearestSearch& search, const SeeLists& see_lists = {}) const;
   void within(const spatial::RadiusSearch& search, size_t most_pairs) const;
   void reduce(const spatial::Reduction& reduction, spatial::OwnRow own_row) const;
-  std::vector<uint64_t> count_pairs(const std::vector<double>& limits) const;
 
  private:
   template <class Reducer>

@@ -69,6 +69,10 @@ struct HdbscanRequest {
   double* core;
 };
 
+// See spatial/queries/pairs.h.
+struct PairRequest;
+struct PairTotals;
+
 class Engine {
  public:
   Engine() = default;
@@ -81,7 +85,7 @@ class Engine {
   virtual void nearest(const Subjects& subjects, const NearestRequest& request) = 0;
   virtual void reduce(const Subjects& subjects, const Reduction& reduction) = 0;
   virtual void within(const Subjects& subjects, Radii radii, const AllocatePairs& allocate) = 0;
-  virtual std::vector<uint64_t> count_pairs(const Subjects& subjects, const std::vector<double>& breaks) = 0;
+  virtual PairTotals count_pairs(const Subjects& subjects, const PairRequest& request) = 0;
   virtual void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) = 0;
   // For each row, the first row of its friends-of-friends group, counted from 0. Unless `sizes` is null, it gets each
   // group's size at that first row, and 0 at the others.

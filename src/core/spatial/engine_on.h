@@ -7,6 +7,7 @@
 #include "spatial/cluster/core_distances.h"
 #include "spatial/cluster/hdbscan.h"
 #include "spatial/engine.h"
+#include "spatial/queries/pairs_on.h"
 #include "spatial/queries/reduction_on.h"
 #include "spatial/tree/index.h"
 #include "spatial/wide/index.h"
@@ -103,18 +104,11 @@ class EngineOn final : public Engine {
     });
   }
 
-  std::vector<uint64_t> count_pairs(const Subjects& subjects, const std::vector<double>& breaks) override {
-    const auto bins = static_cast<uint32_t>(breaks.size() - 1);
-    std::vector<uint64_t> found;
-    with_index(subjects.points, subjects.queries, [&](const auto& index) {
-      std::vector<double> limits = breaks;
-      for (double& limit : limits) limit = index.ruler().square_within(limit);
-      const auto limit_array = backend_.to_array(limits);
-      const auto totals = backend_.template filled<uint64_t>(bins, 0);
-      index.count_pairs({limit_array.data(), bins, subjects.queries == nullptr, totals.data()});
-      found = backend_.to_host(totals.data(), bins);
-    });
-    return found;
+  PairTotals count_pairs(const Subjects& subjects, const PairRequest& request) override {
+    PairTotals totals;
+    with_index(subjects.points, subjects.queries,
+               [&](const auto& index) { totals = spatial::count_pairs(backend_, index, subjects, request); });
+    return totals;
   }
 
   void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) override {

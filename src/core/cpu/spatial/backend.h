@@ -6,6 +6,10 @@
 #include "spatial/queries/reduction.h"
 #include "spatial/wide/atlas.h"
 
+namespace zf::spatial {
+struct PairSearch;
+}  // namespace zf::spatial
+
 namespace zf::cpu {
 
 class SpatialBackend {

@@ -1,6 +1,7 @@
 // Pairs by bins of distance on the CPU. A node that lies wholly in one bin is counted without a look inside.
 #include "cpu/spatial/backend.h"
 #include "cpu/spatial/walk.h"
+#include "spatial/queries/pair_search.h"
 
 namespace zf::cpu {
 

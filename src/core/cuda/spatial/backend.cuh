@@ -7,6 +7,10 @@
 #include "spatial/queries/reduction.h"
 #include "spatial/wide/atlas.h"
 
+namespace zf::spatial {
+struct PairSearch;
+}  // namespace zf::spatial
+
 namespace zf::cuda {
 
 template <class Body>

@@ -2,6 +2,7 @@
 // Reducer: the lanes of a warp share one set of bins, which no query has room for alone.
 #include "cuda/spatial/backend.cuh"
 #include "cuda/spatial/packet.cuh"
+#include "spatial/queries/pair_search.h"
 
 namespace zf::cuda {
 

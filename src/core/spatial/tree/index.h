@@ -4,6 +4,7 @@
 #include "spatial/cluster/cores.h"
 #include "spatial/cluster/dbscan.h"
 #include "spatial/cluster/spanning_tree.h"
+#include "spatial/queries/pair_search.h"
 
 namespace zf::spatial {
 

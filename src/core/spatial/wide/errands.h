@@ -14,6 +14,7 @@
 #pragma once
 
 #include "spatial/cluster/union_find.h"
+#include "spatial/queries/pair_search.h"
 #include "spatial/queries/reducer.h"
 
 namespace zf::spatial {
