@@ -205,20 +205,20 @@ cpp_whole_range <- function(values) {
     .Call(`_zforest_cpp_whole_range`, values)
 }
 
-cpp_knn <- function(x, query, k, self, max_dist, shape, settings) {
-    .Call(`_zforest_cpp_knn`, x, query, k, self, max_dist, shape, settings)
+cpp_knn <- function(x, query, k, self, max_dist, shape, axes, settings) {
+    .Call(`_zforest_cpp_knn`, x, query, k, self, max_dist, shape, axes, settings)
 }
 
-cpp_count <- function(x, query, radius, self, settings) {
-    .Call(`_zforest_cpp_count`, x, query, radius, self, settings)
+cpp_count <- function(x, query, radius, self, all_images, settings) {
+    .Call(`_zforest_cpp_count`, x, query, radius, self, all_images, settings)
 }
 
 cpp_local <- function(x, query, values, stats, k, radius, self, kernel, settings) {
     .Call(`_zforest_cpp_local`, x, query, values, stats, k, radius, self, kernel, settings)
 }
 
-cpp_radius <- function(x, query, radius, self, settings) {
-    .Call(`_zforest_cpp_radius`, x, query, radius, self, settings)
+cpp_radius <- function(x, query, radius, self, all_images, half, axes, settings) {
+    .Call(`_zforest_cpp_radius`, x, query, radius, self, all_images, half, axes, settings)
 }
 
 cpp_shared_neighbours <- function(from, to, points, min_share, settings) {
@@ -227,6 +227,10 @@ cpp_shared_neighbours <- function(from, to, points, min_share, settings) {
 
 cpp_build_tree <- function(x, settings) {
     invisible(.Call(`_zforest_cpp_build_tree`, x, settings))
+}
+
+cpp_lattice <- function(cell) {
+    .Call(`_zforest_cpp_lattice`, cell)
 }
 
 new_handle <- function() {

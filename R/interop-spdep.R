@@ -91,7 +91,9 @@ as_links <- function(result, n) {
   measure <- if (inherits(result, "shared_neighbours")) "share" else "dist"
   # With a radius for each point, one may reach another that does not reach it.
   has_direction <- inherits(result, "zknn") || isTRUE(info[["directed"]])
-  listing <- if (has_direction) "directed" else if (inherits(result, "zradius")) "twice" else "once"
+  is_doubled <- inherits(result, "zradius") && !isTRUE(info[["half"]])
+  listing <- if (has_direction) "directed" else if (is_doubled) "twice" else "once"
+  if (isTRUE(info[["all_images"]])) refuse_repeated_images(result, is_among_points = is.null(info$search$queries))
   search <- info[["search"]] %||% list(points = info$points$n, labels = tree_labels(result, info$points))
   c(long_links(result, measure), list(
     dims = c(search$queries %||% search$points, search$points), has_query = !is.null(search$queries),
@@ -99,10 +101,24 @@ as_links <- function(result, n) {
   ))
 }
 
+# A matrix would add up the distances to several images of one point, and a list or graph would hide them.
+refuse_repeated_images <- function(pairs, is_among_points) {
+  sorted <- order(pairs$from, pairs$to, method = "radix")
+  is_repeated <- diff(pairs$from[sorted]) == 0L & diff(pairs$to[sorted]) == 0L
+  if (any(is_repeated) || is_among_points && any(pairs$from == pairs$to & !is_itself(pairs))) {
+    abort_input(
+      "`result` pairs some rows at several periodic images, but here two points have at most one link. ",
+      "Search with `images = \"nearest\"`."
+    )
+  }
+}
+
 directed_links <- function(result, n) {
   links <- as_links(result, n)
   if (links$listing == "once") {
-    links[c("from", "to", "dist")] <- list(c(links$from, links$to), c(links$to, links$from), rep(links$dist, 2L))
+    back <- which(links$from != links$to)
+    links[c("from", "to", "dist")] <-
+      list(c(links$from, links$to[back]), c(links$to, links$from[back]), c(links$dist, links$dist[back]))
   }
   links
 }

@@ -60,7 +60,8 @@ join_ranks <- function(call, sets, settings, run, threads) {
       "the function called" = call, "the number of columns" = length(sets$x$period),
       "the names or order of the columns" = usable_names(sets$x$columns), "`period`" = unname(sets$x$period),
       "`lonlat`" = sets$x$lonlat, "the reference system" = sets$x$crs, "having a `query`" = !is.null(sets$query),
-      "the units of the columns" = sets$x[["units"]], "`metric`" = metric_of(sets$x)
+      "the units of the columns" = sets$x[["units"]], "`metric`" = metric_of(sets$x),
+      "`cell`" = sets$x[["cell"]]
     ),
     stats::setNames(settings, paste0("`", names(settings), "`"))
   )

@@ -6,8 +6,10 @@ group_hulls <- function(members, geometry, centres) {
   if (groups == 0L) {
     return(sf::st_sfc())
   }
-  x <- unwrapped(members$x, members$group, geometry$period[1L], centres[, 1L])
-  y <- unwrapped(members$y, members$group, geometry$period[2L], centres[, 2L])
+  places <- members$places
+  if (!is.null(geometry[["cell"]])) places <- unwrapped_in_cell(places, members$group, geometry$cell, centres)
+  x <- unwrapped(places[, 1L], members$group, geometry$period[1L], centres[, 1L])
+  y <- unwrapped(places[, 2L], members$group, geometry$period[2L], centres[, 2L])
   if (geometry$lonlat) {
     globe_hulls(cbind(x, y, deparse.level = 0L), members$group, groups)
   } else {
@@ -43,6 +45,16 @@ unwrapped <- function(at, group, period, centres) {
   middle <- start + (period - gap_before[widest]) / 2
   boxes <- ifelse(goes_round | is.na(centres), 0, round((centres - middle) / period))
   inside + period * ((inside < start[group]) + boxes[group])
+}
+
+# The same along each of the shortest vectors of a skewed cell.
+unwrapped_in_cell <- function(places, group, cell, centres) {
+  vectors <- lattice_of(cell)$vectors
+  turns <- turns_of(places, vectors)
+  centres <- turns_of(centres, vectors)
+  steps <- turns
+  for (j in seq_len(ncol(turns))) steps[, j] <- round(unwrapped(turns[, j], group, 1, centres[, j]) - turns[, j])
+  places + steps %*% vectors
 }
 
 globe_hulls <- function(places, group, groups) {

@@ -53,7 +53,8 @@ stored_geometry <- function(info) {
       "or name the centre's columns in `coords`."
     )
   }
-  if (!is.list(geometry) || !is.double(geometry[["period"]]) || !is.logical(geometry[["lonlat"]])) {
+  if (!is.list(geometry) || !is.double(geometry[["period"]]) || !is.logical(geometry[["lonlat"]]) ||
+        !is_sound_cell(geometry[["cell"]], geometry$period)) {
     abort_damaged_points("x")
   }
   if (!length(geometry$period) %in% 2:3) {
@@ -62,7 +63,7 @@ stored_geometry <- function(info) {
   geometry
 }
 
-# The `x`, `y` and `group` of the points that are in a group.
+# The `places` and `group` of the points that are in a group. Only a skewed cell needs their third column.
 stored_members <- function(info, catalogue) {
   refuse_across(info, "A hull")
   if (metric_of(info$geometry) != "euclidean") {
@@ -74,7 +75,8 @@ stored_members <- function(info, catalogue) {
   if (!isTRUE(is_sound)) abort_damaged_points("x")
   rows <- which(!is.na(members$group))
   axis <- function(j) as.vector(get_column(members$columns, j))[rows]
-  list(x = axis(1L), y = axis(2L), group = members$group[rows])
+  axes <- if (is.null(info$geometry[["cell"]])) 1:2 else seq_along(info$geometry$period)
+  list(places = do.call(cbind, lapply(axes, axis)), group = members$group[rows])
 }
 
 centre_points <- function(centres) {

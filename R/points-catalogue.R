@@ -7,7 +7,8 @@
 #'
 #' In a periodic box, each axis is cut in the widest gap that the group leaves, so the centre is
 #' right for a group across an edge, even one longer than half the box. A group that leaves no gap
-#' of 1/64 of the box goes all the way round, and has no meaningful centre on that axis.
+#' of 1/64 of the box goes all the way round, and has no meaningful centre on that axis. A skewed `cell` is
+#' cut likewise across each of its shortest vectors, so a molecule across an edge is whole. Centres lie in the box or cell.
 #'
 #' On the globe, the centre is the point of the surface above the mean position, with a longitude
 #' between -180 and 180. Radii are great-circle metres, and there are two axes, those of the
@@ -108,14 +109,16 @@ repeated_catalogue <- function(points, group, repeats, weights, values, run) {
 # that the result owns already, but its `group` may be shared with a table of the user's.
 catalogue_geometry <- function(points, group, run) {
   has_hulls <- !is.null(group) && length(points$period) %in% 2:3 && metric_of(points) == "euclidean"
-  list(
+  geometry <- list(
     period = points$period, lonlat = points$lonlat, crs = points[["crs"]], metric = metric_of(points),
     members = if (has_hulls) list(columns = points$columns, group = own(group, run$threads))
   )
+  geometry$cell <- points[["cell"]]
+  geometry
 }
 
 new_catalogue <- function(found, points, place, geometry) {
-  names(found$centre) <- axis_names(points)
+  found$centre <- stats::setNames(wrapped_into_cell(found$centre, points[["cell"]]), axis_names(points))
   names(found$axes) <- paste0("axis", seq_along(found$axes))
   columns <- c(
     list(group = found[["group"]] %||% seq_along(found$size)), found[c("size", "mass")], found$centre,

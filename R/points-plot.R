@@ -85,7 +85,8 @@ plot.zmst <- function(x, dims = c(1, 2), col = NULL, ...) {
   dx <- map$x[to] - map$x[from]
   dy <- map$y[to] - map$y[from]
   # An edge that leaves by one side and returns by the other would be drawn across the whole map.
-  inside <- which(abs(dx) <= map$period[1L] / 2 & abs(dy) <= map$period[2L] / 2)
+  is_direct <- if (is.null(points[["cell"]])) TRUE else sqrt(dx^2 + dy^2) <= x$dist * (1 + 1e-6)
+  inside <- which(is_direct & abs(dx) <= map$period[1L] / 2 & abs(dy) <= map$period[2L] / 2)
   draw_edges(map$x[from[inside]], map$y[from[inside]], dx[inside], dy[inside], colours_of(col)[1L])
   if (length(map$x) <= most_symbols / 10) {
     graphics::points(map$x, map$y, pch = 16L, cex = 0.35, col = "grey20")
@@ -127,10 +128,18 @@ finite_range <- function(values, empty = c(0, 1)) {
   if (length(values) > 0L) range(values) else empty
 }
 
+shown_columns <- function(points) {
+  if (is.null(points[["cell"]])) {
+    return(points$columns)
+  }
+  wrapped_into_cell(lapply(seq_along(points$period), get_column, table = points$columns), points$cell)
+}
+
 # Starts the plot and returns where each point lies on it, with a caption if it chose to leave some out. One axis is
 # shown against the rows.
 open_map <- function(points, dims, given) {
   labels <- axis_names(points)
+  points$columns <- shown_columns(points)
   if (length(labels) == 1L) {
     rows <- input_rows(seq_len(count_rows(points$columns)), points)
     axes <- list(map_axis(points, 1L), list(at = rows, limits = finite_range(rows), period = Inf))

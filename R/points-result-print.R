@@ -65,7 +65,10 @@ describe_result.zknn <- function(result, info) {
 }
 
 describe_result.zradius <- function(result, info) {
-  paste("Neighbours within", describe_radius(info), "of", describe_queries(info$search))
+  paste0(
+    "Neighbours within ", describe_radius(info), " of ", describe_queries(info$search),
+    if (isTRUE(info[["all_images"]])) ", at all images", if (isTRUE(info[["half"]])) ", each pair once"
+  )
 }
 
 describe_result.shared_neighbours <- function(result, info) {

@@ -36,10 +36,15 @@ spread_line <- function(label, spread) {
   }
 }
 
+# Which pairs are of a point with itself, rather than with one of its images.
+is_itself <- function(pairs) pairs$from == pairs$to & pairs$dist == 0
+
 # The number of neighbours of each query that was not omitted, in no particular order.
 neighbour_counts <- function(result, search) {
   counts <- if (is.matrix(result$to)) {
     rowSums(!is.na(result$to))
+  } else if (isTRUE(attr(result, "zforest")[["half"]])) {
+    tabulate(c(result$from, result$to[!is_itself(result)]), search$points)
   } else {
     tabulate(result$from - rows_before(attr(result, "zforest")[["across"]]), search$queries %||% search$points)
   }
@@ -49,7 +54,8 @@ neighbour_counts <- function(result, search) {
 summarise_result.zknn <- function(result, info) {
   counts <- neighbour_counts(result, info$search)
   figures <- list(
-    pairs = sum(as.double(counts)), neighbours = spread_of(counts), isolated = sum(counts == 0L),
+    pairs = as.double(if (is.matrix(result$to)) sum(counts) else nrow(result)),
+    neighbours = spread_of(counts), isolated = sum(counts == 0L),
     dist = spread_of(result$dist)
   )
   new_summary(figures, result, c(

@@ -2,13 +2,16 @@
 # made. Both hold only while the result's own columns are as it gave them: any operation that drops,
 # reorders or changes them gives a plain data frame.
 
-spatial_format <- 3L
+spatial_format <- 4L
 
 # An object has the lowest format that describes it, so that an older zforest refuses only what it would misread.
 # Format 2 adds a `metric` to the points that it keeps. Format 3 adds their `by`, and to the `info` of a result
-# `weights`, and `directed` for pairs within a radius that differs by query.
+# `weights`, and `directed` for pairs within a radius that differs by query. Format 4 adds a skewed `cell` to
+# points or to a catalogue's `geometry`, and `half` and `all_images` to pairs.
 format_of <- function(points, info = NULL) {
-  if (!is.null(points[["by"]] %||% info[["weights"]] %||% info[["directed"]])) {
+  if (!is.null(points[["cell"]] %||% info[["geometry"]][["cell"]] %||% info[["half"]] %||% info[["all_images"]])) {
+    4L
+  } else if (!is.null(points[["by"]] %||% info[["weights"]] %||% info[["directed"]])) {
     3L
   } else if (!is.null(points[["metric"]])) {
     2L

@@ -1,6 +1,7 @@
 # A point set: the coordinates of one argument with their geometry, as the engine takes them.
 #   columns  a double matrix or a list of double vectors, without the omitted rows
 #   period   the box length of each axis, Inf where it is open
+#   cell     the periodic vectors of a skewed cell, as rows; any other set lacks it
 #   lonlat   whether the columns are longitude and latitude
 #   metric   "cosine" or "correlation"; a Euclidean set lacks it
 #   handle   the key to a ztree's built tree, or NULL
@@ -17,7 +18,7 @@ max_columns <- 4096L
 # The point sets of a call: `x`, and `query` (called `query_arg` by the user) unless it is NULL. Beside them are the
 # `labels` of the rows that get results, and the integer `weights` of the rows of `x$columns`.
 resolve_points <- function(x, query, coords, period, lonlat, metric, na, query_arg = "query", by = NULL,
-                           weights = NULL) {
+                           weights = NULL, cell = NULL) {
   if (missing(x)) abort_input("`x` is missing, and has no default.")
   check_coords(coords)
   na <- check_choice(na, c("fail", "omit"), "na")
@@ -32,9 +33,9 @@ resolve_points <- function(x, query, coords, period, lonlat, metric, na, query_a
     query = columns_beside(by$query, query, "by", query_arg)
   )
   queried <- if (!is.null(query)) read_input(query, query_arg, lonlat %||% stored$lonlat)
-  if (!is.null(stored)) check_same_geometry(stored, period, lonlat, metric)
+  if (!is.null(stored)) check_same_geometry(stored, period, cell, lonlat, metric)
   points <- stored %||% read_points(
-    x, queried, coords, c(beside$by$names, beside$weights$names), period, lonlat, metric, na
+    x, queried, coords, c(beside$by$names, beside$weights$names), period, cell, lonlat, metric, na
   )
   check_column_limit(points)
   if (is.null(queried) && !is.null(coords) && !is.null(stored)) {
@@ -45,7 +46,8 @@ resolve_points <- function(x, query, coords, period, lonlat, metric, na, query_a
     queried$columns <- without_columns_beside(queried, unwanted, coords, query_arg)
     queried$columns <- align_query(queried, points, coords, !is.null(stored), query_arg)
     check_same_crs(points, queried, query_arg)
-    queried <- new_points(queried, unname(points$period), points$lonlat, na, query_arg, among = points)
+    queried <- new_points(queried, unname(points$period), NULL, points$lonlat, na, query_arg, among = points)
+    queried$cell <- points[["cell"]]
     queried$metric <- points[["metric"]]
   }
   sets <- list(x = points, query = queried, query_arg = query_arg, labels = row_labels(query %||% x))
@@ -53,7 +55,7 @@ resolve_points <- function(x, query, coords, period, lonlat, metric, na, query_a
 }
 
 # The point set of an `x` that is no tree. The columns named `taken` serve other arguments.
-read_points <- function(x, queried, coords, taken, period, lonlat, metric, na) {
+read_points <- function(x, queried, coords, taken, period, cell, lonlat, metric, na) {
   given <- read_input(x, "x", lonlat)
   # sf points have no columns of the user's naming, so there `coords` describes the query.
   for_query <- given$from_sf && isFALSE(queried$from_sf) && !all(coords %in% c("X", "Y", "Z"))
@@ -63,7 +65,7 @@ read_points <- function(x, queried, coords, taken, period, lonlat, metric, na) {
     given$columns <- select_columns(given$columns, coords, "x")
   }
   lonlat <- lonlat %||% given$lonlat %||% queried$lonlat %||% FALSE
-  with_metric(new_points(given, period, lonlat, na, "x"), check_choice(metric, metrics, "metric"))
+  with_metric(new_points(given, period, cell, lonlat, na, "x"), check_choice(metric, metrics, "metric"))
 }
 
 # Weights come first, since a row of weight 0 needs no group.
@@ -132,7 +134,7 @@ read_input <- function(x, arg, lonlat) {
 }
 
 # A query gives the points that it will search `among`.
-new_points <- function(input, period, lonlat, na, arg, among = NULL) {
+new_points <- function(input, period, cell, lonlat, na, arg, among = NULL) {
   columns <- as_double_table(input$columns, arg)
   if (lonlat && isFALSE(input[["lonlat"]])) {
     abort_input("`lonlat` is TRUE, but `", arg, "` has a projected reference system.")
@@ -154,7 +156,9 @@ new_points <- function(input, period, lonlat, na, arg, among = NULL) {
     columns = columns, period = NULL, lonlat = lonlat, handle = NULL, n = input[["n"]] %||% count_rows(columns),
     rows = input[["rows"]], crs = input[["crs"]], units = units$to, from_sf = input$from_sf
   )
-  points$period <- resolve_period(period, points)
+  repeats <- resolve_repeats(period, cell, points)
+  points$period <- repeats$period
+  points$cell <- repeats$cell
   if (na == "omit" && anyNA(columns, recursive = TRUE)) {
     points <- subset_points(points, which(stats::complete.cases(columns)))
   }

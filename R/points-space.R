@@ -1,4 +1,4 @@
-# The space that points lie in: open, a periodic box, the globe, or that of normalised rows.
+# The space that points lie in: open, a periodic box or cell, the globe, or that of normalised rows.
 
 metrics <- c("euclidean", "cosine", "correlation")
 
@@ -8,8 +8,8 @@ with_metric <- function(points, metric) {
   if (metric == "euclidean") {
     return(points)
   }
-  if (points$lonlat || any(is.finite(points$period))) {
-    abort_input("`metric = \"", metric, "\"` cannot be used with `period`, or with longitude and latitude.")
+  if (points$lonlat || is_periodic(points)) {
+    abort_input("`metric = \"", metric, "\"` cannot be used with `period`, `cell`, or longitude and latitude.")
   }
   if (metric == "correlation" && length(points$period) < 2L) {
     abort_input("A correlation between rows needs at least 2 columns, but `x` has 1.")
@@ -52,9 +52,11 @@ period_by_name <- function(period, axes) {
 }
 
 # A `metric` that is left at its default, which is all of them, agrees with any.
-check_same_geometry <- function(points, period, lonlat, metric) {
+check_same_geometry <- function(points, period, cell, lonlat, metric) {
+  repeats_differ <- !is.null(period %||% cell) &&
+    !identical(resolve_repeats(period, cell, points), list(period = points$period, cell = points[["cell"]]))
   differs <- c(
-    period = !is.null(period) && !identical(resolve_period(period, points), points$period),
+    period = repeats_differ && is.null(cell), cell = repeats_differ,
     lonlat = !is.null(lonlat) && lonlat != points$lonlat,
     metric = !identical(metric, metrics) && check_choice(metric, metrics, "metric") != metric_of(points)
   )
@@ -68,12 +70,13 @@ check_same_geometry <- function(points, period, lonlat, metric) {
 
 # The side of the cube that each point would have if the box were shared out evenly.
 mean_spacing <- function(points) {
-  longest <- max(points$period)
+  sides <- if (identical(nrow(points[["cell"]]), length(points$period))) cell_sides(points$cell) else points$period
+  longest <- max(sides)
   if (!is.finite(longest)) {
-    abort_input("`b` needs a `period` on every axis, to know the volume. Or give `link_length`.")
+    abort_input("`b` needs a `period` or `cell` with no open direction, to know the volume. Or give `link_length`.")
   }
   n <- max(count_points(points), 1L)
-  longest * (prod(points$period / longest) / n)^(1 / length(points$period))
+  longest * (prod(sides / longest) / n)^(1 / length(sides))
 }
 
 # What a result says of its space when it is printed.
@@ -85,6 +88,7 @@ describe_space <- function(points) {
   paste0(
     "in ", length(box), "-D",
     if (metric_of(points) != "euclidean") paste(", by", points$metric, "distance"),
+    if (!is.null(points[["cell"]])) describe_cell(points$cell),
     if (any(box != "open")) {
       paste(", periodic box", if (all(box == box[1L])) box[1L] else paste(box, collapse = " x "))
     }

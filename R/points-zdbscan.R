@@ -33,7 +33,7 @@
 #' counted <- aggregate(n ~ speed + dist, cbind(cars, n = 1), sum)
 #' summary(zdbscan(counted, eps = 5, min_points = 4, weights = "n"))
 #' @export
-zdbscan <- function(x, eps, min_points = 5, ..., weights = NULL, by = NULL, coords = NULL, period = NULL,
+zdbscan <- function(x, eps, min_points = 5, ..., weights = NULL, by = NULL, coords = NULL, period = NULL, cell = NULL,
                     lonlat = NULL, metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                     device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                     progress = interactive()) {
@@ -41,7 +41,7 @@ zdbscan <- function(x, eps, min_points = 5, ..., weights = NULL, by = NULL, coor
   eps <- check_length(eps, "eps")
   min_points <- check_count(min_points, "min_points")
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by, weights = weights)
+  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by, weights = weights, cell = cell)
   eps <- length_among(eps, sets$x, "eps")
   found <- with_named_rows(sets, native(cpp_dbscan(sets$x, eps, min_points, sets$weights, run)))
   new_result(

@@ -40,8 +40,9 @@
 #' box <- matrix(runif(30000), ncol = 3)
 #' summary(zfof(box, b = 0.7, period = 1))
 #' @export
-zfof <- function(x, link_length, ..., b = NULL, min_size = 1, by = NULL, coords = NULL, period = NULL, lonlat = NULL,
-                 metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"), across = NULL,
+zfof <- function(x, link_length, ..., b = NULL, min_size = 1, by = NULL, coords = NULL, period = NULL, cell = NULL,
+                 lonlat = NULL, metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+                 across = NULL,
                  device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                  progress = interactive()) {
   if (missing(link_length)) link_length <- NULL
@@ -58,7 +59,7 @@ zfof <- function(x, link_length, ..., b = NULL, min_size = 1, by = NULL, coords 
     if (is.null(b)) link_length <- check_length(link_length, "link_length") else b <- check_spacings(b)
     min_size <- check_count(min_size, "min_size")
     run <- run_settings(device, threads, progress)
-    sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by)
+    sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by, cell = cell)
     link_length <- length_among(link_length, sets$x, "link_length")
     groups <- if (is.null(across)) {
       friends_here(sets, link_length %||% (b * mean_spacing(sets$x)), min_size, run)

@@ -80,7 +80,7 @@
 #' summary(zhdbscan(places, 10, selection = "leaf", min_dist = 60e3, lonlat = TRUE))
 #' @export
 zhdbscan <- function(x, min_size, min_points = min_size, ..., selection = c("eom", "leaf"), min_dist = 0,
-                     weights = NULL, by = NULL, coords = NULL, period = NULL, lonlat = NULL,
+                     weights = NULL, by = NULL, coords = NULL, period = NULL, cell = NULL, lonlat = NULL,
                      metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                      device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                      progress = interactive()) {
@@ -92,7 +92,7 @@ zhdbscan <- function(x, min_size, min_points = min_size, ..., selection = c("eom
   selection <- check_choice(selection, c("eom", "leaf"), "selection")
   min_dist <- check_length(min_dist, "min_dist")
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by, weights = weights)
+  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by, weights = weights, cell = cell)
   min_dist <- length_among(min_dist, sets$x, "min_dist")
   check_enough_rows(sets, min_points, follows_min_size)
   found <- with_named_rows(

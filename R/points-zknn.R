@@ -5,8 +5,8 @@
 #'
 #' @section Distances and ties:
 #' By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-#' of the axes. In a periodic box each point counts once, at its nearest image. On the globe, points
-#' are ordered by the chord between them and distances are great-circle metres on a sphere of
+#' of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
+#' points are ordered by the chord between them and distances are great-circle metres on a sphere of
 #' radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
 #' "within" a length if its reported distance is less than or equal to it.
 #'
@@ -41,12 +41,16 @@
 #' @param max_dist Neighbours farther than this are dropped, or `NA` in a wide result. If it is
 #'   finite, `k` may exceed the number of points, except with `across`.
 #' @param shape `"long"` for one row per neighbour, `"wide"` for one row per query.
+#' @param vectors Whether to add the matrix column `vector`, which leads from each query to the image of its neighbour
+#'   that was found. It needs the long shape and Euclidean distance.
 #' @param by Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
 #'   data frame with one value per row. With a query, see "Searching within groups" in [zknn()].
 #' @param coords The names or positions of the columns that hold the coordinates. By default all that no other argument
 #'   names.
 #' @param period The length of a periodic box: one for all axes or one each, with `NA` for an open
 #'   axis. Points outside the box are wrapped into it.
+#' @param cell A periodic cell of any shape, in place of `period`: a matrix whose rows are the cell's vectors, with a row
+#'   of `NA` for an open direction. See [zforest_cells].
 #' @param lonlat `TRUE` if the columns are longitude and latitude in degrees, in that order. All
 #'   lengths are then great-circle metres. By default it is taken from the reference system of sf
 #'   points, and never from column names. Names that put latitude first are an error.
@@ -95,9 +99,9 @@
 #' density <- 10 / (4 / 3 * pi * kth_distance(box, 10, period = 1)^3)
 #' summary(density)
 #' @export
-zknn <- function(x, k = 1, query = NULL, ..., self = FALSE, max_dist = Inf, shape = c("long", "wide"), by = NULL,
-                 coords = NULL, period = NULL, lonlat = NULL, metric = c("euclidean", "cosine", "correlation"),
-                 na = c("fail", "omit"), across = NULL,
+zknn <- function(x, k = 1, query = NULL, ..., self = FALSE, max_dist = Inf, shape = c("long", "wide"),
+                 vectors = FALSE, by = NULL, coords = NULL, period = NULL, cell = NULL, lonlat = NULL,
+                 metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"), across = NULL,
                  device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                  progress = interactive()) {
   run_across(across, {
@@ -106,18 +110,22 @@ zknn <- function(x, k = 1, query = NULL, ..., self = FALSE, max_dist = Inf, shap
     shape <- check_choice(shape, c("long", "wide"), "shape")
     max_dist <- check_length(max_dist, "max_dist")
     run <- run_settings(device, threads, progress)
-    sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by)
+    sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by, cell = cell)
     max_dist <- length_among(max_dist, sets$x, "max_dist")
+    axes <- vector_axes(vectors, sets$x)
+    if (!is.null(axes) && (shape != "long" || !is.null(across))) {
+      abort_input("`vectors` cannot be used with ", if (is.null(across)) "`shape = \"wide\"`." else "`across`.")
+    }
     if (is.null(across)) {
-      nearest_here(sets, k, self, max_dist, shape, run)
+      nearest_here(sets, k, self, max_dist, shape, run, axes)
     } else {
       nearest_across(sets, k, self, max_dist, shape, run, threads)
     }
   })
 }
 
-nearest_here <- function(sets, k, self, max_dist, shape, run) {
-  found <- search_nearest(sets, k, self, max_dist, shape, run)
+nearest_here <- function(sets, k, self, max_dist, shape, run, axes) {
+  found <- search_nearest(sets, k, self, max_dist, shape, run, axes)
   columns <- if (shape == "long") {
     input_pairs(found, sets)
   } else {
@@ -132,23 +140,23 @@ nearest_here <- function(sets, k, self, max_dist, shape, run) {
 
 #' @rdname zknn
 #' @export
-kth_distance <- function(x, k, query = NULL, ..., self = FALSE, by = NULL, coords = NULL, period = NULL,
+kth_distance <- function(x, k, query = NULL, ..., self = FALSE, by = NULL, coords = NULL, period = NULL, cell = NULL,
                          lonlat = NULL, metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                          device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                          progress = interactive()) {
   check_dots(...)
   if (missing(k)) abort_input("`k` is missing, and has no default.")
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by)
+  sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by, cell = cell)
   found <- search_nearest(sets, k, self, Inf, "kth", run)
   pad_omitted(found$dist, sets$query %||% sets$x)
 }
 
-search_nearest <- function(sets, k, self, max_dist, shape, run) {
+search_nearest <- function(sets, k, self, max_dist, shape, run, axes = NULL) {
   k <- check_count(k, "k")
   self <- check_flag(self, "self") && is.null(sets$query)
   if (max_dist == Inf) check_enough_points(sets, k, self)
-  with_named_rows(sets, native(cpp_knn(sets$x, sets$query, k, self, max_dist, shape, run)))
+  with_named_rows(sets, native(cpp_knn(sets$x, sets$query, k, self, max_dist, shape, axes, run)))
 }
 
 # A small group is no error: its rows get fewer neighbours.
@@ -162,6 +170,20 @@ check_enough_points <- function(sets, k, self) {
       " to choose from."
     )
   }
+}
+
+# The names of the columns of `vector`, or NULL if it is not wanted.
+vector_axes <- function(vectors, points) {
+  if (!check_flag(vectors, "vectors")) {
+    return(NULL)
+  }
+  if (points$lonlat || metric_of(points) != "euclidean") {
+    abort_input(
+      "`vectors` needs straight distances between the rows, so it cannot be used with ",
+      if (points$lonlat) "longitude and latitude." else paste0("`metric = \"", points$metric, "\"`.")
+    )
+  }
+  own(axis_names(points))
 }
 
 input_pairs <- function(pairs, sets) {

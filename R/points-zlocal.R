@@ -65,8 +65,8 @@
 #' @export
 zlocal <- function(x, values, query = NULL, ..., k = NULL, radius = NULL, stat = "mean",
                    kernel = c("flat", "inverse", "gaussian"), power = 2, bandwidth = NULL, self = FALSE, by = NULL,
-                   coords = NULL, period = NULL, lonlat = NULL, metric = c("euclidean", "cosine", "correlation"),
-                   na = c("fail", "omit"),
+                   coords = NULL, period = NULL, cell = NULL, lonlat = NULL,
+                   metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                    device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                    progress = interactive()) {
   check_dots(...)
@@ -74,7 +74,7 @@ zlocal <- function(x, values, query = NULL, ..., k = NULL, radius = NULL, stat =
   if (is.null(k) == is.null(radius)) abort_input("Give either `k` or `radius`, by name.")
   stat <- check_stats(stat)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by)
+  sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by, cell = cell)
   self <- check_flag(self, "self") && is.null(sets$query)
   kernel <- local_kernel(kernel, power, !missing(power), bandwidth, sets$x)
   if (is.null(k)) {

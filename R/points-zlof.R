@@ -42,7 +42,7 @@
 #' apart <- zlof(quakes, k = 20, coords = c("long", "lat"), lonlat = TRUE)
 #' plot(lat ~ long, quakes, cex = apart / 2, col = ifelse(apart > 2, "red", "grey"))
 #' @export
-zlof <- function(x, k, ..., by = NULL, coords = NULL, period = NULL, lonlat = NULL,
+zlof <- function(x, k, ..., by = NULL, coords = NULL, period = NULL, cell = NULL, lonlat = NULL,
                  metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                  device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                  progress = interactive()) {
@@ -50,7 +50,7 @@ zlof <- function(x, k, ..., by = NULL, coords = NULL, period = NULL, lonlat = NU
   if (missing(k)) abort_input("`k` is missing, and has no default.")
   k <- check_count(k, "k")
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by)
+  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by, cell = cell)
   check_enough_points(sets, k, self = FALSE)
   found <- with_named_rows(sets, native(cpp_lof(sets$x, k_within_groups(k, sets$x), run)))
   factors <- if (is.null(found$piled)) found$factor else factors_with_piles(found, sets$x[["by"]])

@@ -32,13 +32,13 @@
 #' sweep
 #' plot(sweep)
 #' @export
-zmst <- function(x, ..., by = NULL, coords = NULL, period = NULL, lonlat = NULL,
+zmst <- function(x, ..., by = NULL, coords = NULL, period = NULL, cell = NULL, lonlat = NULL,
                  metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                  device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                  progress = interactive()) {
   check_dots(...)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by)
+  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by, cell = cell)
   edges <- spanning_edges(sets, run)
   labels <- if (!is.matrix(sets$x$columns) && !is.null(sets$labels)) own(without_omitted(sets$labels, sets$x))
   new_result(input_pairs(edges, sets), "zmst", points = kept_points(sets$x, x, run), labels = labels, .run = run)
@@ -52,7 +52,7 @@ spanning_edges <- function(sets, run, min_points = 1L, weights = NULL) {
 #' @rdname zmst
 #' @param link_lengths The linking lengths to report, in any order.
 #' @export
-fof_sweep <- function(x, link_lengths, ..., by = NULL, coords = NULL, period = NULL, lonlat = NULL,
+fof_sweep <- function(x, link_lengths, ..., by = NULL, coords = NULL, period = NULL, cell = NULL, lonlat = NULL,
                       metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                       device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                       progress = interactive()) {
@@ -62,10 +62,10 @@ fof_sweep <- function(x, link_lengths, ..., by = NULL, coords = NULL, period = N
   if (inherits(x, "zmst")) {
     if (!is.null(by)) abort_input("The groups of a spanning tree are fixed: give `by` to `zmst()`.")
     points <- spanned_points(x)
-    check_same_geometry(points, period, lonlat, metric)
+    check_same_geometry(points, period, cell, lonlat, metric)
     edges <- x
   } else {
-    sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by)
+    sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by, cell = cell)
     points <- sets$x
     edges <- spanning_edges(sets, run)
   }

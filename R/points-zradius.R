@@ -7,6 +7,12 @@
 #' @inheritSection zknn Distances and ties
 #' @inheritParams zknn
 #' @param radius The greatest distance of a neighbour: one length, or one for each query.
+#' @param vectors Whether to add the matrix column `vector`, which leads from each query to the image of its neighbour
+#'   that was found. It needs Euclidean distance. `vector / dist` is the gradient of `dist`: see [zforest_cells].
+#' @param half Whether to list each pair once, with `from <= to`, rather than in both directions. It cannot be used with
+#'   `query`, or with a radius for each point.
+#' @param images In a periodic box or cell, `"nearest"` counts each point once, and `"all"` counts every image within
+#'   the radius, a point's own too. They differ only past half the period, where leaving this out gives a warning.
 #'
 #' @return `zradius()` returns a data frame with the columns `from` (the query's row), `to` (the
 #'   neighbour's row in `x`) and `dist`, sorted by `from`, then by distance and row. With one radius and no `query`,
@@ -27,36 +33,46 @@
 #' reach <- 10^(quakes$mag / 2 + 2)
 #' summary(zcount(quakes[c("long", "lat")], reach, by = quakes$depth > 300, lonlat = TRUE))
 #' @export
-zradius <- function(x, radius, query = NULL, ..., self = FALSE, by = NULL, coords = NULL, period = NULL,
-                    lonlat = NULL, metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+zradius <- function(x, radius, query = NULL, ..., self = FALSE, vectors = FALSE, half = FALSE, by = NULL,
+                    coords = NULL, period = NULL, cell = NULL, images = c("nearest", "all"), lonlat = NULL,
+                    metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                     device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                     progress = interactive()) {
   check_dots(...)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by)
+  sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by, cell = cell)
   radii <- radius_of_queries(radius, sets)
-  pairs <- input_pairs(search_within(cpp_radius, sets, radii, self, run), sets)
-  if (length(radius) == 1L) {
-    new_result(pairs, "zradius", search = describe_search(sets), radius = radii)
-  } else {
-    new_result(pairs, "zradius", search = describe_search(sets), directed = TRUE)
+  is_directed <- length(radius) != 1L
+  if (check_flag(half, "half") && (is_directed || !is.null(query))) {
+    abort_input(
+      "`half` lists each pair once, which needs every pair to be found from both its ends. It cannot be used with ",
+      if (is_directed) "a radius for each point." else "`query`."
+    )
   }
+  axes <- vector_axes(vectors, sets$x)
+  self <- check_flag(self, "self") && is.null(sets$query)
+  all_images <- takes_all_images(images, sets$x, "radius", max(radii, 0))
+  pairs <- with_named_rows(sets, native(cpp_radius(sets$x, sets$query, radii, self, all_images, half, axes, run)))
+  info <- list(
+    search = describe_search(sets), radius = if (!is_directed) radii, directed = if (is_directed) TRUE,
+    half = if (half) TRUE, all_images = if (all_images) TRUE
+  )
+  do.call(new_result, c(list(input_pairs(pairs, sets), "zradius"), Filter(Negate(is.null), info)))
 }
 
 #' @rdname zradius
 #' @export
-zcount <- function(x, radius, query = NULL, ..., self = FALSE, by = NULL, coords = NULL, period = NULL, lonlat = NULL,
-                   metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+zcount <- function(x, radius, query = NULL, ..., self = FALSE, by = NULL, coords = NULL, period = NULL, cell = NULL,
+                   images = c("nearest", "all"), lonlat = NULL, metric = c("euclidean", "cosine", "correlation"),
+                   na = c("fail", "omit"),
                    device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                    progress = interactive()) {
   check_dots(...)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by)
+  sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by, cell = cell)
   radius <- radius_of_queries(radius, sets)
-  pad_omitted(search_within(cpp_count, sets, radius, self, run), sets$query %||% sets$x)
-}
-
-search_within <- function(engine, sets, radius, self, run) {
   self <- check_flag(self, "self") && is.null(sets$query)
-  with_named_rows(sets, native(engine(sets$x, sets$query, radius, self, run)))
+  all_images <- takes_all_images(images, sets$x, "radius", max(radius, 0))
+  counts <- with_named_rows(sets, native(cpp_count(sets$x, sets$query, radius, self, all_images, run)))
+  pad_omitted(counts, sets$query %||% sets$x)
 }

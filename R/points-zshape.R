@@ -53,14 +53,14 @@
 #' # Where earthquakes lie along lines
 #' plot(zshape(quakes, radius = 150e3, coords = c("long", "lat"), lonlat = TRUE))
 #' @export
-zshape <- function(x, k = NULL, radius = NULL, ..., by = NULL, coords = NULL, period = NULL, lonlat = NULL,
-                   metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+zshape <- function(x, k = NULL, radius = NULL, ..., by = NULL, coords = NULL, period = NULL, cell = NULL,
+                   lonlat = NULL, metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                    device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                    progress = interactive()) {
   check_dots(...)
   if (is.null(k) == is.null(radius)) abort_input("Give either `k` or `radius`.")
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by)
+  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, by = by, cell = cell)
   if (is.null(k)) {
     radius <- length_among(check_length(radius, "radius"), sets$x, "radius")
   } else {

@@ -6,8 +6,8 @@
 #'
 #' The object holds the coordinates and their geometry; the built tree is a cache. It is rebuilt
 #' unseen when the object is used on another device, read back with [readRDS()], or evicted to make
-#' room, so a saved tree works on any machine. `period`, `lonlat` and `metric` are fixed when the
-#' tree is made. In later calls, `coords` and `na` apply to the query.
+#' room, so a saved tree works on any machine. `period`, `cell`, `lonlat` and `metric` are fixed when
+#' the tree is made. In later calls, `coords` and `na` apply to the query.
 #'
 #' @inheritParams zknn
 #' @return `ztree()` returns an object of class `ztree`. `predict(tree, newdata, k)` is
@@ -19,13 +19,13 @@
 #' predict(tree, suva, k = 3)
 #' zcount(tree, 300e3, suva)
 #' @export
-ztree <- function(x, ..., coords = NULL, period = NULL, lonlat = NULL,
+ztree <- function(x, ..., coords = NULL, period = NULL, cell = NULL, lonlat = NULL,
                   metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                   device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                   progress = interactive()) {
   check_dots(...)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na)
+  sets <- resolve_points(x, NULL, coords, period, lonlat, metric, na, cell = cell)
   points <- kept_points(sets$x, x, run)
   points$handle <- new_handle()
   with_named_rows(sets, native(cpp_build_tree(points, run)))
@@ -46,7 +46,7 @@ tree_points <- function(tree, arg) {
 
 check_stored_points <- function(points, arg) {
   is_sound <- is.list(points) && has_sound_columns(points) && has_sound_rows(points) && has_sound_metric(points) &&
-    has_sound_groups(points)
+    has_sound_groups(points) && is_sound_cell(points[["cell"]], points$period)
   if (!is_sound) {
     abort_damaged_points(arg)
   }
@@ -69,7 +69,7 @@ has_sound_columns <- function(points) {
 
 has_sound_metric <- function(points) {
   metric <- points[["metric"]]
-  is.null(metric) || (is.character(metric) && isTRUE(metric %in% metrics[-1L]) && all(points$period == Inf))
+  is.null(metric) || (is.character(metric) && isTRUE(metric %in% metrics[-1L]) && !is_periodic(points))
 }
 
 has_sound_rows <- function(points) {

@@ -71,6 +71,7 @@ argument_synonyms <- list(
   k = "n_neighbors",
   by = c("group", "groups", "batch"),
   period = c("boxsize", "box"),
+  cell = c("lattice", "pbc"),
   lonlat = "longlat"
 )
 

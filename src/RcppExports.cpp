@@ -665,8 +665,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_knn
-Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_knn(SEXP xSEXP, SEXP querySEXP, SEXP kSEXP, SEXP selfSEXP, SEXP max_distSEXP, SEXP shapeSEXP, SEXP settingsSEXP) {
+Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape, SEXP axes, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_knn(SEXP xSEXP, SEXP querySEXP, SEXP kSEXP, SEXP selfSEXP, SEXP max_distSEXP, SEXP shapeSEXP, SEXP axesSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
@@ -675,22 +675,24 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
     Rcpp::traits::input_parameter< double >::type max_dist(max_distSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type shape(shapeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type axes(axesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_knn(x, query, k, self, max_dist, shape, settings));
+    rcpp_result_gen = Rcpp::wrap(cpp_knn(x, query, k, self, max_dist, shape, axes, settings));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_count
-SEXP cpp_count(const Rcpp::List& x, SEXP query, SEXP radius, bool self, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_count(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP settingsSEXP) {
+SEXP cpp_count(const Rcpp::List& x, SEXP query, SEXP radius, bool self, bool all_images, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_count(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP all_imagesSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
     Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
     Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< bool >::type all_images(all_imagesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_count(x, query, radius, self, settings));
+    rcpp_result_gen = Rcpp::wrap(cpp_count(x, query, radius, self, all_images, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -713,16 +715,19 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_radius
-Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, SEXP radius, bool self, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_radius(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP settingsSEXP) {
+Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, SEXP radius, bool self, bool all_images, bool half, SEXP axes, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_radius(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP all_imagesSEXP, SEXP halfSEXP, SEXP axesSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
     Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
     Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< bool >::type all_images(all_imagesSEXP);
+    Rcpp::traits::input_parameter< bool >::type half(halfSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type axes(axesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_radius(x, query, radius, self, settings));
+    rcpp_result_gen = Rcpp::wrap(cpp_radius(x, query, radius, self, all_images, half, axes, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -748,6 +753,16 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
     cpp_build_tree(x, settings);
     return R_NilValue;
+END_RCPP
+}
+// cpp_lattice
+Rcpp::List cpp_lattice(SEXP cell);
+RcppExport SEXP _zforest_cpp_lattice(SEXP cellSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type cell(cellSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_lattice(cell));
+    return rcpp_result_gen;
 END_RCPP
 }
 // new_handle
@@ -938,12 +953,13 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_checksum", (DL_FUNC) &_zforest_cpp_checksum, 2},
     {"_zforest_cpp_ascends", (DL_FUNC) &_zforest_cpp_ascends, 2},
     {"_zforest_cpp_whole_range", (DL_FUNC) &_zforest_cpp_whole_range, 1},
-    {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 7},
-    {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 5},
+    {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 8},
+    {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 6},
     {"_zforest_cpp_local", (DL_FUNC) &_zforest_cpp_local, 9},
-    {"_zforest_cpp_radius", (DL_FUNC) &_zforest_cpp_radius, 5},
+    {"_zforest_cpp_radius", (DL_FUNC) &_zforest_cpp_radius, 8},
     {"_zforest_cpp_shared_neighbours", (DL_FUNC) &_zforest_cpp_shared_neighbours, 5},
     {"_zforest_cpp_build_tree", (DL_FUNC) &_zforest_cpp_build_tree, 2},
+    {"_zforest_cpp_lattice", (DL_FUNC) &_zforest_cpp_lattice, 1},
     {"_zforest_new_handle", (DL_FUNC) &_zforest_new_handle, 0},
     {"_zforest_cpp_last_run", (DL_FUNC) &_zforest_cpp_last_run, 0},
     {"_zforest_cpp_gpus", (DL_FUNC) &_zforest_cpp_gpus, 0},

@@ -1,6 +1,7 @@
 // The spatial functions, for R. The R side has checked the arguments.
 #include "glue_points.h"
 
+#include "api/image_search.h"
 #include "api/near_lists.h"
 #include "api/pair_estimate.h"
 #include "api/points.h"
@@ -26,15 +27,33 @@ using zf::spatial::Points;
 
 namespace {
 
-// The set's `metric`, which a Euclidean one does not have.
-SEXP metric_of(const Rcpp::List& set) { return set.containsElementNamed("metric") ? SEXP{set["metric"]} : R_NilValue; }
+// Most sets lack `metric`, `cell` and `by`.
+SEXP optional_part(const Rcpp::List& set, const char* name) {
+  return set.containsElementNamed(name) ? SEXP{set[name]} : R_NilValue;
+}
+
+// The rows of `cell` are its periodic vectors.
+zf::spatial::Lattice lattice_of(SEXP cell) {
+  const int rows = Rf_isMatrix(cell) && TYPEOF(cell) == REALSXP ? Rf_nrows(cell) : 0;
+  if (rows < 1 || rows > Rf_ncols(cell) || Rf_ncols(cell) > zf::spatial::kLatticeAxes) {
+    throw zf::InputError("The stored cell is damaged: it is not a matrix of up to three vectors.");
+  }
+  std::vector<zf::spatial::LatticeVector> vectors(rows);
+  for (int at = 0; at < Rf_length(cell); ++at) vectors[at % rows][at / rows] = REAL_RO(cell)[at];
+  return zf::spatial::Lattice::spanned_by(vectors);
+}
 
 zf::spatial::Space space_of(const Rcpp::List& set, const std::vector<zf::spatial::Axis>& along) {
   using zf::spatial::Space;
   using zf::spatial::Surface;
   if (Rcpp::as<bool>(set["lonlat"])) return Space::globe();
-  if (metric_of(set) == R_NilValue) return Space(along);
-  const bool is_cosine = Rcpp::as<std::string>(metric_of(set)) == "cosine";
+  if (SEXP cell = optional_part(set, "cell"); cell != R_NilValue) {
+    const zf::spatial::Lattice lattice = lattice_of(cell);
+    return Space::skewed(Rf_ncols(cell), lattice);
+  }
+  SEXP metric = optional_part(set, "metric");
+  if (metric == R_NilValue) return Space(along);
+  const bool is_cosine = Rcpp::as<std::string>(metric) == "cosine";
   return Space::normalised(static_cast<int>(along.size()), is_cosine ? Surface::kCosine : Surface::kCorrelation);
 }
 
@@ -74,7 +93,8 @@ Points zf::glue::view_points(const Rcpp::List& set) {
     points.columns.push_back(REAL_RO(values) + (is_list ? 0 : column * count));
   }
   points.count = count;
-  points.key = cache_key(set["handle"], {columns, set["period"], set["lonlat"], metric_of(set)});
+  points.key = cache_key(
+      set["handle"], {columns, set["period"], set["lonlat"], optional_part(set, "metric"), optional_part(set, "cell")});
   return points;
 }
 
@@ -83,7 +103,7 @@ Sets::Sets(Context& context, const Rcpp::List& x, SEXP query) : points(view_poin
   if (other && !(other->space == points.space)) {
     throw InputError("The two sets of points must have the same columns and geometry.");
   }
-  if (!x.containsElementNamed("by") || SEXP{x["by"]} == R_NilValue) return;
+  if (optional_part(x, "by") == R_NilValue) return;
   const int count = Rcpp::as<int>(x["by_count"]);
   view_groups(context, x, count, points);
   if (other) view_groups(context, query, count, *other);
@@ -111,13 +131,53 @@ constexpr double kBytesPerPair = 16;
 constexpr const char* kWaysRoundPairs =
     "Use zcount(), pair_counts() or zknn(), a smaller radius, or fewer queries at a time.";
 
-// Refuses a list that is surely too long without counting it. The exact count of few queries is as quick.
-void refuse_far_too_many_pairs(zf::Context& context, const zf::spatial::Subjects& subjects, zf::spatial::Radii radii) {
+// Refuses a list that is surely too long without counting it. The exact count of few queries is as quick. The result
+// has `share` of the pairs, and the work takes `bytes` for each of its rows.
+void refuse_far_too_many_pairs(zf::Context& context, const zf::spatial::Subjects& subjects, zf::spatial::Radii radii,
+                               double share, double bytes) {
   constexpr size_t kFewQueries = 4096;
   if (subjects.query_count() <= kFewQueries) return;
-  const double most = std::min<double>(INT_MAX, static_cast<double>(zf::available_host_memory()) / kBytesPerPair);
-  require_long_result(zf::api::pairs_if_over(context, subjects, radii, most), kBytesPerPair,
+  const double most = std::min<double>(INT_MAX, static_cast<double>(zf::available_host_memory()) / bytes);
+  require_long_result(share * zf::api::pairs_if_over(context, subjects, radii, most / share), bytes,
                       std::string("That size is a low estimate, from samples. ") + kWaysRoundPairs);
+}
+
+// The column `vector` of a result, if `axes` names its columns. They get their names here, where that takes no copy.
+class VectorColumn {
+ public:
+  explicit VectorColumn(SEXP axes) : axes_(axes) {}
+
+  double bytes_per_pair() const { return 8.0 * Rf_length(axes_); }
+
+  // Null if none is wanted.
+  double* resize(size_t pairs) {
+    if (axes_ == R_NilValue) return nullptr;
+    cells_ = allocate(REALSXP, pairs * Rf_length(axes_));
+    cells_.attr("dim") = Rcpp::IntegerVector{static_cast<int>(pairs), Rf_length(axes_)};
+    cells_.attr("dimnames") = Rcpp::List::create(R_NilValue, axes_);
+    return REAL(cells_);
+  }
+
+  Rcpp::List added_to(Rcpp::List result) const {
+    if (axes_ != R_NilValue) result.push_back(cells_, "vector");
+    return result;
+  }
+
+ private:
+  SEXP axes_;
+  Rcpp::RObject cells_;
+};
+
+// A long result of the nearest with its vectors. `from` is null if every query has all its neighbours.
+Rcpp::List with_vectors(zf::Context& context, const zf::spatial::Subjects& subjects, const Rcpp::List& result,
+                        int32_t* from, SEXP axes) {
+  if (axes == R_NilValue) return result;
+  SEXP to = result["to"];
+  const auto count = static_cast<size_t>(Rf_xlength(to));
+  VectorColumn vectors(axes);
+  zf::glue::require_host_memory(vectors.bytes_per_pair() * static_cast<double>(count), "Leave out `vectors`.");
+  zf::api::find_vectors(context, subjects, {from, INTEGER(to), nullptr, vectors.resize(count)}, count);
+  return vectors.added_to(result);
 }
 
 // One radius, or one for each query.
@@ -148,7 +208,8 @@ Rcpp::List long_result(SEXP from, SEXP to, SEXP rank, SEXP dist) {
 constexpr const char* kWaysRoundNeighbours = "Use kth_distance(), zcount() or zradius(), or fewer queries at a time.";
 
 // A long result of just the neighbours that there are, within a length or in a small group.
-Rcpp::List neighbours_within(zf::Context& context, const zf::spatial::Subjects& subjects, int k, double max_dist) {
+Rcpp::List neighbours_within(zf::Context& context, const zf::spatial::Subjects& subjects, int k, double max_dist,
+                             SEXP axes) {
   const zf::api::NearLists lists(context, subjects, k, max_dist, [](double bytes, bool is_estimate) {
     zf::glue::require_host_memory(
         bytes, std::string(is_estimate ? "That size is a low estimate, from samples. " : "") + kWaysRoundNeighbours);
@@ -158,16 +219,15 @@ Rcpp::List neighbours_within(zf::Context& context, const zf::spatial::Subjects& 
   const zf::spatial::PairColumns columns = pairs.resize(lists.pair_count());
   const Rcpp::RObject rank = allocate(INTSXP, lists.pair_count());
   lists.write(context, columns, INTEGER(rank));
-  return long_result(pairs.from, pairs.to, rank, pairs.dist);
+  return with_vectors(context, subjects, long_result(pairs.from, pairs.to, rank, pairs.dist), columns.from, axes);
 }
 
 // A wide result, whose columns past those that the search wrote are NA.
 Rcpp::List wide_result(zf::Context& context, Rcpp::RObject to, Rcpp::RObject dist, size_t queries, size_t searched,
                        int k) {
   const zf::spatial::NeighbourColumns columns{{}, INTEGER(to), REAL(dist)};
-  zf::parallel_each(context, queries * (k - searched), [&](size_t cell) {
-    columns.write(queries * searched + cell, {0, zf::spatial::kNoRow});
-  });
+  zf::parallel_each(context, queries * (k - searched),
+                    [&](size_t cell) { columns.write(queries * searched + cell, {0, zf::spatial::kNoRow}); });
   to.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
   dist.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
   return Rcpp::List::create(Named("to") = to, Named("dist") = dist);
@@ -220,16 +280,17 @@ class LocalColumn {
 
 }  // namespace
 
+// `axes` names the columns of the vectors, which only a long result has, or is NULL for none.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape,
-                   const Rcpp::List& settings) {
+                   SEXP axes, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
   const Sets sets(run, x, query);
   const zf::spatial::Subjects subjects = sets.subjects(self);
   const bool has_groups = sets.points.space.has_groups();
   if (shape == "long" &&
       (max_dist < zf::kInfinity || (has_groups && has_short_lists(run, subjects, k, x["by_count"])))) {
-    return neighbours_within(run, subjects, k, max_dist);
+    return neighbours_within(run, subjects, k, max_dist, axes);
   }
   const size_t queries = subjects.query_count();
   const NeighbourLayout layout = shape == "long"   ? NeighbourLayout::kLong
@@ -238,7 +299,7 @@ Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max
   const bool last_only = layout == NeighbourLayout::kLastOrdinal;
   const size_t cells = last_only ? queries : queries * k;
   if (layout == NeighbourLayout::kLong) {
-    require_long_result(static_cast<double>(cells), 12,
+    require_long_result(static_cast<double>(cells), 12 + VectorColumn(axes).bytes_per_pair(),
                         "Use shape = \"wide\", kth_distance() or zcount(), or fewer queries at a time.");
   } else {
     zf::glue::require_host_memory(12 * static_cast<double>(cells), kWaysRoundNeighbours);
@@ -254,15 +315,20 @@ Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max
   if (last_only && request.k < static_cast<uint32_t>(k)) std::fill_n(REAL(dist), queries, NA_REAL);
   if (last_only) return Rcpp::List::create(Named("dist") = dist);
   if (layout == NeighbourLayout::kWide) return wide_result(run, to, dist, queries, request.k, k);
-  return long_result(zf::glue::query_column(queries, k), to, zf::glue::rank_column(queries, k), dist);
+  const Rcpp::List result =
+      long_result(zf::glue::query_column(queries, k), to, zf::glue::rank_column(queries, k), dist);
+  return with_vectors(run, subjects, result, nullptr, axes);
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_count(const Rcpp::List& x, SEXP query, SEXP radius, bool self, const Rcpp::List& settings) {
+SEXP cpp_count(const Rcpp::List& x, SEXP query, SEXP radius, bool self, bool all_images, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
   const Sets sets(run, x, query);
   const Rcpp::RObject counts = allocate(INTSXP, sets.subjects().query_count());
-  zf::api::reduce(run, sets.subjects(self), radii_of(radius).counting(INTEGER(counts)));
+  int32_t* count = INTEGER(counts);
+  const zf::api::ImageSearch search(run, sets.subjects(self), radii_of(radius), all_images);
+  zf::api::reduce(run, search.subjects(), radii_of(radius).counting(count));
+  if (search.finds_unwanted_self()) zf::parallel_each(run, sets.points.count, [=](size_t row) { --count[row]; });
   return counts;
 }
 
@@ -304,21 +370,35 @@ Rcpp::List cpp_local(const Rcpp::List& x, SEXP query, const Rcpp::List& values, 
   return Rcpp::List::create(Named("n") = n, Named("columns") = results);
 }
 
+// `axes` is as for cpp_knn().
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, SEXP radius, bool self, const Rcpp::List& settings) {
+Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, SEXP radius, bool self, bool all_images, bool half, SEXP axes,
+                      const Rcpp::List& settings) {
   zf::glue::Run run(settings);
   const Sets sets(run, x, query);
   const zf::spatial::Radii radii = radii_of(radius);
-  refuse_far_too_many_pairs(run, sets.subjects(self), radii);
+  const zf::api::ImageSearch search(run, sets.subjects(self), radii, all_images);
+  const zf::spatial::Subjects subjects = search.subjects();
+  VectorColumn vectors(axes);
+  const double share = half ? 0.5 : 1;
+  const double bytes = kBytesPerPair + vectors.bytes_per_pair();
+  refuse_far_too_many_pairs(run, subjects, radii, share, bytes);
+  const zf::spatial::PairListing listing = search.listing(half, [&](uint64_t count) {
+    constexpr double kBytesPerUnselectedPair = kBytesPerPair + 5;
+    require_long_result(share * static_cast<double>(count), bytes + kBytesPerUnselectedPair / share, kWaysRoundPairs);
+  });
   PairVectors pairs;
-  run_spatial(run, {SpatialTask::kWithin, sets.points, sets.queries(), 1, radii}, [&](Engine& engine) {
-    engine.within(sets.subjects(self), radii, [&](uint64_t count) {
+  run_spatial(run, {SpatialTask::kWithin, subjects.points, subjects.queries, 1, radii}, [&](Engine& engine) {
+    engine.within(subjects, radii, listing, [&](uint64_t count) {
       pairs = {};
-      require_long_result(static_cast<double>(count), kBytesPerPair, kWaysRoundPairs);
-      return pairs.resize(count);
+      vectors = VectorColumn(axes);
+      require_long_result(static_cast<double>(count), bytes, kWaysRoundPairs);
+      zf::spatial::PairColumns columns = pairs.resize(count);
+      columns.vector = vectors.resize(count);
+      return columns;
     });
   });
-  return pairs.list();
+  return vectors.added_to(pairs.list());
 }
 
 // `from` is NULL if `to` is a matrix with a row for each point. The result's `dist` holds the shares.
@@ -343,4 +423,12 @@ void cpp_build_tree(const Rcpp::List& x, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
   const Points points = view_points(x);
   run_spatial(run, {SpatialTask::kBuild, points}, [&](Engine& engine) { engine.keep_tree(points); });
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_lattice(SEXP cell) {
+  const zf::spatial::Lattice lattice = lattice_of(cell);
+  Rcpp::NumericMatrix vectors(lattice.rank, Rf_ncols(cell));
+  for (int at = 0; at < Rf_length(cell); ++at) vectors[at] = lattice.vectors[at % lattice.rank][at / lattice.rank];
+  return Rcpp::List::create(Named("vectors") = vectors, Named("shortest") = lattice.shortest);
 }

@@ -8,7 +8,7 @@
 
 namespace zf::glue {
 
-// Views a point set from R: list(columns, period, lonlat, handle), whose columns are a matrix or a list of doubles.
+// Views a point set from R: see R/points-set.R. Its columns are a matrix or a list of doubles.
 spatial::Points view_points(const Rcpp::List& set);
 
 // The points of a search, and the queries if there are any. Unlike view_points(), it keeps the groups of `by` apart.

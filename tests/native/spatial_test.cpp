@@ -129,7 +129,7 @@ class Spatial : public testing::Test {
     std::vector<int32_t> counts(cloud.points.count);
     const Subjects subjects{cloud.points, nullptr, false};
     run(cloud, [&](Engine& engine) {
-      engine.within(subjects, {radius}, [&](uint64_t count) { return found.resize(count); });
+      engine.within(subjects, {radius}, {}, [&](uint64_t count) { return found.resize(count); });
       engine.reduce(subjects, Radii{radius}.counting(counts.data()));
       const std::vector<uint64_t> bins = engine.count_pairs(subjects, {{-1, radius / 2, radius}}).pairs;
       EXPECT_EQ(2 * (bins[0] + bins[1]), found.to.size());

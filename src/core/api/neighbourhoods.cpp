@@ -53,7 +53,7 @@ HostArray<int32_t> list_neighbours(Context& context, const spatial::Subjects& su
       context, {task, subjects.points, subjects.queries, larger(k, 1U), {radius}}, [&](spatial::Engine& engine) {
         if (k > 0)
           return engine.nearest(subjects, {k, kInfinity, spatial::NeighbourLayout::kLong, to.data(), dist.data()});
-        engine.within(subjects, {radius}, [&](uint64_t pairs) {
+        engine.within(subjects, {radius}, {}, [&](uint64_t pairs) {
           from = HostArray<int32_t>(pairs);
           to = HostArray<int32_t>(pairs);
           dist = HostArray<double>(pairs);

@@ -4,9 +4,11 @@
 #include <cmath>
 
 #include "api/dispatch.h"
+#include "cpu/spatial/backend.h"
 #include "cpu/spatial/engine.h"
 #include "cuda/spatial/engine.h"
 #include "pieces/engine.h"
+#include "spatial/queries/pair_lists.h"
 
 namespace zf::api {
 namespace {
@@ -248,6 +250,16 @@ void reduce(Context& context, const spatial::Subjects& subjects, const spatial::
                {reduction.radius, reduction.radii},
                &reduction},
               [&](spatial::Engine& engine) { engine.reduce(subjects, reduction); });
+}
+
+void find_vectors(Context& context, const spatial::Subjects& subjects, const spatial::PairColumns& pairs,
+                  size_t count) {
+  if (count == 0) return;
+  const Stopwatch stopwatch;
+  cpu::SpatialBackend host(context);
+  spatial::Displacements(host, subjects)
+      .write(pairs.from, count / subjects.query_count(), pairs.to, count, pairs.vector);
+  context.record.compute_seconds += stopwatch.seconds();
 }
 
 }  // namespace zf::api

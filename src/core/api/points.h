@@ -36,4 +36,8 @@ void run_spatial(Context& context, const SpatialJob& job, const std::function<vo
 
 void reduce(Context& context, const spatial::Subjects& subjects, const spatial::Reduction& reduction);
 
+// Writes the displacements of pairs that are in the caller's memory already, as spatial::Displacements does. The host
+// gathers them about as fast as a GPU could deliver them.
+void find_vectors(Context& context, const spatial::Subjects& subjects, const spatial::PairColumns& pairs, size_t count);
+
 }  // namespace zf::api

@@ -4,6 +4,7 @@
 #include "pieces/groups.h"
 #include "pieces/pairs.h"
 #include "pieces/searches.h"
+#include "spatial/queries/pair_lists.h"
 #include "spatial/queries/reduction_on.h"
 
 namespace zf::pieces {
@@ -47,23 +48,25 @@ class EngineInPieces final : public spatial::Engine {
     }
   }
 
-  void within(const Subjects& subjects, spatial::Radii radii, const spatial::AllocatePairs& allocate) override {
+  void within(const Subjects& subjects, spatial::Radii radii, const spatial::PairListing& listing,
+              const spatial::AllocatePairs& allocate) override {
     const size_t queries = subjects.query_count();
     const HostArray<int32_t> counts(queries);
     const HostArray<uint64_t> starts(queries + 1);
     reduce(subjects, radii.counting(counts.data()));
     host_.for_each(queries + 1, [&](size_t row) { starts[row] = row < queries ? counts[row] : 0; });
     host_.exclusive_sum(starts.data(), queries + 1);
-    const spatial::PairColumns result = allocate(starts[queries]);
     const auto limits =
         spatial::squares_within(host_, partition_.ruler, {radii.each, radii.each != nullptr ? queries : 0});
-    searches_.within({subjects.own_row(),
-                      square_within(radii.common),
-                      starts.data(),
-                      result.from,
-                      {partition_.ruler, result.to, result.dist},
-                      radii.each != nullptr ? limits.data() : nullptr},
-                     limits_.pairs);
+    spatial::list_pairs(host_, subjects, listing, starts.data(), allocate, [&](spatial::PairColumns all) {
+      searches_.within({subjects.own_row(),
+                        square_within(radii.common),
+                        starts.data(),
+                        all.from,
+                        {partition_.ruler, all.to, all.dist},
+                        radii.each != nullptr ? limits.data() : nullptr},
+                       limits_.pairs);
+    });
   }
 
   spatial::PairTotals count_pairs(const Subjects& subjects, const spatial::PairRequest& request) override {

@@ -208,7 +208,7 @@ void PieceSearches::within(const spatial::RadiusSearch& search, size_t most_pair
         }
         const spatial::Points batch = partition_.view(queries, begin, end);
         engine_.within({partition_.view(points), &batch, false},
-                       {search.limit, search.limits != nullptr ? &limits[begin] : nullptr}, allocate);
+                       {search.limit, search.limits != nullptr ? &limits[begin] : nullptr}, {}, allocate);
         append_pairs(context_, search, points, &queries.rows[begin], from.span(), {nullptr, to.data(), squares.data()},
                      found.data());
       }

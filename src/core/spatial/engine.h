@@ -43,6 +43,17 @@ struct PairColumns {
   int32_t* from;
   int32_t* to;
   double* dist;
+  double* vector = nullptr;  // Unless null, within() writes each pair's displacement here, as the rows of an R matrix.
+};
+
+// Which of the pairs within a radius are wanted, if not all.
+struct PairListing {
+  bool half = false;  // Only those that lead to the query itself or a later point.
+  // Where the points are periodic images: each query's own among them, if it has one, and the row to report for each.
+  const uint32_t* own = nullptr;
+  const uint32_t* rows = nullptr;
+  // With `half` or `own`, all pairs are listed first. This gets their number, and throws if there is no room for them.
+  std::function<void(uint64_t)> check_unselected{};
 };
 
 // Gives room for a number of pairs, or throws.
@@ -84,7 +95,8 @@ class Engine {
   virtual void keep_tree(const Points& points) = 0;
   virtual void nearest(const Subjects& subjects, const NearestRequest& request) = 0;
   virtual void reduce(const Subjects& subjects, const Reduction& reduction) = 0;
-  virtual void within(const Subjects& subjects, Radii radii, const AllocatePairs& allocate) = 0;
+  virtual void within(const Subjects& subjects, Radii radii, const PairListing& listing,
+                      const AllocatePairs& allocate) = 0;
   virtual PairTotals count_pairs(const Subjects& subjects, const PairRequest& request) = 0;
   virtual void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) = 0;
   // For each row, the first row of its friends-of-friends group, counted from 0. Unless `sizes` is null, it gets each

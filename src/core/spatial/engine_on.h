@@ -7,6 +7,7 @@
 #include "spatial/cluster/core_distances.h"
 #include "spatial/cluster/hdbscan.h"
 #include "spatial/engine.h"
+#include "spatial/queries/pair_lists.h"
 #include "spatial/queries/pairs_on.h"
 #include "spatial/queries/reduction_on.h"
 #include "spatial/tree/index.h"
@@ -23,16 +24,6 @@ auto pair_starts(Backend& backend, const int32_t* counts, size_t queries) ->
   backend.for_each(queries + 1, [=] ZF_LAMBDA(size_t row) { starts[row] = row < queries ? counts[row] : 0; });
   backend.exclusive_sum(starts, queries + 1);
   return start_array;
-}
-
-template <class Backend>
-void rename_rows(Backend& backend, const Points& points, int32_t* to, size_t count) {
-  backend.wait();
-  const auto row_array = backend.input(points.rows, points.count);
-  const uint32_t* rows = row_array.data();
-  backend.for_each(count, [=] ZF_LAMBDA(size_t at) {
-    if (to[at] != kMissingInteger) to[at] = static_cast<int32_t>(rows[to[at] - 1] + 1);
-  });
 }
 
 template <class Backend>
@@ -64,7 +55,9 @@ class EngineOn final : public Engine {
                      in_place ? 1 : ordinals,
                      in_place ? queries : 1});
       index.release();
-      if (subjects.points.rows != nullptr) rename_rows(backend_, subjects.points, to.data(), queries * ordinals);
+      if (const Points& points = subjects.points; points.rows != nullptr) {
+        rename_rows(backend_, {points.rows, points.count}, to.data(), queries * ordinals);
+      }
       if (wide) {
         backend_.deliver_by_ordinal(to, ordinals);
         backend_.deliver_by_ordinal(dist, ordinals);
@@ -82,7 +75,8 @@ class EngineOn final : public Engine {
     });
   }
 
-  void within(const Subjects& subjects, Radii radii, const AllocatePairs& allocate) override {
+  void within(const Subjects& subjects, Radii radii, const PairListing& listing,
+              const AllocatePairs& allocate) override {
     with_index(subjects.points, subjects.queries, [&](const auto& index) {
       const size_t queries = subjects.query_count();
       const double limit = index.ruler().square_within(radii.common);
@@ -92,15 +86,10 @@ class EngineOn final : public Engine {
       auto counts = backend_.template array<int32_t>(queries);
       index.fold(CountSearch{{{{}, counts.data()}}, limit, subjects.own_row() == OwnRow::kLeftOut, {}, limits});
       const auto starts = pair_starts(backend_, std::exchange(counts, {}).data(), queries);
-      const uint64_t pairs = backend_.to_host(starts.data() + queries, 1)[0];
-      const PairColumns result = allocate(pairs);
-      const auto from = backend_.output(result.from, pairs);
-      const auto to = backend_.output(result.to, pairs);
-      const auto dist = backend_.output(result.dist, pairs);
-      index.within(
-          {subjects.own_row(), limit, starts.data(), from.data(), {index.ruler(), to.data(), dist.data()}, limits},
-          queries);
-      backend_.deliver(from, to, dist);
+      list_pairs(backend_, subjects, listing, starts.data(), allocate, [&](PairColumns all) {
+        index.within({subjects.own_row(), limit, starts.data(), all.from, {index.ruler(), all.to, all.dist}, limits},
+                     queries);
+      });
     });
   }
 

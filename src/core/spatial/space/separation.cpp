@@ -46,7 +46,7 @@ void separate_groups(Context& context, Points& points, Points* queries, uint32_t
   if (diameter > kGreatestDiameter) {
     throw InputError("With `by`, the points may be at most 1e290 apart. Rescale the coordinates.");
   }
-  Separation separation{1, group_count, 1.5 * (diameter > 0 ? larger(diameter, 0x1p-1000) : 1)};
+  Separation separation{1, group_count, 1.5 * (diameter > 0 ? larger(diameter, 0x1p-1000) : 1), group_count};
   // An atlas rounds coordinates to a share of their size, so there the groups fill a small cube rather than a long row.
   if (points.axes() >= kMaxTreeAxes) {
     separation.axes = 3;

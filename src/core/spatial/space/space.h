@@ -33,6 +33,7 @@ struct Separation {
   int axes = 0;
   uint32_t base = 0;
   double gap = kInfinity;
+  uint32_t groups = 0;
 
   double longest_limit() const { return gap * 0.8; }
 
@@ -142,6 +143,7 @@ class Space {
   Surface surface() const { return surface_; }
   int columns() const { return surface_ == Surface::kGlobe ? 2 : axes() - separation_.axes; }
   bool has_groups() const { return separation_.axes > 0; }
+  uint32_t group_count() const { return separation_.groups; }
   // The axes of embedded points.
   int axes() const { return static_cast<int>(along_.size()); }
   const std::vector<Axis>& along() const { return along_; }

@@ -18,19 +18,24 @@ struct Cloud {
 
 // `axes` is that of the points, or more for axes of zeros.
 template <class Backend>
+auto embed_rows(Backend& backend, const Points& points, int axes) -> typename Backend::template Array<double> {
+  const auto columns = backend.read_columns(points);
+  const auto addresses = backend.to_array(columns.addresses);
+  const auto along = backend.to_array(points.space.along());
+  const auto groups = backend.input(points.groups, points.space.has_groups() ? points.count : 0);
+  const Embedding embedding = points.space.embedding(addresses.data(), groups.data(), along.data(), axes);
+  auto coordinate_array = backend.template array<double>(points.count * axes);
+  double* coordinates = coordinate_array.data();
+  const auto embed = [=] ZF_LAMBDA(size_t row) { embedding.embed(row, coordinates + row * axes); };
+  axes > kMaxTreeAxes ? backend.for_each_task(points.count, embed) : backend.for_each(points.count, embed);
+  return coordinate_array;
+}
+
+template <class Backend>
 Cloud<Backend> embed_points(Backend& backend, const Points& points, int axes) {
-  Cloud<Backend> cloud{static_cast<uint32_t>(points.count), {points.axes(), {}, points.space.embedded(axes, 1)}, {}};
-  {
-    const auto columns = backend.read_columns(points);
-    const auto addresses = backend.to_array(columns.addresses);
-    const auto along = backend.to_array(points.space.along());
-    const auto groups = backend.input(points.groups, points.space.has_groups() ? points.count : 0);
-    const Embedding embedding = points.space.embedding(addresses.data(), groups.data(), along.data(), axes);
-    cloud.coordinates = backend.template array<double>(points.count * axes);
-    double* coordinates = cloud.coordinates.data();
-    const auto embed = [=] ZF_LAMBDA(size_t row) { embedding.embed(row, coordinates + row * axes); };
-    axes > kMaxTreeAxes ? backend.for_each_task(points.count, embed) : backend.for_each(points.count, embed);
-  }
+  Cloud<Backend> cloud{static_cast<uint32_t>(points.count),
+                       {points.axes(), {}, points.space.embedded(axes, 1)},
+                       embed_rows(backend, points, axes)};
   cloud.frame.extents =
       backend.survey(cloud.coordinates.data(), cloud.coordinates.size(), axes > kMaxTreeAxes ? 1 : axes);
   return cloud;
