@@ -1,6 +1,12 @@
 # Brute force in plain R, written from the definitions and sharing nothing with the engine.
 
+# A matrix as `period` is a cell, which must be only mildly skewed.
 brute_squares <- function(x, query = x, period = NULL) {
+  if (is.matrix(period)) {
+    offsets <- brute_offsets(x, query, period)
+    squares <- function(by) Reduce(`+`, Map(function(offset, along) (offset + along)^2, offsets, by))
+    return(Reduce(function(least, by) pmin(least, squares(by)), brute_translations(period, 2), squares(0)))
+  }
   x <- as.matrix(x)
   query <- as.matrix(query)
   period <- rep_len(if (is.null(period)) NA else period, ncol(x))
@@ -15,6 +21,20 @@ brute_squares <- function(x, query = x, period = NULL) {
     squares <- squares + gap * gap
   }
   unname(squares)
+}
+
+brute_translations <- function(cell, most) {
+  vectors <- cell[!is.na(cell[, 1L]), , drop = FALSE]
+  asplit(as.matrix(expand.grid(rep(list(-most:most), nrow(vectors)))) %*% vectors, 1L)
+}
+
+# For each axis, the offsets from each query to each point, once both lie in the cell.
+brute_offsets <- function(x, query, cell) {
+  vectors <- cell[!is.na(cell[, 1L]), , drop = FALSE]
+  inside <- function(at) unname(at - floor(at %*% t(vectors) %*% solve(tcrossprod(vectors))) %*% vectors)
+  x <- inside(as.matrix(x))
+  query <- inside(as.matrix(query))
+  lapply(seq_len(ncol(x)), function(j) outer(-query[, j], x[, j], "+"))
 }
 
 # Every candidate of every query, in the order that results are sorted in.

@@ -24,6 +24,8 @@ mpi_cases <- function() {
     "one point many times" = mpi_case(matrix(7, 500, 2)),
     "a lattice" = mpi_case(expand.grid(0:11, 0:11, 0:11), list(k = 20), list(link_length = 1), period = 12),
     "a periodic box" = mpi_case(3 * x - 1, list(k = 8, max_dist = 0.06), list(b = 0.8), period = 1),
+    "a skewed cell" = mpi_case(3 * x - 1, fof = list(b = 0.8), cell = rbind(c(1, 0, 0), c(5.3, 1, 0), c(0.2, 0.4, 1))),
+    "a skewed slab" = mpi_case(x, list(k = 30), cell = rbind(c(0.3, 0, 0.1), NA, c(0.1, 0.4, 0))),
     "one periodic axis" = mpi_case(x[, 1:2], fof = list(link_length = 0.01), period = c(NA, 1)),
     "a chain that winds through every rank" = mpi_case(helix, list(k = 2), list(link_length = 0.03)),
     "a length over the whole box" = mpi_case(x, list(k = 1), list(link_length = Inf), c(9, 0.1, 3), period = 1),

@@ -25,6 +25,20 @@ test_on_devices("a simulated box has one group across its edge", {
   expect_identical(max(zfof(x, b = 0.2, period = 100)$group), 8093L)
 })
 
+test_on_devices("water in a skewed cell has its known pairs, and whole molecules", {
+  atoms <- real_points("protein_in_water")
+  cell <- attr(atoms, "cell")
+  xyz <- c("x", "y", "z")
+  oxygens <- atoms[atoms$name == "OW", xyz]
+  expect_identical(nrow(zradius(oxygens, 0.35, cell = cell)), 56160L)
+  expect_identical(nrow(zradius(oxygens, 0.35, cell = cell, half = TRUE)), 28080L)
+  water <- atoms[atoms$name %in% c("OW", "HW1", "HW2"), ]
+  molecules <- fof_groups(zfof(water, 0.12, coords = xyz, cell = cell), weights = ifelse(water$name == "OW", 16, 1))
+  expect_identical(molecules$size, rep(3L, 11084))
+  expect_lt(max(molecules$r_max), 0.1)
+  expect_lt(max(zknn(oxygens, 1, molecules[xyz], cell = cell)$dist), 0.01)
+})
+
 test_on_devices("house prices have their known Moran's I", {
   houses <- real_points("lucas_houses")
   neighbours <- as_nb(zknn(houses, 6, coords = c("long", "lat")))
