@@ -390,11 +390,14 @@ Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, SEXP radius, bool self, b
   PairVectors pairs;
   run_spatial(run, {SpatialTask::kWithin, subjects.points, subjects.queries, 1, radii}, [&](Engine& engine) {
     engine.within(subjects, radii, listing, [&](uint64_t count) {
+      const zf::Stopwatch stopwatch;
       pairs = {};
       vectors = VectorColumn(axes);
       require_long_result(static_cast<double>(count), bytes, kWaysRoundPairs);
       zf::spatial::PairColumns columns = pairs.resize(count);
       columns.vector = vectors.resize(count);
+      // R may collect its garbage here, which is a cost of bringing the result to the host.
+      if (run.record.device != zf::kCpuDevice) run.record.download_seconds += stopwatch.seconds();
       return columns;
     });
   });

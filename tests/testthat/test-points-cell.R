@@ -52,6 +52,7 @@ test_that("a cell along the axes is a period", {
 
 test_that("the GPU's rough squares lose no pair across a skewed face", {
   skip_without_gpu()
+  withr::local_options(zforest.device = "gpu")
   for (seed in seq_len(test_size(40, 6))) {
     set.seed(seed)
     n <- test_size(9000, 400)
@@ -71,6 +72,7 @@ test_that("the GPU's rough squares lose no pair across a skewed face", {
 
 test_that("a skewed cell gives the same result in pieces", {
   skip_without_gpu()
+  withr::local_options(zforest.device = "gpu")
   n <- test_size(20000, 1000)
   x <- 3 * clumped_points(n) - 1
   radius <- 0.8 * n^(-1 / 3)
@@ -81,7 +83,7 @@ test_that("a skewed cell gives the same result in pieces", {
       function(...) pair_counts(x, 0:2 * radius, ...), function(...) fof_groups(zfof(x, radius / 2, ...))
     )
     expected <- every_result(calls, cell = cell, device = "cpu")
-    withr::with_options(list(zforest.device = "gpu", zforest.gpu_memory = 70 * n), {
+    withr::with_options(list(zforest.gpu_memory = 70 * n), {
       expect_true(identical(every_result(calls, cell = cell), expected))
     })
   }

@@ -87,11 +87,12 @@ test_on_devices("all images work with groups, a radius for each, omitted rows an
 
 test_that("all images give the same result in pieces", {
   skip_without_gpu()
+  withr::local_options(zforest.device = "gpu")
   x <- random_points(test_size(3000, 150))
   cell <- mild_cells$thin
   search <- function() zradius(x, 0.1, cell = cell, images = "all", half = TRUE, vectors = TRUE, self = TRUE)
   expected <- withr::with_options(list(zforest.device = "cpu"), search())
-  withr::local_options(zforest.device = "gpu", zforest.gpu_memory = 300 * nrow(x))
+  withr::local_options(zforest.gpu_memory = 300 * nrow(x))
   expect_true(identical(search(), expected))
 })
 

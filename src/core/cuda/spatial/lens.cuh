@@ -88,7 +88,8 @@ class Lens {
   template <bool Wraps>
   __device__ float square(const RoughPoint<Axes>& query, const RoughPoint<Axes>& point) const {
     if (Wraps && is_skewed()) {
-      return least_translated([&](int axis, float by) { return point.at[axis] - query.at[axis] - by; });
+      const auto length_on = [&](int axis, float by) { return point.at[axis] - query.at[axis] - by; };
+      return least_translated(sum_squares([&](int axis) { return length_on(axis, 0); }), length_on);
     }
     return sum_squares([&](int axis) {
       const float difference = query.at[axis] - point.at[axis];
@@ -103,7 +104,7 @@ class Lens {
   __device__ float least_square(const RoughBox<Axes>& a, const RoughBox<Axes>& b) const {
     if (!wraps_) return sum_squares([&](int axis) { return gap(a, b, axis); });
     if (is_skewed()) {
-      return least_translated([&](int axis, float by) {
+      return least_translated(direct_span(a, b), [&](int axis, float by) {
         return fmaxf(fmaxf(b.low[axis] - a.high[axis] - by, a.low[axis] - b.high[axis] + by), 0);
       });
     }
@@ -111,10 +112,11 @@ class Lens {
   }
 
   __device__ float greatest_square(const RoughBox<Axes>& a, const RoughBox<Axes>& b) const {
-    if (!wraps_) return sum_squares([&](int axis) { return span(a, b, axis); });
+    if (!wraps_) return direct_span(a, b);
     if (is_skewed()) {
-      return least_translated(
-          [&](int axis, float by) { return fmaxf(b.high[axis] - a.low[axis] - by, a.high[axis] - b.low[axis] + by); });
+      return least_translated(direct_span(a, b), [&](int axis, float by) {
+        return fmaxf(b.high[axis] - a.low[axis] - by, a.high[axis] - b.low[axis] + by);
+      });
     }
     return sum_squares(
         [&](int axis) { return fminf(fminf(span(a, b, axis), periods_[axis] / 2), periods_[axis] - gap(a, b, axis)); });
@@ -169,10 +171,12 @@ class Lens {
 
   __device__ bool is_skewed() const { return skew_.table() != nullptr; }
 
-  // The least square of length_on(axis, that axis of a translation), over none and those within the reach.
+  // The least square of length_on(axis, that axis of a translation), over none and those within the reach. Without any,
+  // no two of the points have a greater square than `farthest`.
   template <class Length>
-  __device__ __forceinline__ float least_translated(Length length_on) const {
+  __device__ __forceinline__ float least_translated(float farthest, Length length_on) const {
     float least = sum_squares([&](int axis) { return length_on(axis, 0); });
+    if (skew_.is_direct(farthest)) return least;
     skew_.each([&](const float* by) {
       const auto translated = [&](int axis) { return length_on(axis, axis < spatial::kLatticeAxes ? by[axis] : 0); };
       least = fminf(least, sum_squares(translated));
@@ -186,6 +190,10 @@ class Lens {
 
   __device__ static float span(const RoughBox<Axes>& a, const RoughBox<Axes>& b, int axis) {
     return fmaxf(a.high[axis] - b.low[axis], b.high[axis] - a.low[axis]);
+  }
+
+  __device__ static float direct_span(const RoughBox<Axes>& a, const RoughBox<Axes>& b) {
+    return sum_squares([&](int axis) { return span(a, b, axis); });
   }
 
   __device__ float offset(double value, int axis) const { return scale_.length(value - origin_[axis]); }

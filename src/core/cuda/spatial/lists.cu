@@ -1,4 +1,4 @@
-// Searches that give each query a warp: many neighbours, scattered queries, and all neighbours within a radius.
+// The k nearest with a warp for each query, which suits many neighbours, or scattered queries.
 #include "cuda/spatial/backend.cuh"
 #include "cuda/spatial/nearest.cuh"
 #include "cuda/spatial/walk.cuh"
@@ -13,8 +13,8 @@ namespace {
 // Stands for any number of axes above kMaxTreeAxes.
 constexpr int kNoTree = 0;
 
-template <int Axes, bool NearestFirst>
-struct ListVisitor : VisitorDefaults<NearestFirst> {
+template <int Axes>
+struct ListVisitor : VisitorDefaults<true> {
   // With one query, Chosen::least says all there is to know of a box.
   static constexpr bool kWantsBoxes = false;
 
@@ -41,7 +41,7 @@ struct ListVisitor : VisitorDefaults<NearestFirst> {
   }
 };
 
-template <int Axes, bool NearestFirst>
+template <int Axes>
 __device__ __forceinline__ void gather_from_tree(const TreeView& any_tree, const TreeView& queries, uint32_t position,
                                                  WarpList& list) {
   const TreeView tree = fix_axes<Axes>(any_tree);
@@ -49,7 +49,7 @@ __device__ __forceinline__ void gather_from_tree(const TreeView& any_tree, const
   fix_axes<Axes>(queries).read_point(position, point);
   Lens<Axes> lens(tree.metric, point);
   const Threshold threshold = lens.threshold(list.bound().square);
-  ListVisitor<Axes, NearestFirst> visitor{{threshold.outer}, tree, lens, list, threshold};
+  ListVisitor<Axes> visitor{{threshold.outer}, tree, lens, list, threshold};
   walk(tree, lens, kAllLanes, visitor);
 }
 
@@ -122,7 +122,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
       const ExactSquares exact{tree.metric.never_skewed(), tree, queries};
       gather_by_brute_force(exact, position, stretch, {carried, search.k}, list, shift);
     } else {
-      gather_from_tree<Axes, true>(tree, queries, position, list);
+      gather_from_tree<Axes>(tree, queries, position, list);
     }
     list.sort();
     const bool is_last = Axes != kNoTree || stretch.end == tree.count;
@@ -138,50 +138,6 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize)
     __syncwarp();
   }
 }
-
-// Each list is gathered and sorted where it belongs in the result.
-__device__ __forceinline__ WarpList list_in_result(const spatial::RadiusSearch& search, uint32_t row,
-                                                   spatial::OwnRow own_row) {
-  const uint64_t first = search.starts[row];
-  return {search.columns.dist + first,
-          reinterpret_cast<uint32_t*>(search.columns.to + first),
-          0,
-          {search.limit_of(row), kNoRow},
-          own_row,
-          row};
-}
-
-__device__ __forceinline__ void finish_list(const spatial::RadiusSearch& search, uint32_t row, WarpList& list) {
-  const uint64_t first = search.starts[row];
-  list.sort();
-  for (uint32_t ordinal = lane_index(); ordinal < list.count(); ordinal += kWarpSize) {
-    search.from[first + ordinal] = static_cast<int32_t>(row + 1);
-    search.columns.write(first + ordinal, list.get(ordinal));
-  }
-}
-
-template <int Axes>
-__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axes, 9))
-    radius_lists(TreeView tree, TreeView queries, spatial::RadiusSearch search, Shift shift) {
-  const uint32_t position = shift.take(warp_index());
-  if (position >= queries.count) return;
-  const uint32_t row = queries.rows[position];
-  if (search.starts[row] == search.starts[row + 1]) return;
-  WarpList list = list_in_result(search, row, search.own_row);
-  gather_from_tree<Axes, false>(tree, queries, position, list);
-  finish_list(search, row, list);
-}
-
-__global__ void sort_radius_lists(spatial::RadiusSearch search, uint32_t queries, Shift shift) {
-  const uint32_t row = shift.take(warp_index());
-  if (row >= queries) return;
-  WarpList list = list_in_result(search, row, spatial::OwnRow::kNotAmongPoints);
-  list.adopt(static_cast<uint32_t>(search.starts[row + 1] - search.starts[row]));
-  finish_list(search, row, list);
-}
-
-// One warp sorts a whole list, in one launch.
-constexpr uint32_t kLongestListUnderWatchdog = (1U << 19) / kEmulatorSlowness;
 
 }  // namespace
 
@@ -210,30 +166,6 @@ void nearest_by_warp(const TreeView& tree, const TreeView& queries, const Neares
     launch_in_shifts(kernel, grid, count, tree, queries, search, list, ListMemory{spill.data(), carried.data()},
                      stretch);
   }
-}
-
-void SpatialBackend::refuse_long_lists(const spatial::RadiusSearch& search, size_t queries) const {
-  if (!device_profile().has_watchdog) return;
-  const auto too_long = zeros<uint32_t>(1);
-  const uint64_t* starts = search.starts;
-  uint32_t* found = too_long.data();
-  for_each(queries, [=] ZF_LAMBDA(size_t row) {
-    if (starts[row + 1] - starts[row] > kLongestListUnderWatchdog) atomic_write(found, 1U);
-  });
-  if (read_value(too_long.data()) != 0) refuse_long_list(kLongestListUnderWatchdog);
-}
-
-void SpatialBackend::sort_lists(const spatial::RadiusSearch& search, size_t queries) const {
-  refuse_long_lists(search, queries);
-  launch_in_shifts(sort_radius_lists, warp_grid(queries), queries, search, static_cast<uint32_t>(queries));
-}
-
-void SpatialBackend::within(const TreeView& tree, const TreeView& queries, const spatial::RadiusSearch& search) const {
-  if (tree.count > kLongestListUnderWatchdog) refuse_long_lists(search, queries.count);
-  with_axes(tree.metric.axes, [&](auto axes) {
-    launch_in_shifts(radius_lists<decltype(axes)::value>, warp_grid(queries.count), queries.count, tree, queries,
-                     search);
-  });
 }
 
 }  // namespace zf::cuda

@@ -28,12 +28,18 @@ class RoughTranslations {
       // The rounding of a way round is under 2^-19 of the longest. Where that overflows, no rough length can be
       // trusted.
       const float clearance = longest * longest < kRoughInfinity ? fmaxf(scale.length(gap) - longest * 0x1p-19F, 0) : 0;
+      const float sure = scale.length(table_->lattice.shortest) / 2 - (longest + sqrtf(radius_square)) * 0x1p-19F;
+      sure_square_ = sure > 0 && longest * longest < kRoughInfinity ? sure * sure : 0;
       opens_from_ = has_lane(open_) ? clearance * clearance : kRoughInfinity;
       return {Axes, radius_square, longest * longest, bit_cast<float>(warp_min(rough_bits(opens_from_)))};
     }
   }
 
   __device__ void set_reach(float reach) { open_ = table_->gates & lanes_where(reach >= opens_from_); }
+
+  // Whether points that are no further apart than this are surely each other's nearest images. That spares most of the
+  // translations to a search for the nearest, whose reach is infinite until its list is full.
+  __device__ bool is_direct(float square) const { return square < sure_square_; }
 
   // Calls body(the three values of a translation).
   template <class Body>
@@ -52,6 +58,7 @@ class RoughTranslations {
   const spatial::Translations* table_;
   uint32_t open_ = 0;
   float unit_ = 0;
+  float sure_square_ = 0;
   float opens_from_ = 0;  // The least rough square at which this lane's gate lets anything through.
 };
 

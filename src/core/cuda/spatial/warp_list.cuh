@@ -6,18 +6,21 @@
 
 namespace zf::cuda {
 
+// One warp sorts a whole list, in one launch.
+constexpr uint32_t kLongestListUnderWatchdog = (1U << 19) / kEmulatorSlowness;
+
 class WarpList {
  public:
   // Room for twice k, and a tile more.
   ZF_HD static size_t capacity(uint32_t k) { return size_t{2} * k + size_t{2} * kWarpSize; }
 
-  // With k = 0 it keeps every candidate before `bound`, and the arrays must have room for them.
+  // With k = 0 it takes no candidates, and only sorts those that it adopts.
   __device__ WarpList(double* squares, uint32_t* rows, uint32_t k, Neighbour bound, spatial::OwnRow own_row,
                       uint32_t query_row)
       : squares_(squares),
         rows_(rows),
         k_(k),
-        crowd_(k == 0 ? ~0U : k),
+        crowd_(k),
         skipped_row_(own_row == spatial::OwnRow::kNotAmongPoints ? kNoRow : query_row),
         bound_(bound) {
     if (own_row != spatial::OwnRow::kFirst) return;
