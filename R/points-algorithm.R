@@ -15,12 +15,21 @@
 #'
 #' A point is *within* a length if its reported distance is less than or equal to it.
 #'
-#' @section Periodic boxes:
+#' @section Periodic boxes and cells:
 #' On an axis with a period \eqn{L}, each coordinate is first wrapped into \eqn{[0, L)}; one that rounds to \eqn{L}
 #' becomes 0. A difference \eqn{d} counts as the smaller of \eqn{|d|} and \eqn{L - |d|}. Each point therefore counts
 #' once, at its nearest image, however great the length.
 #'
-#' `b` is a length of `b * (V / n)^(1 / d)`, for `n` points in a box of volume `V` with `d` axes.
+#' A skewed `cell` is first replaced by the shortest vectors that make the same images (Minkowski's reduction), and the
+#' points are wrapped into the cell that those span. The square of two points is then the least, over all translations
+#' by those vectors, of the square of their difference less the translation. Wrapping rounds, so the last digits of a
+#' distance may depend on how the cell was given.
+#'
+#' With `images = "all"` and a radius that comes near half the period, each image is a point of open space. Coordinates
+#' and translations are first rounded to a multiple of one power of two, about 2^-52 of the farthest image. Their sums
+#' are then exact, so a pair has the same distance from either end.
+#'
+#' `b` is a length of `b * (V / n)^(1 / d)`, for `n` points in a box or cell of volume `V` with `d` axes.
 #'
 #' @section The globe:
 #' Longitude and latitude become a unit vector. Angles are reduced in degrees, so 350 and -10 are one longitude, and a

@@ -17,7 +17,8 @@
 #' @section Nearest image or all images:
 #' By default a point counts once, at its nearest image, and never meets an image of itself. Clusters, trees and nearest
 #' neighbours always work so. That is all there is to find until the radius passes half the shortest vector by which the
-#' cell repeats. Beyond it, [zradius()], [zcount()] and [pair_counts()] warn, unless you give `images`.
+#' cell repeats. Beyond it, [zradius()], [zcount()] and [pair_counts()] warn, unless you give `images`. The warning
+#' has the class `zforest_past_half_period`.
 #'
 #' With `images = "all"` they count every image within the radius, however many cells away, and a point's own images
 #' too. That is what a force field or a coordination number needs in a small cell. Two rows may then be paired many

@@ -107,7 +107,8 @@ takes_all_images <- function(images, points, name, reach, is_past_half = reach >
     warn(
       "`", name, "` reaches past half the ", if (is.null(points[["cell"]])) "period" else "cell", " (",
       format_length(half_period(points)), "), but each point counts only once, at its nearest image. ",
-      "Use `images = \"all\"` to count every image, or `images = \"nearest\"` if that is meant."
+      "Use `images = \"all\"` to count every image, or `images = \"nearest\"` if that is meant.",
+      class = "zforest_past_half_period"
     )
   }
   takes_all <- check_choice(images, choices, "images") == "all" && is_periodic(points)

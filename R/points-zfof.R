@@ -12,7 +12,8 @@
 #' @param link_length The greatest distance at which two points are linked. [fof_sweep()] helps to
 #'   choose it.
 #' @param b The linking length in mean spacings between points, `(volume / n)^(1 / d)`, instead of
-#'   `link_length`. It needs a `period` on every axis, and cannot be used with `by`. Cosmologists use 0.2.
+#'   `link_length`. It needs a `period` or `cell` with no open direction, and cannot be used with `by`. Cosmologists
+#'   use 0.2.
 #' @param by Sets of rows to keep apart, such as frames, species or days: the names of one or more columns, or a vector
 #'   or data frame with one value per row. Groups are still numbered over the whole input. For `predict()`, the same
 #'   of `newdata`; by default, its columns of the names that the result was made with.

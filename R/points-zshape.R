@@ -9,7 +9,7 @@
 #' covariance, which divides by the number of points. `m` points span at most `m - 1` axes, and the
 #' rest are 0.
 #'
-#' In a periodic box, each neighbour is taken at its image nearest to the point. On the globe there
+#' In a periodic box or cell, each neighbour is taken at its image nearest to the point. On the globe there
 #' are two axes, in metres, on the azimuthal equidistant map about the neighbourhood's centre. With
 #' a `metric`, that chooses the neighbours, and the axes describe their rows as they were given.
 #'

@@ -13,11 +13,15 @@
 #' | Cells of a wide result | Memory |
 #' | The largest coordinate over the smallest difference | About 1e304 |
 #' | The distance between any two points, with `by` | 1e290 |
+#' | A skewed `cell` | 2 or 3 columns; vectors from 1e-100 to 1e100 long, and at most 1e9 times as long as it is thin |
+#' | Images near the cell, with `images = "all"` | 2,147,483,647 |
 #' | The sum of a clustering's `weights` | 2,147,483,647 |
 #' | A neighbourhood in [zshape()] | 512 points or 512 columns, whichever is fewer |
 #'
-#' A neighbour takes 12 bytes in [zknn()], and 16 in [zradius()], which counts them first. [kth_distance()], [zcount()],
-#' [zlocal()] and [pair_counts()] store none. With a finite `max_dist` and no `across`, a long result of [zknn()] takes
+#' A neighbour takes 12 bytes in [zknn()], and 16 in [zradius()], which counts them first. Its `vector` adds 8 for each
+#' column. With `half` or `images = "all"`, the whole list is made before pairs are dropped from it. [kth_distance()],
+#' [zcount()], [zlocal()] and [pair_counts()] store none.
+#' With a finite `max_dist` and no `across`, a long result of [zknn()] takes
 #' 20 bytes for each neighbour that is found, and its search a few times that, however large `k` is.
 #'
 #' @section Forests:

@@ -1,5 +1,6 @@
 #' @section Where to start:
 #' * Neighbours: [zknn()], [zradius()], [ztree()].
+#' * Molecules and simulations: [zforest_cells], [pair_counts()], [zfield()].
 #' * Means, votes and interpolation over neighbours: [zlocal()]. Their shape and density: [zshape()], [zlof()].
 #' * Groups: [zfof()], [fof_groups()], [zdbscan()], [zhdbscan()], [zmst()].
 #' * Points in other packages: [as_igraph()], [as_listw()], [st_as_sf()][st_as_sf.fof_groups].
