@@ -55,7 +55,8 @@ class SpatialBackend {
     std::vector<const double*> addresses;
   };
   static constexpr bool kWritesByOrdinal = true;
-  static constexpr bool kCountsByAnchors = true;  // See spatial/cluster/cores.h.
+  static constexpr bool kCountsByAnchors = true;   // See spatial/cluster/cores.h.
+  static constexpr bool kSievesPlainPairs = true;  // See spatial/queries/pair_sieve.h.
   static constexpr size_t kListedPairs = spatial::kMostListedPairs / 8;
   static Columns read_columns(const spatial::Points& points) { return {points.columns}; }
 

@@ -80,6 +80,7 @@ class SpatialBackend {
   static constexpr bool kWritesByOrdinal = false;
   // Counting by anchors has too few queries a round to fill a card, and takes longer than counting for every point.
   static constexpr bool kCountsByAnchors = false;
+  static constexpr bool kSievesPlainPairs = false;
   static constexpr size_t kListedPairs = spatial::kMostListedPairs / kEmulatorSlowness;
 
   template <class T>

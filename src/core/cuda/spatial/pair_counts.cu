@@ -1,25 +1,29 @@
 // Pairs by bins of distance on the GPU. A node that lies wholly in one bin is counted without a look inside. This is no
-// Reducer: the lanes of a warp share one set of bins, which no query has room for alone.
+// Reducer: the lanes of a warp share one set of bins, which no query has room for alone. Weights and a second binning
+// need each pair by itself: see pair_by_pair.cu.
 #include "cuda/spatial/backend.cuh"
 #include "cuda/spatial/packet.cuh"
-#include "spatial/queries/pair_search.h"
+#include "cuda/spatial/pair_by_pair.cuh"
 
 namespace zf::cuda {
-
-using spatial::PairSearch;
 
 namespace {
 
 // Each warp keeps its own totals, so more bins than this take several passes.
 constexpr uint32_t kBinsPerPass = 254;
 
-// A warp's total for each of PairSearch's slots, and the Threshold of the limit at which that slot ends.
+struct Pass : spatial::Edges {
+  bool same_points;
+  uint64_t* totals;
+};
+
+// A warp's total for each of a pass's slots, and the Threshold of the limit at which that slot ends.
 ZF_HD size_t slot_bytes(uint32_t bins) { return (bins + 2) * (sizeof(uint64_t) + sizeof(Threshold)); }
 
 template <int Axes>
 struct PairCounter : VisitorDefaults<false> {
   const Packet<Axes>& packet;
-  const PairSearch& search;
+  const Pass& search;
   Stretch stretch;
   uint64_t* slots;
   const Threshold* thresholds;
@@ -31,7 +35,7 @@ struct PairCounter : VisitorDefaults<false> {
   // With fine bins one warp meets every point, which can take seconds.
   __device__ bool stopped() const { return shift.is_cancelled(); }
 
-  // PairSearch::slot() of exact_square(), which is called only if the rough square is too near a limit.
+  // Edges::slot() of exact_square(), which is called only if the rough square is too near a limit.
   template <class Exact>
   __device__ __forceinline__ uint32_t slot(float square, uint32_t least, uint32_t most, Exact exact_square) const {
     float inner = kRoughInfinity;
@@ -86,7 +90,7 @@ struct PairCounter : VisitorDefaults<false> {
 
 template <int Axes>
 __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axes, 10))
-    count_pairs_in_bins(TreeView any_tree, TreeView any_queries, PairSearch search, Stretch stretch, Shift shift) {
+    count_pairs_in_bins(TreeView any_tree, TreeView any_queries, Pass search, Stretch stretch, Shift shift) {
   const TreeView tree = fix_axes<Axes>(any_tree);
   const TreeView queries = fix_axes<Axes>(any_queries);
   const uint32_t leaf = shift.take(warp_index());
@@ -110,10 +114,12 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, resident_blocks(Axe
 
 }  // namespace
 
-void SpatialBackend::count_pairs(const TreeView& tree, const TreeView& queries, const PairSearch& search) {
-  for (uint32_t first = 0; first < search.bins; first += kBinsPerPass) {
-    const PairSearch pass{search.limits + first, smaller(search.bins - first, kBinsPerPass), search.same_points,
-                          search.totals + first};
+void SpatialBackend::count_pairs(const TreeView& tree, const TreeView& queries, const spatial::PairSearch& search) {
+  if (!search.is_plain()) return count_pair_by_pair(tree, queries, search);
+  const spatial::Edges& edges = search.bins.first;
+  for (uint32_t first = 0; first < edges.bins; first += kBinsPerPass) {
+    const Pass pass{
+        {edges.limits + first, smaller(edges.bins - first, kBinsPerPass)}, search.same_points, search.pairs + first};
     for (const Stretch stretch : stretches_of(tree, size_t{1} << 18)) {
       with_axes(tree.metric.axes, [&](auto axes) {
         constexpr int kAxes = decltype(axes)::value;

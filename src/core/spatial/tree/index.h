@@ -16,6 +16,22 @@ class TreeIndex {
       : backend_(backend), trees_(build_trees(backend, points, queries)) {}
 
   const Ruler& ruler() const { return trees_.ruler; }
+  // The row at each of the places by which count_pairs() knows points, or null if it knows them by row.
+  const uint32_t* point_rows() const { return points().rows; }
+  const uint32_t* query_rows() const { return queries().rows; }
+
+  // No point is farther from a query than this, once they are embedded and scaled.
+  double diameter() const {
+    const Frame& frame = trees_.points->frame;
+    double length = 0;
+    for (size_t axis = 0; axis < frame.extents.size(); ++axis) {
+      Extent extent = frame.extents[axis];
+      extent.add(trees_.queries->frame.extents[axis]);
+      length = std::hypot(length, larger(extent.high * frame.scale - extent.low * frame.scale, 0.0));
+    }
+    return length * (1 + 0x1p-40);
+  }
+
   // Makes room for the delivery of the results. Nothing may be searched afterwards.
   void release() { trees_ = {}; }
 

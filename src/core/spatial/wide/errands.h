@@ -26,9 +26,10 @@ struct Scratch {
   uint32_t stride;
 
   ZF_HD uint32_t& word(uint32_t at) const { return words[size_t{at} * stride]; }
-  ZF_HD Neighbour get(uint32_t at) const { return {squares[size_t{at} * stride], word(at)}; }
+  ZF_HD double& square(uint32_t at) const { return squares[size_t{at} * stride]; }
+  ZF_HD Neighbour get(uint32_t at) const { return {square(at), word(at)}; }
   ZF_HD void put(uint32_t at, Neighbour neighbour) const {
-    squares[size_t{at} * stride] = neighbour.square;
+    square(at) = neighbour.square;
     word(at) = neighbour.row;
   }
 
@@ -138,32 +139,53 @@ struct FoldErrand : ErrandDefaults {
   ZF_HD void finish(const Asker& asker, const State& state) const { fold.end(asker.row, state.folded); }
 };
 
-// Threads would fight over a few bins, so each query keeps its own. Many bins are shared.
+// Threads would fight over a few accounts, so each query keeps its own of the busiest. The others are shared. A count
+// is a word of the scratch memory, and a sum takes the room of three squares.
 struct PairErrand : ErrandDefaults {
-  static constexpr uint32_t kMostOwnBins = 512;
+  static constexpr uint32_t kMostRoom = 512;
   using State = double;  // The limit.
 
   PairSearch search;
+  uint32_t width = search.is_weighted() ? 3 : 1;
+  uint32_t own_accounts = smaller(search.usual_end - search.usual_begin, kMostRoom / width);
+  uint32_t first_own = search.first_of_busiest(own_accounts);
 
-  ZF_HD uint32_t room() const { return search.bins <= kMostOwnBins ? search.bins : 0; }
+  ZF_HD uint32_t room() const { return own_accounts * width; }
 
   ZF_HD State start(const Asker& asker) const {
-    for (uint32_t bin = 0; bin < room(); ++bin) asker.scratch.word(bin) = 0;
-    return search.limits[search.bins];
+    for (uint32_t own = 0; own < own_accounts; ++own) {
+      asker.scratch.word(own) = 0;
+      if (search.is_weighted()) put_sum(asker.scratch, own, {});
+    }
+    return search.bins.reach;
   }
   ZF_HD static double limit(State last) { return last; }
   ZF_HD void offer(const Asker& asker, State /*last*/, Neighbour found) const {
-    const uint32_t bin = search.slot(found.square) - 1;
-    if (bin < room()) {
-      ++asker.scratch.word(bin);
-    } else if (bin < search.bins) {
-      atomic_add(search.totals + bin, uint64_t{1});
-    }
+    const uint32_t bin = search.bins.first.bin(found.square);
+    if (bin == kNoBin) return;
+    const uint32_t own = search.account(bin, asker.row, found.row) - first_own;
+    if (own >= own_accounts) return search.add_pair(bin, asker.row, found.row);
+    ++asker.scratch.word(own);
+    if (!search.is_weighted()) return;
+    ProductSum sum = get_sum(asker.scratch, own);
+    sum.add(search.product(asker.row, found.row));
+    put_sum(asker.scratch, own, sum);
   }
   ZF_HD void finish(const Asker& asker, State /*last*/) const {
-    for (uint32_t bin = 0; bin < room(); ++bin) {
-      if (asker.scratch.word(bin) != 0) atomic_add(search.totals + bin, uint64_t{asker.scratch.word(bin)});
+    for (uint32_t own = 0; own < own_accounts; ++own) {
+      const uint32_t pairs = asker.scratch.word(own);
+      if (pairs > 0)
+        search.add(first_own + own, pairs, search.is_weighted() ? get_sum(asker.scratch, own) : ProductSum{});
     }
+  }
+
+  ZF_HD static ProductSum get_sum(const Scratch& scratch, uint32_t own) {
+    ProductSum sum;
+    for (uint32_t word = 0; word < 3; ++word) sum.words[word] = bit_cast<uint64_t>(scratch.square(3 * own + word));
+    return sum;
+  }
+  ZF_HD static void put_sum(const Scratch& scratch, uint32_t own, const ProductSum& sum) {
+    for (uint32_t word = 0; word < 3; ++word) scratch.square(3 * own + word) = bit_cast<double>(sum.words[word]);
   }
 };
 

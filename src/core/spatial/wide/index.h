@@ -36,6 +36,10 @@ class AtlasIndex {
   }
 
   const Ruler& ruler() const { return ruler_; }
+  static const uint32_t* point_rows() { return nullptr; }
+  static const uint32_t* query_rows() { return nullptr; }
+  static double diameter() { return kInfinity; }
+
   void release() {
     atlas_ = nullptr;
     queries_ = {};
@@ -90,8 +94,9 @@ class AtlasIndex {
     Screening screening = whole_;
     // In the first round all copies of a point take the same target, or the first and second take each other.
     screening.most_copies = 1;
-    spatial::find_edges(backend_, rows_in_order(backend_, count_).data(), spanning,
-                        [&](const BridgeSearch& search) { backend_.screen(screening, BridgeErrand{{}, search}); });
+    spatial::find_edges(backend_, rows_in_order(backend_, count_).data(), spanning, [&](const BridgeSearch& search) {
+      backend_.screen(screening, BridgeErrand{{}, search});
+    });
   }
 
  private:
