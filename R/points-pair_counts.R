@@ -1,39 +1,114 @@
 #' Pairs by bins of distance
 #'
-#' Counts all pairs by bins of distance, and stores none.
+#' Counts all pairs of points by bins of distance, and stores none. For surveys it also sums the products of weights,
+#' and bins a second way: by the separation along a line of sight, or by the cosine of the angle to it.
+#'
+#' @section Weights:
+#' `weight` is the sum of each pair's two weights multiplied. Neither the products nor the sum is rounded on the way:
+#' the result is the double nearest to the true sum, however far the terms cancel, and infinite only if that sum is
+#' beyond the largest double. So it is the same on every device, and may differ in its last digits from what [sum()]
+#' gives. A row of weight 0 still counts in `pairs`.
+#'
+#' @section The line of sight:
+#' A pair's *depth* is the length of its separation along the line of sight, and has no sign. Its *mu* is its depth over
+#' its distance, from 0 to 1. Astronomers write the depth as pi, and the separation across the line as r_p.
+#'
+#' * `sight = "axis"` looks along the last column, as a distant observer of a simulation does. It suits any periodic
+#'   space, and 2 to 8 columns (7 with `by`). With time as the last column, the counts are those of a space-time K
+#'   function.
+#' * `sight = "midpoint"` looks from the origin to the middle of each pair, as in a survey with the observer at the
+#'   origin. It needs open space, and 2 or 3 columns. A pair whose middle is the origin lies along its line of sight.
+#'
+#' With a second binning, a first edge of 0 belongs to its bin. So pairs exactly along the line of sight, or exactly
+#' across it, are counted. Coincident points still count only if `breaks` start below 0; their depth and mu are 0.
+#'
+#' @section Time:
+#' Plain counts take whole nodes of the tree at once where bins are wide. With weights or a second binning the time
+#' grows with the number of pairs in reach, and each takes several times as long in more than 3 columns or in a skewed
+#' cell.
 #'
 #' @inheritSection zknn Distances and ties
 #' @inheritParams zknn
-#' @param breaks The edges of the bins, increasing. Pairs at distance 0 are counted only if the
-#'   first edge is negative.
-#' @param y A second set of points, matched to `x` as `query` is, or `NULL`.
-#' @return A data frame with one row per bin and the columns `lower`, `upper` and
-#'   `pairs`, the number of pairs with `lower < distance <= upper`. Without `y` each unordered pair
-#'   of distinct rows counts once; with it, each row of `x` is paired with each row of `y`. With `by`, the
-#'   pairs within all groups are added up.
+#' @param breaks The edges of the bins, increasing. Pairs at distance 0 are counted only if the first edge is negative.
+#'   With `depth_breaks`, these bin the separation across the line of sight.
+#' @param y A second set of points, matched to `x` as a `query` of [zknn()] is, or `NULL`.
+#' @param weights,y_weights A finite number for each row of `x`, and of `y`, or the name of a column that has them. Such
+#'   a column is no coordinate, unless `coords` says so. If only one set has weights, those of the other are 1. With
+#'   `na = "omit"`, a row whose weight is missing is left out.
+#' @param depth_breaks,mu_breaks The edges of a second binning, increasing: lengths along the line of sight from 0 up, or
+#'   cosines to it from 0 to 1. Give at most one of the two.
+#' @param sight The line of sight of a second binning.
 #'
+#' @return A data frame with one row per bin and the columns `lower`, `upper` and `pairs`, the number of pairs with
+#'   `lower < distance <= upper`. Without `y` each unordered pair of distinct rows counts once; with it, each row of `x`
+#'   is paired with each row of `y`. With `by`, the pairs within all groups are added up.
+#'
+#'   Weights add the column `weight`. A second binning adds `depth_lower` and `depth_upper`, or `mu_lower` and
+#'   `mu_upper`, whose bins hold their upper edges too. There is then a row for each combination of bins, and the second
+#'   binning varies fastest.
+#'
+#' @seealso [zcount()] for the neighbours of each point, and [zradius()] for the pairs themselves.
 #' @examples
-#' box <- matrix(runif(4000), ncol = 2)
-#'
 #' # The pair correlation function, which is near 1 for random points
-#' bins <- pair_counts(box, seq(0, 0.1, by = 0.02), period = 1)
-#' bins$pairs / (choose(nrow(box), 2) * pi * (bins$upper^2 - bins$lower^2))
+#' box <- matrix(runif(6000), ncol = 3)
+#' bins <- pair_counts(box, seq(0, 0.2, by = 0.04), period = 1)
+#' bins$pairs / (choose(nrow(box), 2) * 4 / 3 * pi * (bins$upper^3 - bins$lower^3))
+#'
+#' # The mark correlation: do earthquakes that are close together have like magnitudes?
+#' marks <- quakes$mag - mean(quakes$mag)
+#' bins <- pair_counts(quakes[c("long", "lat")], 1e3 * 2^(3:8), weights = marks, lonlat = TRUE)
+#' bins$weight / bins$pairs / var(marks)
+#'
+#' # Clumps that are stretched along the line of sight, as galaxies' velocities stretch clusters
+#' centres <- matrix(runif(300, 100, 200), ncol = 3)[rep(1:100, 30), ]
+#' galaxies <- (centres + rnorm(9000)) * (1 + rnorm(3000, sd = 0.015))
+#' plot(pair_counts(galaxies, 0:10, depth_breaks = 0:20, sight = "midpoint"))
+#' pair_counts(galaxies, c(0, 5, 10), mu_breaks = 0:4 / 4, sight = "midpoint")
 #' @export
-pair_counts <- function(x, breaks, y = NULL, ..., by = NULL, coords = NULL, period = NULL, lonlat = NULL,
-                        metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+pair_counts <- function(x, breaks, y = NULL, ..., weights = NULL, y_weights = NULL, depth_breaks = NULL,
+                        mu_breaks = NULL, sight = c("axis", "midpoint"), by = NULL, coords = NULL, period = NULL,
+                        lonlat = NULL, metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                         device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                         progress = interactive()) {
   check_dots(...)
   breaks <- check_lengths(breaks, "breaks", lowest = -Inf)
   run <- run_settings(device, threads, progress)
-  sets <- resolve_points(x, y, coords, period, lonlat, metric, na, "y", by)
-  breaks <- length_among(breaks, sets$x, "breaks")
-  if (length(breaks) < 2L || is.unsorted(breaks, strictly = TRUE) || breaks[2L] < 0) {
-    abort_input("`breaks` must be two or more increasing lengths; only the first may be negative.")
+  if (is.null(y) && !is.null(y_weights)) abort_input("`y_weights` needs `y`. The weights of `x` are `weights`.")
+  given <- list(x = columns_beside(weights, x, "weights", "x"), y = columns_beside(y_weights, y, "y_weights", "y"))
+  taken <- list(x = given$x$names, query = given$y$names)
+  sets <- resolve_points(x, y, coords, period, lonlat, metric, na, "y", by, taken = taken)
+  bins <- pair_bins(breaks, depth_breaks, mu_breaks, sight, sets$x)
+  first <- with_pair_weights(sets$x, given$x, na, "`weights`", "x")
+  second <- with_pair_weights(sets$query, given$y, na, "`y_weights`", "y")
+  sets[c("x", "query")] <- list(first$points, second$points)
+  weights <- list(x = first$weights, y = second$weights)
+  totals <- with_named_rows(sets, native(cpp_pair_counts(sets$x, sets$query, bins, weights, run)))
+  pair_counts_result(bins, totals, sets)
+}
+
+pair_counts_result <- function(bins, totals, sets) {
+  inner <- bins[["second_breaks"]]
+  each <- max(length(inner) - 1L, 1L)
+  columns <- list(lower = rep(bins$breaks[-length(bins$breaks)], each = each), upper = rep(bins$breaks[-1L], each = each))
+  if (is.null(inner)) {
+    return(new_result(c(columns, totals), "pair_counts", search = describe_search(sets)))
   }
-  pairs <- with_named_rows(sets, native(cpp_pair_counts(sets$x, sets$query, breaks, run)))
-  new_result(
-    list(lower = breaks[-length(breaks)], upper = breaks[-1L], pairs = pairs), "pair_counts",
-    search = describe_search(sets)
+  columns[paste0(bins$second, c("_lower", "_upper"))] <-
+    lapply(list(inner[-length(inner)], inner[-1L]), rep_len, length(totals$pairs))
+  new_result(c(columns, totals), "pair_counts", search = describe_search(sets), sight = bins$sight)
+}
+
+# "depth" or "mu", or NULL for a result with one binning.
+second_binning <- function(result) {
+  own <- attr(result, "zforest")$own %||% names(result)
+  Find(function(name) paste0(name, "_upper") %in% own, c("depth", "mu"))
+}
+
+has_pair_weights <- function(result) "weight" %in% (attr(result, "zforest")$own %||% names(result))
+
+describe_sight <- function(second, sight) {
+  paste0(
+    if (second == "depth") ", across and along " else ", by distance and cosine to ",
+    if (sight == "axis") "the last axis" else "the line of sight"
   )
 }

@@ -82,16 +82,6 @@ plot.zradius <- function(x, col = NULL, ...) {
   invisible(x)
 }
 
-#' @rdname plot.zfof
-#' @export
-plot.pair_counts <- function(x, col = NULL, ...) {
-  given <- list(...)
-  log_x <- is_log_axis("x", given, is_log_spaced(c(x$lower, x$upper)))
-  plot_bins(pmax(x$lower, 0), x$upper, x$pairs, list(xlab = "Distance", ylab = "Pairs"), col, given, log_x)
-  add_caption(not_shown(sum(x$pairs[x$upper == 0]), "pair", "at distance 0"))
-  invisible(x)
-}
-
 # How many points have each value. Integers get bins of whole numbers, and by default a linear axis, since their zeros
 # are worth seeing.
 plot_histogram <- function(values, label, col, given) {
@@ -125,10 +115,7 @@ plot_bins <- function(lower, upper, heights, labels, col, given, log_x = is_log_
   low <- stats::quantile(positive(heights), if (log_x) 0 else 0.5, names = FALSE)
   is_steep <- isTRUE(low < max(0, heights) / 50)
   log_y <- is_log_axis("y", given, is_steep)
-  limits <- axis_range(c(lower, upper), log_x)
-  # A bin that has no end on this axis gets a tenth of it.
-  room <- 0.1 * c(-(log_x && any(lower <= 0 & upper > 0)), any(upper == Inf))
-  limits <- if (log_x) limits * (limits[2L] / limits[1L])^room else limits + diff(limits) * room
+  limits <- bin_limits(lower, upper, log_x)
   lowest <- if (log_y) min(positive(heights), max(1, heights)) / 2 else 0
   open_scaled(limits, c(lowest, max(1, heights)), labels, given, c(log_x, log_y), counts = 2L)
   # Bars start at the frame where the axis is logarithmic, and end there if a bin has no end.
@@ -141,4 +128,11 @@ plot_bins <- function(lower, upper, heights, labels, col, given, log_x = is_log_
       col = colours_of(col)[1L], border = if (length(shown) <= 200L) "white" else NA, lwd = 0.5
     )
   }
+}
+
+# A bin that has no end on its axis gets a tenth of it.
+bin_limits <- function(lower, upper, is_log) {
+  limits <- axis_range(c(lower, upper), is_log)
+  room <- 0.1 * c(-(is_log && any(lower <= 0 & upper > 0)), any(upper == Inf))
+  if (is_log) limits * (limits[2L] / limits[1L])^room else limits + diff(limits) * room
 }

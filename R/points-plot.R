@@ -10,7 +10,7 @@
 #' * [zradius()]: how many points have each number of neighbours;
 #' * [zlocal()]: the distribution of one column;
 #' * [shared_neighbours()]: how many pairs have each share;
-#' * [pair_counts()]: the pairs in each bin.
+#' * [pair_counts()]: the pairs in each bin, or their weight; as colours if there are two binnings.
 #'
 #' A map of many points is drawn as one image at the resolution of the graphics device, so it is
 #' quick to draw and small in a file. That of a tree is darker where it is denser. Colours repeat
@@ -26,7 +26,8 @@
 #' @param dims The two coordinates to show, by name or position.
 #' @param min_size Groups smaller than this are grey. By default 10, or 2 if no group is that large. All the
 #'   clusters of [zhdbscan()] are in colour.
-#' @param col The colours of the groups, largest first, or of the points, curves or bars.
+#' @param col The colours of the groups, largest first, or of the points, curves or bars. For two binnings,
+#'   those of a scale from low to high.
 #' @param ... Arguments of [plot.default()], such as `main`, `xlim` or `log`.
 #' @return `x`, invisibly.
 #' @examples

@@ -76,7 +76,11 @@ describe_result.shared_neighbours <- function(result, info) {
 }
 
 describe_result.pair_counts <- function(result, info) {
-  paste("Pair counts of", describe_queries(info$search, "point"))
+  second <- second_binning(result)
+  paste0(
+    if (has_pair_weights(result)) "Weighted pair" else "Pair", " counts of ", describe_queries(info$search, "point"),
+    if (!is.null(second)) describe_sight(second, info$sight)
+  )
 }
 
 describe_result.zfof <- function(result, info) {

@@ -166,8 +166,17 @@ summarise_result.fof_sweep <- function(result, info) {
 
 summarise_result.pair_counts <- function(result, info) {
   figures <- list(bins = nrow(result), pairs = sum(result$pairs))
-  new_summary(figures, result, paste(
-    count_of(figures$pairs, "pair"), "in", count_of(figures$bins, "bin"),
-    "from", format_length(min(result$lower)), "to", format_length(max(result$upper))
+  if (has_pair_weights(result)) figures$weight <- sum(result$weight)
+  span <- function(prefix = "") {
+    edges <- .subset(result, paste0(prefix, c("lower", "upper")))
+    paste("from", format_length(min(edges[[1L]])), "to", format_length(max(edges[[2L]])))
+  }
+  second <- second_binning(result)
+  new_summary(figures, result, c(
+    paste0(
+      count_of(figures$pairs, "pair"), " in ", count_of(figures$bins, "bin"), " ", span(),
+      if (!is.null(second)) paste(", with", second, span(paste0(second, "_")))
+    ),
+    if (has_pair_weights(result)) paste("Their weight is", format_length(figures$weight))
   ))
 }

@@ -7,9 +7,10 @@ spatial_format <- 4L
 # An object has the lowest format that describes it, so that an older zforest refuses only what it would misread.
 # Format 2 adds a `metric` to the points that it keeps. Format 3 adds their `by`, and to the `info` of a result
 # `weights`, and `directed` for pairs within a radius that differs by query. Format 4 adds a skewed `cell` to
-# points or to a catalogue's `geometry`, and `half` and `all_images` to pairs.
+# points or to a catalogue's `geometry`, `half` and `all_images` to pairs, and `sight` to their counts.
 format_of <- function(points, info = NULL) {
-  if (!is.null(points[["cell"]] %||% info[["geometry"]][["cell"]] %||% info[["half"]] %||% info[["all_images"]])) {
+  if (!is.null(points[["cell"]] %||% info[["geometry"]][["cell"]]) ||
+        !is.null(info[["half"]] %||% info[["all_images"]] %||% info[["sight"]])) {
     4L
   } else if (!is.null(points[["by"]] %||% info[["weights"]] %||% info[["directed"]])) {
     3L

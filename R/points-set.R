@@ -17,8 +17,9 @@ max_columns <- 4096L
 
 # The point sets of a call: `x`, and `query` (called `query_arg` by the user) unless it is NULL. Beside them are the
 # `labels` of the rows that get results, and the integer `weights` of the rows of `x$columns`.
+# `taken` names the columns of `x` and `query` that serve other arguments.
 resolve_points <- function(x, query, coords, period, lonlat, metric, na, query_arg = "query", by = NULL,
-                           weights = NULL, cell = NULL) {
+                           weights = NULL, cell = NULL, taken = NULL) {
   if (missing(x)) abort_input("`x` is missing, and has no default.")
   check_coords(coords)
   na <- check_choice(na, c("fail", "omit"), "na")
@@ -35,14 +36,14 @@ resolve_points <- function(x, query, coords, period, lonlat, metric, na, query_a
   queried <- if (!is.null(query)) read_input(query, query_arg, lonlat %||% stored$lonlat)
   if (!is.null(stored)) check_same_geometry(stored, period, cell, lonlat, metric)
   points <- stored %||% read_points(
-    x, queried, coords, c(beside$by$names, beside$weights$names), period, cell, lonlat, metric, na
+    x, queried, coords, c(beside$by$names, beside$weights$names, taken$x), period, cell, lonlat, metric, na
   )
   check_column_limit(points)
   if (is.null(queried) && !is.null(coords) && !is.null(stored)) {
     abort_input("The columns of a tree are fixed: with a tree, `coords` applies only to a query.")
   }
   if (!is.null(queried)) {
-    unwanted <- setdiff(beside$query$names, column_labels(points$columns))
+    unwanted <- setdiff(c(beside$query$names, taken$query), column_labels(points$columns))
     queried$columns <- without_columns_beside(queried, unwanted, coords, query_arg)
     queried$columns <- align_query(queried, points, coords, !is.null(stored), query_arg)
     check_same_crs(points, queried, query_arg)
