@@ -9,6 +9,11 @@ pair_counts(
   breaks,
   y = NULL,
   ...,
+  weights = NULL,
+  y_weights = NULL,
+  depth_breaks = NULL,
+  mu_breaks = NULL,
+  sight = c("axis", "midpoint"),
   by = NULL,
   coords = NULL,
   period = NULL,
@@ -27,12 +32,21 @@ A sparse matrix is made dense, if that fits in memory.
 Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
 \link{zforest_data} says how units and other classes are read.}
 
-\item{breaks}{The edges of the bins, increasing. Pairs at distance 0 are counted only if the
-first edge is negative.}
+\item{breaks}{The edges of the bins, increasing. Pairs at distance 0 are counted only if the first edge is negative.
+With \code{depth_breaks}, these bin the separation across the line of sight.}
 
-\item{y}{A second set of points, matched to \code{x} as \code{query} is, or \code{NULL}.}
+\item{y}{A second set of points, matched to \code{x} as a \code{query} of \code{\link[=zknn]{zknn()}} is, or \code{NULL}.}
 
 \item{...}{Must be empty: the arguments that follow are given by name.}
+
+\item{weights, y_weights}{A finite number for each row of \code{x}, and of \code{y}, or the name of a column that has them. Such
+a column is no coordinate, unless \code{coords} says so. If only one set has weights, those of the other are 1. With
+\code{na = "omit"}, a row whose weight is missing is left out.}
+
+\item{depth_breaks, mu_breaks}{The edges of a second binning, increasing: lengths along the line of sight from 0 up, or
+cosines to it from 0 to 1. Give at most one of the two.}
+
+\item{sight}{The line of sight of a second binning.}
 
 \item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
 data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
@@ -62,19 +76,54 @@ search; results with one row per point have \code{NA} there. Row numbers always 
 \item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
 }
 \value{
-A data frame with one row per bin and the columns \code{lower}, \code{upper} and
-\code{pairs}, the number of pairs with \verb{lower < distance <= upper}. Without \code{y} each unordered pair
-of distinct rows counts once; with it, each row of \code{x} is paired with each row of \code{y}. With \code{by}, the
-pairs within all groups are added up.
+A data frame with one row per bin and the columns \code{lower}, \code{upper} and \code{pairs}, the number of pairs with
+\verb{lower < distance <= upper}. Without \code{y} each unordered pair of distinct rows counts once; with it, each row of \code{x}
+is paired with each row of \code{y}. With \code{by}, the pairs within all groups are added up.
+
+Weights add the column \code{weight}. A second binning adds \code{depth_lower} and \code{depth_upper}, or \code{mu_lower} and
+\code{mu_upper}, whose bins hold their upper edges too. There is then a row for each combination of bins, and the second
+binning varies fastest.
 }
 \description{
-Counts all pairs by bins of distance, and stores none.
+Counts all pairs of points by bins of distance, and stores none. For surveys it also sums the products of weights,
+and bins a second way: by the separation along a line of sight, or by the cosine of the angle to it.
 }
+\section{Weights}{
+
+\code{weight} is the sum of each pair's two weights multiplied. Neither the products nor the sum is rounded on the way:
+the result is the double nearest to the true sum, however far the terms cancel, and infinite only if that sum is
+beyond the largest double. So it is the same on every device, and may differ in its last digits from what \code{\link[=sum]{sum()}}
+gives. A row of weight 0 still counts in \code{pairs}.
+}
+
+\section{The line of sight}{
+
+A pair's \emph{depth} is the length of its separation along the line of sight, and has no sign. Its \emph{mu} is its depth over
+its distance, from 0 to 1. Astronomers write the depth as pi, and the separation across the line as r_p.
+\itemize{
+\item \code{sight = "axis"} looks along the last column, as a distant observer of a simulation does. It suits any periodic
+space, and 2 to 8 columns (7 with \code{by}). With time as the last column, the counts are those of a space-time K
+function.
+\item \code{sight = "midpoint"} looks from the origin to the middle of each pair, as in a survey with the observer at the
+origin. It needs open space, and 2 or 3 columns. A pair whose middle is the origin lies along its line of sight.
+}
+
+With a second binning, a first edge of 0 belongs to its bin. So pairs exactly along the line of sight, or exactly
+across it, are counted. Coincident points still count only if \code{breaks} start below 0; their depth and mu are 0.
+}
+
+\section{Time}{
+
+Plain counts take whole nodes of the tree at once where bins are wide. With weights or a second binning the time
+grows with the number of pairs in reach, and each takes several times as long in more than 3 columns or in a skewed
+cell.
+}
+
 \section{Distances and ties}{
 
 By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box each point counts once, at its nearest image. On the globe, points
-are ordered by the chord between them and distances are great-circle metres on a sphere of
+of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
+points are ordered by the chord between them and distances are great-circle metres on a sphere of
 radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
 "within" a length if its reported distance is less than or equal to it.
 
@@ -82,9 +131,22 @@ The result is \code{identical()} on every device and for any number of threads.
 }
 
 \examples{
-box <- matrix(runif(4000), ncol = 2)
-
 # The pair correlation function, which is near 1 for random points
-bins <- pair_counts(box, seq(0, 0.1, by = 0.02), period = 1)
-bins$pairs / (choose(nrow(box), 2) * pi * (bins$upper^2 - bins$lower^2))
+box <- matrix(runif(6000), ncol = 3)
+bins <- pair_counts(box, seq(0, 0.2, by = 0.04), period = 1)
+bins$pairs / (choose(nrow(box), 2) * 4 / 3 * pi * (bins$upper^3 - bins$lower^3))
+
+# The mark correlation: do earthquakes that are close together have like magnitudes?
+marks <- quakes$mag - mean(quakes$mag)
+bins <- pair_counts(quakes[c("long", "lat")], 1e3 * 2^(3:8), weights = marks, lonlat = TRUE)
+bins$weight / bins$pairs / var(marks)
+
+# Clumps that are stretched along the line of sight, as galaxies' velocities stretch clusters
+centres <- matrix(runif(300, 100, 200), ncol = 3)[rep(1:100, 30), ]
+galaxies <- (centres + rnorm(9000)) * (1 + rnorm(3000, sd = 0.015))
+plot(pair_counts(galaxies, 0:10, depth_breaks = 0:20, sight = "midpoint"))
+pair_counts(galaxies, c(0, 5, 10), mu_breaks = 0:4 / 4, sight = "midpoint")
+}
+\seealso{
+\code{\link[=zcount]{zcount()}} for the neighbours of each point, and \code{\link[=zradius]{zradius()}} for the pairs themselves.
 }
