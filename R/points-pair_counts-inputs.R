@@ -72,15 +72,18 @@ with_pair_weights <- function(points, given, na, what, arg) {
   weights <- as.vector(as_double_cells(given$columns[[1L]], what, NULL))
   check_row_count(weights, points, what, arg)
   weights <- without_omitted(weights, points)
-  # One quick pass clears ordinary weights.
-  if (is.finite(sum(weights))) {
-    return(list(points = points, weights = weights))
+  if (check_choice(na, c("fail", "omit"), "na") == "omit" && anyNA(weights)) {
+    return(list(points = subset_points(points, which(!is.na(weights))), weights = weights[!is.na(weights)]))
   }
+  list(points = points, weights = weights)
+}
+
+# The engine finds out that a weight is bad far sooner than R could, and this then says which.
+refuse_bad_weight <- function(weighed, what, arg) {
+  weights <- weighed$weights
+  if (anyNA(weights)) refuse_missing_value(weights, weighed$points, what, arg)
   bad <- match(TRUE, is.infinite(weights))
-  if (!is.na(bad)) abort_input(what, " must be finite, but row ", input_rows(bad, points), " has ", weights[[bad]], ".")
-  if (anyNA(weights)) {
-    if (check_choice(na, c("fail", "omit"), "na") == "fail") refuse_missing_value(weights, points, what, arg)
-    points <- subset_points(points, which(!is.na(weights)))
+  if (!is.na(bad)) {
+    abort_input(what, " must be finite, but row ", input_rows(bad, weighed$points), " has ", weights[[bad]], ".")
   }
-  list(points = points, weights = weights[!is.na(weights)])
 }

@@ -82,7 +82,13 @@ pair_counts <- function(x, breaks, y = NULL, ..., weights = NULL, y_weights = NU
   second <- with_pair_weights(sets$query, given$y, na, "`y_weights`", "y")
   sets[c("x", "query")] <- list(first$points, second$points)
   weights <- list(x = first$weights, y = second$weights)
-  totals <- with_named_rows(sets, native(cpp_pair_counts(sets$x, sets$query, bins, weights, run)))
+  totals <- withCallingHandlers(
+    with_named_rows(sets, native(cpp_pair_counts(sets$x, sets$query, bins, weights, run))),
+    zforest_input_error = function(condition) {
+      refuse_bad_weight(first, "`weights`", "x")
+      refuse_bad_weight(second, "`y_weights`", "y")
+    }
+  )
   pair_counts_result(bins, totals, sets)
 }
 

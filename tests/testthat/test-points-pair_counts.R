@@ -70,6 +70,35 @@ test_on_devices("both binnings equal brute force, by either line of sight", {
   expect_brute_bins(random_points(n, 5), 0:4 / 8, weights = w, depth_breaks = 0:2 / 4)
 })
 
+test_on_devices("long thin bins and short wide ones lose no pair, near the observer or far from it", {
+  for (shift in c(-0.3, 0.2, 5)) {
+    x <- random_points(test_size(1200, 600), 2 + (shift > 0)) + shift
+    pairs <- brute_sight(x, sight = "midpoint")
+    for (reach in list(c(0.02, 0.6), c(0.6, 0.02))) {
+      found <- pair_counts(x, 0:2 * reach[1] / 2, depth_breaks = 0:2 * reach[2] / 2, sight = "midpoint")
+      expect_identical(totals_of(found), brute_bins(pairs, 0:2 * reach[1] / 2, depth_breaks = 0:2 * reach[2] / 2))
+    }
+  }
+})
+
+test_on_devices("in a skewed cell, the nearest image is binned", {
+  cell <- rbind(c(1, 0, 0), c(0.4, 0.9, 0), c(-0.3, 0.35, 0.8))
+  x <- random_points(150) %*% cell
+  w <- short_weights(150)
+  pairs <- brute_sight(x)
+  for (shift in asplit(as.matrix(expand.grid(-1:1, -1:1, -1:1)) %*% cell, 1L)) {
+    apart <- x[pairs$j, ] - x[pairs$i, ] + rep(shift, each = nrow(pairs))
+    parts <- sqrt(cbind(rowSums(apart^2), rowSums(apart[, 1:2]^2), apart[, 3]^2))
+    nearer <- parts[, 1] < pairs$dist
+    pairs[nearer, c("dist", "across", "depth")] <- parts[nearer, ]
+  }
+  for (bins in list(list(), list(depth_breaks = 0:2 / 9), list(mu_breaks = 0:3 / 3))) {
+    found <- do.call(pair_counts, c(list(ztree(x, cell = cell), 0:3 / 10, weights = w), bins))
+    expect_identical(totals_of(found), do.call(brute_bins, c(list(pairs, 0:3 / 10, w), bins)))
+  }
+  expect_input_error(pair_counts(ztree(x, cell = cell), 0:1, mu_breaks = 0:1, sight = "midpoint"), "no origin")
+})
+
 test_on_devices("pairs on edges, in line and in one place go where the help says", {
   lattice <- as.matrix(expand.grid(-2:3, -2:2, -2:3)) + 0
   x <- rbind(lattice, lattice[1:9, ], 0)
@@ -105,7 +134,7 @@ test_on_devices("random cases equal brute force", {
   for (seed in seq_len(test_size(40, 14))) {
     set.seed(seed)
     pick <- function(...) sample(list(...), 1L)[[1L]]
-    dims <- pick(2, 3, 3, 3, 4)
+    dims <- pick(2, 3, 3, 3, 4, 7)
     sight <- if (dims < 4) pick("axis", "midpoint") else "axis"
     digits <- pick(1, 2, 15)
     shift <- pick(0, -0.5, 40)
@@ -266,6 +295,7 @@ test_that("what has no meaning is refused", {
   refused <- function(pattern, ..., points = x) expect_input_error(pair_counts(points, 0:1, ...), pattern)
   refused("one value for each of the 20 rows", weights = 1:3)
   refused("must be finite, but row 2 has -Inf", weights = c(1, -Inf, 3:20))
+  refused("`y_weights` is missing in row 20 of `y`", y = x, y_weights = c(1:19, NaN))
   refused("one column or one vector", weights = x)
   refused("`weights`", weights = factor(1:20))
   refused("has none of that name", weights = "mass", points = data.frame(x))

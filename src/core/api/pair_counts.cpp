@@ -86,8 +86,10 @@ PairRequest completed(Context& context, const spatial::Subjects& subjects, PairR
 
 // One thread's time for each neighbour of a query. Among one set of points, only half of those are counted.
 double pair_nanoseconds(const spatial::Subjects& subjects, const PairRequest& request) {
-  if (request.is_plain()) return 2;
-  const double each = request.own_axes > 3 ? 12 : 4;
+  const spatial::Space& space = subjects.points.space;
+  const bool is_sieved = request.own_axes <= 3 && !space.is_skewed();
+  if (request.is_plain()) return is_sieved ? 1.2 : 2;
+  const double each = is_sieved || space.axes() > spatial::kMaxTreeAxes ? 4 : 12;
   return subjects.queries == nullptr ? each / 2 : each;
 }
 

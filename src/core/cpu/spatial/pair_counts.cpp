@@ -67,7 +67,7 @@ struct LeafCounter : WithinLimit {
   const TreeView& tree = walker.tree();
   spatial::Node own = queries.nodes[leaf];
   spatial::Box<> box = queries.box(leaf);
-  spatial::Vantage vantage{search.sieve, search.bins, queries, leaf};
+  Vantage vantage{search.sieve, search.bins, queries, leaf};
   RoughLeaf rough_queries{};
 
   void run() {
@@ -79,7 +79,8 @@ struct LeafCounter : WithinLimit {
   bool enter(uint32_t node, double /*least*/) const {
     if (search.same_points && tree.nodes[node].end <= own.begin) return false;
     if (!tree.is_leaf(node)) context.poll();
-    return !search.bins.is_upright(tree.metric) || search.bins.may_meet(tree.metric, box, tree.box(node));
+    return search.bins.binning != spatial::SecondBinning::kDepth ||
+           search.bins.may_meet(tree.metric, box, tree.box(node));
   }
 
   void visit(uint32_t other) const {
@@ -129,6 +130,11 @@ struct LeafCounter : WithinLimit {
   }
 
   void settle(uint32_t query, uint32_t position) const {
+    if (search.bins.binning == spatial::SecondBinning::kNone) {
+      const double square = tree.metric.strided_square(queries.coordinates + query, queries.stride,
+                                                       tree.coordinates + position, tree.stride);
+      return add(search.bins.first.bin(square), query, position);
+    }
     double one[kMaxTreeAxes];
     double other[kMaxTreeAxes];
     queries.read_point(query, one);

@@ -11,7 +11,6 @@ using spatial::kLeafSize;
 using spatial::PairSearch;
 using spatial::PairSieve;
 using spatial::SecondBinning;
-using spatial::Vantage;
 
 // For each choice among eight lanes, those lanes in order.
 constexpr auto kChosenLanes = [] {

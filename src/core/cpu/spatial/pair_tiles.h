@@ -5,6 +5,9 @@
 
 namespace zf::cpu {
 
+// In more axes than three, the kernels of tiles.h measure every pair in double.
+using Vantage = spatial::Vantage<3>;
+
 // A leaf as the queries see it. What lies past its end is not used.
 struct RoughLeaf {
   alignas(32) float at[3][spatial::kLeafSize];
@@ -27,11 +30,11 @@ struct Accounts {
 using LanePairs = uint32_t[spatial::kLeafSize * spatial::kLeafSize + 8];
 
 struct PairKernels {
-  void (*lay_out)(const spatial::PairSearch& search, const spatial::Vantage& vantage, const spatial::TreeView& tree,
+  void (*lay_out)(const spatial::PairSearch& search, const Vantage& vantage, const spatial::TreeView& tree,
                   const spatial::Node& range, spatial::SplitWeights weights, RoughLeaf& leaf);
   // Counts the pairs of the queries in `asking`, but for those in doubt, whose number it returns. If the two leaves
   // are one object, a query pairs only with the points after it.
-  uint32_t (*sieve)(const spatial::PairSearch& search, const spatial::Vantage& vantage, const RoughLeaf& queries,
+  uint32_t (*sieve)(const spatial::PairSearch& search, const Vantage& vantage, const RoughLeaf& queries,
                     uint32_t asking, const RoughLeaf& points, const Accounts& accounts, uint32_t* doubts);
 };
 

@@ -36,10 +36,10 @@ ZF_TARGET inline void lay_out(const PairSearch& search, const Vantage& vantage, 
   using Doubles = double __attribute__((vector_size(sizeof(Floats))));
   using Halves = float __attribute__((vector_size(sizeof(Floats) / 2)));
   for (int axis = 0; axis < 3; ++axis) {
-    const double* values = tree.coordinates + search.sieve.axes[axis] * tree.stride + range.begin;
+    const double* values = tree.coordinates + Vantage::axis_of(search.bins, axis) * tree.stride + range.begin;
     const double centre = vantage.centre[axis];
     const double period = vantage.periods[axis];
-    const double scale = search.sieve.scales[axis];
+    const double scale = Vantage::is_spare(search.bins, axis) ? 0 : search.sieve.scale;
 #pragma GCC unroll 8
     for (uint32_t lane = 0; lane < kLeafSize; lane += kWidth / 2) {
       Doubles length = load<Doubles>(values + lane) - centre;

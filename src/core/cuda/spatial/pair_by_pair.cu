@@ -20,18 +20,24 @@ constexpr size_t kTableBytes = sizeof(uint16_t) * 2 * PairSieve::kSteps;
 // More would leave too few warps on a multiprocessor.
 constexpr size_t kMostSharedBytes = size_t{100} << 10;
 
-struct alignas(16) Seen {
-  float at[3];
+template <int Width>
+struct alignas(Width == 3 ? 16 : 4) SeenPoint {
+  float at[Width];
   uint32_t first_account;  // What its band adds to a pair's account.
 };
 
 // A warp's shared memory. The queries come first, and then the leaf that they meet.
-struct Desk {
-  Seen points[2 * kWarpSize];
+template <int Width>
+struct alignas(16) Desk {
+  SeenPoint<Width> points[2 * kWarpSize];
   int64_t digits[2 * kWarpSize];
   uint2 doubts[2 * kWarpSize];   // Positions.
   uint16_t near[2 * kWarpSize];  // 32 times the query's lane, plus the point's.
 };
+
+// The kernel has an instance for trees of just three columns, whose points stay in registers; one for all others of up
+// to three columns, which have room for groups or a skewed cell in 4 axes; and one for the rest.
+constexpr int rough_width(int room) { return room <= spatial::kSkewedTreeAxes ? 3 : room; }
 
 // Good to a few units in the last place, which the sieve's margin allows.
 __device__ __forceinline__ float quick_root(float value) {
@@ -51,27 +57,39 @@ __device__ __forceinline__ float quick_ratio(float above, float below) {
 #endif
 }
 
+template <int Axes>
 __device__ __forceinline__ float dot(const float* a, const float* b) {
-  return fmaf(a[2], b[2], fmaf(a[1], b[1], a[0] * b[0]));
+  float sum = a[0] * b[0];
+#pragma unroll
+  for (int axis = 1; axis < Axes; ++axis) sum = fmaf(a[axis], b[axis], sum);
+  return sum;
 }
 
 template <int Room>
 struct LeafCounter {
+  static constexpr int kWidth = rough_width(Room);
+  using Seen = SeenPoint<kWidth>;
+
   const TreeView& tree;
   const TreeView& queries;
   const PairSearch& search;
   const uint16_t* tables;
   Ledger ledger;
-  Desk& desk;
+  Desk<kWidth>& desk;
   uint32_t leaf;
   Node own = queries.nodes[leaf];
-  spatial::Vantage vantage{search.sieve, search.bins, queries, leaf};
+  spatial::Vantage<kWidth> vantage{search.sieve, sized(search.bins), queries, leaf};
   uint32_t doubts = 0;
 
   // These tell the compiler the number of axes where it needs it. It would learn that of a member too late to unroll.
-  __device__ __forceinline__ static TreeView sized(const TreeView& set) { return Room == 3 ? fix_axes<3>(set) : set; }
+  __device__ __forceinline__ static TreeView sized(TreeView set) {
+    if (Room != spatial::kSkewedTreeAxes) set.metric = set.metric.never_skewed();
+    set.metric.axes = Room == 3 ? 3 : smaller(set.metric.axes, Room);
+    return set;
+  }
   __device__ __forceinline__ static spatial::PairBins sized(spatial::PairBins bins) {
     if (Room == 3) bins.own_axes = 3;
+    if (kWidth > 3) bins.sight = spatial::Sight::kAxis;
     return bins;
   }
 
@@ -118,7 +136,8 @@ struct LeafCounter {
     const uint32_t position = smaller(range.begin + lane_index(), range.end - 1);
     Seen seen{{}, search.is_weighted() ? weights.bands[position] * search.bins.count() : 0};
 #pragma unroll
-    for (int axis = 0; axis < 3; ++axis) seen.at[axis] = vantage.offset(search.sieve, set, position, axis);
+    for (int axis = 0; axis < kWidth; ++axis)
+      seen.at[axis] = vantage.offset(search.sieve, sized(search.bins), set, position, axis);
     __syncwarp();
     desk.points[first + lane_index()] = seen;
     desk.digits[first + lane_index()] = search.is_weighted() ? weights.digits[position] : 0;
@@ -127,8 +146,8 @@ struct LeafCounter {
   }
 
   __device__ __forceinline__ void separate(const Seen& query, const Seen& point, float* apart) const {
-    for (int axis = 0; axis < 3; ++axis) apart[axis] = point.at[axis] - query.at[axis];
-    for (int axis = 0; vantage.wraps && axis < 3; ++axis) {
+    for (int axis = 0; axis < kWidth; ++axis) apart[axis] = point.at[axis] - query.at[axis];
+    for (int axis = 0; vantage.wraps && axis < kWidth; ++axis) {
       apart[axis] = fminf(fabsf(apart[axis]), vantage.rough_periods[axis] - fabsf(apart[axis]));
     }
   }
@@ -139,7 +158,7 @@ struct LeafCounter {
     double query[Room];
     sized(queries).read_point(smaller(own.begin + lane_index(), own.end - 1), query);
     uint32_t asking =
-        lanes_where(sized(search.bins).may_meet(sized(tree).metric, {query, query}, box)) & low_bits(own.size());
+        lanes_where(sized(search.bins).is_in_reach(sized(tree).metric, {query, query}, box)) & low_bits(own.size());
     if (asking == 0) return;
     const Seen point = lay_out(tree, range, search.weights, kWarpSize);
     const bool is_sharp =
@@ -154,10 +173,10 @@ struct LeafCounter {
     for (uint32_t listed = 0; asking != 0 || listed > 0;) {
       for (; asking != 0 && listed < kWarpSize; asking &= asking - 1) {
         const int lane = lowest_bit(asking);
-        float apart[3];
+        float apart[kWidth];
         separate(desk.points[lane], point, apart);
-        const float across = fmaf(apart[1], apart[1], apart[0] * apart[0]);
-        const float depth = apart[2] * apart[2];
+        const float across = dot<kWidth - 1>(apart, apart);
+        const float depth = apart[kWidth - 1] * apart[kWidth - 1];
         const bool is_in_reach = (across <= most_across) & ((is_upright ? depth : across + depth) <= most_depth);
         const bool is_near = (lane < partners) & (is_in_reach | !is_sharp);
         const uint32_t near = lanes_where(is_near);
@@ -183,21 +202,21 @@ struct LeafCounter {
 
   // Counts a pair of the desk's points, unless it is in doubt, which gives false.
   __device__ __forceinline__ bool sieve(uint32_t one, uint32_t other) const {
-    const spatial::PairBins& bins = search.bins;
+    const spatial::PairBins bins = sized(search.bins);
     const Seen query = desk.points[one];
     const Seen point = desk.points[other];
-    float apart[3];
+    float apart[kWidth];
     separate(query, point, apart);
-    float across = fmaf(apart[1], apart[1], apart[0] * apart[0]);
-    float depth = apart[2] * apart[2];
+    float across = dot<kWidth - 1>(apart, apart);
+    float depth = apart[kWidth - 1] * apart[kWidth - 1];
     const float square = across + depth;
     if (bins.binning != SecondBinning::kNone && bins.sight == spatial::Sight::kMidpoint) {
-      float line[3];
-      for (int axis = 0; axis < 3; ++axis) line[axis] = vantage.observer[axis] + (query.at[axis] + point.at[axis]);
-      const float along = dot(apart, line);
-      const float share = quick_ratio(along, dot(line, line));
-      for (int axis = 0; axis < 3; ++axis) apart[axis] = fmaf(-share, line[axis], apart[axis]);
-      across = dot(apart, apart);
+      float line[kWidth];
+      for (int axis = 0; axis < kWidth; ++axis) line[axis] = vantage.observer[axis] + (query.at[axis] + point.at[axis]);
+      const float along = dot<kWidth>(apart, line);
+      const float share = quick_ratio(along, dot<kWidth>(line, line));
+      for (int axis = 0; axis < kWidth; ++axis) apart[axis] = fmaf(-share, line[axis], apart[axis]);
+      across = dot<kWidth>(apart, apart);
       depth = share * along;
     }
     const bool is_depth = bins.binning == SecondBinning::kDepth;
@@ -234,11 +253,10 @@ struct LeafCounter {
   }
 };
 
-// One instance is for three columns without groups, whose points stay in registers, and one for all else.
 template <int Room>
-__global__ void __launch_bounds__(kWarps* kWarpSize, Room == 3 ? 3 : 2)
+__global__ void __launch_bounds__(kWarps* kWarpSize, Room == 3 ? 4 : 2)
     count_each_pair(TreeView tree, TreeView queries, PairSearch search, Ledger ledger, Stretch stretch, Shift shift) {
-  auto* desks = dynamic_shared<Desk>();
+  auto* desks = dynamic_shared<Desk<rough_width(Room)>>();
   auto* tables = reinterpret_cast<uint4*>(desks + kWarps);
   ledger.words = reinterpret_cast<uint32_t*>(tables + kTableBytes / sizeof(uint4));
   const uint32_t leaf = shift.take(blockIdx.x * kWarps + from_lane(warp_in_block(), 0));
@@ -263,23 +281,32 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, Room == 3 ? 3 : 2)
   ledger.close(search);
 }
 
-}  // namespace
-
-void count_pair_by_pair(const TreeView& tree, const TreeView& queries, const PairSearch& search) {
-  const size_t fixed_bytes = kWarps * sizeof(Desk) + kTableBytes;
+template <int Room>
+void launch_counts(const TreeView& tree, const TreeView& queries, const PairSearch& search) {
+  const size_t fixed_bytes = kWarps * sizeof(Desk<rough_width(Room)>) + kTableBytes;
   const size_t account_bytes = Ledger::words_per_account(search) * sizeof(uint32_t);
   const size_t room = smaller(device_profile().shared_bytes_per_block, kMostSharedBytes) - fixed_bytes;
   const auto accounts =
       static_cast<uint32_t>(smaller<size_t>(search.usual_end - search.usual_begin, room / account_bytes));
   const Ledger ledger{search.first_of_busiest(accounts), accounts, nullptr};
   const Grid grid{divide_up(queries.leaf_count(), kWarps), kWarps * kWarpSize, fixed_bytes + accounts * account_bytes};
-  const bool is_three = tree.metric.axes == 3 && search.bins.own_axes == 3;
   for (const Stretch whole : stretches_of(tree, size_t{1} << 16)) {
     for (uint32_t begin = whole.begin; begin < whole.end; begin += kLongestStretch) {
-      launch_in_shifts(is_three ? count_each_pair<3> : count_each_pair<spatial::kMaxTreeAxes>, grid,
-                       queries.leaf_count(), tree, queries, search, ledger,
+      launch_in_shifts(count_each_pair<Room>, grid, queries.leaf_count(), tree, queries, search, ledger,
                        Stretch{begin, smaller(begin + kLongestStretch, whole.end)});
     }
+  }
+}
+
+}  // namespace
+
+void count_pair_by_pair(const TreeView& tree, const TreeView& queries, const PairSearch& search) {
+  if (search.bins.own_axes > 3) {
+    launch_counts<spatial::kMaxTreeAxes>(tree, queries, search);
+  } else if (search.bins.own_axes == 3 && tree.metric.axes == 3) {
+    launch_counts<3>(tree, queries, search);
+  } else {
+    launch_counts<spatial::kSkewedTreeAxes>(tree, queries, search);
   }
   synchronize();
 }

@@ -72,8 +72,14 @@ struct PairBins {
   ZF_HD Metric across_sight(const Metric& metric) const { return {sight_axis(), metric.wraps, metric.along}; }
   ZF_HD Metric along_sight(const Metric& metric) const { return {1, metric.wraps, metric.along + sight_axis()}; }
 
-  // False if no pair from two boxes is in a bin.
+  // False only if no pair from two boxes is in a bin.
   ZF_HD bool may_meet(const Metric& metric, BoxView a, BoxView b) const {
+    const bool is_tilted = binning == SecondBinning::kDepth && sight == Sight::kMidpoint;
+    return is_in_reach(metric, a, b) && (!is_tilted || is_in_tilted_cylinder(a, b));
+  }
+
+  // Likewise, but it lets more through for less work.
+  ZF_HD bool is_in_reach(const Metric& metric, BoxView a, BoxView b) const {
     if (!is_upright(metric)) return metric.least_square(a, b) <= reach;
     const int axis = sight_axis();
     return across_sight(metric).least_square(a, b) <= first.last &&
@@ -96,6 +102,33 @@ struct PairBins {
   // The root of a rounded square is the number that was squared, so along an axis this is a plain quotient.
   ZF_HD static double cosine(double depth, double square) {
     return square == 0 ? 0 : smaller(sqrt(depth) / sqrt(square), 1.0);
+  }
+
+  // The pairs' vectors fill one box and their lines of sight another, both of the same size. This takes the parts of
+  // the middle vector for the middle line, and allows for how far a vector may move and a line may turn.
+  ZF_HD bool is_in_tilted_cylinder(BoxView a, BoxView b) const {
+    double pair[3];
+    double line[3];
+    double half[3];
+    for (int axis = 0; axis < 3; ++axis) {
+      const bool is_own = axis < own_axes;
+      pair[axis] = is_own ? ((b.low[axis] + b.high[axis]) - (a.low[axis] + a.high[axis])) / 2 : 0;
+      line[axis] = is_own ? ((b.low[axis] + b.high[axis]) + (a.low[axis] + a.high[axis])) / 2 : 0;
+      half[axis] = is_own ? ((b.high[axis] - b.low[axis]) + (a.high[axis] - a.low[axis])) / 2 : 0;
+    }
+    const double radius = sqrt(squares(half, 0, 3, 0));
+    const double range = sqrt(squares(line, 0, 3, 0));
+    if (range <= 2 * radius || range < 0x1p-400) return true;
+    const double longest = sqrt(squares(pair, 0, 3, 0)) + radius;
+    // Unit vectors differ by at most twice the difference of their lines over the sum of their lengths. The last term
+    // is far more than all rounding, that of the middles included.
+    const double slack = radius + longest * (2 * radius / (2 * range - radius)) + (range + longest) * 0x1p-40;
+    const double shrink = 1 / range;
+    const double depth = (pair[0] * line[0] + pair[1] * line[1] + pair[2] * line[2]) * shrink;
+    for (int axis = 0; axis < 3; ++axis) pair[axis] -= depth * (line[axis] * shrink);
+    const double least_across = larger(sqrt(squares(pair, 0, 3, 0)) - slack, 0.0);
+    const double least_depth = larger(fabs(depth) - slack, 0.0);
+    return least_across * least_across <= first.last && least_depth * least_depth <= second.last;
   }
 
   ZF_HD Parts by_axis(const double* apart) const {

@@ -6,8 +6,6 @@
 namespace zf::spatial {
 namespace {
 
-constexpr double kMargin = PairSieve::kMargin;
-
 // One table. Its values are multiples of `unit`, which are squared for the edges unless `unit` is 0.
 struct Table {
   const Edges& edges;
@@ -43,30 +41,26 @@ std::vector<uint16_t> plan_sieve(const PairBins& bins, double diameter, PairSiev
   const auto longest = [&](double limit) { return smaller(std::sqrt(limit), diameter); };
   const double reach = longest(bins.reach);
   // With as many bins as steps, every step has an edge.
-  if (bins.own_axes < 1 || bins.own_axes > 3 || !(reach > 0x1p-450 && reach < kInfinity) ||
+  if (bins.own_axes == 0 || !(reach > 0x1p-450 && reach < kInfinity) ||
       larger(bins.first.bins, bins.second.bins) > PairSieve::kSteps) {
     return {};
   }
   sieve.scale = 1 / reach;
-  for (int rough = 0; rough < 3; ++rough) {
-    const int axis = rough + bins.own_axes - 3;
-    sieve.axes[rough] = larger(axis, 0);
-    sieve.scales[rough] = axis >= 0 ? sieve.scale : 0;
-  }
+  const double margin = bins.own_axes <= 3 ? 0x1p-17 : 0x1p-16;
   const auto lengths = [&](const Edges& edges) {
-    return Table{edges, reach, larger(longest(edges.last) / reach, 0x1p-10) + 2 * kMargin, kMargin};
+    return Table{edges, reach, larger(longest(edges.last) / reach, 0x1p-10) + 2 * margin, margin};
   };
   std::vector<uint16_t> tables(size_t{2} * PairSieve::kSteps);
   const Table first = lengths(bins.first);
   // Coincident points are always in doubt.
   first.fill(bins.binning == SecondBinning::kCosine ? PairSieve::kShortestTilt : 0, tables.data());
-  sieve.most_square = static_cast<float>((1 + 2 * kMargin) * (1 + 2 * kMargin));
+  sieve.most_square = static_cast<float>((1 + 2 * margin) * (1 + 2 * margin));
   sieve.most_first = static_cast<float>(first.top * first.top);
   sieve.first_steps = static_cast<float>(first.steps());
   if (bins.binning == SecondBinning::kNone) return tables;
   const Table second = bins.binning == SecondBinning::kDepth
                            ? lengths(bins.second)
-                           : Table{bins.second, 0, 1, kMargin / PairSieve::kShortestTilt};
+                           : Table{bins.second, 0, 1, margin / PairSieve::kShortestTilt};
   second.fill(-kInfinity, tables.data() + PairSieve::kSteps);
   sieve.most_depth = static_cast<float>(second.top * second.top);
   sieve.second_steps = static_cast<float>(second.steps());
