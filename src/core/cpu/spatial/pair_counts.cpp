@@ -63,12 +63,15 @@ struct LeafCounter : WithinLimit {
   const TreeView& queries;
   const PairSearch& search;
   Accounts accounts;  // Null if the threads share those of the search.
+  double bin_width;
   uint32_t leaf;
   const TreeView& tree = walker.tree();
   spatial::Node own = queries.nodes[leaf];
   spatial::Box<> box = queries.box(leaf);
   Vantage vantage{search.sieve, search.bins, queries, leaf};
   RoughLeaf rough_queries{};
+  uint64_t leaves_sieved = 0;
+  uint64_t doubts_settled = 0;
 
   void run() {
     vantage.is_sharp = vantage.is_sharp && accounts.pairs != nullptr;
@@ -78,12 +81,38 @@ struct LeafCounter : WithinLimit {
 
   bool enter(uint32_t node, double /*least*/) const {
     if (search.same_points && tree.nodes[node].end <= own.begin) return false;
-    if (!tree.is_leaf(node)) context.poll();
+    if (!tree.is_leaf(node)) {
+      context.poll();
+      if (search.is_plain() && prefers_whole_nodes(node)) {
+        count_whole_nodes(node);
+        return false;
+      }
+    }
     return search.bins.binning != spatial::SecondBinning::kDepth ||
            search.bins.may_meet(tree.metric, box, tree.box(node));
   }
 
-  void visit(uint32_t other) const {
+  // The sieve is the slower where the node's leaves are narrower than a bin, or many pairs lie on edges.
+  bool prefers_whole_nodes(uint32_t node) const {
+    if (!vantage.is_sharp || doubts_settled > 2 * leaves_sieved * kLeafSize) return true;
+    const spatial::Box<> corners = tree.box(node);
+    const double diagonal = std::sqrt(tree.metric.greatest_square(corners, corners));
+    const double leaf_share = static_cast<double>(kLeafSize) / tree.nodes[node].size();
+    return bin_width > 2 * diagonal * std::pow(leaf_share, 1.0 / search.bins.own_axes);
+  }
+
+  void count_whole_nodes(uint32_t node) const {
+    for (uint32_t position = own.begin; position < own.end; ++position) {
+      double point[kMaxTreeAxes];
+      queries.read_point(position, point);
+      WholeNodeCounter counter{
+          {limit}, walker, search.bins.first, point, search.same_points ? position + 1 : 0, accounts.pairs - 1};
+      const double least = tree.metric.least_square({point, point}, tree.box(node));
+      if (least <= limit && counter.enter(node, least)) walker.walk_below(node, {point, point}, counter);
+    }
+  }
+
+  void visit(uint32_t other) {
     const spatial::Box<> other_box = tree.box(other);
     const uint32_t asking = queries_near(other_box);
     if (asking == 0) return;
@@ -95,6 +124,8 @@ struct LeafCounter : WithinLimit {
     LanePairs doubts;
     const uint32_t count =
         kernels.sieve(search, vantage, rough_queries, asking, is_own ? rough_queries : points, accounts, doubts);
+    ++leaves_sieved;
+    doubts_settled += count;
     for (uint32_t at = 0; at < count; ++at)
       settle(own.begin + doubts[at] / kLeafSize, range.begin + doubts[at] % kLeafSize);
   }
@@ -191,20 +222,13 @@ class Books {
   HostArray<ProductSum> sums_;
 };
 
-// Whether whole nodes are likely to be quicker than the sieve for a leaf of queries.
-bool takes_whole_nodes(const LeafCounter& counter, double bin_width) {
-  if (!counter.search.is_plain()) return false;
-  const double diagonal = std::sqrt(counter.tree.metric.greatest_square(counter.box, counter.box));
-  return !counter.vantage.is_sharp || bin_width > 1.5 * diagonal;
-}
-
 // The width of the bin that a typical pair is in. Pairs nearer than the first edge make a bin too.
-double typical_width(const spatial::Edges& edges, double reach) {
+double typical_width(const spatial::Edges& edges, double reach, int axes) {
   double width = 0;
   double lower = 0;
   for (uint32_t edge = 0; edge <= edges.bins; ++edge) {
     const double upper = smaller(std::sqrt(larger(edges.limits[edge], 0.0)) / reach, 1.0);
-    width += (upper - lower) * (upper * upper * upper - lower * lower * lower);
+    width += (upper - lower) * (std::pow(upper, axes) - std::pow(lower, axes));
     lower = upper;
   }
   return width * reach;
@@ -216,24 +240,13 @@ void SpatialBackend::count_pairs(const TreeView& tree, const TreeView& queries, 
   const Walker walker(context_, tree);
   const PairKernels& kernels = pair_kernels();
   const Books books(*this, search, context_.threads);
-  const double bin_width =
-      search.sieve.tables != nullptr ? typical_width(search.bins.first, 1 / search.sieve.scale) : 0;
+  const double bin_width = search.sieve.tables != nullptr
+                               ? typical_width(search.bins.first, 1 / search.sieve.scale, search.bins.own_axes)
+                               : 0;
   for_stretches(context_, queries.leaf_count(), 8, [&](uint32_t begin, uint32_t end, int worker) {
     for (uint32_t leaf = queries.first_leaf + begin; leaf < queries.first_leaf + end; ++leaf) {
-      LeafCounter counter{{search.bins.reach}, context_, walker, kernels, queries, search, books.of(worker), leaf};
-      if (!takes_whole_nodes(counter, bin_width)) {
-        counter.run();
-        continue;
-      }
-      context_.poll();
-      for (uint32_t position = counter.own.begin; position < counter.own.end; ++position) {
-        double point[kMaxTreeAxes];
-        queries.read_point(position, point);
-        WholeNodeCounter whole{
-            {search.bins.reach},       walker, search.bins.first, point, search.same_points ? position + 1 : 0,
-            counter.accounts.pairs - 1};
-        walker.walk({point, point}, whole);
-      }
+      LeafCounter{{search.bins.reach}, context_, walker, kernels, queries, search, books.of(worker), bin_width, leaf}
+          .run();
     }
   });
   books.close(*this);

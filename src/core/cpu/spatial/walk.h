@@ -32,6 +32,13 @@ class Walker {
     if (tree_.top_count > 0) walk_siblings(0, tree_.top_count, box, visitor, branches);
   }
 
+  // The same among the descendants of a node that is no leaf.
+  template <class Visitor>
+  void walk_below(uint32_t node, spatial::BoxView box, Visitor& visitor) const {
+    uint32_t branches = 0;
+    walk_siblings(tree_.nodes[node].first_child, tree_.child_count(node), box, visitor, branches);
+  }
+
  private:
   template <class Visitor>
   void walk_siblings(uint32_t first, uint32_t count, spatial::BoxView box, Visitor& visitor, uint32_t& branches) const {
