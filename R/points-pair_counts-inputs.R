@@ -19,7 +19,9 @@ pair_bins <- function(breaks, depth_breaks, mu_breaks, sight, points) {
   inner <- if (is.null(mu_breaks)) depth_edges(depth_breaks, points) else mu_edges(mu_breaks)
   count <- (length(breaks) - 1) * (length(inner) - 1)
   if (count > most_pair_bins) {
-    abort_input("The two binnings make ", count_of(count, "bin"), ", and the limit is ", format_count(most_pair_bins), ".")
+    abort_input(
+      "The two binnings make ", count_of(count, "bin"), ", and the limit is ", format_count(most_pair_bins), "."
+    )
   }
   list(breaks = breaks, second = second, second_breaks = inner, sight = sight)
 }

@@ -35,8 +35,8 @@
 #' @param weights,y_weights A finite number for each row of `x`, and of `y`, or the name of a column that has them. Such
 #'   a column is no coordinate, unless `coords` says so. If only one set has weights, those of the other are 1. With
 #'   `na = "omit"`, a row whose weight is missing is left out.
-#' @param depth_breaks,mu_breaks The edges of a second binning, increasing: lengths along the line of sight from 0 up, or
-#'   cosines to it from 0 to 1. Give at most one of the two.
+#' @param depth_breaks,mu_breaks The edges of a second binning, increasing: lengths along the line of sight from 0 up,
+#'   or cosines to it from 0 to 1. Give at most one of the two.
 #' @param sight The line of sight of a second binning.
 #'
 #' @return A data frame with one row per bin and the columns `lower`, `upper` and `pairs`, the number of pairs with
@@ -95,7 +95,7 @@ pair_counts <- function(x, breaks, y = NULL, ..., weights = NULL, y_weights = NU
 pair_counts_result <- function(bins, totals, sets) {
   inner <- bins[["second_breaks"]]
   each <- max(length(inner) - 1L, 1L)
-  columns <- list(lower = rep(bins$breaks[-length(bins$breaks)], each = each), upper = rep(bins$breaks[-1L], each = each))
+  columns <- lapply(list(lower = bins$breaks[-length(bins$breaks)], upper = bins$breaks[-1L]), rep, each = each)
   if (is.null(inner)) {
     return(new_result(c(columns, totals), "pair_counts", search = describe_search(sets)))
   }

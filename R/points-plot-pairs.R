@@ -45,7 +45,7 @@ plot_pair_grid <- function(x, second, col, given, log_x) {
     c(labels, xaxs = "i", yaxs = "i"), given, c(log_x, log_y)
   )
   is_weighted <- has_pair_weights(x)
-  scale <- colour_scale(replace(if (is_weighted) x$weight else x$pairs, x$pairs == 0, NA), col)
+  scale <- bin_colours(replace(if (is_weighted) x$weight else x$pairs, x$pairs == 0, NA), col)
   draw_bins(x$lower, x$upper, lower, upper, col = scale$fills, border = scale$fills, lwd = 0.25)
   graphics::box()
   draw_top_key(scale, if (is_weighted) "Weight" else "Pairs")
@@ -65,7 +65,7 @@ draw_bins <- function(left, right, bottom, top, ...) {
 
 # The `fills` of some values, the `colours` that they come from, and the values at the `ends` of those. Values of both
 # signs have 0 in the middle.
-colour_scale <- function(values, col) {
+bin_colours <- function(values, col) {
   has_signs <- any(values < 0, na.rm = TRUE) && any(values > 0, na.rm = TRUE)
   is_log <- all(values > 0, na.rm = TRUE) && is_skewed(values)
   ends <- if (has_signs) c(-1, 1) * max(abs(finite_range(values))) else finite_range(values)

@@ -43,8 +43,8 @@ With \code{depth_breaks}, these bin the separation across the line of sight.}
 a column is no coordinate, unless \code{coords} says so. If only one set has weights, those of the other are 1. With
 \code{na = "omit"}, a row whose weight is missing is left out.}
 
-\item{depth_breaks, mu_breaks}{The edges of a second binning, increasing: lengths along the line of sight from 0 up, or
-cosines to it from 0 to 1. Give at most one of the two.}
+\item{depth_breaks, mu_breaks}{The edges of a second binning, increasing: lengths along the line of sight from 0 up,
+or cosines to it from 0 to 1. Give at most one of the two.}
 
 \item{sight}{The line of sight of a second binning.}
 

@@ -55,7 +55,8 @@ beside_corrfunc <- function(input, x, breaks, depth) {
     ours <- call(device = "cpu")
     ms <- processor_ms(function() call(device = "cpu", threads = 1L))
     peer <- run_corrfunc(binning, x, weights, breaks, depth)
-    changes <- function(stretch) rowSums(call(device = "cpu", stretch = stretch)[names(peer$totals)] != ours[names(peer$totals)])
+    totals <- names(peer$totals)
+    changes <- function(stretch) rowSums(call(device = "cpu", stretch = stretch)[totals] != ours[totals])
     is_clear <- changes(1 - 1e-12) + changes(1 + 1e-12) == 0
     moved <- abs(ours$pairs - peer$totals$pairs)
     error <- if (is.null(weights)) NA else max(abs(peer$totals$weight / ours$weight - 1)[is_clear], na.rm = TRUE)

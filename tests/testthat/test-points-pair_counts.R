@@ -205,9 +205,10 @@ test_on_devices("groups, scales, trees and very many bins change nothing", {
     for (dims in 2:3) {
       group <- if (dims == 2) rep(1:30, 10) else rep(1:2, 150)
       pairs <- brute_sight(x[, 1:dims], sight = sight)
-      found <- pair_counts(x[, 1:dims], c(0, 0.2, Inf), weights = w, depth_breaks = c(0, 0.1, 99), sight = sight, by = group)
+      edges <- c(0, 0.1, Inf)
+      found <- pair_counts(x[, 1:dims], edges, weights = w, depth_breaks = edges, sight = sight, by = group)
       within <- pairs[group[pairs$i] == group[pairs$j], ]
-      expect_identical(totals_of(found), brute_bins(within, c(0, 0.2, Inf), w, depth_breaks = c(0, 0.1, 99)))
+      expect_identical(totals_of(found), brute_bins(within, edges, w, depth_breaks = edges))
     }
     count <- function(x, scale = 1) {
       totals_of(pair_counts(x, scale * 0:3 / 10, weights = w, depth_breaks = scale * 0:2 / 8, sight = sight))
@@ -217,8 +218,9 @@ test_on_devices("groups, scales, trees and very many bins change nothing", {
   }
   expect_brute_bins(x, 0:120 / 200, weights = w, mu_breaks = 0:100 / 100)
   expect_brute_bins(x, 0:5000 / 9000, depth_breaks = 0:2 / 4)
-  expect_identical(totals_of(pair_counts(x[0, ], 0:1, weights = numeric(), mu_breaks = 0:1)), list(pairs = 0, weight = 0))
-  expect_identical(totals_of(pair_counts(x, 0:1, x[0, ], weights = w)), list(pairs = 0, weight = 0))
+  nothing <- list(pairs = 0, weight = 0)
+  expect_identical(totals_of(pair_counts(x[0, ], 0:1, weights = numeric(), mu_breaks = 0:1)), nothing)
+  expect_identical(totals_of(pair_counts(x, 0:1, x[0, ], weights = w)), nothing)
 })
 
 test_that("threads, vector instructions and the GPU's memory change no bit", {

@@ -17,6 +17,7 @@ constexpr uint32_t kWarps = 8;
 // With so many of the tree's points to a launch, a block counts at most 2^31 pairs.
 constexpr uint32_t kLongestStretch = (1U << 31) / (kWarps * kWarpSize) - spatial::kLeafSize;
 constexpr size_t kTableBytes = sizeof(uint16_t) * 2 * PairSieve::kSteps;
+constexpr uint32_t kTableLoads = kTableBytes / sizeof(uint4);
 // More would leave too few warps on a multiprocessor.
 constexpr size_t kMostSharedBytes = size_t{100} << 10;
 
@@ -258,11 +259,10 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, Room == 3 ? 4 : 2)
     count_each_pair(TreeView tree, TreeView queries, PairSearch search, Ledger ledger, Stretch stretch, Shift shift) {
   auto* desks = dynamic_shared<Desk<rough_width(Room)>>();
   auto* tables = reinterpret_cast<uint4*>(desks + kWarps);
-  ledger.words = reinterpret_cast<uint32_t*>(tables + kTableBytes / sizeof(uint4));
+  ledger.words = reinterpret_cast<uint32_t*>(tables + kTableLoads);
   const uint32_t leaf = shift.take(blockIdx.x * kWarps + from_lane(warp_in_block(), 0));
   if (__syncthreads_or(leaf < queries.leaf_count()) == 0) return;
-  for (uint32_t at = threadIdx.x; search.sieve.tables != nullptr && at < kTableBytes / sizeof(uint4);
-       at += blockDim.x) {
+  for (uint32_t at = threadIdx.x; search.sieve.tables != nullptr && at < kTableLoads; at += blockDim.x) {
     tables[at] = reinterpret_cast<const uint4*>(search.sieve.tables)[at];
   }
   ledger.open(search);

@@ -94,9 +94,8 @@ class AtlasIndex {
     Screening screening = whole_;
     // In the first round all copies of a point take the same target, or the first and second take each other.
     screening.most_copies = 1;
-    spatial::find_edges(backend_, rows_in_order(backend_, count_).data(), spanning, [&](const BridgeSearch& search) {
-      backend_.screen(screening, BridgeErrand{{}, search});
-    });
+    spatial::find_edges(backend_, rows_in_order(backend_, count_).data(), spanning,
+                        [&](const BridgeSearch& search) { backend_.screen(screening, BridgeErrand{{}, search}); });
   }
 
  private:
