@@ -10,17 +10,18 @@ pair_binnings <- function(depth) {
   )
 }
 
-# Calls run(binning, weights, call) for each binning, without weights and with them. call() can `stretch` all edges.
+# Calls run(binning, weights, call) for each binning, without weights and with them. call() can `stretch` all edges,
+# and take other `marks` for weights.
 each_pair_job <- function(x, breaks, depth, run) {
   set.seed(1)
   binnings <- pair_binnings(depth)
   for (weights in list(NULL, stats::runif(nrow(x)))) {
     for (binning in names(binnings)) {
-      run(binning, weights, function(..., stretch = 1) {
+      run(binning, weights, function(..., stretch = 1, marks = weights) {
         second <- binnings[[binning]]
         pair_counts(
           x, breaks * stretch,
-          weights = weights, depth_breaks = if (!is.null(second$depth)) second$depth * stretch,
+          weights = marks, depth_breaks = if (!is.null(second$depth)) second$depth * stretch,
           mu_breaks = if (!is.null(second$mu)) c(utils::head(second$mu, -1L) * stretch, 1), sight = second$sight, ...
         )
       })
@@ -48,16 +49,15 @@ run_corrfunc <- function(binning, x, weights, breaks, depth) {
   list(ms = as.numeric(last[[1L]]), kernels = last[[2L]], totals = totals)
 }
 
-# Corrfunc's bins hold their lower edges, and its mocks take angles. So a bin may differ only if it changes when the
-# edges move by a trillionth.
+# Corrfunc's bins hold their lower edges, and its mocks take angles. So a bin may differ only if it gains or loses
+# a pair when the edges move by a trillionth. Weights show that even where it does both.
 beside_corrfunc <- function(input, x, breaks, depth) {
   each_pair_job(x, breaks, depth, function(binning, weights, call) {
     ours <- call(device = "cpu")
     ms <- processor_ms(function() call(device = "cpu", threads = 1L))
     peer <- run_corrfunc(binning, x, weights, breaks, depth)
-    totals <- names(peer$totals)
-    changes <- function(stretch) rowSums(call(device = "cpu", stretch = stretch)[totals] != ours[totals])
-    is_clear <- changes(1 - 1e-12) + changes(1 + 1e-12) == 0
+    marked <- function(stretch) call(device = "cpu", stretch = stretch, marks = sqrt(seq_len(nrow(x))))$weight
+    is_clear <- marked(1 - 1e-12) == marked(1 + 1e-12)
     moved <- abs(ours$pairs - peer$totals$pairs)
     error <- if (is.null(weights)) NA else max(abs(peer$totals$weight / ours$weight - 1)[is_clear], na.rm = TRUE)
     record(
