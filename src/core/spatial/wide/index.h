@@ -36,6 +36,10 @@ class AtlasIndex {
   }
 
   const Ruler& ruler() const { return ruler_; }
+  static const uint32_t* point_rows() { return nullptr; }
+  static const uint32_t* query_rows() { return nullptr; }
+  static double diameter() { return kInfinity; }
+
   void release() {
     atlas_ = nullptr;
     queries_ = {};
