@@ -185,8 +185,8 @@ cpp_lof <- function(x, k, settings) {
     .Call(`_zforest_cpp_lof`, x, k, settings)
 }
 
-cpp_pair_counts <- function(x, y, bins, weights, settings) {
-    .Call(`_zforest_cpp_pair_counts`, x, y, bins, weights, settings)
+cpp_pair_counts <- function(x, y, bins, weights, image_reach, settings) {
+    .Call(`_zforest_cpp_pair_counts`, x, y, bins, weights, image_reach, settings)
 }
 
 cpp_copy_cells <- function(values, threads) {

@@ -59,6 +59,11 @@
 #' | [zshape()], [zlof()] | Likewise, from the point and its candidates. |
 #' | [pair_counts()] | For each bin, the pairs within `upper` that are not within `lower`. |
 #'
+#' With a line of sight, let `s` be a pair's vector. Along the last axis, the square of its depth is that axis's part of
+#' the square, and the square across is the rest. With `l` the sum of the two points, they are `(s . l)^2 / |l|^2` and
+#' `|s x l|^2 / |l|^2`. Mu is the depth over the distance, but at most 1. The products of weights are summed exactly,
+#' and rounded once.
+#'
 #' @section Groups:
 #' [zfof()] links every two points within `link_length`; its groups are the connected components.
 #'

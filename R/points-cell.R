@@ -101,18 +101,18 @@ half_period <- function(points) {
 }
 
 # Whether a search counts all images. One that goes past half the period without being told which, warns.
-takes_all_images <- function(images, points, name, reach, is_past_half = reach > half_period(points)) {
+takes_all_images <- function(images, points, what, reach, is_past_half = reach > half_period(points)) {
   choices <- c("nearest", "all")
   if (identical(images, choices) && is_past_half) {
     warn(
-      "`", name, "` reaches past half the ", if (is.null(points[["cell"]])) "period" else "cell", " (",
+      what, " reaches past half the ", if (is.null(points[["cell"]])) "period" else "cell", " (",
       format_length(half_period(points)), "), but each point counts only once, at its nearest image. ",
       "Use `images = \"all\"` to count every image, or `images = \"nearest\"` if that is meant.",
       class = "zforest_past_half_period"
     )
   }
   takes_all <- check_choice(images, choices, "images") == "all" && is_periodic(points)
-  if (takes_all && reach == Inf) abort_input("With `images = \"all\"`, `", name, "` must be finite.")
+  if (takes_all && !is.finite(reach)) abort_input("With `images = \"all\"`, ", what, " must be finite.")
   takes_all
 }
 

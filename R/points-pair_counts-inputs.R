@@ -48,7 +48,7 @@ check_sight <- function(sight, points, what) {
       if (points$lonlat) "on the globe." else paste0("in a ", points$metric, " distance.")
     )
   }
-  if (sight == "midpoint" && (any(is.finite(points$period)) || !is.null(points[["cell"]]))) {
+  if (sight == "midpoint" && is_periodic(points)) {
     abort_input("A periodic space has no origin to look from. Use `sight = \"axis\"`.")
   }
   columns <- count_columns(points$columns)
@@ -60,6 +60,21 @@ check_sight <- function(sight, points, what) {
       " columns, and `x` has ", columns, "."
     )
   }
+}
+
+# How far the bins reach in the directions that repeat, or NULL if only the nearest images count.
+reach_among_images <- function(bins, images, points) {
+  if (!identical(bins[["second"]], "depth")) {
+    return(if (takes_all_images(images, points, "`breaks`", max(bins$breaks))) max(bins$breaks))
+  }
+  # The bins are cylinders about the last axis.
+  is_across <- seq_along(points$period) < length(points$period)
+  by_axis <- ifelse(is_across, max(bins$breaks), max(bins$second_breaks))
+  is_skewed <- !is.null(points[["cell"]])
+  repeats <- if (is_skewed) colSums(points$cell != 0) > 0 else is.finite(points$period)
+  reach <- norm(cbind(max(0, by_axis[repeats & is_across]), max(0, by_axis[repeats & !is_across])), "F")
+  is_past_half <- if (is_skewed) reach > half_period(points) else any(by_axis > points$period / 2)
+  if (takes_all_images(images, points, "`breaks` or `depth_breaks`", reach, is_past_half)) reach
 }
 
 # The `points` without the rows whose weights are missing, and the `weights` of the rest. `given` is from

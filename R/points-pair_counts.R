@@ -29,6 +29,7 @@
 #'
 #' @inheritSection zknn Distances and ties
 #' @inheritParams zknn
+#' @inheritParams zradius
 #' @param breaks The edges of the bins, increasing. Pairs at distance 0 are counted only if the first edge is negative.
 #'   With `depth_breaks`, these bin the separation across the line of sight.
 #' @param y A second set of points, matched to `x` as a `query` of [zknn()] is, or `NULL`.
@@ -67,7 +68,8 @@
 #' @export
 pair_counts <- function(x, breaks, y = NULL, ..., weights = NULL, y_weights = NULL, depth_breaks = NULL,
                         mu_breaks = NULL, sight = c("axis", "midpoint"), by = NULL, coords = NULL, period = NULL,
-                        lonlat = NULL, metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
+                        cell = NULL, images = c("nearest", "all"), lonlat = NULL,
+                        metric = c("euclidean", "cosine", "correlation"), na = c("fail", "omit"),
                         device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),
                         progress = interactive()) {
   check_dots(...)
@@ -76,14 +78,15 @@ pair_counts <- function(x, breaks, y = NULL, ..., weights = NULL, y_weights = NU
   if (is.null(y) && !is.null(y_weights)) abort_input("`y_weights` needs `y`. The weights of `x` are `weights`.")
   given <- list(x = columns_beside(weights, x, "weights", "x"), y = columns_beside(y_weights, y, "y_weights", "y"))
   taken <- list(x = given$x$names, query = given$y$names)
-  sets <- resolve_points(x, y, coords, period, lonlat, metric, na, "y", by, taken = taken)
+  sets <- resolve_points(x, y, coords, period, lonlat, metric, na, "y", by, cell = cell, taken = taken)
   bins <- pair_bins(breaks, depth_breaks, mu_breaks, sight, sets$x)
+  image_reach <- reach_among_images(bins, images, sets$x)
   first <- with_pair_weights(sets$x, given$x, na, "`weights`", "x")
   second <- with_pair_weights(sets$query, given$y, na, "`y_weights`", "y")
   sets[c("x", "query")] <- list(first$points, second$points)
   weights <- list(x = first$weights, y = second$weights)
   totals <- withCallingHandlers(
-    with_named_rows(sets, native(cpp_pair_counts(sets$x, sets$query, bins, weights, run))),
+    with_named_rows(sets, native(cpp_pair_counts(sets$x, sets$query, bins, weights, image_reach, run))),
     zforest_input_error = function(condition) {
       refuse_bad_weight(first, "`weights`", "x")
       refuse_bad_weight(second, "`y_weights`", "y")

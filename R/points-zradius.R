@@ -51,7 +51,7 @@ zradius <- function(x, radius, query = NULL, ..., self = FALSE, vectors = FALSE,
   }
   axes <- vector_axes(vectors, sets$x)
   self <- check_flag(self, "self") && is.null(sets$query)
-  all_images <- takes_all_images(images, sets$x, "radius", max(radii, 0))
+  all_images <- takes_all_images(images, sets$x, "`radius`", max(radii, 0))
   pairs <- with_named_rows(sets, native(cpp_radius(sets$x, sets$query, radii, self, all_images, half, axes, run)))
   info <- list(
     search = describe_search(sets), radius = if (!is_directed) radii, directed = if (is_directed) TRUE,
@@ -72,7 +72,7 @@ zcount <- function(x, radius, query = NULL, ..., self = FALSE, by = NULL, coords
   sets <- resolve_points(x, query, coords, period, lonlat, metric, na, by = by, cell = cell)
   radius <- radius_of_queries(radius, sets)
   self <- check_flag(self, "self") && is.null(sets$query)
-  all_images <- takes_all_images(images, sets$x, "radius", max(radius, 0))
+  all_images <- takes_all_images(images, sets$x, "`radius`", max(radius, 0))
   counts <- with_named_rows(sets, native(cpp_count(sets$x, sets$query, radius, self, all_images, run)))
   pad_omitted(counts, sets$query %||% sets$x)
 }

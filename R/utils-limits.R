@@ -15,6 +15,7 @@
 #' | The distance between any two points, with `by` | 1e290 |
 #' | A skewed `cell` | 2 or 3 columns; vectors from 1e-100 to 1e100 long, and at most 1e9 times as long as it is thin |
 #' | Images near the cell, with `images = "all"` | 2,147,483,647 |
+#' | Bins of [pair_counts()] | 16,777,216 with two binnings; fewer if weights span many orders of magnitude |
 #' | The sum of a clustering's `weights` | 2,147,483,647 |
 #' | A neighbourhood in [zshape()] | 512 points or 512 columns, whichever is fewer |
 #'

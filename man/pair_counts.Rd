@@ -17,6 +17,8 @@ pair_counts(
   by = NULL,
   coords = NULL,
   period = NULL,
+  cell = NULL,
+  images = c("nearest", "all"),
   lonlat = NULL,
   metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
@@ -56,6 +58,12 @@ names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
+
+\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a row
+of \code{NA} for an open direction. See \link{zforest_cells}.}
+
+\item{images}{In a periodic box or cell, \code{"nearest"} counts each point once, and \code{"all"} counts every image within
+the radius, a point's own too. They differ only past half the period, where leaving this out gives a warning.}
 
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf

@@ -21,13 +21,22 @@ input is refused.
 A point is \emph{within} a length if its reported distance is less than or equal to it.
 }
 
-\section{Periodic boxes}{
+\section{Periodic boxes and cells}{
 
 On an axis with a period \eqn{L}, each coordinate is first wrapped into \eqn{[0, L)}; one that rounds to \eqn{L}
 becomes 0. A difference \eqn{d} counts as the smaller of \eqn{|d|} and \eqn{L - |d|}. Each point therefore counts
 once, at its nearest image, however great the length.
 
-\code{b} is a length of \code{b * (V / n)^(1 / d)}, for \code{n} points in a box of volume \code{V} with \code{d} axes.
+A skewed \code{cell} is first replaced by the shortest vectors that make the same images (Minkowski's reduction), and the
+points are wrapped into the cell that those span. The square of two points is then the least, over all translations
+by those vectors, of the square of their difference less the translation. Wrapping rounds, so the last digits of a
+distance may depend on how the cell was given.
+
+With \code{images = "all"} and a radius that comes near half the period, each image is a point of open space. Coordinates
+and translations are first rounded to a multiple of one power of two, about 2^-52 of the farthest image. Their sums
+are then exact, so a pair has the same distance from either end.
+
+\code{b} is a length of \code{b * (V / n)^(1 / d)}, for \code{n} points in a box or cell of volume \code{V} with \code{d} axes.
 }
 
 \section{The globe}{
@@ -61,6 +70,12 @@ candidates at distance 0. With \code{by}, only the rows of the query's own group
    \code{\link[=zshape]{zshape()}}, \code{\link[=zlof]{zlof()}} \tab Likewise, from the point and its candidates. \cr
    \code{\link[=pair_counts]{pair_counts()}} \tab For each bin, the pairs within \code{upper} that are not within \code{lower}. \cr
 }
+
+
+With a line of sight, let \code{s} be a pair's vector. Along the last axis, the square of its depth is that axis's part of
+the square, and the square across is the rest. With \code{l} the sum of the two points, they are \verb{(s . l)^2 / |l|^2} and
+\verb{|s x l|^2 / |l|^2}. Mu is the depth over the distance, but at most 1. The products of weights are summed exactly,
+and rounded once.
 }
 
 \section{Groups}{

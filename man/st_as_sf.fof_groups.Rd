@@ -29,7 +29,7 @@ a pole. Its corners have the longitudes that the points were given. To draw one 
 use \code{sf::st_wrap_dateline()} or a projection. A group that fits in no hemisphere has no hull: its polygon is empty,
 with a warning.
 
-In a periodic box, a group across an edge is put together around its centre, so its hull reaches out of the box. One
+In a periodic box or cell, a group across an edge is put together around its centre, so its hull reaches outside. One
 that goes all the way round is cut at the box's edges.
 
 There are no hulls for a cosine or correlation, or across MPI ranks.

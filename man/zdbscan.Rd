@@ -13,6 +13,7 @@ zdbscan(
   by = NULL,
   coords = NULL,
   period = NULL,
+  cell = NULL,
   lonlat = NULL,
   metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
@@ -46,6 +47,9 @@ names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
+
+\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a row
+of \code{NA} for an open direction. See \link{zforest_cells}.}
 
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf
@@ -84,8 +88,8 @@ points are visited.
 \section{Distances and ties}{
 
 By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box each point counts once, at its nearest image. On the globe, points
-are ordered by the chord between them and distances are great-circle metres on a sphere of
+of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
+points are ordered by the chord between them and distances are great-circle metres on a sphere of
 radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
 "within" a length if its reported distance is less than or equal to it.
 

@@ -15,6 +15,7 @@ zfof(
   by = NULL,
   coords = NULL,
   period = NULL,
+  cell = NULL,
   lonlat = NULL,
   metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
@@ -61,7 +62,8 @@ choose it.}
 \item{...}{Must be empty: the arguments that follow are given by name.}
 
 \item{b}{The linking length in mean spacings between points, \code{(volume / n)^(1 / d)}, instead of
-\code{link_length}. It needs a \code{period} on every axis, and cannot be used with \code{by}. Cosmologists use 0.2.}
+\code{link_length}. It needs a \code{period} or \code{cell} with no open direction, and cannot be used with \code{by}. Cosmologists
+use 0.2.}
 
 \item{min_size}{Points in groups smaller than this have \code{group = NA}.}
 
@@ -74,6 +76,9 @@ names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
+
+\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a row
+of \code{NA} for an open direction. See \link{zforest_cells}.}
 
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf
@@ -121,8 +126,8 @@ reordered it is a plain data frame.
 \section{Distances and ties}{
 
 By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box each point counts once, at its nearest image. On the globe, points
-are ordered by the chord between them and distances are great-circle metres on a sphere of
+of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
+points are ordered by the chord between them and distances are great-circle metres on a sphere of
 radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
 "within" a length if its reported distance is less than or equal to it.
 

@@ -12,6 +12,7 @@ Exact nearest neighbours, friends-of-friends groups and related spatial searches
 
 \itemize{
 \item Neighbours: \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=ztree]{ztree()}}.
+\item Molecules and simulations: \link{zforest_cells}, \code{\link[=pair_counts]{pair_counts()}}, \code{\link[=zfield]{zfield()}}.
 \item Means, votes and interpolation over neighbours: \code{\link[=zlocal]{zlocal()}}. Their shape and density: \code{\link[=zshape]{zshape()}}, \code{\link[=zlof]{zlof()}}.
 \item Groups: \code{\link[=zfof]{zfof()}}, \code{\link[=fof_groups]{fof_groups()}}, \code{\link[=zdbscan]{zdbscan()}}, \code{\link[=zhdbscan]{zhdbscan()}}, \code{\link[=zmst]{zmst()}}.
 \item Points in other packages: \code{\link[=as_igraph]{as_igraph()}}, \code{\link[=as_listw]{as_listw()}}, \link[=st_as_sf.fof_groups]{st_as_sf()}.

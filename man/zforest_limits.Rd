@@ -17,13 +17,18 @@ with a \code{zforest_input_error} or a \code{zforest_memory_error} that names it
    Cells of a wide result \tab Memory \cr
    The largest coordinate over the smallest difference \tab About 1e304 \cr
    The distance between any two points, with \code{by} \tab 1e290 \cr
+   A skewed \code{cell} \tab 2 or 3 columns; vectors from 1e-100 to 1e100 long, and at most 1e9 times as long as it is thin \cr
+   Images near the cell, with \code{images = "all"} \tab 2,147,483,647 \cr
+   Bins of \code{\link[=pair_counts]{pair_counts()}} \tab 16,777,216 with two binnings; fewer if weights span many orders of magnitude \cr
    The sum of a clustering's \code{weights} \tab 2,147,483,647 \cr
    A neighbourhood in \code{\link[=zshape]{zshape()}} \tab 512 points or 512 columns, whichever is fewer \cr
 }
 
 
-A neighbour takes 12 bytes in \code{\link[=zknn]{zknn()}}, and 16 in \code{\link[=zradius]{zradius()}}, which counts them first. \code{\link[=kth_distance]{kth_distance()}}, \code{\link[=zcount]{zcount()}},
-\code{\link[=zlocal]{zlocal()}} and \code{\link[=pair_counts]{pair_counts()}} store none. With a finite \code{max_dist} and no \code{across}, a long result of \code{\link[=zknn]{zknn()}} takes
+A neighbour takes 12 bytes in \code{\link[=zknn]{zknn()}}, and 16 in \code{\link[=zradius]{zradius()}}, which counts them first. Its \code{vector} adds 8 for each
+column. With \code{half} or \code{images = "all"}, the whole list is made before pairs are dropped from it. \code{\link[=kth_distance]{kth_distance()}},
+\code{\link[=zcount]{zcount()}}, \code{\link[=zlocal]{zlocal()}} and \code{\link[=pair_counts]{pair_counts()}} store none.
+With a finite \code{max_dist} and no \code{across}, a long result of \code{\link[=zknn]{zknn()}} takes
 20 bytes for each neighbour that is found, and its search a few times that, however large \code{k} is.
 }
 

@@ -13,9 +13,11 @@ zknn(
   self = FALSE,
   max_dist = Inf,
   shape = c("long", "wide"),
+  vectors = FALSE,
   by = NULL,
   coords = NULL,
   period = NULL,
+  cell = NULL,
   lonlat = NULL,
   metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
@@ -34,6 +36,7 @@ kth_distance(
   by = NULL,
   coords = NULL,
   period = NULL,
+  cell = NULL,
   lonlat = NULL,
   metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
@@ -65,6 +68,9 @@ finite, \code{k} may exceed the number of points, except with \code{across}.}
 
 \item{shape}{\code{"long"} for one row per neighbour, \code{"wide"} for one row per query.}
 
+\item{vectors}{Whether to add the matrix column \code{vector}, which leads from each query to the image of its neighbour
+that was found. It needs the long shape and Euclidean distance.}
+
 \item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
 data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
 
@@ -73,6 +79,9 @@ names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
+
+\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a row
+of \code{NA} for an open direction. See \link{zforest_cells}.}
 
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf
@@ -108,8 +117,8 @@ shape has one row per query, under its row name, and the matrix columns \code{to
 \section{Distances and ties}{
 
 By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box each point counts once, at its nearest image. On the globe, points
-are ordered by the chord between them and distances are great-circle metres on a sphere of
+of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
+points are ordered by the chord between them and distances are great-circle metres on a sphere of
 radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
 "within" a length if its reported distance is less than or equal to it.
 

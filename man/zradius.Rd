@@ -11,9 +11,13 @@ zradius(
   query = NULL,
   ...,
   self = FALSE,
+  vectors = FALSE,
+  half = FALSE,
   by = NULL,
   coords = NULL,
   period = NULL,
+  cell = NULL,
+  images = c("nearest", "all"),
   lonlat = NULL,
   metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
@@ -31,6 +35,8 @@ zcount(
   by = NULL,
   coords = NULL,
   period = NULL,
+  cell = NULL,
+  images = c("nearest", "all"),
   lonlat = NULL,
   metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
@@ -57,6 +63,12 @@ A vector with one value per axis is one point.}
 \item{self}{Whether a point is its own neighbour, with rank 1. A point is left out by its row,
 not by its distance, so its duplicates are found either way. Ignored with \code{query}.}
 
+\item{vectors}{Whether to add the matrix column \code{vector}, which leads from each query to the image of its neighbour
+that was found. It needs Euclidean distance. \code{vector / dist} is the gradient of \code{dist}: see \link{zforest_cells}.}
+
+\item{half}{Whether to list each pair once, with \code{from <= to}, rather than in both directions. It cannot be used with
+\code{query}, or with a radius for each point.}
+
 \item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
 data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
 
@@ -65,6 +77,12 @@ names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
+
+\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a row
+of \code{NA} for an open direction. See \link{zforest_cells}.}
+
+\item{images}{In a periodic box or cell, \code{"nearest"} counts each point once, and \code{"all"} counts every image within
+the radius, a point's own too. They differ only past half the period, where leaving this out gives a warning.}
 
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf
@@ -101,8 +119,8 @@ would not fit in memory.
 \section{Distances and ties}{
 
 By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box each point counts once, at its nearest image. On the globe, points
-are ordered by the chord between them and distances are great-circle metres on a sphere of
+of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
+points are ordered by the chord between them and distances are great-circle metres on a sphere of
 radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
 "within" a length if its reported distance is less than or equal to it.
 

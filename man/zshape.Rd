@@ -12,6 +12,7 @@ zshape(
   by = NULL,
   coords = NULL,
   period = NULL,
+  cell = NULL,
   lonlat = NULL,
   metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
@@ -40,6 +41,9 @@ names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
+
+\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a row
+of \code{NA} for an open direction. See \link{zforest_cells}.}
 
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf
@@ -74,7 +78,7 @@ The axes are those that \code{\link[=fof_groups]{fof_groups()}} gives a group: t
 covariance, which divides by the number of points. \code{m} points span at most \code{m - 1} axes, and the
 rest are 0.
 
-In a periodic box, each neighbour is taken at its image nearest to the point. On the globe there
+In a periodic box or cell, each neighbour is taken at its image nearest to the point. On the globe there
 are two axes, in metres, on the azimuthal equidistant map about the neighbourhood's centre. With
 a \code{metric}, that chooses the neighbours, and the axes describe their rows as they were given.
 
@@ -103,8 +107,8 @@ which may be at most 512. A \code{radius} with \code{by} takes this way from 8 c
 \section{Distances and ties}{
 
 By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box each point counts once, at its nearest image. On the globe, points
-are ordered by the chord between them and distances are great-circle metres on a sphere of
+of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
+points are ordered by the chord between them and distances are great-circle metres on a sphere of
 radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
 "within" a length if its reported distance is less than or equal to it.
 

@@ -10,6 +10,7 @@ ztree(
   ...,
   coords = NULL,
   period = NULL,
+  cell = NULL,
   lonlat = NULL,
   metric = c("euclidean", "cosine", "correlation"),
   na = c("fail", "omit"),
@@ -34,6 +35,9 @@ names.}
 
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
+
+\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a row
+of \code{NA} for an open direction. See \link{zforest_cells}.}
 
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf
@@ -71,8 +75,8 @@ build.
 \details{
 The object holds the coordinates and their geometry; the built tree is a cache. It is rebuilt
 unseen when the object is used on another device, read back with \code{\link[=readRDS]{readRDS()}}, or evicted to make
-room, so a saved tree works on any machine. \code{period}, \code{lonlat} and \code{metric} are fixed when the
-tree is made. In later calls, \code{coords} and \code{na} apply to the query.
+room, so a saved tree works on any machine. \code{period}, \code{cell}, \code{lonlat} and \code{metric} are fixed when
+the tree is made. In later calls, \code{coords} and \code{na} apply to the query.
 }
 \examples{
 tree <- ztree(quakes, coords = c("long", "lat"), lonlat = TRUE)

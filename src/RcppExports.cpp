@@ -609,16 +609,17 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_pair_counts
-Rcpp::List cpp_pair_counts(const Rcpp::List& x, SEXP y, const Rcpp::List& bins, const Rcpp::List& weights, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_pair_counts(SEXP xSEXP, SEXP ySEXP, SEXP binsSEXP, SEXP weightsSEXP, SEXP settingsSEXP) {
+Rcpp::List cpp_pair_counts(const Rcpp::List& x, SEXP y, const Rcpp::List& bins, const Rcpp::List& weights, SEXP image_reach, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_pair_counts(SEXP xSEXP, SEXP ySEXP, SEXP binsSEXP, SEXP weightsSEXP, SEXP image_reachSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type bins(binsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type image_reach(image_reachSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_pair_counts(x, y, bins, weights, settings));
+    rcpp_result_gen = Rcpp::wrap(cpp_pair_counts(x, y, bins, weights, image_reach, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -949,7 +950,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_mark_unfilled", (DL_FUNC) &_zforest_cpp_mark_unfilled, 1},
     {"_zforest_cpp_shape", (DL_FUNC) &_zforest_cpp_shape, 5},
     {"_zforest_cpp_lof", (DL_FUNC) &_zforest_cpp_lof, 3},
-    {"_zforest_cpp_pair_counts", (DL_FUNC) &_zforest_cpp_pair_counts, 5},
+    {"_zforest_cpp_pair_counts", (DL_FUNC) &_zforest_cpp_pair_counts, 6},
     {"_zforest_cpp_copy_cells", (DL_FUNC) &_zforest_cpp_copy_cells, 2},
     {"_zforest_cpp_checksum", (DL_FUNC) &_zforest_cpp_checksum, 2},
     {"_zforest_cpp_ascends", (DL_FUNC) &_zforest_cpp_ascends, 2},

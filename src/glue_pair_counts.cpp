@@ -30,13 +30,17 @@ zf::spatial::PairRequest request_of(const zf::spatial::Subjects& subjects, const
 
 }  // namespace
 
+// `image_reach` is NULL if only the nearest images count.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_pair_counts(const Rcpp::List& x, SEXP y, const Rcpp::List& bins, const Rcpp::List& weights,
-                           const Rcpp::List& settings) {
+                           SEXP image_reach, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
   const zf::glue::Sets sets(run, x, y);
   const zf::spatial::PairRequest request = request_of(sets.subjects(), bins, weights);
-  const zf::spatial::PairTotals totals = zf::api::count_pairs(run, sets.subjects(), request);
+  const zf::spatial::PairTotals totals =
+      image_reach == R_NilValue
+          ? zf::api::count_pairs(run, sets.subjects(), request)
+          : zf::api::count_pairs_of_images(run, sets.subjects(), request, Rcpp::as<double>(image_reach));
   const Rcpp::RObject pairs = zf::glue::allocate(REALSXP, request.bins());
   std::copy(totals.pairs.begin(), totals.pairs.end(), REAL(pairs));
   if (!request.is_weighted()) return Rcpp::List::create(Rcpp::Named("pairs") = pairs);

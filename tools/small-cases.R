@@ -60,6 +60,7 @@ grow_causal <- function(rows, ...) {
 
 # Ties are settled by code of their own.
 lattice <- as.matrix(expand.grid(1:8, 1:8, 1:8))
+skewed <- rbind(c(1, 0, 0), c(3.3, 1, 0), c(0.2, 0.4, 1))
 
 cases <- alist(
   zknn(lattice, 9), zfof(lattice, 1, period = 8), zknn(cbind(lattice, lattice, lattice), 3, period = 8),
@@ -73,8 +74,13 @@ cases <- alist(
   zlocal(wide[, 1:5], wide[, 6] > 0.4, radius = 0.5, stat = c("sum", "mode"), kernel = "gaussian", bandwidth = 0.2),
   zlocal(deep, deep[, 1], k = 5), zdbscan(deep, 0.2), zmst(deep[1:300, ]),
   zradius(deep, 0.01, deep[1:150, ], metric = "cosine"),
-  pair_counts(wide, 0:3, period = 1), zlocal(wide, wide[, 6] > 0.4, radius = 1.4, stat = c("sum", "mode")),
-  zknn(wide, 70),
+  pair_counts(wide, 0:3, period = 1, images = "nearest"), zlocal(wide, wide[, 6] > 0.4, radius = 1.4, stat = c("sum", "mode")),
+  pair_counts(x, 0:5 / 20, weights = x[, 1] - 0.5, depth_breaks = 0:3 / 9, sight = "midpoint"),
+  pair_counts(round(x[, 1:2], 1), 0:3 / 10, query[, 1:2], mu_breaks = 0:2 / 2, period = 1),
+  pair_counts(wide[, 1:5], 0:3 / 4, weights = 10^(30 * wide[, 6])), pair_counts(wide, 0:3, weights = wide[, 1] - 0.5),
+  zknn(wide, 70), zknn(x, 5, cell = skewed), zradius(query, 0.9, half = TRUE, vectors = TRUE, cell = skewed, images = "all"),
+  zradius(query, 0.4, vectors = TRUE, cell = skewed), zhdbscan(query, 5, cell = skewed), zshape(query, radius = 0.4, cell = skewed),
+  fof_groups(zdbscan(x, 0.05, cell = skewed)),
   zlocal(t(wide), 1:20, k = 2, metric = "correlation"), shared_neighbours(zknn(x, 5)),
   zhdbscan(x, 10, 5), zhdbscan(round(x[1:600, ], 1), 5, 40, weights = third[1:600], by = rep(1:2, 300)),
   zhdbscan(deep[1:200, ], 5), as.hclust(zmst(x[1:600, ])), fof_sweep(query, 0:3 / 5), zknn(x, 3, by = 1:1500 %/% 3),

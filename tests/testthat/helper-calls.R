@@ -34,9 +34,14 @@ every_call <- function() {
     kth_distance = function(...) kth_distance(x, 2, ...),
     zradius = function(...) zradius(x, x[, 1] / 5, ...),
     zcount = function(...) zcount(x, 0.1, ...),
+    all_images = function(...) {
+      zradius(x[1:3, 1:2], 0.9, half = TRUE, vectors = TRUE, cell = rbind(1:2, 2:1) / 2, images = "all", ...)
+    },
+    skewed_cell = function(...) zknn(x[1:9, ], 2, vectors = TRUE, cell = 1 - diag(3), ...),
     zlocal = function(...) zlocal(x, x[, 1], k = 3, kernel = "inverse", ...),
     zlocal_radius = function(...) zlocal(x[, 1:2], x[, 3] > 0.5, radius = x[, 3] / 5, stat = c("sd", "mode"), ...),
     pair_counts = function(...) pair_counts(x, 0:1, ...),
+    pair_counts_weighted = function(...) pair_counts(x, 0:2 / 8, weights = x[, 1], mu_breaks = 0:2 / 2, ...),
     zfof = function(...) zfof(x, 0.1, ...),
     predict_groups = function(...) predict(groups, x[1:9, ], ...),
     zdbscan = function(...) zdbscan(x, 0.1, ...),
@@ -129,6 +134,7 @@ long_calls <- function(scale) {
     zlocal = function(...) zlocal(x, x[, 1], radius = 2 * radius, ...),
     zradius = function(...) zradius(x, 1.2 * nrow(x)^(-1 / 8), ...),
     pair_counts = function(...) pair_counts(x, 0:1000 / 500, ...),
+    pair_counts_weighted = function(...) pair_counts(x, 0:2, weights = x[, 1], ...),
     zdbscan = function(...) zdbscan(x, 2 * radius, 2e4, ...),
     zmst = function(...) zmst(x, ...),
     zhdbscan = function(...) zhdbscan(x, 20, ...),

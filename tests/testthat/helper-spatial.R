@@ -157,6 +157,9 @@ test_size <- function(usual, emulated) {
   if (identical(getOption("zforest.device"), "gpu") && gpu_is_emulated()) emulated else usual
 }
 
+# For searches that go past half a period on purpose, to test the nearest images.
+at_nearest_images <- function(code) suppressWarnings(code, classes = "zforest_past_half_period")
+
 expect_input_error <- function(code, pattern) testthat::expect_error(code, pattern, class = "zforest_input_error")
 
 # Changes a column behind the back of the result's methods, as damage to a file would.

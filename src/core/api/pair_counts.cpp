@@ -5,6 +5,7 @@
 
 #include "api/points.h"
 #include "base/parallel.h"
+#include "spatial/space/images.h"
 
 namespace zf::api {
 namespace {
@@ -105,6 +106,25 @@ spatial::PairTotals count_pairs(Context& context, const spatial::Subjects& subje
   job.weight_bytes = whole.is_weighted() ? 2 * 9 + 8 : 0;
   spatial::PairTotals totals;
   run_spatial(context, job, [&](spatial::Engine& engine) { totals = engine.count_pairs(subjects, whole); });
+  return totals;
+}
+
+// A pair with a translation is the same as the reverse pair with the opposite one. So among one set of points, the
+// later of each two translations finds each pair once.
+spatial::PairTotals count_pairs_of_images(Context& context, const spatial::Subjects& subjects,
+                                          const spatial::PairRequest& request, double reach) {
+  using spatial::Images;
+  if (!meets_several_images(subjects.points.space, reach)) return count_pairs(context, subjects, request);
+  const bool is_one_set = subjects.queries == nullptr;
+  const Images images(context, subjects.points, subjects.queries, reach,
+                      is_one_set ? Images::kLaterThanThePoint : Images::kAll);
+  const HostArray<double> weights(request.weights != nullptr ? images.points().count : 0);
+  parallel_each(context, weights.size(), [&](size_t image) { weights[image] = request.weights[images.rows()[image]]; });
+  PairRequest crossed = request;
+  crossed.weights = weights.size() > 0 ? weights.data() : nullptr;
+  if (is_one_set) crossed.query_weights = request.weights;
+  spatial::PairTotals totals = count_pairs(context, {images.points(), &images.queries(), false}, crossed);
+  if (is_one_set) totals.add(count_pairs(context, {images.queries(), nullptr, false}, request));
   return totals;
 }
 

@@ -10,4 +10,8 @@ namespace zf::api {
 spatial::PairTotals count_pairs(Context& context, const spatial::Subjects& subjects,
                                 const spatial::PairRequest& request);
 
+// The same for every periodic image. No pair in a bin is longer than `reach` in the directions that repeat.
+spatial::PairTotals count_pairs_of_images(Context& context, const spatial::Subjects& subjects,
+                                          const spatial::PairRequest& request, double reach);
+
 }  // namespace zf::api

@@ -33,9 +33,9 @@ auto embed_rows(Backend& backend, const Points& points, int axes) -> typename Ba
 
 template <class Backend>
 Cloud<Backend> embed_points(Backend& backend, const Points& points, int axes) {
-  Cloud<Backend> cloud{static_cast<uint32_t>(points.count),
-                       {points.axes(), {}, points.space.embedded(axes, 1)},
-                       embed_rows(backend, points, axes)};
+  Cloud<Backend> cloud{static_cast<uint32_t>(points.count), {points.axes(), {}, points.space.embedded(axes, 1)}, {}};
+  // Not within the braces: if it throws there, GCC 12 destroys the frame twice.
+  cloud.coordinates = embed_rows(backend, points, axes);
   cloud.frame.extents =
       backend.survey(cloud.coordinates.data(), cloud.coordinates.size(), axes > kMaxTreeAxes ? 1 : axes);
   return cloud;
