@@ -63,8 +63,8 @@ test_on_devices("`by` equals a loop over the groups in open space", {
 })
 
 test_on_devices("`by` equals a loop over the groups in a box, on the globe and by cosine", {
-  expect_space_as_looped(function(n, seed) random_points(n, 3L, seed), period = c(1, NA, 1))
-  expect_space_as_looped(function(n, seed) random_points(n, 8L, seed), period = 1)
+  at_nearest_images(expect_space_as_looped(function(n, seed) random_points(n, 3L, seed), period = c(1, NA, 1)))
+  at_nearest_images(expect_space_as_looped(function(n, seed) random_points(n, 8L, seed), period = 1))
   expect_space_as_looped(globe_points, lonlat = TRUE)
   expect_space_as_looped(function(n, seed) random_points(n, 5L, seed) - 0.5, metric = "cosine")
   expect_space_as_looped(function(n, seed) random_points(n, 12L, seed), metric = "correlation")

@@ -116,10 +116,10 @@ test_on_devices("negative zero is zero", {
 test_on_devices("points outside a periodic box are wrapped, and count once", {
   x <- c(10, -1e-17, 35, 9.5, 0.25)
   expect_equal(zknn(x, 4, period = 10, shape = "wide")$dist[1, ], c(0, 0.25, 0.5, 5))
-  expect_identical(zcount(x, 100, period = 10), rep(4L, 5))
+  expect_identical(zcount(x, 100, period = 10, images = "nearest"), rep(4L, 5))
   few <- random_points(40, 2) * 8 - 4
-  expect_all_exact(few, 0.6, k = 39, period = 1)
-  expect_all_exact(few, 0.3, k = 39, period = c(0.5, NA))
+  at_nearest_images(expect_all_exact(few, 0.6, k = 39, period = 1))
+  at_nearest_images(expect_all_exact(few, 0.3, k = 39, period = c(0.5, NA)))
 })
 
 test_on_devices("no rows and one row give the usual columns", {

@@ -50,7 +50,7 @@ test_on_devices("whole turns of a periodic box or of the globe change nothing", 
   plain <- function(result) if (is.data.frame(result)) as.data.frame(result) else result
   turned <- function(turn) transform(good, a = a + turn * c(1, -1, 3, 0, -2))
   for (call in c(as_points, as_query)) {
-    expect_identical(plain(call(turned(10), period = 10)), plain(call(good, period = 10)))
+    at_nearest_images(expect_identical(plain(call(turned(10), period = 10)), plain(call(good, period = 10))))
     expect_identical(plain(call(turned(360), lonlat = TRUE)), plain(call(good, lonlat = TRUE)))
   }
 })

@@ -72,7 +72,9 @@ for (name in names(hostile_inputs)) {
       set.seed(dims)
       input <- hostile_inputs[[name]](200, dims)
       radius <- usual_distance(input$x, 3, input$period)
-      expect_identical(every_search(input$x, input$period, radius), every_brute_search(input$x, input$period, radius))
+      at_nearest_images(
+        expect_identical(every_search(input$x, input$period, radius), every_brute_search(input$x, input$period, radius))
+      )
     }
   })
 

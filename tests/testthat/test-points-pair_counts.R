@@ -64,7 +64,7 @@ test_on_devices("both binnings equal brute force, by either line of sight", {
     }
   }
   x <- clumped_points(n) %% 1
-  expect_brute_bins(x, 0:6 / 10, weights = w, depth_breaks = 0:3 / 5, period = c(1, NA, 1))
+  at_nearest_images(expect_brute_bins(x, 0:6 / 10, weights = w, depth_breaks = 0:3 / 5, period = c(1, NA, 1)))
   expect_brute_bins(x, 0:3 / 30, mu_breaks = c(0.1, 0.5, 0.9), period = 1)
   expect_brute_bins(x, c(0, 0.1, Inf), weights = w, depth_breaks = c(0, Inf))
   expect_brute_bins(random_points(n, 5), 0:4 / 8, weights = w, depth_breaks = 0:2 / 4)
@@ -145,7 +145,9 @@ test_on_devices("random cases equal brute force", {
     bins <- pick(list(depth_breaks = edges(pick(0.01, 0.3, 2))), list(mu_breaks = edges(1)))
     weights <- pick(NULL, list(weights = short_weights(n), y_weights = if (!is.null(y)) short_weights(50)))
     space <- list(y = y, period = if (sight == "axis" && shift == 0) pick(NULL, 1), sight = sight, info = seed)
-    do.call(expect_brute_bins, c(list(x, edges(pick(0.02, 0.3, 2))), bins, Filter(length, weights), space))
+    at_nearest_images(
+      do.call(expect_brute_bins, c(list(x, edges(pick(0.02, 0.3, 2))), bins, Filter(length, weights), space))
+    )
   }
 })
 

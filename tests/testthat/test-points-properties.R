@@ -55,7 +55,7 @@ seeds_unlike_brute_force <- function(count) {
       case <- random_case(seed)
       withr::local_options(zforest.threads = case$threads)
       check <- sample(checks, 1L)[[1L]]
-      plain_frame(eval(check[[1L + side]], case))
+      plain_frame(at_nearest_images(eval(check[[1L + side]], case)))
     }
   }
   failing_seeds(count, answer(1L), answer(2L))
@@ -72,7 +72,7 @@ test_on_devices("the order of the rows matters only to ties", {
       x <- x[rows, , drop = FALSE]
       back <- order(rows)
       list(
-        kth_distance(x, k, period = period)[back], zcount(x, radius, period = period)[back],
+        kth_distance(x, k, period = period)[back], zcount(x, radius, period = period, images = "nearest")[back],
         canonical_groups(zfof(x, radius, period = period)$group[back]), zmst(x, period = period)$dist,
         zdbscan(x, radius, min_points, period = period)$core[back]
       )

@@ -8,8 +8,9 @@ test_on_devices("a radius for each query gives the pairs of brute force", {
       radii <- pairs$dist[pairs$rank == sample(20L, max(pairs$from), TRUE)[pairs$from]]
       radii[1:3] <- c(0, Inf, 1e300)
       expected <- renumber_rows(pairs[pairs$dist <= radii[pairs$from], -3L])
-      expect_rows(zradius(x, radii, query, period = period), expected)
-      expect_identical(zcount(x, radii, query, period = period), tabulate(expected$from, length(radii)))
+      expect_rows(zradius(x, radii, query, period = period, images = "nearest"), expected)
+      counts <- zcount(x, radii, query, period = period, images = "nearest")
+      expect_identical(counts, tabulate(expected$from, length(radii)))
     }
   }
 })

@@ -67,7 +67,7 @@ test_that("every result prints, summarises and plots in one screen, even when em
   inputs <- list(x, x[, 1], x[0, ], x[1, , drop = FALSE], rbind(NA, x), matrix(1, 9, 2))
   results <- c(
     unlist(lapply(inputs, every_result, na = "omit"), recursive = FALSE),
-    every_result(x, period = c(1, NA, 1)), every_result(globe_points(50), lonlat = TRUE)
+    at_nearest_images(every_result(x, period = c(1, NA, 1))), every_result(globe_points(50), lonlat = TRUE)
   )
   for (result in results) {
     expect_lte(length(capture.output(print(result))), 24)

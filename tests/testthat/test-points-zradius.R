@@ -5,6 +5,7 @@ test_on_devices("pairs and counts within a radius equal brute force", {
     radius <- 1.5 * 300^(-1 / dims)
     for (case in list(list(), list(self = TRUE), list(query = query), list(period = 1))) {
       expected <- do.call(brute_radius, c(list(x, radius), case))
+      case$images <- "nearest"
       expect_rows(do.call(zradius, c(list(x, radius), case)), expected)
       expect_identical(
         do.call(zcount, c(list(x, radius), case)), tabulate(expected$from, nrow(case$query %||% x))
@@ -21,7 +22,8 @@ test_on_devices("counting is exact when the radius takes in whole nodes", {
   x <- clumped_points(1500, 2)
   dist <- sqrt(brute_squares(x, period = 1))
   for (radius in c(0.2, 0.45, 0.6)) {
-    expect_identical(zcount(x, radius, self = TRUE, period = 1), as.integer(rowSums(dist <= radius)))
+    counts <- zcount(x, radius, self = TRUE, period = 1, images = "nearest")
+    expect_identical(counts, as.integer(rowSums(dist <= radius)))
   }
 })
 
@@ -35,7 +37,7 @@ test_on_devices("pair counts fill bins that are open below and closed above", {
     expect_identical(c(counts$lower[1], counts$upper), breaks)
     expect_identical(counts$pairs, binned(dist(x), breaks))
     expect_identical(
-      pair_counts(x, breaks, y, period = 32)$pairs, binned(sqrt(brute_squares(x, y, 32)), breaks)
+      pair_counts(x, breaks, y, period = 32, images = "nearest")$pairs, binned(sqrt(brute_squares(x, y, 32)), breaks)
     )
   }
 })
