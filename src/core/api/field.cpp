@@ -1,0 +1,43 @@
+#include "api/field.h"
+
+#include "api/dispatch.h"
+#include "cpu/spatial/field.h"
+#include "cuda/spatial/field.h"
+
+namespace zf::api {
+namespace {
+
+Cost cost_of(const Context& context, const field::Request& request) {
+  const auto charges = static_cast<double>(request.points.count);
+  const auto queries = static_cast<double>(request.query_count());
+  const double threads = std::pow(context.threads, 0.9);
+  const double copies = 1.5e-3 + 1e-9 * (charges + queries) * 32 / smaller(25.0, 4 * threads);
+  if (request.sums_every_pair()) {
+    const double pairs = charges * queries;
+    return {(1e-9 * pairs + 1e-7 * (charges + queries)) / threads, {copies, 2e-12 * pairs, 0.8 * pairs}};
+  }
+  // The work grows as the cube of the distance at which expansions become accurate enough.
+  const double work = queries * std::pow(1e-3 / smaller(request.tolerance, 1e-2), 0.4) + charges / 5;
+  const bool is_double = request.tolerance < 1e-5;
+  return {1.5e-6 * work / threads, {copies + 1.5e-3, 3e-9 * work, is_double ? 1000 * work : 30 * work}};
+}
+
+[[maybe_unused]] field::Report find_on_gpu([[maybe_unused]] Context& context,
+                                           [[maybe_unused]] const field::Request& request) {
+  if constexpr (kWithCuda) return cuda::find_field(context, request);
+  return {};
+}
+
+}  // namespace
+
+field::Report find_field(Context& context, const field::Request& request) {
+  for (const spatial::Points* set : {&request.points, request.queries}) {
+    if (set != nullptr && (set->axes() != 3 || set->space.surface() != spatial::Surface::kFlat || set->space.wraps()))
+      throw InputError("Fields need three coordinates in open space.");
+  }
+  return dispatch(
+      context, cost_of(context, request), [&] { return cpu::find_field(context, request); },
+      [&] { return find_on_gpu(context, request); });
+}
+
+}  // namespace zf::api
