@@ -37,6 +37,10 @@ cpp_dendrogram <- function(from, to, points, settings) {
     .Call(`_zforest_cpp_dendrogram`, from, to, points, settings)
 }
 
+cpp_field <- function(x, query, charges, softening, tolerance, directions, settings) {
+    .Call(`_zforest_cpp_field`, x, query, charges, softening, tolerance, directions, settings)
+}
+
 cpp_fit_forest <- function(table, response, options, tunes, settings) {
     .Call(`_zforest_cpp_fit_forest`, table, response, options, tunes, settings)
 }

@@ -135,6 +135,22 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_field
+Rcpp::List cpp_field(const Rcpp::List& x, SEXP query, const Rcpp::NumericVector& charges, double softening, double tolerance, const Rcpp::CharacterVector& directions, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_field(SEXP xSEXP, SEXP querySEXP, SEXP chargesSEXP, SEXP softeningSEXP, SEXP toleranceSEXP, SEXP directionsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type charges(chargesSEXP);
+    Rcpp::traits::input_parameter< double >::type softening(softeningSEXP);
+    Rcpp::traits::input_parameter< double >::type tolerance(toleranceSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::CharacterVector& >::type directions(directionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_field(x, query, charges, softening, tolerance, directions, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_fit_forest
 Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, bool tunes, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_fit_forest(SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP tunesSEXP, SEXP settingsSEXP) {
@@ -896,6 +912,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_edges_within", (DL_FUNC) &_zforest_cpp_edges_within, 2},
     {"_zforest_cpp_largest_groups", (DL_FUNC) &_zforest_cpp_largest_groups, 5},
     {"_zforest_cpp_dendrogram", (DL_FUNC) &_zforest_cpp_dendrogram, 4},
+    {"_zforest_cpp_field", (DL_FUNC) &_zforest_cpp_field, 7},
     {"_zforest_cpp_fit_forest", (DL_FUNC) &_zforest_cpp_fit_forest, 5},
     {"_zforest_cpp_try_sizes", (DL_FUNC) &_zforest_cpp_try_sizes, 4},
     {"_zforest_cpp_choose_size", (DL_FUNC) &_zforest_cpp_choose_size, 5},
