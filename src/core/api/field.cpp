@@ -14,12 +14,12 @@ Cost cost_of(const Context& context, const field::Request& request) {
   const double copies = 1.5e-3 + 1e-9 * (charges + queries) * 32 / smaller(25.0, 4 * threads);
   if (request.sums_every_pair()) {
     const double pairs = charges * queries;
-    return {(1e-9 * pairs + 1e-7 * (charges + queries)) / threads, {copies, 2e-12 * pairs, 0.8 * pairs}};
+    return {(1e-9 * pairs + 1e-7 * (charges + queries)) / threads, {copies, 2.7e-12 * pairs, 0.9 * pairs}};
   }
-  // The work grows as the cube of the distance at which expansions become accurate enough.
-  const double work = queries * std::pow(1e-3 / smaller(request.tolerance, 1e-2), 0.4) + charges / 5;
+  // In queries at the default tolerance. A lesser one brings more pairs and expansions, and at last doubles.
+  const double work = queries * std::pow(1e-3 / smaller(request.tolerance, 1e-3), 0.4) + charges / 5;
   const bool is_double = request.tolerance < 1e-5;
-  return {1.5e-6 * work / threads, {copies + 1.5e-3, 3e-9 * work, is_double ? 1000 * work : 30 * work}};
+  return {2e-6 * work / threads, {copies + 1e-3, (is_double ? 10e-9 : 2.5e-9) * work, (is_double ? 900 : 10) * work}};
 }
 
 [[maybe_unused]] field::Report find_on_gpu([[maybe_unused]] Context& context,

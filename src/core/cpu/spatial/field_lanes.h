@@ -206,13 +206,23 @@ struct Lanes {
 
   template <class Real>
   static Real total(const Pack<Real>& pack) {
-    Own<Real> values = pack.values();
-#pragma GCC unroll 5
-    for (uint32_t level = 1; level <= 5; ++level) {
-      const uint32_t step = kLanes >> level;
-      for (uint32_t lane = 0; lane < step; ++lane) values[lane] += values[lane + step];
+    Pack<Real> sums = pack;
+#pragma GCC unroll 4
+    for (int step = Pack<Real>::kParts / 2; step > 0; step /= 2) {
+      for (int part = 0; part < step; ++part) sums.parts[part] += sums.parts[part + step];
+    }
+    auto values = sums.parts[0];
+#pragma GCC unroll 4
+    for (int step = Pack<Real>::kWidth / 2; step > 0; step /= 2) {
+#pragma GCC unroll 8
+      for (int lane = 0; lane < step; ++lane) values[lane] += values[lane + step];
     }
     return values[0];
+  }
+
+  template <class Charge>
+  static const Charge* stage(const Charge* charges, uint32_t /*count*/, field::Scratch& /*scratch*/) {
+    return charges;
   }
 
   static void sync() {}

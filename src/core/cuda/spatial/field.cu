@@ -8,8 +8,7 @@
 namespace zf::cuda {
 namespace {
 
-// The Lanes of spatial/field/walk.h are those of a warp. Only the device runs them, but shared code must be able to
-// name them on the host too.
+// The Lanes of spatial/field/walk.h are those of a warp.
 struct Lanes {
   template <class Real>
   using Pack = Real;
@@ -64,12 +63,36 @@ struct Lanes {
     return warp_sum(pack);
   }
 
+  // One load by the whole warp waits for memory once, where reading them in turn would wait for each cache line.
+  template <class Charge>
+  __device__ static const Charge* stage(const Charge* charges, uint32_t count, field::Scratch& scratch) {
+    auto* staged = reinterpret_cast<Charge*>(scratch.staged);
+    const Charge own = charges[smaller<uint32_t>(lane_index(), count - 1)];
+    __syncwarp();
+    staged[lane_index()] = own;
+    __syncwarp();
+    return staged;
+  }
+
   __device__ static void sync() { __syncwarp(); }
 };
 
+// The float passes wait on their loads, so they give up registers for so many resident warps, as measured on an H100.
+// 0 leaves the choice to the compiler.
+template <class Pass>
+constexpr int kResidentWarps = 0;
+template <>
+constexpr int kResidentWarps<field::FarPass<float>> = 12;
+// Turing holds only 16 blocks, and some other cards no more.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+template <>
+constexpr int kResidentWarps<field::NearPass<float>> = 20;
+#endif
+
 // Items differ in length, and a block holds its registers until its last warp ends. So each warp is a block.
 template <class Pass>
-__global__ void __launch_bounds__(kWarpSize) run_field_pass(Pass pass, uint32_t items, Shift shift) {
+__global__ void __launch_bounds__(kWarpSize, kResidentWarps<Pass>)
+    run_field_pass(Pass pass, uint32_t items, Shift shift) {
   const uint32_t item = shift.take(blockIdx.x);
   if (item < items) pass.template run<Lanes>(item, *dynamic_shared<field::Scratch>());
 }

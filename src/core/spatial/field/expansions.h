@@ -46,13 +46,15 @@ ZF_HD void each_term(int degree, Body body) {
 template <class Real>
 struct alignas(16) Moments {
   static constexpr int kDegree = Precision<Real>::kOrder - 1;
-  Real terms[terms_up_to(kDegree)];
+  static constexpr int kTerms = terms_up_to(kDegree);
+  Real terms[kTerms];
 };
 
 template <class Real>
 struct alignas(16) Local {
   static constexpr int kDegree = Precision<Real>::kOrder;
-  Real terms[terms_up_to(kDegree)];
+  static constexpr int kTerms = terms_up_to(kDegree);
+  Real terms[kTerms];
 };
 
 // products[n] = first * y^n / n!, up to a degree.

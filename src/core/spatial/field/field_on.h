@@ -105,12 +105,18 @@ class Job {
     if (report.is_singular) return true;
     if (kIsSingle<Real> && !sample->suits_float(tolerance_)) return false;
     double aim = tolerance_;
+    double last_share = kInfinity;
     for (int round = 0; round < kRounds; ++round) {
       solver.sum_expansions(sample->template rule<Real>(aim), results_);
+      report.is_singular = is_singular();
+      if (report.is_singular) return true;
       const std::vector<Vector> found = fields_at(positions.data(), positions.size());
-      report = {is_singular(), sample->error(found), Precision<Real>::kOrder};
+      report = {false, sample->error(found), Precision<Real>::kOrder};
       const double share = sample->strict_error(found) / tolerance_;
-      if (report.is_singular || share <= kPassingShare) return true;
+      if (share <= kPassingShare) return true;
+      // Then rounding is what is left, and no stricter rule helps.
+      if (share > last_share / 2) break;
+      last_share = share;
       aim /= 4 * share;
     }
     return false;

@@ -18,6 +18,28 @@ struct Queries {
   double blurred_share;
 };
 
+// The sums over one leaf, and the least softened square among its pairs.
+template <class Pack>
+struct Tile {
+  Pack sums[kSums];
+  Pack nearest;
+
+  template <class Real>
+  ZF_HD void add(const Pack* place, const Charge<Real>& source, const Pack& charge, const Pack& softening_square) {
+    const Pack offset[3] = {Pack(source.place[0]) - place[0], Pack(source.place[1]) - place[1],
+                            Pack(source.place[2]) - place[2]};
+    const Pack square = softened_square(offset, softening_square);
+    const Pack inverse = inverse_root<Real>(square);
+    const Pack potential = charge * inverse;
+    const Pack pull = potential * (inverse * inverse);
+    nearest = least(nearest, square);
+    sums[0] = sums[0] + potential;
+    sums[1] = fused(pull, offset[0], sums[1]);
+    sums[2] = fused(pull, offset[1], sums[2]);
+    sums[3] = fused(pull, offset[2], sums[3]);
+  }
+};
+
 template <class Real, class Lanes>
 class Packet {
  public:
@@ -25,8 +47,9 @@ class Packet {
 
   // position_of(lane) is the position of each lane's query. Spare lanes repeat one.
   template <class PositionOf>
-  ZF_HD Packet(const Sources<Real>& sources, const Queries& queries, PositionOf position_of)
+  ZF_HD Packet(const Sources<Real>& sources, const Queries& queries, Scratch& scratch, PositionOf position_of)
       : sources_(sources),
+        scratch_(scratch),
         softening_square_(static_cast<Real>(sources.softening_square)),
         blurred_share_(static_cast<Real>(queries.blurred_share)) {
     Lanes::each([&](uint32_t lane) {
@@ -40,35 +63,15 @@ class Packet {
 
   // Returns the square of the field that the leaf adds.
   ZF_HD Pack add_pairs(const Ball& leaf) {
-    const uint32_t begin = leaf.begin;
-    const uint32_t size = leaf.size;
-    Pack place[3];
-    for (int axis = 0; axis < 3; ++axis) place[axis] = offset_from(kIsSingle<Real> ? leaf.centre[axis] : 0, axis);
-    Tile tile;
-    if (Lanes::any([&](uint32_t lane) { return own_[lane] - begin < size; })) {
-      for (uint32_t at = begin; at < begin + size; ++at) {
-        // A lane's own charge counts as one of 0, far away.
-        const Pack is_own = Lanes::template pack<Real>([&](uint32_t lane) { return Real(own_[lane] == at ? 1 : 0); });
-        const Charge<Real> source = sources_.tiles[at];
-        tile.add(place, source, Pack(source.charge) * (Pack(Real(1)) - is_own), Pack(softening_square_) + is_own);
-      }
-    } else {
-      const Charge<Real>* charges = sources_.tiles + begin;
-      ZF_UNROLL_PAIRS
-      for (uint32_t at = 0; at < size; ++at) {
-        const Charge<Real> source = charges[at];
-        tile.add(place, source, Pack(source.charge), Pack(softening_square_));
-      }
-    }
-
     const Real blur = kIsSingle<Real> ? blurred_share_ * static_cast<Real>(leaf.radius) : 0;
+    const Tile<Pack> tile = sum_tile(leaf);
     const Real limit = larger(blur * blur, Real{Precision<Real>::kLeastSquare});
     const auto nearest = Lanes::unpack(tile.nearest);
     const auto is_blurred = [&](uint32_t lane) { return nearest[lane] < limit; };
     const bool is_any_blurred = Lanes::any(is_blurred);
     if (is_any_blurred) {
       Lanes::each([&](uint32_t lane) {
-        if (is_blurred(lane)) add_exact_pairs(lane, begin, size);
+        if (is_blurred(lane)) add_exact_pairs(lane, leaf.begin, leaf.size);
       });
     }
     Pack kept[kSums] = {tile.sums[0], tile.sums[1], tile.sums[2], tile.sums[3]};
@@ -87,10 +90,9 @@ class Packet {
     const Ball& source = sources_.balls[node];
     Sighting<Pack> seen{{}, Pack(static_cast<Real>(source.radius)), Pack(Real(0))};
     for (int axis = 0; axis < 3; ++axis) seen.offset[axis] = offset_from(source.centre[axis], axis);
-    Pack moments[terms_up_to(Moments<Real>::kDegree)];
+    Pack moments[Moments<Real>::kTerms];
     ZF_UNROLL
-    for (int term = 0; term < terms_up_to(Moments<Real>::kDegree); ++term)
-      moments[term] = Pack(sources_.moments[node].terms[term]);
+    for (int term = 0; term < Moments<Real>::kTerms; ++term) moments[term] = Pack(sources_.moments[node].terms[term]);
     add_to_local<1>(seen, softening_square_, moments, sums_);
   }
 
@@ -113,25 +115,33 @@ class Packet {
   }
 
  private:
-  // The sums over one leaf, and the least softened square among its pairs.
-  struct Tile {
-    Pack sums[kSums] = {Pack(Real(0)), Pack(Real(0)), Pack(Real(0)), Pack(Real(0))};
-    Pack nearest = Pack(Real(1));
-
-    ZF_HD void add(const Pack* place, const Charge<Real>& source, const Pack& charge, const Pack& softening_square) {
-      const Pack offset[3] = {Pack(source.place[0]) - place[0], Pack(source.place[1]) - place[1],
-                              Pack(source.place[2]) - place[2]};
-      const Pack square = softened_square(offset, softening_square);
-      const Pack inverse = inverse_root<Real>(square);
-      const Pack potential = charge * inverse;
-      const Pack pull = potential * (inverse * inverse);
-      nearest = least(nearest, square);
-      sums[0] = sums[0] + potential;
-      sums[1] = fused(pull, offset[0], sums[1]);
-      sums[2] = fused(pull, offset[1], sums[2]);
-      sums[3] = fused(pull, offset[2], sums[3]);
+  ZF_HD Tile<Pack> sum_tile(const Ball& leaf) const {
+    const uint32_t begin = leaf.begin;
+    const uint32_t size = leaf.size;
+    const Charge<Real>* charges = Lanes::stage(sources_.tiles + begin, size, scratch_);
+    Pack place[3];
+    for (int axis = 0; axis < 3; ++axis) place[axis] = offset_from(kIsSingle<Real> ? leaf.centre[axis] : 0, axis);
+    const Pack one(Real(1));
+    const Pack softening_square(softening_square_);
+    Tile<Pack> tile{{}, one};
+    if (Lanes::any([&](uint32_t lane) { return own_[lane] - begin < size; })) {
+      // A lane's own charge counts as one of 0, far away.
+      Pack ahead = Lanes::template pack<Real>([&](uint32_t lane) { return Real(smaller(own_[lane] - begin, size)); });
+      ZF_UNROLL_PAIRS
+      for (uint32_t at = 0; at < size; ++at, ahead = ahead - one) {
+        const Pack is_other = least(ahead * ahead, one);
+        const Charge<Real> source = charges[at];
+        tile.add(place, source, Pack(source.charge) * is_other, softening_square + (one - is_other));
+      }
+    } else {
+      ZF_UNROLL_PAIRS
+      for (uint32_t at = 0; at < size; ++at) {
+        const Charge<Real> source = charges[at];
+        tile.add(place, source, Pack(source.charge), softening_square);
+      }
     }
-  };
+    return tile;
+  }
 
   ZF_HD Pack offset_from(double origin, int axis) const {
     return Lanes::template pack<Real>([&](uint32_t lane) { return static_cast<Real>(place_[axis][lane] - origin); });
@@ -153,6 +163,7 @@ class Packet {
   }
 
   const Sources<Real>& sources_;
+  Scratch& scratch_;
   Real softening_square_;
   Real blurred_share_;
   typename Lanes::template Own<uint32_t> own_;

@@ -34,7 +34,7 @@ struct Tier {
 // Makes each target's local expansion of its far sources, one source to a lane, and counts the near ones.
 template <class Real>
 struct FarPass {
-  static constexpr int kTerms = terms_up_to(Local<Real>::kDegree);
+  static constexpr int kTerms = Local<Real>::kTerms;
 
   Tier<Real> tier;
   Local<Real>* locals;
@@ -81,7 +81,7 @@ struct FarPass {
     }
     seen.source_radius = Lanes::template pack<Real>([&](uint32_t lane) { return Real(ball_of(lane).radius); });
     seen.target_radius = Pack(static_cast<Real>(target.radius));
-    Pack moments[terms_up_to(Moments<Real>::kDegree)];
+    Pack moments[Moments<Real>::kTerms];
     Lanes::read_terms([&](uint32_t lane) { return lane < count ? sources.moments + nodes[lane] : sources.no_moments; },
                       moments);
     add_to_local<Local<Real>::kDegree>(seen, static_cast<Real>(sources.softening_square), moments, local);
@@ -129,7 +129,7 @@ struct NearPass {
   ZF_HD void run(uint32_t item, Scratch& scratch) const {
     if (Lanes::any([&](uint32_t lane) { return lane == 0 && atomic_read(results.is_singular) != 0; })) return;
     const Ball& leaf = tier.balls[tier.targets[item].node];
-    Packet<Real, Lanes> packet(tier.sources, queries,
+    Packet<Real, Lanes> packet(tier.sources, queries, scratch,
                                [&](uint32_t lane) { return leaf.begin + smaller(lane, leaf.size - 1); });
     tier.template walk<Lanes>(item, scratch, [&](uint32_t, uint32_t near_lanes, bool) {
       for (; near_lanes != 0; near_lanes &= near_lanes - 1) {
@@ -166,10 +166,10 @@ struct DirectPass {
   ZF_HD uint32_t packets() const { return divide_up(count, kLanes); }
 
   template <class Lanes>
-  ZF_HD void run(uint32_t item, Scratch& /*scratch*/) const {
+  ZF_HD void run(uint32_t item, Scratch& scratch) const {
     const uint32_t first = item % packets() * kLanes;
     const uint32_t slice = item / packets();
-    Packet<Real, Lanes> packet(sources, queries,
+    Packet<Real, Lanes> packet(sources, queries, scratch,
                                [&](uint32_t lane) { return positions[smaller(first + lane, count - 1)]; });
     typename Lanes::template Pack<Real> squares(Real(0));
     for (uint32_t leaf = slice * kSliceLeaves; leaf < smaller((slice + 1) * kSliceLeaves, leaf_count); ++leaf)

@@ -11,6 +11,7 @@
 //   unpack(pack)            its numbers as an Own
 //   read_terms(of, packs)   fills an array of packs with the terms of the expansion at of(lane)
 //   total(pack)             the sum of the lanes' numbers: lane i adds lane i + 16, then i + 8, and so on
+//   stage(charges, count, scratch)  those charges where all lanes read them soonest, until the next call
 //   sync()                  makes what each lane has written visible to the others
 #pragma once
 
@@ -26,10 +27,10 @@ constexpr uint32_t kLanes = kLeafSize;
 template <class Real>
 struct Rule {
   // No wider angle is accepted, since a series converges only below 1. A narrower one always is, which bounds the work.
-  static constexpr Real kWidest = Real(0.9);
-  static constexpr Real kNarrowest = Real(0.07);
+  static constexpr Real kWidest = Real(0.97);
+  static constexpr Real kNarrowest = Real(0.08);
   // No source counts as less than this share of the typical field, so that weak fields keep some digits too.
-  static constexpr Real kLightest = Real(1e-3);
+  static constexpr Real kLightest = Real(7e-4);
 
   Real per_field;     // 1 over the typical field.
   Real heaviest;      // Nor does a source count as more than so many times that: strong fields may have larger errors.
@@ -64,6 +65,7 @@ struct Scratch {
   uint32_t stack[kRoom + kMaxDepth + kLanes];
   uint32_t batch[kLanes];
   uint32_t queue[2 * kLanes];
+  Charge<double> staged[kLanes];
 };
 
 // Calls visit(far, near, is_last) for each batch of sources, with masks of the entries of scratch.batch that have those
