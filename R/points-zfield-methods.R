@@ -40,7 +40,7 @@ summarise_result.zfield <- function(result, info) {
 #' @examples
 #' ring <- cbind(x = cospi(1:40 / 20), y = sinpi(1:40 / 20), z = 0)
 #' plane <- expand.grid(x = seq(-2, 2, 0.1), y = 0, z = seq(-2, 2, 0.1))
-#' plot(zfield(ring, 1, plane, softening = 0.1), dims = c("x", "z"), pch = 15)
+#' plot(zfield(ring, 1, plane, softening = 0.1), dims = c("x", "z"), pch = 15, cex = 1.2)
 #' @export
 plot.zfield <- function(x, type = c("potential", "field"), dims = c(1, 2), col = NULL, ...) {
   points <- result_points(x, "zfield", "x")

@@ -116,6 +116,17 @@ test_that("a few close pairs do not excuse errors elsewhere", {
   expect_field_within(on_card_or_cpu(x, 1), plain_field(x, 1, rows = rows), 1e-3, rows)
 })
 
+test_that("a small clump whose charges cancel is right, though it holds few of the points", {
+  turns <- 1:2500 / 1250
+  x <- rbind(0.5 + 1e-4 * cbind(cospi(turns), sinpi(turns), 0), random_points(3e5))
+  charges <- c(rep(c(-1, 1), 1250), rep(1, 3e5))
+  rows <- seq(1, 2500, by = 47)
+  exact <- plain_field(x, charges, rows = rows)
+  for (tolerance in c(1e-2, 3e-4)) {
+    expect_field_within(on_card_or_cpu(x, charges, tolerance = tolerance), exact, tolerance, rows)
+  }
+})
+
 test_that("a field that cancels almost wholly is still right, and one of no charge is 0", {
   turns <- 1:8000 * (sqrt(5) - 1)
   heights <- (1:8000 - 4000.5) / 4000

@@ -91,33 +91,30 @@ class Job {
     std::vector<Vector> fields(count);
     for (size_t at = 0; at < count; ++at)
       fields[at] = {totals[count + at], totals[2 * count + at], totals[3 * count + at]};
-    return Sample(std::move(fields), {gross, totals.end()});
+    return Sample(fields.data(), &*gross);
   }
 
-  // Whether the report is final. The sample's error must be well within the tolerance, since it is only an estimate.
+  // Whether the report is final. A result that falls short is computed again with a stricter rule.
   template <class Real>
   bool attempt(const Solver<Real, Backend>& solver, Report& report) const {
-    constexpr double kPassingShare = 0.6;
-    constexpr int kRounds = 3;
-    const auto positions = backend_.to_array(sample_positions(static_cast<uint32_t>(queries_.points.size())));
+    constexpr int kRounds = 4;
+    const auto positions = sample_positions(backend_, queries_, softening_);
     const std::optional<Sample> sample = take_sample(solver, positions.data(), positions.size());
     report.is_singular = !sample;
     if (report.is_singular) return true;
     if (kIsSingle<Real> && !sample->suits_float(tolerance_)) return false;
     double aim = tolerance_;
-    double last_share = kInfinity;
-    for (int round = 0; round < kRounds; ++round) {
+    for (int round = 0; round < kRounds && aim > 1e-12; ++round) {
       solver.sum_expansions(sample->template rule<Real>(aim), results_);
       report.is_singular = is_singular();
       if (report.is_singular) return true;
       const std::vector<Vector> found = fields_at(positions.data(), positions.size());
-      report = {false, sample->error(found), Precision<Real>::kOrder};
-      const double share = sample->strict_error(found) / tolerance_;
-      if (share <= kPassingShare) return true;
-      // Then rounding is what is left, and no stricter rule helps.
-      if (share > last_share / 2) break;
-      last_share = share;
-      aim /= 4 * share;
+      report = {false, sample->even_error(found.data()), Precision<Real>::kOrder};
+      const double excess = sample->tolerance_met(found.data()) / tolerance_;
+      if (excess <= 1) return true;
+      report.error = larger(report.error, sample->dense_error(found.data()));
+      // The error falls in steps, as whole nodes are opened. So each round that fails takes a longer stride.
+      aim /= excess * (2 << 2 * round);
     }
     return false;
   }

@@ -61,7 +61,8 @@ class Packet {
     for (Pack& sum : sums_) sum = Pack(Real(0));
   }
 
-  // Returns the square of the field that the leaf adds.
+  // Returns the gross square: that of the field which the leaf adds, plus about that of its nearest charge alone, which
+  // the others may have cancelled.
   ZF_HD Pack add_pairs(const Ball& leaf) {
     const Real blur = kIsSingle<Real> ? blurred_share_ * static_cast<Real>(leaf.radius) : 0;
     const Tile<Pack> tile = sum_tile(leaf);
@@ -83,7 +84,9 @@ class Packet {
       }
       sums_[which] = sums_[which] + kept[which];
     }
-    return softened_square(kept + 1, Pack(Real(0)));
+    const Pack inverse = inverse_root<Real>(tile.nearest + Pack(limit));
+    const Pack single = Pack(static_cast<Real>(leaf.strength) / static_cast<Real>(leaf.size)) * inverse * inverse;
+    return softened_square(kept + 1, single * single);
   }
 
   ZF_HD void add_moments(uint32_t node) {

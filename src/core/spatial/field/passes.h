@@ -151,7 +151,7 @@ struct NearPass {
 template <class Real>
 struct DirectPass {
   static constexpr uint32_t kSliceLeaves = 128;
-  // After the sums comes that of the squares of the leaves' fields, which shows how much has cancelled.
+  // After the sums comes that of the leaves' gross squares, which shows how much has cancelled.
   static constexpr int kValues = kSums + 1;
 
   Sources<Real> sources;
