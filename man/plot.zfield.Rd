@@ -27,5 +27,5 @@ charge would take up any even scale. Where points lie over each other, the highe
 \examples{
 ring <- cbind(x = cospi(1:40 / 20), y = sinpi(1:40 / 20), z = 0)
 plane <- expand.grid(x = seq(-2, 2, 0.1), y = 0, z = seq(-2, 2, 0.1))
-plot(zfield(ring, 1, plane, softening = 0.1), dims = c("x", "z"), pch = 15)
+plot(zfield(ring, 1, plane, softening = 0.1), dims = c("x", "z"), pch = 15, cex = 1.2)
 }

@@ -78,11 +78,12 @@ of a point, are an error that names the rows, whatever their charges.
 bound for each row: a field that is far weaker than the others has fewer correct digits. The potential is usually
 more accurate than the field.
 
-Every pair is summed for a sample of 128 queries. The work is planned from the sample's typical field, so that a few
-close pairs with huge fields do not excuse errors elsewhere, and charges that cancel, as in a crystal, get the extra
-work that they need. The result is then compared with the sample, and computed again more strictly if it falls short.
-Should even that fail, as where the field is 0 by symmetry, every pair is summed if there are at most 4 billion, and
-otherwise a warning gives the error. \code{summary()} shows the sample's error.
+The bound is checked, not proven. Every pair is summed for a sample of 128 queries, some spread evenly and some from
+the densest places. The work is planned from the sample's typical field, so that a few close pairs with huge fields
+do not excuse errors elsewhere, and charges that cancel, as in a crystal, get the extra work that they need. The
+result is then compared with the sample, and computed again more strictly if it falls short. Should even that fail,
+as where the field is 0 by symmetry, every pair is summed if there are at most 4 billion, and otherwise a warning
+gives the error. \code{summary()} shows the sample's error.
 
 Every pair is summed, in double precision, if \code{tolerance} is under \code{1e-8}, and for small jobs: up to 256 queries, or
 about 4 million pairs.
@@ -93,8 +94,9 @@ change it within the tolerance.
 
 \section{Time and memory}{
 
-Each tenth of the \code{tolerance} takes two to three times as long. From about \code{1e-5} down, and where fields nearly cancel
-or scales differ by more than a billion, the work is in double precision, which most GPUs do slowly.
+Below the default, each tenth of the \code{tolerance} takes two to four times as long. Under about \code{1e-5}, and where fields
+nearly cancel or scales differ by more than a billion, the work is in double precision, which
+most GPUs do slowly.
 
 The device needs 100 to 200 bytes a point. The job is not cut into pieces: if the GPU cannot hold it, \code{"auto"} takes
 the CPU, and \code{"gpu"} is an error.
@@ -111,9 +113,10 @@ stars[which.max(gravity$potential), ]
 plot(gravity)
 
 # Madelung's constant, 1.7476, at the middle of a grain of salt
-salt <- expand.grid(x = -8:8, y = -8:8, z = -8:8)
+salt <- expand.grid(x = 1:16, y = 1:16, z = 1:16)
 salt$charge <- (-1)^rowSums(salt)
-zfield(salt, "charge")$potential[(nrow(salt) + 1) / 2]
+ions <- zfield(salt, "charge", tolerance = 1e-5)
+-ions$potential[salt$x == 8 & salt$y == 8 & salt$z == 8]
 
 # The field of a dipole, on a plane above it
 dipole <- data.frame(x = c(-1, 1), y = 0, z = 0)
