@@ -202,7 +202,7 @@ refuse_coincident <- function(sets, softening, device, threads) {
 
 warn_missed_tolerance <- function(error, tolerance) {
   warn(
-    "`field` has a relative error of about ", format(error, digits = 2L), ", not the `tolerance` of ", tolerance,
-    ", because the charges' fields cancel almost exactly. `tolerance = 0` sums every pair."
+    "`field` has a relative error of about ", format(error, digits = 2L), ", not the `tolerance` of ",
+    format(tolerance), ", because the charges' fields cancel almost exactly. `tolerance = 0` sums every pair."
   )
 }

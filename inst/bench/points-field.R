@@ -50,6 +50,6 @@ bench_part("points-field-large", "zfield() on 10^7 points on the GPU, beside jz-
   }
   x <- plummer_points(scaled(1e7, least = 5000))
   exact <- field_sample(x)
-  for (tolerance in c(1e-3, 8e-4, 3e-4, 8e-5, 3e-5, 1e-6)) time_field(x, exact, tolerance, "gpu")
+  for (tolerance in c(1e-3, 3e-4, 1e-4, 8e-5, 3e-5, 1e-6)) time_field(x, exact, tolerance, "gpu")
   if (has_python_module("jzfmm")) time_jzfmm(x, exact, c("32,5,0.8", "32,5,0.6", "32,5,0.5"))
 })

@@ -40,8 +40,12 @@ double median(std::vector<double> values) {
 // the surface has a field: the root mean square then takes over.
 Stratum::Stratum(const Vector* fields, const double* gross_squares, size_t count, double least_typical)
     : fields_(fields, fields + count), gross_(sqrt(median({gross_squares, gross_squares + count}))) {
-  const std::vector<double> strengths = lengths(fields_);
-  typical_ = std::max({median(strengths), std::min(root_mean_square(strengths), gross_ / 8), least_typical});
+  std::vector<double> strengths = lengths(fields_);
+  const double middle = median(strengths);
+  // A rare strong field that happens to be in the sample would overstate it.
+  std::sort(strengths.begin(), strengths.end());
+  strengths.resize(count - 2);
+  typical_ = std::max({middle, std::min(root_mean_square(strengths), gross_ / 8), least_typical});
 }
 
 double Stratum::error(const Vector* found) const {
@@ -79,7 +83,8 @@ template Rule<double> Sample::rule(double) const;
 
 // The dense sample leans towards the worst places already, and so needs less of a margin.
 double Sample::tolerance_met(const Vector* found) const {
-  return larger(even_.strict_error(found) / 0.65, dense_.strict_error(found + kEvenSamples) / 0.9);
+  return std::max(
+      {even_.strict_error(found) / 0.65, even_.error(found) / 0.8, dense_.strict_error(found + kEvenSamples) / 0.9});
 }
 
 }  // namespace zf::field

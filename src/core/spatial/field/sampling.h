@@ -16,7 +16,7 @@ constexpr uint32_t kDenseSamples = 32;
 // time.
 ZF_HD uint32_t even_position(uint32_t sample, uint64_t query_count) {
   constexpr uint32_t kGoldenFraction = 0x9E3779B9;
-  const uint64_t within = query_count * static_cast<uint32_t>(sample * kGoldenFraction) >> 32;
+  const uint64_t within = query_count * static_cast<uint32_t>((sample + 1) * kGoldenFraction) >> 32;
   return static_cast<uint32_t>((query_count * sample + within) / kEvenSamples);
 }
 

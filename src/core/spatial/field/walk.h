@@ -42,7 +42,9 @@ struct Rule {
     const Real reach = target_radius + source_radius;
     // Few pairs of points lie at the far ends of both nodes, so the radii add as independent errors do.
     const Real angle_square = (target_radius * target_radius + source_radius * source_radius) * inverse;
-    const Real weight = larger(smaller(strength * inverse * per_field, heaviest), Real{kLightest});
+    // As the angle nears 1, the terms that are left out no longer fall quickly, and so weigh more.
+    const Real gap = 1 - angle_square * angle_square;
+    const Real weight = larger(smaller(strength * inverse * per_field / (gap * gap), heaviest), Real{kLightest});
     Real error = weight * weight;
     ZF_UNROLL
     for (int power = 0; power < Precision<Real>::kOrder; ++power) error *= angle_square;
