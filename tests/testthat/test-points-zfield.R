@@ -105,6 +105,7 @@ test_that("awkward charges meet the tolerance too", {
     for (tolerance in c(0.3, 1e-3, 1e-7)) {
       found <- do.call(on_card_or_cpu, c(cases[[name]], tolerance = tolerance))
       expect_field_within(found, exact, tolerance, label = paste(name, "at", tolerance))
+      expect_lt(relative_error(found$potential, exact[, 1]), tolerance, label = paste(name, "potential at", tolerance))
     }
   }
 })
@@ -152,7 +153,8 @@ test_that("units that are powers of two change no digit, and others keep the tol
   for (unit in c(1e-30, 1e30)) expect_field_within(on_card_or_cpu(x * unit, unit^2), exact, 1e-3)
 })
 
-# Between them these take both precisions, pairs in double, moments for single queries, and a pile of copies.
+# Between them these take both precisions, pairs in double, moments for single queries, a pile of copies, and leaves
+# that are smaller than the softening.
 bit_cases <- function(n) {
   x <- clumped_points(n)
   x[1:5, ] <- x[6:10, ] + 1e-9
@@ -160,6 +162,7 @@ bit_cases <- function(n) {
   list(
     list(x, charges, tolerance = 1e-2),
     list(x, charges, rbind(x * 40 - 20, x[rep(1, 1100), ]), softening = 1e-3),
+    list(x, charges, softening = 0.5, tolerance = 1e-2),
     list(cbind(x[, 1], 0, 0), charges, softening = 1e-4, tolerance = 1e-6),
     list(x, charges, x[1:70, ] / 2, tolerance = 0)
   )

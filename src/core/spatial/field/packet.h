@@ -106,6 +106,13 @@ class Packet {
     evaluate_local(local, static_cast<Real>(target.radius), y, sums_);
   }
 
+  // With softening, a leaf can be small enough to expand even for its own points. Each has then got the potential of
+  // its own charge, though no field.
+  ZF_HD void remove_own_charges() {
+    const double inverse = inverse_root<double>(sources_.softening_square);
+    Lanes::each([&](uint32_t lane) { exact_[0][lane] -= sources_.points[own_[lane]].charge * inverse; });
+  }
+
   // Calls write(which, lane, sum) for each sum of the first `count` lanes.
   template <class Write>
   ZF_HD void deliver(uint32_t count, Write write) const {

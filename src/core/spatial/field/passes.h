@@ -128,12 +128,15 @@ struct NearPass {
   template <class Lanes>
   ZF_HD void run(uint32_t item, Scratch& scratch) const {
     if (Lanes::any([&](uint32_t lane) { return lane == 0 && atomic_read(results.is_singular) != 0; })) return;
-    const Ball& leaf = tier.balls[tier.targets[item].node];
+    const uint32_t own_node = tier.targets[item].node;
+    const Ball& leaf = tier.balls[own_node];
     Packet<Real, Lanes> packet(tier.sources, queries, scratch,
                                [&](uint32_t lane) { return leaf.begin + smaller(lane, leaf.size - 1); });
+    bool has_met_itself = false;
     tier.template walk<Lanes>(item, scratch, [&](uint32_t, uint32_t near_lanes, bool) {
       for (; near_lanes != 0; near_lanes &= near_lanes - 1) {
         const uint32_t node = scratch.batch[lowest_bit(near_lanes)];
+        has_met_itself |= node == own_node;
         if (tier.sources.balls[node].is_leaf()) {
           packet.add_pairs(tier.sources.balls[node]);
         } else {
@@ -142,6 +145,7 @@ struct NearPass {
       }
     });
     packet.add_local(locals[item], leaf);
+    if (queries.are_sources && !has_met_itself) packet.remove_own_charges();
     packet.deliver(leaf.size,
                    [&](int which, uint32_t lane, double sum) { results.write(which, leaf.begin + lane, sum); });
   }
