@@ -37,9 +37,8 @@
 #' change it within the tolerance.
 #'
 #' @section Time and memory:
-#' Below the default, each tenth of the `tolerance` takes two to four times as long. Under about `1e-5`, and where fields
-#' nearly cancel or scales differ by more than a billion, the work is in double precision, which
-#' most GPUs do slowly.
+#' Below the default, each tenth of the `tolerance` takes two to four times as long. The work is in double precision,
+#' which is far slower on a GPU, under about `1e-5`, where fields nearly cancel, and where scales differ by a billion.
 #'
 #' The device needs 100 to 200 bytes a point. The job is not cut into pieces: if the GPU cannot hold it, `"auto"` takes
 #' the CPU, and `"gpu"` is an error.
@@ -100,7 +99,7 @@ zfield <- function(x, charges, query = NULL, ..., softening = 0, tolerance = 1e-
   queries <- sets$query %||% sets$x
   new_result(
     lapply(found[c("potential", "field")], pad_omitted, queries), "zfield",
-    points = kept_points(queries, query %||% x, run), charges = if (!is.null(query)) length(sets$charges),
+    points = kept_points(queries, query %||% x, run), charges = if (!is.null(query)) count_rows(sets$x$columns),
     softening = softening, tolerance = tolerance, error = if (found$order > 0L) found$error, .labels = sets$labels
   )
 }
@@ -135,7 +134,7 @@ check_field_space <- function(points) {
   }
 }
 
-# The point sets of a call, with the `charges` of the rows of `x$columns`.
+# The point sets of a call, with the `charges` of the rows of `x$columns`, or one for all.
 resolve_charges <- function(x, charges, query, coords, na) {
   if (is.null(charges)) abort_argument("charges", "numbers or the name of a column", charges)
   given <- columns_beside(charges, x, "charges", "x")
@@ -150,6 +149,9 @@ resolve_charges <- function(x, charges, query, coords, na) {
   check_field_space(sets$x)
   if (inherits(query, "ztree")) check_field_space(tree_points(query, "query"))
   charges <- as.vector(as_double_cells(given$columns[[1L]], "`charges`", NULL))
+  if (length(charges) == 1L && is.finite(charges)) {
+    return(c(sets, list(charges = charges)))
+  }
   if (length(charges) == 1L) charges <- rep_len(charges, sets$x$n)
   check_row_count(charges, sets$x, "`charges`", "x")
   with_charges(sets, without_omitted(charges, sets$x), check_choice(na, c("fail", "omit"), "na"))
@@ -168,8 +170,8 @@ with_charges <- function(sets, charges, na) {
     sets$x <- subset_points(sets$x, which(!is.na(charges)))
     charges <- charges[!is.na(charges)]
   }
-  if (min(charges, 0) == -Inf || max(charges, 0) == Inf) {
-    bad <- match(FALSE, is.finite(charges))
+  bad <- if (is.finite(sum(charges))) NA else match(FALSE, is.finite(charges))
+  if (!is.na(bad)) {
     abort_input("`charges` must be finite, but row ", input_rows(bad, sets$x), " has ", charges[[bad]], ".")
   }
   sets$charges <- charges

@@ -48,6 +48,7 @@ test_that("other spaces are refused", {
 
 test_that("bad arguments are named", {
   refused(zfield(places), "`charges` is missing")
+  refused(zfield(places, NA), "`charges` is missing in row 1")
   refused(zfield(places, NULL), "`charges` must be")
   refused(zfield(places, 1:2), "one value for each of the 30 rows")
   refused(zfield(places, places), "one column or one vector")
