@@ -5,6 +5,8 @@ Usage: field_peer.py POINTS SAMPLE SOFTENING SETTING...
 POINTS and SAMPLE are files of doubles, column after column. POINTS has x, y and z of unit masses. SAMPLE has a row
 number, counted from 1, and the exact field there. A setting is `bits,order,angle`. Each prints one line,
 `result SETTING CALL_MS COMPUTE_MS ERROR`.
+
+jzfmm 1.0.1 needs jztree 1.1: it cannot compile with the settings class of 1.2.
 """
 
 import os
