@@ -94,9 +94,8 @@ change it within the tolerance.
 
 \section{Time and memory}{
 
-Below the default, each tenth of the \code{tolerance} takes two to four times as long. Under about \code{1e-5}, and where fields
-nearly cancel or scales differ by more than a billion, the work is in double precision, which
-most GPUs do slowly.
+Below the default, each tenth of the \code{tolerance} takes two to four times as long. The work is in double precision,
+which is far slower on a GPU, under about \code{1e-5}, where fields nearly cancel, and where scales differ by a billion.
 
 The device needs 100 to 200 bytes a point. The job is not cut into pieces: if the GPU cannot hold it, \code{"auto"} takes
 the CPU, and \code{"gpu"} is an error.
