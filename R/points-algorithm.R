@@ -58,6 +58,7 @@
 #' | [zlocal()] | Figures of the first `k` candidates, or of those within `radius`. Its page defines them. |
 #' | [zshape()], [zlof()] | Likewise, from the point and its candidates. |
 #' | [pair_counts()] | For each bin, the pairs within `upper` that are not within `lower`. |
+#' | [zfield()] | Sums over all other points, to within a tolerance. Its page defines them. |
 #'
 #' With a line of sight, let `s` be a pair's vector. Along the last axis, the square of its depth is that axis's part of
 #' the square, and the square across is the rest. With `l` the sum of the two points, they are `(s . l)^2 / |l|^2` and

@@ -11,7 +11,7 @@
 #' A result with one row for each point or query has their row names, if those are text, distinct and not missing.
 #'
 #' @param x,object A result of [zknn()], [zradius()], [pair_counts()], [zfof()], [zdbscan()], [zhdbscan()],
-#'   [zlocal()], [zshape()], [shared_neighbours()], [fof_groups()], [zmst()] or [fof_sweep()].
+#'   [zlocal()], [zshape()], [zfield()], [shared_neighbours()], [fof_groups()], [zmst()] or [fof_sweep()].
 #' @param n The number of rows to show. By default all of up to 20, and otherwise 10.
 #' @param ... Passed to [print.data.frame()], or ignored.
 #' @return `print()` returns `x` invisibly. `summary()` returns a list of named figures, which

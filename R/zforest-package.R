@@ -3,6 +3,7 @@
 #' * Molecules and simulations: [zforest_cells], [pair_counts()], [zfield()].
 #' * Means, votes and interpolation over neighbours: [zlocal()]. Their shape and density: [zshape()], [zlof()].
 #' * Groups: [zfof()], [fof_groups()], [zdbscan()], [zhdbscan()], [zmst()].
+#' * Potentials and fields of charges or masses: [zfield()].
 #' * Points in other packages: [as_igraph()], [as_listw()], [st_as_sf()][st_as_sf.fof_groups].
 #' * Forests: [gpu_forest()], [predict()][predict.gpu_forest], [forest_score()], [forest_importance()],
 #'   [select_features()], [forest_inbag()], [forest_arguments].

@@ -69,6 +69,7 @@ candidates at distance 0. With \code{by}, only the rows of the query's own group
    \code{\link[=zlocal]{zlocal()}} \tab Figures of the first \code{k} candidates, or of those within \code{radius}. Its page defines them. \cr
    \code{\link[=zshape]{zshape()}}, \code{\link[=zlof]{zlof()}} \tab Likewise, from the point and its candidates. \cr
    \code{\link[=pair_counts]{pair_counts()}} \tab For each bin, the pairs within \code{upper} that are not within \code{lower}. \cr
+   \code{\link[=zfield]{zfield()}} \tab Sums over all other points, to within a tolerance. Its page defines them. \cr
 }
 
 

@@ -13,7 +13,7 @@
 }
 \arguments{
 \item{x, object}{A result of \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=pair_counts]{pair_counts()}}, \code{\link[=zfof]{zfof()}}, \code{\link[=zdbscan]{zdbscan()}}, \code{\link[=zhdbscan]{zhdbscan()}},
-\code{\link[=zlocal]{zlocal()}}, \code{\link[=zshape]{zshape()}}, \code{\link[=shared_neighbours]{shared_neighbours()}}, \code{\link[=fof_groups]{fof_groups()}}, \code{\link[=zmst]{zmst()}} or \code{\link[=fof_sweep]{fof_sweep()}}.}
+\code{\link[=zlocal]{zlocal()}}, \code{\link[=zshape]{zshape()}}, \code{\link[=zfield]{zfield()}}, \code{\link[=shared_neighbours]{shared_neighbours()}}, \code{\link[=fof_groups]{fof_groups()}}, \code{\link[=zmst]{zmst()}} or \code{\link[=fof_sweep]{fof_sweep()}}.}
 
 \item{n}{The number of rows to show. By default all of up to 20, and otherwise 10.}
 

@@ -87,6 +87,8 @@ cases <- alist(
   zdbscan(x, 0.05, weights = third), zdbscan(wide, 1.2, weights = third[1:200], by = rep(1:2, 100)),
   zradius(query, query[, 1] / 4), zshape(x, 8), zshape(query, radius = 1), zshape(wide[, 1:5], radius = 0.6),
   zshape(wide[, 1:5], 8), zshape(globe, 5, lonlat = TRUE), zlof(x, 5),
+  zfield(x, third - 2, query, softening = 0.01), zfield(x, third, rbind(x, 9 * x), softening = 1e-5, tolerance = 0.01),
+  zfield(cbind(line[1:2200], 0, 0), 1, softening = 1e-4, tolerance = 1e-6),
   in_pieces(zlocal(line, line, radius = 2e-4)),
   fof_groups(zfof(x, 0.05, period = 1), x[, 1], x), fof_groups(zfof(globe, 3e5, lonlat = TRUE)),
   grow(abs(amount), criterion = "poisson")$forest,
