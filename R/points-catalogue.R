@@ -8,7 +8,8 @@
 #' In a periodic box, each axis is cut in the widest gap that the group leaves, so the centre is
 #' right for a group across an edge, even one longer than half the box. A group that leaves no gap
 #' of 1/64 of the box goes all the way round, and has no meaningful centre on that axis. A skewed `cell` is
-#' cut likewise across each of its shortest vectors, so a molecule across an edge is whole. Centres lie in the box or cell.
+#' cut likewise across each of its shortest vectors, so a molecule across an edge is whole. Centres lie in the box
+#' or cell.
 #'
 #' On the globe, the centre is the point of the surface above the mean position, with a longitude
 #' between -180 and 180. Radii are great-circle metres, and there are two axes, those of the

@@ -49,8 +49,8 @@
 #'   names.
 #' @param period The length of a periodic box: one for all axes or one each, with `NA` for an open
 #'   axis. Points outside the box are wrapped into it.
-#' @param cell A periodic cell of any shape, in place of `period`: a matrix whose rows are the cell's vectors, with a row
-#'   of `NA` for an open direction. See [zforest_cells].
+#' @param cell A periodic cell of any shape, in place of `period`: a matrix whose rows are the cell's vectors, with a
+#'   row of `NA` for an open direction. See [zforest_cells].
 #' @param lonlat `TRUE` if the columns are longitude and latitude in degrees, in that order. All
 #'   lengths are then great-circle metres. By default it is taken from the reference system of sf
 #'   points, and never from column names. Names that put latitude first are an error.

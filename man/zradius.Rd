@@ -78,8 +78,8 @@ names.}
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a row
-of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
+row of \code{NA} for an open direction. See \link{zforest_cells}.}
 
 \item{images}{In a periodic box or cell, \code{"nearest"} counts each point once, and \code{"all"} counts every image within
 the radius, a point's own too. They differ only past half the period, where leaving this out gives a warning.}

@@ -36,8 +36,8 @@ names.}
 \item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
 axis. Points outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a row
-of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
+row of \code{NA} for an open direction. See \link{zforest_cells}.}
 
 \item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
 lengths are then great-circle metres. By default it is taken from the reference system of sf

@@ -6,7 +6,8 @@ test_on_devices("crystals have their coordination numbers from their primitive c
   }
   atom <- matrix(0.1, 1, 3)
   expect_identical(shells(atom, 3.61 / 2 * (1 - diag(3)), 3.61 * sqrt(1:4 / 2) + 0.01), c(12L, 6L, 24L, 12L))
-  expect_identical(shells(atom, 2.87 / 2 * (1 - 2 * diag(3)), 2.87 * sqrt(c(3, 4, 8, 11) / 4) + 0.01), c(8L, 6L, 12L, 24L))
+  bcc <- 2.87 / 2 * (1 - 2 * diag(3))
+  expect_identical(shells(atom, bcc, 2.87 * sqrt(c(3, 4, 8, 11) / 4) + 0.01), c(8L, 6L, 12L, 24L))
   hexagonal <- rbind(c(1, 0, 0), c(-0.5, sqrt(0.75), 0), c(0, 0, sqrt(8 / 3)))
   pair <- rbind(c(1 / 3, 2 / 3, 1 / 4), c(2 / 3, 1 / 3, 3 / 4)) %*% hexagonal
   expect_identical(shells(pair, hexagonal, sqrt(c(1, 2, 8 / 3, 3)) + 0.01), c(12L, 6L, 2L, 18L))
@@ -108,7 +109,8 @@ test_on_devices("vectors over distances are the gradients of an energy", {
     slope <- -3 * (3 - pairs$dist)^2 * pairs$vector / pairs$dist
     gradient <- rowsum(rbind(slope, -slope), c(pairs$to, pairs$from))
     nudged <- function(at, by) energy(replace(x, at, x[at] + by))
-    expect_equal(c(gradient), vapply(1:15, function(at) (nudged(at, 1e-6) - nudged(at, -1e-6)) / 2e-6, 0), tolerance = 1e-6)
+    differences <- vapply(1:15, function(at) (nudged(at, 1e-6) - nudged(at, -1e-6)) / 2e-6, 0)
+    expect_equal(c(gradient), differences, tolerance = 1e-6)
   }
 })
 
