@@ -86,7 +86,8 @@ for (name in names(hostile_inputs)) {
       set.seed(dims)
       input <- hostile_inputs[[name]](12000, dims)
       radius <- usual_distance(input$x, 3, input$period)
-      found <- lapply(c("gpu", "cpu"), function(device) every_search(input$x, input$period, radius, device = device))
+      search <- function(device) at_nearest_images(every_search(input$x, input$period, radius, device = device))
+      found <- lapply(c("gpu", "cpu"), search)
       expect_true(identical(found[[1]], found[[2]]), label = paste(dims, "columns"))
     }
   })

@@ -111,6 +111,15 @@ class Lens {
     return sum_squares([&](int axis) { return fminf(gap(a, b, axis), periods_[axis] - span(a, b, axis)); });
   }
 
+  // What a search for the nearest orders boxes by. Translated, the empty corners of boxes in a skewed cell cover many
+  // queries, so a share of the direct gap puts the box that really holds them first.
+  __device__ float remoteness(const RoughBox<Axes>& box) const {
+    const RoughBox<Axes> centre = query_centre().box();
+    const float least = least_square(centre, box);
+    if (!is_skewed()) return least;
+    return fmaf(sum_squares([&](int axis) { return gap(centre, box, axis); }), 0x1p-4F, least);
+  }
+
   __device__ float greatest_square(const RoughBox<Axes>& a, const RoughBox<Axes>& b) const {
     if (!wraps_) return direct_span(a, b);
     if (is_skewed()) {

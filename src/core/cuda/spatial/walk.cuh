@@ -19,7 +19,7 @@ struct Chosen {
 template <int Axes>
 __device__ __forceinline__ uint32_t nearness(const TreeView& tree, const Lens<Axes>& lens, uint32_t child,
                                              const RoughBox<Axes>& box, bool is_wanted) {
-  const float square = lens.least_square(lens.query_centre().box(), box);
+  const float square = lens.remoteness(box);
   const bool is_blurred = square <= lens.margin().widen(0) || square == kRoughInfinity;
   // A bad order can make a search visit the whole tree, so floats must be able to tell the children apart.
   if (count_bits(lanes_where(is_wanted && is_blurred)) <= 1) return rough_bits(square);
