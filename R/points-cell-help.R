@@ -42,7 +42,8 @@
 #' # A cell from its three lengths and angles, as crystallographers give it
 #' cell_from <- function(lengths, degrees) {
 #'   cosines <- cospi(degrees / 180)
-#'   chol(outer(lengths, lengths) * matrix(c(1, cosines)[c(1, 4, 3, 4, 1, 2, 3, 2, 1)], 3)) |> t()
+#'   between <- rbind(c(1, cosines[3:2]), c(cosines[3], 1, cosines[1]), c(cosines[2:1], 1))
+#'   t(chol(outer(lengths, lengths) * between))
 #' }
 #' hexagonal <- cell_from(c(3.21, 3.21, 5.21), c(90, 90, 120))
 #' magnesium <- rbind(c(1 / 3, 2 / 3, 1 / 4), c(2 / 3, 1 / 3, 3 / 4)) %*% hexagonal

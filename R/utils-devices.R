@@ -52,10 +52,9 @@
 #'
 #'   `zforest_last_run()`: `NULL` before the first call, and then a list of `device`, `seconds`, `peak_bytes` and
 #'   `reason`. Of the seconds, `upload` and `download` are the copies to and from the GPU, with any room that R makes
-#'   for them on the way, and `compute` is the rest of the time in the library.
-#'   `peak_bytes` is the most GPU memory in use, or on the CPU the most in large working
-#'   arrays, cached objects included. `reason` is why `"auto"` took the CPU, and otherwise `NA`. A call across MPI ranks
-#'   adds `across`: see [zforest_mpi].
+#'   for them on the way, and `compute` is the rest of the time in the library. `peak_bytes` is the most GPU memory in
+#'   use, or on the CPU the most in large working arrays, cached objects included. `reason` is why `"auto"` took the
+#'   CPU, and otherwise `NA`. A call across MPI ranks adds `across`: see [zforest_mpi].
 #'
 #'   `zforest_release()`: `NULL`, invisibly.
 #' @examples

@@ -21,9 +21,8 @@
 #'
 #' A neighbour takes 12 bytes in [zknn()], and 16 in [zradius()], which counts them first. Its `vector` adds 8 for each
 #' column. With `half` or `images = "all"`, the whole list is made before pairs are dropped from it. [kth_distance()],
-#' [zcount()], [zlocal()] and [pair_counts()] store none.
-#' With a finite `max_dist` and no `across`, a long result of [zknn()] takes
-#' 20 bytes for each neighbour that is found, and its search a few times that, however large `k` is.
+#' [zcount()], [zlocal()] and [pair_counts()] store none. With a finite `max_dist` and no `across`, a long result of
+#' [zknn()] takes 20 bytes for each neighbour that is found, and its search a few times that, however large `k` is.
 #'
 #' @section Forests:
 #' | What | Limit |

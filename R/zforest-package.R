@@ -1,9 +1,9 @@
 #' @section Where to start:
 #' * Neighbours: [zknn()], [zradius()], [ztree()].
-#' * Molecules and simulations: [zforest_cells], [pair_counts()], [zfield()].
+#' * Molecules and simulations: [zforest_cells] for periodic cells, [pair_counts()] for correlation functions, and
+#'   [zfield()] for potentials and fields.
 #' * Means, votes and interpolation over neighbours: [zlocal()]. Their shape and density: [zshape()], [zlof()].
 #' * Groups: [zfof()], [fof_groups()], [zdbscan()], [zhdbscan()], [zmst()].
-#' * Potentials and fields of charges or masses: [zfield()].
 #' * Points in other packages: [as_igraph()], [as_listw()], [st_as_sf()][st_as_sf.fof_groups].
 #' * Forests: [gpu_forest()], [predict()][predict.gpu_forest], [forest_score()], [forest_importance()],
 #'   [select_features()], [forest_inbag()], [forest_arguments].

@@ -12,10 +12,10 @@ Exact nearest neighbours, friends-of-friends groups and related spatial searches
 
 \itemize{
 \item Neighbours: \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=ztree]{ztree()}}.
-\item Molecules and simulations: \link{zforest_cells}, \code{\link[=pair_counts]{pair_counts()}}, \code{\link[=zfield]{zfield()}}.
+\item Molecules and simulations: \link{zforest_cells} for periodic cells, \code{\link[=pair_counts]{pair_counts()}} for correlation functions, and
+\code{\link[=zfield]{zfield()}} for potentials and fields.
 \item Means, votes and interpolation over neighbours: \code{\link[=zlocal]{zlocal()}}. Their shape and density: \code{\link[=zshape]{zshape()}}, \code{\link[=zlof]{zlof()}}.
 \item Groups: \code{\link[=zfof]{zfof()}}, \code{\link[=fof_groups]{fof_groups()}}, \code{\link[=zdbscan]{zdbscan()}}, \code{\link[=zhdbscan]{zhdbscan()}}, \code{\link[=zmst]{zmst()}}.
-\item Potentials and fields of charges or masses: \code{\link[=zfield]{zfield()}}.
 \item Points in other packages: \code{\link[=as_igraph]{as_igraph()}}, \code{\link[=as_listw]{as_listw()}}, \link[=st_as_sf.fof_groups]{st_as_sf()}.
 \item Forests: \code{\link[=gpu_forest]{gpu_forest()}}, \link[=predict.gpu_forest]{predict()}, \code{\link[=forest_score]{forest_score()}}, \code{\link[=forest_importance]{forest_importance()}},
 \code{\link[=select_features]{select_features()}}, \code{\link[=forest_inbag]{forest_inbag()}}, \link{forest_arguments}.

@@ -18,10 +18,9 @@ zforest_release()
 
 \code{zforest_last_run()}: \code{NULL} before the first call, and then a list of \code{device}, \code{seconds}, \code{peak_bytes} and
 \code{reason}. Of the seconds, \code{upload} and \code{download} are the copies to and from the GPU, with any room that R makes
-for them on the way, and \code{compute} is the rest of the time in the library.
-\code{peak_bytes} is the most GPU memory in use, or on the CPU the most in large working
-arrays, cached objects included. \code{reason} is why \code{"auto"} took the CPU, and otherwise \code{NA}. A call across MPI ranks
-adds \code{across}: see \link{zforest_mpi}.
+for them on the way, and \code{compute} is the rest of the time in the library. \code{peak_bytes} is the most GPU memory in
+use, or on the CPU the most in large working arrays, cached objects included. \code{reason} is why \code{"auto"} took the
+CPU, and otherwise \code{NA}. A call across MPI ranks adds \code{across}: see \link{zforest_mpi}.
 
 \code{zforest_release()}: \code{NULL}, invisibly.
 }

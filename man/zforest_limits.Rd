@@ -27,9 +27,8 @@ with a \code{zforest_input_error} or a \code{zforest_memory_error} that names it
 
 A neighbour takes 12 bytes in \code{\link[=zknn]{zknn()}}, and 16 in \code{\link[=zradius]{zradius()}}, which counts them first. Its \code{vector} adds 8 for each
 column. With \code{half} or \code{images = "all"}, the whole list is made before pairs are dropped from it. \code{\link[=kth_distance]{kth_distance()}},
-\code{\link[=zcount]{zcount()}}, \code{\link[=zlocal]{zlocal()}} and \code{\link[=pair_counts]{pair_counts()}} store none.
-With a finite \code{max_dist} and no \code{across}, a long result of \code{\link[=zknn]{zknn()}} takes
-20 bytes for each neighbour that is found, and its search a few times that, however large \code{k} is.
+\code{\link[=zcount]{zcount()}}, \code{\link[=zlocal]{zlocal()}} and \code{\link[=pair_counts]{pair_counts()}} store none. With a finite \code{max_dist} and no \code{across}, a long result of
+\code{\link[=zknn]{zknn()}} takes 20 bytes for each neighbour that is found, and its search a few times that, however large \code{k} is.
 }
 
 \section{Forests}{
