@@ -73,7 +73,9 @@ mean_spacing <- function(points) {
   sides <- if (identical(nrow(points[["cell"]]), length(points$period))) cell_sides(points$cell) else points$period
   longest <- max(sides)
   if (!is.finite(longest)) {
-    abort_input("`b` needs a `period` or `cell` with no open direction, to know the volume. Or give `link_length`.")
+    abort_input(
+      "`b` needs a `period` on every axis, or a `cell` with no NA, to know the volume. Or give `link_length`."
+    )
   }
   n <- max(count_points(points), 1L)
   longest * (prod(sides / longest) / n)^(1 / length(sides))

@@ -138,7 +138,7 @@ test_that("a cell that cannot be used is an error that says why", {
   expect_input_error(zknn(x, cell = cell, metric = "cosine"), "cannot be used with")
   expect_input_error(zknn(x[, 1:2], cell = mild_cells$plane, lonlat = TRUE), "the globe wraps")
   expect_input_error(zknn(cbind(x, 1), cell = diag(4) + 0.1), "2 or 3 columns")
-  expect_input_error(zfof(x, b = 0.2, cell = mild_cells$slab), "no open direction")
+  expect_input_error(zfof(x, b = 0.2, cell = mild_cells$slab), "`cell` with no NA")
   expect_input_error(zknn(ztree(x, cell = cell), cell = 2 * cell), "`cell` differs")
   expect_input_error(zknn(ztree(x, cell = cell), period = NA), "`period` differs")
   expect_input_error(zknn(replace(x, 11, Inf), cell = cell), "Inf in row 2, column 2")
