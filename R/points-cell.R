@@ -30,7 +30,7 @@ resolve_repeats <- function(period, cell, points) {
 # The rows of `cell` that are not open, as bare doubles with their columns in the order of the axes.
 cell_vectors <- function(cell, points) {
   dims <- count_columns(points$columns)
-  if (!is.matrix(cell) && !is.data.frame(cell) || any(dim(cell) != dims)) refuse_cell_shape(cell, dims)
+  if (length(dim(cell)) != 2L || any(dim(cell) != dims)) refuse_cell_shape(cell, dims)
   columns <- lapply(cell_columns(cell, points), function(j) {
     column <- if (is.data.frame(cell)) cell[[j]] else cell[, j]
     if (is.logical(column) && all(is.na(column))) {

@@ -29,7 +29,7 @@ resolve_period <- function(period, points) {
   if (!numbers || !length(period) %in% c(1L, dims) || any(is.nan(period) | period <= 0, na.rm = TRUE)) {
     abort_input(
       "`period` must be one positive box length, or one for each of the ", dims,
-      " axes, with NA for an open axis."
+      " axes, with NA for an open axis.", if (length(dim(period)) == 2L) " A matrix of vectors goes in `cell`."
     )
   }
   period <- period_by_name(period, usable_names(points$columns))
