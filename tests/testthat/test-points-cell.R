@@ -174,6 +174,9 @@ test_on_devices("objects saved in format 4 still open, and a damaged cell is an 
   expect_identical(predict(saved$groups, c(3, 4)), 1L)
   expect_identical(fof_groups(saved$groups), saved$catalogue)
   expect_identical(summary(saved$pairs)$neighbours[["max"]], 12)
+  expect_match(headline(saved$bins), "Weighted pair counts.*along the last axis")
+  expect_identical(saved$bins$weight, c(0, 6))
+  expect_identical(summary(saved$field)$strength[c("min", "max")], c(min = 0.25, max = 1))
   for (cell in list("a", diag(3), matrix(NA_real_, 2, 2), matrix(1, 2, 2), 1:4 / 2)) {
     saved$tree$points$cell <- cell
     expect_input_error(zknn(saved$tree), "damaged|singular")
