@@ -161,6 +161,26 @@ cpp_bare_types <- function(columns) {
     .Call(`_zforest_cpp_bare_types`, columns)
 }
 
+cpp_knn <- function(x, query, k, self, max_dist, shape, axes, settings) {
+    .Call(`_zforest_cpp_knn`, x, query, k, self, max_dist, shape, axes, settings)
+}
+
+cpp_radius <- function(x, query, radius, self, all_images, half, axes, settings) {
+    .Call(`_zforest_cpp_radius`, x, query, radius, self, all_images, half, axes, settings)
+}
+
+cpp_shared_neighbours <- function(from, to, points, min_share, settings) {
+    .Call(`_zforest_cpp_shared_neighbours`, from, to, points, min_share, settings)
+}
+
+cpp_count <- function(x, query, radius, self, all_images, settings) {
+    .Call(`_zforest_cpp_count`, x, query, radius, self, all_images, settings)
+}
+
+cpp_local <- function(x, query, values, stats, k, radius, self, kernel, settings) {
+    .Call(`_zforest_cpp_local`, x, query, values, stats, k, radius, self, kernel, settings)
+}
+
 cpp_fof_across <- function(x, link_length, min_size, processes, settings) {
     .Call(`_zforest_cpp_fof_across`, x, link_length, min_size, processes, settings)
 }
@@ -207,26 +227,6 @@ cpp_ascends <- function(values, threads) {
 
 cpp_whole_range <- function(values) {
     .Call(`_zforest_cpp_whole_range`, values)
-}
-
-cpp_knn <- function(x, query, k, self, max_dist, shape, axes, settings) {
-    .Call(`_zforest_cpp_knn`, x, query, k, self, max_dist, shape, axes, settings)
-}
-
-cpp_count <- function(x, query, radius, self, all_images, settings) {
-    .Call(`_zforest_cpp_count`, x, query, radius, self, all_images, settings)
-}
-
-cpp_local <- function(x, query, values, stats, k, radius, self, kernel, settings) {
-    .Call(`_zforest_cpp_local`, x, query, values, stats, k, radius, self, kernel, settings)
-}
-
-cpp_radius <- function(x, query, radius, self, all_images, half, axes, settings) {
-    .Call(`_zforest_cpp_radius`, x, query, radius, self, all_images, half, axes, settings)
-}
-
-cpp_shared_neighbours <- function(from, to, points, min_share, settings) {
-    .Call(`_zforest_cpp_shared_neighbours`, from, to, points, min_share, settings)
 }
 
 cpp_build_tree <- function(x, settings) {

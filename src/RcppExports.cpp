@@ -538,6 +538,87 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_knn
+Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape, SEXP axes, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_knn(SEXP xSEXP, SEXP querySEXP, SEXP kSEXP, SEXP selfSEXP, SEXP max_distSEXP, SEXP shapeSEXP, SEXP axesSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
+    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< double >::type max_dist(max_distSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type shape(shapeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type axes(axesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_knn(x, query, k, self, max_dist, shape, axes, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_radius
+Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, SEXP radius, bool self, bool all_images, bool half, SEXP axes, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_radius(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP all_imagesSEXP, SEXP halfSEXP, SEXP axesSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
+    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< bool >::type all_images(all_imagesSEXP);
+    Rcpp::traits::input_parameter< bool >::type half(halfSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type axes(axesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_radius(x, query, radius, self, all_images, half, axes, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_shared_neighbours
+Rcpp::List cpp_shared_neighbours(SEXP from, SEXP to, int points, double min_share, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_shared_neighbours(SEXP fromSEXP, SEXP toSEXP, SEXP pointsSEXP, SEXP min_shareSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    Rcpp::traits::input_parameter< int >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< double >::type min_share(min_shareSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_shared_neighbours(from, to, points, min_share, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_count
+SEXP cpp_count(const Rcpp::List& x, SEXP query, SEXP radius, bool self, bool all_images, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_count(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP all_imagesSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
+    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< bool >::type all_images(all_imagesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_count(x, query, radius, self, all_images, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_local
+Rcpp::List cpp_local(const Rcpp::List& x, SEXP query, const Rcpp::List& values, const std::vector<std::string>& stats, int k, SEXP radius, bool self, const Rcpp::List& kernel, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_local(SEXP xSEXP, SEXP querySEXP, SEXP valuesSEXP, SEXP statsSEXP, SEXP kSEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP kernelSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type stats(statsSEXP);
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
+    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type kernel(kernelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_local(x, query, values, stats, k, radius, self, kernel, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_fof_across
 Rcpp::List cpp_fof_across(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& processes, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_fof_across(SEXP xSEXP, SEXP link_lengthSEXP, SEXP min_sizeSEXP, SEXP processesSEXP, SEXP settingsSEXP) {
@@ -679,87 +760,6 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_whole_range(values));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_knn
-Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max_dist, const std::string& shape, SEXP axes, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_knn(SEXP xSEXP, SEXP querySEXP, SEXP kSEXP, SEXP selfSEXP, SEXP max_distSEXP, SEXP shapeSEXP, SEXP axesSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
-    Rcpp::traits::input_parameter< int >::type k(kSEXP);
-    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
-    Rcpp::traits::input_parameter< double >::type max_dist(max_distSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type shape(shapeSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type axes(axesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_knn(x, query, k, self, max_dist, shape, axes, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_count
-SEXP cpp_count(const Rcpp::List& x, SEXP query, SEXP radius, bool self, bool all_images, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_count(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP all_imagesSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
-    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
-    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
-    Rcpp::traits::input_parameter< bool >::type all_images(all_imagesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_count(x, query, radius, self, all_images, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_local
-Rcpp::List cpp_local(const Rcpp::List& x, SEXP query, const Rcpp::List& values, const std::vector<std::string>& stats, int k, SEXP radius, bool self, const Rcpp::List& kernel, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_local(SEXP xSEXP, SEXP querySEXP, SEXP valuesSEXP, SEXP statsSEXP, SEXP kSEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP kernelSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type values(valuesSEXP);
-    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type stats(statsSEXP);
-    Rcpp::traits::input_parameter< int >::type k(kSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
-    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type kernel(kernelSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_local(x, query, values, stats, k, radius, self, kernel, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_radius
-Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, SEXP radius, bool self, bool all_images, bool half, SEXP axes, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_radius(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP all_imagesSEXP, SEXP halfSEXP, SEXP axesSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
-    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
-    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
-    Rcpp::traits::input_parameter< bool >::type all_images(all_imagesSEXP);
-    Rcpp::traits::input_parameter< bool >::type half(halfSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type axes(axesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_radius(x, query, radius, self, all_images, half, axes, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_shared_neighbours
-Rcpp::List cpp_shared_neighbours(SEXP from, SEXP to, int points, double min_share, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_shared_neighbours(SEXP fromSEXP, SEXP toSEXP, SEXP pointsSEXP, SEXP min_shareSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
-    Rcpp::traits::input_parameter< int >::type points(pointsSEXP);
-    Rcpp::traits::input_parameter< double >::type min_share(min_shareSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_shared_neighbours(from, to, points, min_share, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -960,6 +960,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_leaf_counts", (DL_FUNC) &_zforest_cpp_leaf_counts, 1},
     {"_zforest_cpp_node_table", (DL_FUNC) &_zforest_cpp_node_table, 4},
     {"_zforest_cpp_bare_types", (DL_FUNC) &_zforest_cpp_bare_types, 1},
+    {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 8},
+    {"_zforest_cpp_radius", (DL_FUNC) &_zforest_cpp_radius, 8},
+    {"_zforest_cpp_shared_neighbours", (DL_FUNC) &_zforest_cpp_shared_neighbours, 5},
+    {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 6},
+    {"_zforest_cpp_local", (DL_FUNC) &_zforest_cpp_local, 9},
     {"_zforest_cpp_fof_across", (DL_FUNC) &_zforest_cpp_fof_across, 5},
     {"_zforest_cpp_knn_across", (DL_FUNC) &_zforest_cpp_knn_across, 8},
     {"_zforest_cpp_mpi_has_ended", (DL_FUNC) &_zforest_cpp_mpi_has_ended, 1},
@@ -972,11 +977,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_checksum", (DL_FUNC) &_zforest_cpp_checksum, 2},
     {"_zforest_cpp_ascends", (DL_FUNC) &_zforest_cpp_ascends, 2},
     {"_zforest_cpp_whole_range", (DL_FUNC) &_zforest_cpp_whole_range, 1},
-    {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 8},
-    {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 6},
-    {"_zforest_cpp_local", (DL_FUNC) &_zforest_cpp_local, 9},
-    {"_zforest_cpp_radius", (DL_FUNC) &_zforest_cpp_radius, 8},
-    {"_zforest_cpp_shared_neighbours", (DL_FUNC) &_zforest_cpp_shared_neighbours, 5},
     {"_zforest_cpp_build_tree", (DL_FUNC) &_zforest_cpp_build_tree, 2},
     {"_zforest_cpp_lattice", (DL_FUNC) &_zforest_cpp_lattice, 1},
     {"_zforest_new_handle", (DL_FUNC) &_zforest_new_handle, 0},

@@ -22,6 +22,12 @@ struct Sets {
   spatial::Subjects subjects(bool self = false) const { return {points, queries(), self}; }
 };
 
+// One radius, or one for each query.
+inline spatial::Radii radii_of(SEXP radius) {
+  if (Rf_xlength(radius) == 1) return {REAL_RO(radius)[0]};
+  return {0, REAL_RO(radius)};
+}
+
 struct PairVectors {
   Rcpp::RObject from, to, dist;
 
