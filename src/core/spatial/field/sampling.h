@@ -6,6 +6,7 @@
 
 #include "base/atomic.h"
 #include "spatial/field/tree.h"
+#include "spatial/sorted.h"
 
 namespace zf::field {
 
@@ -64,11 +65,7 @@ auto sample_positions(Backend& backend, const Tree<Backend>& tree, double soften
   backend.for_each(kEvenSamples, [=] ZF_LAMBDA(size_t at) { positions[at] = even_position(at, query_count); });
   backend.for_each(kDenseSamples, [=] ZF_LAMBDA(size_t at) {
     const uint64_t wanted = before[leaf_count] / (2 * kDenseSamples) * (2 * at + 1);
-    size_t leaf = 0;
-    for (size_t beyond = leaf_count; beyond - leaf > 1;) {
-      const size_t middle = (leaf + beyond) / 2;
-      (before[middle] <= wanted ? leaf : beyond) = middle;
-    }
+    const size_t leaf = spatial::count_below(before, leaf_count, wanted + 1) - 1;
     const Ball& ball = balls[leaves[leaf].node];
     positions[kEvenSamples + at] = ball.begin + at % ball.size;
   });
