@@ -58,6 +58,14 @@ without_columns_beside <- function(input, names, coords, arg) {
   select_columns(input$columns, kept, arg)
 }
 
+# The one column of a result of columns_beside(), as bare doubles.
+numbers_beside <- function(given, what) {
+  if (length(given$columns) != 1L || NCOL(given$columns[[1L]]) != 1L) {
+    abort_input(what, " must be one column or one vector.")
+  }
+  as.vector(as_double_cells(given$columns[[1L]], what, NULL))
+}
+
 check_row_count <- function(cells, points, what, arg) {
   if (length(cells) != points$n) {
     abort_input(
@@ -72,4 +80,10 @@ refuse_missing_value <- function(cells, points, what, arg) {
     what, " is missing in row ", input_rows(match(TRUE, is.na(cells)), points), " of `", arg,
     "`. Use `na = \"omit\"` to leave out such rows."
   )
+}
+
+refuse_not_finite <- function(cells, points, what, arg) {
+  if (anyNA(cells)) refuse_missing_value(cells, points, what, arg)
+  bad <- match(TRUE, is.infinite(cells))
+  if (!is.na(bad)) abort_input(what, " must be finite, but row ", input_rows(bad, points), " has ", cells[[bad]], ".")
 }

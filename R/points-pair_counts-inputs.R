@@ -83,24 +83,11 @@ with_pair_weights <- function(points, given, na, what, arg) {
   if (is.null(given)) {
     return(list(points = points, weights = NULL))
   }
-  if (length(given$columns) != 1L || NCOL(given$columns[[1L]]) != 1L) {
-    abort_input(what, " must be one column or one vector.")
-  }
-  weights <- as.vector(as_double_cells(given$columns[[1L]], what, NULL))
+  weights <- numbers_beside(given, what)
   check_row_count(weights, points, what, arg)
   weights <- without_omitted(weights, points)
   if (check_choice(na, c("fail", "omit"), "na") == "omit" && anyNA(weights)) {
     return(list(points = subset_points(points, which(!is.na(weights))), weights = weights[!is.na(weights)]))
   }
   list(points = points, weights = weights)
-}
-
-# The engine finds out that a weight is bad far sooner than R could, and this then says which.
-refuse_bad_weight <- function(weighed, what, arg) {
-  weights <- weighed$weights
-  if (anyNA(weights)) refuse_missing_value(weights, weighed$points, what, arg)
-  bad <- match(TRUE, is.infinite(weights))
-  if (!is.na(bad)) {
-    abort_input(what, " must be finite, but row ", input_rows(bad, weighed$points), " has ", weights[[bad]], ".")
-  }
 }

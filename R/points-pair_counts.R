@@ -87,9 +87,10 @@ pair_counts <- function(x, breaks, y = NULL, ..., weights = NULL, y_weights = NU
   weights <- list(x = first$weights, y = second$weights)
   totals <- withCallingHandlers(
     with_named_rows(sets, native(cpp_pair_counts(sets$x, sets$query, bins, weights, image_reach, run))),
+    # The engine finds out that a weight is bad far sooner than R could, and this then says which.
     zforest_input_error = function(condition) {
-      refuse_bad_weight(first, "`weights`", "x")
-      refuse_bad_weight(second, "`y_weights`", "y")
+      refuse_not_finite(weights$x, sets$x, "`weights`", "x")
+      refuse_not_finite(weights$y, sets$query, "`y_weights`", "y")
     }
   )
   pair_counts_result(bins, totals, sets)

@@ -2,10 +2,7 @@
 
 # The weight of every row of the input, as a double.
 row_weights_beside <- function(given, points) {
-  if (length(given$columns) != 1L || NCOL(given$columns[[1L]]) != 1L) {
-    abort_input("`weights` must be one column or one vector.")
-  }
-  weights <- as.vector(as_double_cells(given$columns[[1L]], "`weights`", NULL))
+  weights <- numbers_beside(given, "`weights`")
   check_row_count(weights, points, "`weights`", "x")
   weights
 }

@@ -138,9 +138,7 @@ check_field_space <- function(points) {
 resolve_charges <- function(x, charges, query, coords, na) {
   if (is.null(charges)) abort_argument("charges", "numbers or the name of a column", charges)
   given <- columns_beside(charges, x, "charges", "x")
-  if (length(given$columns) != 1L || NCOL(given$columns[[1L]]) != 1L) {
-    abort_input("`charges` must be one column or one vector.")
-  }
+  charges <- numbers_beside(given, "`charges`")
   if (!is.null(given$names) && is.null(coords)) {
     x <- without_charges(x, given$names)
     query <- without_charges(query, given$names)
@@ -148,7 +146,6 @@ resolve_charges <- function(x, charges, query, coords, na) {
   sets <- resolve_points(x, query, coords, NULL, NULL, metrics, na)
   check_field_space(sets$x)
   if (inherits(query, "ztree")) check_field_space(tree_points(query, "query"))
-  charges <- as.vector(as_double_cells(given$columns[[1L]], "`charges`", NULL))
   if (length(charges) == 1L && is.finite(charges)) {
     return(c(sets, list(charges = charges)))
   }
@@ -165,15 +162,11 @@ without_charges <- function(table, name) {
 }
 
 with_charges <- function(sets, charges, na) {
-  if (anyNA(charges)) {
-    if (na == "fail") refuse_missing_value(charges, sets$x, "`charges`", "x")
+  if (na == "omit" && anyNA(charges)) {
     sets$x <- subset_points(sets$x, which(!is.na(charges)))
     charges <- charges[!is.na(charges)]
   }
-  bad <- if (is.finite(sum(charges))) NA else match(FALSE, is.finite(charges))
-  if (!is.na(bad)) {
-    abort_input("`charges` must be finite, but row ", input_rows(bad, sets$x), " has ", charges[[bad]], ".")
-  }
+  if (!is.finite(sum(charges))) refuse_not_finite(charges, sets$x, "`charges`", "x")
   sets$charges <- charges
   sets
 }
