@@ -4,34 +4,53 @@
 \name{zforest-package}
 \alias{zforest}
 \alias{zforest-package}
-\title{zforest: Exact Neighbours, Friends-of-Friends and Random Forests on the GPU}
+\title{zforest: Exact Neighbours, Clusters and Random Forests on the GPU or CPU}
 \description{
-Exact nearest neighbours, friends-of-friends groups and related spatial searches on a z-order plane tree, and random forests grown to full depth. Everything runs on a 'CUDA' device or on a multi-threaded CPU backend, with identical results.
+Finds exact nearest neighbours and clusters (friends-of-friends, DBSCAN and HDBSCAN) among points in open space, in a periodic cell or on the globe, and gives pair counts and long-range fields for simulations. Grows random forests that predict classes, numbers, survival curves and the effects of a treatment, and explains them by exact SHAP values. The work runs on a 'CUDA' device or on all the cores of the CPU, with identical results.
 }
-\section{Where to start}{
+\section{Points}{
+
+These functions take a matrix, a data frame or sf points, with a row for each point. A point can be a place, a
+particle or any row of numbers, such as the embedding of a text.\tabular{ll}{
+   To \tab Use \cr
+   Find the nearest points, or all within a distance \tab \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=zcount]{zcount()}} \cr
+   Search the same points many times \tab \code{\link[=ztree]{ztree()}} \cr
+   Average, vote or interpolate over neighbours \tab \code{\link[=zlocal]{zlocal()}} \cr
+   Find outliers, or flat and thin structures \tab \code{\link[=zlof]{zlof()}}, \code{\link[=zshape]{zshape()}} \cr
+   Group points that lie within a given length \tab \code{\link[=zfof]{zfof()}}, \code{\link[=zdbscan]{zdbscan()}} \cr
+   Group them without choosing a length \tab \code{\link[=zhdbscan]{zhdbscan()}}, \code{\link[=zmst]{zmst()}} \cr
+   Get each group's centre, size and shape \tab \code{\link[=fof_groups]{fof_groups()}} \cr
+   Count pairs by distance, for a correlation function \tab \code{\link[=pair_counts]{pair_counts()}} \cr
+   Sum gravitational or electric fields \tab \code{\link[=zfield]{zfield()}} \cr
+   Work in a periodic box or a skewed cell \tab \link{zforest_cells} \cr
+   Pass neighbours to igraph, uwot or spdep \tab \code{\link[=as_igraph]{as_igraph()}}, \code{\link[=as_nn]{as_nn()}}, \code{\link[=as_listw]{as_listw()}} \cr
+}
+}
+
+\section{Forests}{
+
+A forest takes a formula and a data frame, or the predictors and the response apart.\tabular{ll}{
+   To \tab Use \cr
+   Predict classes or numbers \tab \code{\link[=gpu_forest]{gpu_forest()}}, \link[=predict.gpu_forest]{predict()} \cr
+   Predict survival curves or competing risks \tab \link{survival_forests} \cr
+   Estimate the effect of a treatment \tab \code{\link[=gpu_causal_forest]{gpu_causal_forest()}}, \code{\link[=average_effect]{average_effect()}} \cr
+   Measure how well a forest predicts \tab \code{\link[=forest_score]{forest_score()}} \cr
+   Learn which predictors matter \tab \code{\link[=forest_importance]{forest_importance()}}, \code{\link[=select_features]{select_features()}} \cr
+   Explain a prediction \tab \code{\link[=forest_shap]{forest_shap()}}, \code{\link[=forest_weights]{forest_weights()}} \cr
+   See how predictions change with a predictor \tab \code{\link[=partial_dependence]{partial_dependence()}} \cr
+   Work in tidymodels, mlr3 or caret \tab \link{zforest_parsnip}, \link{zforest_mlr3}, \code{\link[=zforest_caret]{zforest_caret()}} \cr
+   Translate a call of ranger or scikit-learn \tab \link{forest_arguments} \cr
+}
+}
+
+\section{Further reading}{
 
 \itemize{
-\item Neighbours: \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=ztree]{ztree()}}.
-\item Molecules and simulations: \link{zforest_cells} for periodic cells, \code{\link[=pair_counts]{pair_counts()}} for correlation functions, and
-\code{\link[=zfield]{zfield()}} for potentials and fields.
-\item Means, votes and interpolation over neighbours: \code{\link[=zlocal]{zlocal()}}. Their shape and density: \code{\link[=zshape]{zshape()}}, \code{\link[=zlof]{zlof()}}.
-\item Groups: \code{\link[=zfof]{zfof()}}, \code{\link[=fof_groups]{fof_groups()}}, \code{\link[=zdbscan]{zdbscan()}}, \code{\link[=zhdbscan]{zhdbscan()}}, \code{\link[=zmst]{zmst()}}.
-\item Points in other packages: \code{\link[=as_igraph]{as_igraph()}}, \code{\link[=as_listw]{as_listw()}}, \link[=st_as_sf.fof_groups]{st_as_sf()}.
-\item Forests: \code{\link[=gpu_forest]{gpu_forest()}}, \link[=predict.gpu_forest]{predict()}, \code{\link[=forest_score]{forest_score()}}, \code{\link[=forest_importance]{forest_importance()}},
-\code{\link[=select_features]{select_features()}}, \code{\link[=forest_inbag]{forest_inbag()}}, \link{forest_arguments}.
-\item Explaining a forest: \code{\link[=forest_shap]{forest_shap()}}, \code{\link[=partial_dependence]{partial_dependence()}}.
-\item Forests in other packages: \link{zforest_broom}, \link{zforest_explainers}, \link{zforest_parsnip}, \link{zforest_mlr3},
-\code{\link[=zforest_caret]{zforest_caret()}}.
-}
-}
-
-\section{Reference}{
-
-\itemize{
-\item \link{zforest_data}: how columns are read, with their units, missing codes and text.
-\item \code{\link[=zforest_devices]{zforest_devices()}}: \code{device}, \code{threads}, \code{progress}, the options and the classes of errors.
-\item \link{points_algorithm} and \link{forest_algorithm}: exactly what is computed.
-\item \link{zforest_limits}: the largest inputs and results.
+\item \code{vignette("zforest")} is a first tour, and \code{vignette(package = "zforest")} lists the worked examples.
+\item \code{\link[=zforest_devices]{zforest_devices()}} explains \code{device}, \code{threads} and \code{progress}, the options, and the classes of errors.
+\item \link{zforest_data} says how columns are read, with their units, missing codes and text.
+\item \link{points_algorithm} and \link{forest_algorithm} define exactly what is computed.
+\item \link{zforest_limits} gives the largest inputs and results.
 }
 }
 
