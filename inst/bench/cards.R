@@ -3,16 +3,17 @@
 
 # Millions of warp instructions in double precision, over all the kernels of `call`, in a new process under ncu.
 count_doubles <- function(call, given) {
-  job <- tempfile()
   log <- tempfile()
-  on.exit(unlink(c(job, log)))
-  saveRDS(list(call, given), job, compress = FALSE)
-  script <- "library(zforest); options(zforest.device = 'gpu'); x <- do.call(eval, readRDS(commandArgs(TRUE)), TRUE)"
-  status <- system2("ncu", stdout = FALSE, shQuote(c(
-    "--target-processes=all", "--clock-control=none", "--metrics=smsp__inst_executed_pipe_fp64.sum", "--csv",
-    "--log-file", log, file.path(R.home("bin"), "Rscript"), "-e", script, job
-  )))
-  if (status != 0) stop("ncu failed: ", toString(readLines(log)))
+  on.exit(unlink(log))
+  ncu <- c(
+    "ncu", "--target-processes=all", "--clock-control=none", "--metrics=smsp__inst_executed_pipe_fp64.sum", "--csv",
+    "--log-file", log
+  )
+  in_new_process(call = call, given = given, under = ncu, {
+    options(zforest.device = "gpu")
+    eval(call, given)
+    NULL
+  })
   kernels <- utils::read.csv(text = grep("^==", readLines(log), value = TRUE, invert = TRUE))
   sum(as.numeric(gsub(",", "", kernels$Metric.Value))) / 1e6
 }

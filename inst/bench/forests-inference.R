@@ -1,15 +1,13 @@
 # What an analysis asks of a fit: weights, standard errors, proximities and importances.
 
-`%||%` <- zforest:::`%||%`
-
 # Times call(device) on each device, and checks that they agree.
-time_on_devices <- function(task, call_name, rows, trees, call, target_ms = NA) {
+time_on_devices <- function(task, call_name, rows, trees, call) {
   timings <- lapply(
     stats::setNames(nm = bench_devices()), function(device) time_call(function() call(device), budget = 1.5)
   )
   record(
     workload = task$name, call = call_name, rows = rows, trees = trees, gpu_ms = c(timings$gpu$ms, NA)[[1]],
-    cpu_ms = timings$cpu$ms, target_ms = target_ms, correct = identical(timings[[1]]$value, timings$cpu$value)
+    cpu_ms = timings$cpu$ms, correct = identical(timings[[1]]$value, timings$cpu$value)
   )
 }
 
@@ -17,7 +15,7 @@ time_proximities <- function(task) {
   rows <- task$train[seq_len(min(scaled(1e5), nrow(task$train))), ]
   fit <- grow_task(replace(task, "train", list(rows)), trees = scaled(500, 10))
   call <- function(device) forest_proximity(fit, rows, device = device)
-  time_on_devices(task, "forest_proximity()", nrow(rows), fit$trees, call, 2000)
+  time_on_devices(task, "forest_proximity()", nrow(rows), fit$trees, call)
 }
 
 bench_part("forests-inference", "standard errors, proximities and importances", function() {
@@ -25,7 +23,7 @@ bench_part("forests-inference", "standard errors, proximities and importances", 
   for (trees in c(scaled(500, 10), if (has_gpu()) 10000)) {
     fit <- grow_task(task, trees = trees)
     se <- function(device) suppressWarnings(predict(fit, task$test, "se", device = device))
-    time_on_devices(task, "predict(type = \"se\")", nrow(task$test), trees, se, if (trees <= 500) 200 else NA)
+    time_on_devices(task, "predict(type = \"se\")", nrow(task$test), trees, se)
   }
   fit <- grow_task(task, trees = scaled(500, 10))
   if (has_peer("Matrix")) {
@@ -38,7 +36,7 @@ bench_part("forests-inference", "standard errors, proximities and importances", 
   # Small leaves, middling ones, and those of two classes that one cut parts.
   time_proximities(friedman_task(1e6))
   if (!is.null(real_task("covtype_binary"))) time_proximities(real_task("covtype_binary"))
-  table <- friedman_table(scaled(125000), 5)
+  table <- friedman_table(scaled(37500), 5)
   time_proximities(forest_task("one clean cut", transform(table, y = x1 > 0.5), "y"))
 })
 

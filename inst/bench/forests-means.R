@@ -10,7 +10,7 @@ four_responses <- function(table) {
   )
 }
 
-bench_part("forests-means", "four responses, which may take twice the time of one", function() {
+bench_part("forests-means", "the time of four responses, beside that of one", function() {
   for (device in bench_devices()) {
     table <- friedman_table(scaled(if (device == "gpu") 1e6 else 1e5))
     y <- four_responses(table)
@@ -18,7 +18,7 @@ bench_part("forests-means", "four responses, which may take twice the time of on
     ms <- vapply(list(one_ms = y[, 1], four_ms = y), function(y) {
       time_call(function() gpu_forest(table[1:28], y, trees = trees, min_leaf_size = 5, seed = 1, device = device))$ms
     }, 0)
-    record(device = device, rows = nrow(table), trees = trees, as.list(ms), ratio = ms[[2]] / ms[[1]], target_ratio = 2)
+    record(device = device, rows = nrow(table), trees = trees, as.list(ms), ratio = ms[[2]] / ms[[1]])
   }
 })
 

@@ -1,6 +1,6 @@
 # SHAP values, in time for each row and leaf.
 
-time_shap <- function(task, fit, rows, interactions, device, target_ms = NA, first_call = FALSE) {
+time_shap <- function(task, fit, rows, interactions, device, first_call = FALSE) {
   explained <- task$test[seq_len(min(rows, nrow(task$test))), ]
   explain <- function(rows, ...) suppressWarnings(forest_shap(fit, rows, interactions, ...))
   timing <- time_call(budget = 3, repeats = if (rows == 1) 15 else 2, function() {
@@ -16,7 +16,7 @@ time_shap <- function(task, fit, rows, interactions, device, target_ms = NA, fir
   leaves <- sum(summary(fit)$leaves)
   record(
     workload = task$name, trees = fit$trees, million_leaves = leaves / 1e6, rows = nrow(explained),
-    interactions = interactions, device = device, first_call = first_call, ms = timing$ms, target_ms = target_ms,
+    interactions = interactions, device = device, first_call = first_call, ms = timing$ms,
     ns = 1e6 * timing$ms / nrow(explained) / leaves, error = gap / spread,
     correct = gap < 1e-9 * spread &&
       identical(c(explain(explained[1L, ], device = "cpu")$values), c(values[1L, , ]))
@@ -28,15 +28,15 @@ bench_part("forests-shap", "SHAP values and interactions", function() {
   task <- real_task("covtype_binary") %||% friedman_task(1e5)
   fit <- grow_task(task, trees = trees)
   if (has_gpu()) {
-    time_shap(task, fit, scaled(10000), FALSE, "gpu", 5000, first_call = TRUE)
-    time_shap(task, fit, 500, TRUE, "gpu", 5000, first_call = TRUE)
+    time_shap(task, fit, scaled(10000), FALSE, "gpu", first_call = TRUE)
+    time_shap(task, fit, 500, TRUE, "gpu", first_call = TRUE)
   }
-  time_shap(task, fit, 200, FALSE, "cpu", 2400, first_call = TRUE)
+  time_shap(task, fit, 200, FALSE, "cpu", first_call = TRUE)
 
   task <- real_task("adult")
   if (!is.null(task)) {
     fit <- grow_task(task, trees = trees)
-    for (first_call in if (has_gpu()) c(TRUE, FALSE)) time_shap(task, fit, 1, FALSE, "gpu", 20, first_call)
+    for (first_call in if (has_gpu()) c(TRUE, FALSE)) time_shap(task, fit, 1, FALSE, "gpu", first_call)
     time_shap(task, fit, 1, FALSE, "cpu", first_call = TRUE)
   }
   for (task in Filter(length, lapply(c("california", "covtype7_subset"), real_task))) {

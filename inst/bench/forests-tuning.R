@@ -83,7 +83,7 @@ bench_part("forests-tuning", "held-out loss with min_node_size = \"auto\", over 
   if (!is.null(real_table("adult"))) compare_tuning("adult", tuning_table(real_table("adult"), "income"))
 })
 
-bench_part("forests-tuning-time", "\"auto\", which may take 1.5 times a fit at size 1", function() {
+bench_part("forests-tuning-time", "the time of min_node_size = \"auto\", beside a fit at size 1", function() {
   for (task in Filter(Negate(is.null), list(real_task("covtype_binary"), friedman_task(1e6)))) {
     for (device in bench_devices()) {
       trees <- if (device == "cpu") 2 * all_threads() else if (task$name == "Friedman") 100 else 500
@@ -92,8 +92,7 @@ bench_part("forests-tuning-time", "\"auto\", which may take 1.5 times a fit at s
       })
       record(
         workload = task$name, device = device, trees = trees, size = timings[[2]]$value$options$min_node_size,
-        plain_ms = timings[[1]]$ms, auto_ms = timings[[2]]$ms, ratio = timings[[2]]$ms / timings[[1]]$ms,
-        target_ratio = 1.5
+        plain_ms = timings[[1]]$ms, auto_ms = timings[[2]]$ms, ratio = timings[[2]]$ms / timings[[1]]$ms
       )
     }
   }

@@ -1,19 +1,19 @@
 # The speed of growing forests. Times are of the whole call, from a data frame to the model with its out-of-bag error.
-# `target_ms` is for an H100. Where `timed_trees` is below `trees`, the time is scaled up and the score is of the fewer.
+# Where `timed_trees` is below `trees`, the time is scaled up and the score is of the fewer.
 
-# The CPU grows `cpu_rounds` trees on each thread, and a peer `peer_rounds`. With `node_size`, ranger's trees have as
-# many leaves as ours.
+# The CPU grows at most `cpu_rounds` trees on each thread, which with 16 threads is all of them, and a peer at most
+# `peer_rounds`. With `node_size`, ranger's trees have as many leaves as ours.
 speed_job <- function(name) {
-  job <- function(task, trees, target_ms = NA_real_, cpu_rounds = Inf, peer_rounds = Inf, node_size = NULL) {
+  job <- function(task, trees, cpu_rounds = Inf, peer_rounds = Inf, node_size = NULL) {
     if (!is.null(task)) as.list(environment())
   }
   switch(name,
     iris = job(forest_task("iris", datasets::iris, "Species"), 500),
     diabetes = job(real_task(name), 500),
-    digits = job(real_task(name, mtry = 8), 500, 30),
-    covtype7_subset = job(real_task(name, mtry = 7), 500, 400, 32, 6),
-    covtype_binary = job(real_task(name, mtry = 7), 500, 860, 16, 2),
-    Friedman = job(friedman_task(1e6, mtry = 9, min_leaf_size = 5), 100, 750, 2, 1, node_size = 12)
+    digits = job(real_task(name, mtry = 8), 500),
+    covtype7_subset = job(real_task(name, mtry = 7), 500, 32, 6),
+    covtype_binary = job(real_task(name, mtry = 7), 500, 32, 2),
+    Friedman = job(friedman_task(1e6, mtry = 9, min_leaf_size = 5), 100, 7, 1, node_size = 12)
   )
 }
 
@@ -37,7 +37,7 @@ bench_part("forests-fit", "full-depth forests on both devices; the GPU must grow
       parts <- c("forest", "oob", "importance")
       record(
         task_columns(job$task), figures(on_gpu), fit_columns(job$task, on_gpu$value),
-        speed_up = on_cpu$ms / on_gpu$ms, target_ms = job$target_ms,
+        speed_up = on_cpu$ms / on_gpu$ms,
         correct = identical(again[parts], on_cpu$value[parts])
       )
     }
@@ -60,7 +60,7 @@ compare_with_peers <- function(name, peers) {
     record(
       task_columns(job$task),
       peer = peer, threads = all_threads(), trees = job$trees, timed_trees = timed, run, cpu_ms = ours$ms,
-      cpu_speed_up = run$ms / ours$ms
+      cpu_timed_trees = ours$timed_trees, cpu_score = ours$score, cpu_speed_up = run$ms / ours$ms
     )
   }
 }
@@ -124,8 +124,7 @@ bench_part("forests-tall", "ten times the rows, up to 10^7 by 20; needs 16 GB of
   }
 })
 
-# `host_mb` is the data and the rise of the process's memory at its peak. `host_limit_mb` is the data twice, the model
-# twice and 300 MB.
+# `host_mb` is the data and the rise of the process's memory at its peak.
 bench_part("forests-memory", "Covertype on the GPU and CPU together, from gpu_data(), and under a cap", function() {
   task <- real_task("covtype_binary", mtry = 7)
   if (is.null(task) || !has_gpu()) {
@@ -141,7 +140,7 @@ bench_part("forests-memory", "Covertype on the GPU and CPU together, from gpu_da
     model_mb <- as.numeric(utils::object.size(peak$value)) / 1e6
     record(
       setting = setting, figures(timing), ratio = timing$ms / alone$ms, data_mb = data_mb, model_mb = model_mb,
-      host_mb = data_mb + peak$host_mb, host_limit_mb = 2 * data_mb + 2 * model_mb + 300, correct = correct
+      host_mb = data_mb + peak$host_mb, correct = correct
     )
   }
   measure("GPU alone", task, timing = alone)
@@ -167,7 +166,8 @@ bench_part("forests-auto", "the device that \"auto\" grows on once CUDA has star
       ms <- vapply(c(cpu_ms = "cpu", gpu_ms = "gpu", auto_ms = "auto"), time_on, 0)
       record(
         task_columns(task),
-        trees = trees, as.list(ms), chosen = zforest_last_run()$device, close = is_near_best(ms[[3]], min(ms[1:2]))
+        trees = trees, as.list(ms), chosen = zforest_last_run()$device,
+        is_near_best = is_near_best(ms[[3]], min(ms[1:2]))
       )
     }
   }

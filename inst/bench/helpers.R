@@ -46,6 +46,8 @@ record_hardware <- function() {
   utils::write.csv(hardware, file.path(bench$out, "hardware.csv"), row.names = FALSE)
 }
 
+`%||%` <- zforest:::`%||%`
+
 now <- function() as.numeric(Sys.time())
 
 has_gpu <- function() any(zforest_devices()$usable[-1])
@@ -117,6 +119,22 @@ with_host_peak <- function(code) {
   before <- if (can_reset) megabytes("VmRSS")
   value <- code
   list(value = value, host_mb = if (can_reset) megabytes("VmHWM") - before else NA_real_)
+}
+
+# The value of `code` in a new R process, which has zforest, the inputs, these helpers and the variables in `...`.
+# `under` is a command to start that process with, such as a profiler.
+in_new_process <- function(code, ..., under = NULL) {
+  job <- tempfile()
+  on.exit(unlink(job))
+  saveRDS(list(code = substitute(code), given = list(...)), job, compress = FALSE)
+  script <- paste(
+    "library(zforest); files <- commandArgs(TRUE); for (file in files[-1]) source(file); job <- readRDS(files[1]);",
+    "saveRDS(eval(job$code, job$given), files[1])"
+  )
+  sources <- file.path(bench_folder, c("helpers.R", "workloads.R"))
+  command <- c(under, file.path(R.home("bin"), "Rscript"), "-e", script, job, sources)
+  if (system2(command[1], shQuote(command[-1]), stdout = FALSE) != 0) stop(basename(command[1]), " failed.")
+  readRDS(job)
 }
 
 python <- function() Sys.getenv("ZFOREST_BENCH_PYTHON", "python3")

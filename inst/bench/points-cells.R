@@ -32,8 +32,7 @@ bench_part("points-cells", "pairs within 5 angstroms of 10^6 atoms, and other se
   shapes <- list(skewed = rbind(c(1, 0, 0), c(0.3, 1, 0), c(0.2, 0.1, 1)), cube = diag(3))
   for (name in names(shapes)) {
     atoms <- atoms_in(shapes[[name]])
-    target <- if (name == "skewed") gpu_target(compute = 12)
-    run_job(cutoff_job(atoms), workload = "zradius with vectors", cell = name, extra = target)
+    run_job(cutoff_job(atoms), workload = "zradius with vectors", cell = name)
     run_job(cutoff_job(atoms, half = TRUE), workload = "zradius with vectors, half", cell = name)
     run_job(cutoff_job(atoms, vectors = FALSE), workload = "zradius", cell = name)
     nearest <- plain_job(atoms$x, function(...) zknn(atoms$x, 16, cell = atoms$cell, ...))

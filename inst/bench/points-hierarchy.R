@@ -10,12 +10,9 @@ hdbscan_job <- function(x, ...) {
 }
 
 bench_part("points-hdbscan", "HDBSCAN with min_size = 20 and min_points = 10", function() {
-  run_job(hdbscan_job(halo_input(1e6), period = 1), workload = "haloes", extra = gpu_target(call = 40))
-  run_job(hdbscan_job(halo_input(1e7), period = 1), workload = "haloes", extra = gpu_target(call = 300))
-  run_job(
-    hdbscan_job(cell_input(1e6, 50)),
-    workload = "cells in 50 columns", devices = bench_devices()[1], extra = gpu_target(call = 5000)
-  )
+  run_job(hdbscan_job(halo_input(1e6), period = 1), workload = "haloes")
+  run_job(hdbscan_job(halo_input(1e7), period = 1), workload = "haloes")
+  run_job(hdbscan_job(cell_input(1e6, 50)), workload = "cells in 50 columns", devices = bench_devices()[1])
 })
 
 bench_part("points-hdbscan-pickups", "HDBSCAN of taxi pickups, in metres, beside dbscan on a part of them", function() {
@@ -41,24 +38,21 @@ bench_part("points-linkage", "dendrograms and sweeps of 10^7 halo points", funct
     n = nrow(x), call = function(...) unclass(as.hclust(tree, ...))[c("merge", "order")],
     check = function(found) all(tabulate(found$order) == 1L)
   )
-  run_job(job, workload = "as.hclust, of a tree", extra = gpu_target(call = 600))
+  run_job(job, workload = "as.hclust, of a tree")
   job$check <- function(found) found$largest[4] == largest
   job$call <- function(...) fof_sweep(tree, lengths, ...)
-  run_job(job, workload = "fof_sweep, of a tree", extra = gpu_target(call = 150))
+  run_job(job, workload = "fof_sweep, of a tree")
   job$call <- function(...) fof_sweep(x, lengths, period = 1, ...)
-  run_job(job, workload = "fof_sweep, of the points", extra = gpu_target(call = 150))
+  run_job(job, workload = "fof_sweep, of the points")
 })
 
 bench_part("points-shape", "axes, normals and outlier factors of 10^7 halo points", function() {
   x <- halo_input(1e7)
-  run_job(
-    plain_job(x, function(...) zshape(x, k = 16, period = 1, ...)),
-    workload = "zshape, k = 16", extra = gpu_target(call = 90)
-  )
+  run_job(plain_job(x, function(...) zshape(x, k = 16, period = 1, ...)), workload = "zshape, k = 16")
   run_job(plain_job(x, function(...) zlof(x, 16, period = 1, ...)), workload = "zlof, k = 16")
 })
 
-bench_part("points-by", "8 neighbours of 10^6 points, alone and in 10^4 groups; the target is 2 to 1", function() {
+bench_part("points-by", "8 neighbours of 10^6 points, alone and in 10^4 groups", function() {
   x <- uniform_input(1e6)
   group <- sample(rep_len(seq_len(nrow(x) %/% 100), nrow(x)))
   run_job(plain_job(x, function(...) zknn(x, 8, ...)), workload = "zknn, k = 8, 10^6 points")

@@ -25,14 +25,14 @@ degenerate_inputs <- function(x) {
     "a tenth one point" = one_tenth_duplicated(x),
     "rounded to 1 decimal" = round(x, 1),
     "an outlier at 1e30" = rbind(x[-1, ], 1e30),
-    "scales that halve 500 times" = x * 2^-(seq_len(n) %% 500),
+    "500 nested scales" = x * 2^-(seq_len(n) %% 500),
     line = cbind(x[, 1], 2 * x[, 1], 1 - x[, 1]),
     plane = cbind(x[, 1:2], x[, 1] + x[, 2]),
     lattice = unname(as.matrix(expand.grid(1:side, 1:side, 1:side)))[seq_len(n), ] / side
   )
 }
 
-bench_part("points-degenerate", "awkward inputs of 10^6 points; the target is 3 times the uniform time", function() {
+bench_part("points-degenerate", "awkward inputs of 10^6 points, beside uniform ones", function() {
   x <- uniform_input(1e6)
   inputs <- degenerate_inputs(x)
   few <- x[seq_len(max(16, nrow(x) / 1000)), ]
@@ -56,7 +56,7 @@ record_choice <- function(workload, n, ms, chosen) {
   best <- min(ms[names(ms) != "auto"])
   record(
     workload = workload, n = n, as.list(stats::setNames(ms, paste0(names(ms), "_ms"))), chosen = chosen,
-    times_best = ms[["auto"]] / best, within_target = is_near_best(ms[["auto"]], best)
+    times_best = ms[["auto"]] / best, is_near_best = is_near_best(ms[["auto"]], best)
   )
 }
 
@@ -74,37 +74,46 @@ bench_part("points-auto", "device = \"auto\" against the better device, once CUD
 })
 
 bench_part("points-cold", "device = \"auto\" against the better device, in a new process", function() {
-  code <- paste(
-    "library(zforest); a <- commandArgs(TRUE); x <- matrix(runif(3 * as.numeric(a[1])), ncol = 3);",
-    "cat(1000 * system.time(zknn(x, 16, device = a[2]))[[3]], zforest_last_run()$device)"
-  )
   for (n in vapply(c(1e4, 1e6, 1e7), scaled, 0)) {
-    printed <- vapply(c(bench_devices(), "auto"), function(device) {
-      strsplit(system2(file.path(R.home("bin"), "Rscript"), c("-e", shQuote(code), n, device), stdout = TRUE), " ")[[1]]
-    }, c("", ""))
-    record_choice("kNN, k = 16", n, vapply(printed[1, ], as.numeric, 0), printed[2, "auto"])
+    runs <- lapply(stats::setNames(nm = c(bench_devices(), "auto")), function(device) {
+      in_new_process(n = n, device = device, {
+        x <- uniform_points(n)
+        list(ms = 1000 * system.time(zknn(x, 16, device = device))[["elapsed"]], device = zforest_last_run()$device)
+      })
+    })
+    record_choice("kNN, k = 16", n, vapply(runs, `[[`, 0, "ms"), runs$auto$device)
   }
 })
 
+# Each figure has a process of its own, since a call may reuse memory that an earlier one freed.
 bench_part("points-memory", "peak memory beyond the input and the result, for 10^7 points", function() {
-  x <- uniform_input(1e7)
-  jobs <- list("kNN, uniform, k = 16" = knn_job(x, 16), "FoF, uniform, b = 0.7" = fof_job(x, 0.7 * spacing(x), 1))
+  n <- scaled(1e7)
+  calls <- list(
+    "kNN, uniform, k = 16" = quote(zknn(x, 16, self = TRUE)),
+    "FoF, uniform, b = 0.7" = quote(zfof(x, b = 0.7, period = 1))
+  )
   result_bytes <- c(16 * 12, 8)
   for (device in bench_devices()) {
-    for (i in seq_along(jobs)) {
-      zforest_release()
-      host_mb <- with_host_peak(jobs[[i]]$call(device = device))$host_mb
+    for (i in seq_along(calls)) {
+      peak <- in_new_process(n = n, device = device, call = calls[[i]], {
+        options(zforest.device = device)
+        # This starts CUDA, whose own memory is no part of the call's.
+        x <- uniform_points(100)
+        eval(call)
+        x <- uniform_points(n)
+        c(host_mb = with_host_peak(eval(call))$host_mb, bytes = zforest_last_run()$peak_bytes)
+      })
       # The input is on the host already, but counts in the GPU's peak.
-      gpu_bytes <- if (device == "gpu") zforest_last_run()$peak_bytes / nrow(x) - 24 - result_bytes[i] else NA
       record(
-        workload = names(jobs)[i], n = nrow(x), device = device, gpu_extra_bytes_per_point = gpu_bytes,
-        host_extra_mb = host_mb - result_bytes[i] * nrow(x) / 1e6
+        workload = names(calls)[i], n = n, device = device,
+        gpu_extra_bytes_per_point = if (device == "gpu") peak[["bytes"]] / n - 24 - result_bytes[i] else NA,
+        host_extra_mb = peak[["host_mb"]] - result_bytes[i] * n / 1e6
       )
     }
   }
 })
 
-bench_part("points-pieces", "5 x 10^7 points in 512 MB; the target is 4 times the uncapped call", function() {
+bench_part("points-pieces", "5 x 10^7 points in 512 MB of GPU memory, beside the same without a cap", function() {
   if (!has_gpu()) {
     return(message("This part needs a GPU: left out."))
   }

@@ -4,20 +4,16 @@ cell_input <- function(n, d) remember(paste("cells", n, d), cell_points(scaled(n
 
 bench_part("points-wide", "nearest neighbours in many columns, and what follows them", function() {
   device <- bench_devices()[1]
-  nearest <- function(workload, x, target = NA, devices = device) {
-    run_job(
-      knn_job(x, 16, sampled = 2),
-      workload = workload, columns = ncol(x), devices = devices,
-      extra = function(timing, device) list(target_ms = if (device == "gpu") target else NA)
-    )
+  nearest <- function(workload, x, devices = device) {
+    run_job(knn_job(x, 16, sampled = 2), workload = workload, columns = ncol(x), devices = devices)
   }
-  nearest("kNN, cells", cell_input(1e6, 50), 500, bench_devices())
-  nearest("kNN, cells", cell_input(1e6, 16), 200)
-  nearest("kNN, cells", cell_input(1e5, 768), 120)
-  nearest("kNN, uniform", uniform_input(1e6, 50), 1000)
+  nearest("kNN, cells", cell_input(1e6, 50), bench_devices())
+  nearest("kNN, cells", cell_input(1e6, 16))
+  nearest("kNN, cells", cell_input(1e5, 768))
+  nearest("kNN, uniform", uniform_input(1e6, 50))
   covtype <- real_table("covtype_binary")
-  if (!is.null(covtype)) nearest("kNN, Covertype", as.matrix(covtype[1:10]) + 0, 60)
-  for (n in c(3e5, 3e6)) for (d in 8:9) nearest("kNN, uniform", uniform_input(n, 9)[, 1:d])
+  if (!is.null(covtype)) nearest("kNN, Covertype", as.matrix(covtype[1:10]) + 0)
+  for (n in c(3e5, 1e7)) for (d in 8:9) nearest("kNN, uniform", uniform_input(n, 9)[, 1:d])
 
   x <- cell_input(1e6, 50)
   twenty <- zknn(x, 20, device = device)

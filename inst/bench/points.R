@@ -1,9 +1,4 @@
-# The spatial workloads that have speed targets on an H100: `target_compute_ms` for the time on the device, and
-# `target_ms` for the whole call. A point counts as its own neighbour, as it does for the peers.
-
-gpu_target <- function(compute = NA_real_, call = NA_real_) {
-  function(timing, device) if (device == "gpu") list(target_compute_ms = compute, target_ms = call) else list()
-}
+# The main spatial workloads. A point counts as its own neighbour, as it does for the peers.
 
 one_tenth_duplicated <- function(x) {
   x[seq(1, nrow(x), by = 10), ] <- 0.5
@@ -12,34 +7,34 @@ one_tenth_duplicated <- function(x) {
 
 bench_part("points-knn", "nearest neighbours of 10^7 points", function() {
   x <- uniform_input(1e7)
-  run_job(knn_job(x, 16), workload = "kNN, uniform, k = 16", extra = gpu_target(22, 150))
-  run_job(knn_job(halo_input(1e7), 16), workload = "kNN, haloes, k = 16", extra = gpu_target(30))
-  run_job(knn_job(x, 30, uniform_input(1e7, seed = 2)), workload = "kNN, queries, k = 30", extra = gpu_target(50))
+  run_job(knn_job(x, 16), workload = "kNN, uniform, k = 16")
+  run_job(knn_job(halo_input(1e7), 16), workload = "kNN, haloes, k = 16")
+  run_job(knn_job(x, 30, uniform_input(1e7, seed = 2)), workload = "kNN, queries, k = 30")
 })
 
 bench_part("points-knn-small", "nearest neighbours of up to 10^6 points", function() {
   x <- uniform_input(1e6)
-  run_job(knn_job(x, 30, uniform_input(1e6, seed = 2)), workload = "kNN, queries, k = 30", extra = gpu_target(6))
+  run_job(knn_job(x, 30, uniform_input(1e6, seed = 2)), workload = "kNN, queries, k = 30")
   lidar <- real_table("lidar_city")
   if (!is.null(lidar)) {
-    run_job(knn_job(lidar, 16, sampled = 2000), workload = "kNN, lidar_city, k = 16", extra = gpu_target(3))
+    run_job(knn_job(lidar, 16, sampled = 2000), workload = "kNN, lidar_city, k = 16")
   }
-  run_job(knn_job(x, 256), workload = "kNN, uniform, k = 256", extra = gpu_target(40))
-  run_job(knn_job(one_tenth_duplicated(x), 16), workload = "kNN, a tenth one point, k = 16", extra = gpu_target(10))
-  run_job(knn_job(uniform_input(1e6, 8), 16, sampled = 5), workload = "kNN, 8-D, k = 16", extra = gpu_target(380))
+  run_job(knn_job(x, 256), workload = "kNN, uniform, k = 256")
+  run_job(knn_job(one_tenth_duplicated(x), 16), workload = "kNN, a tenth one point, k = 16")
+  run_job(knn_job(uniform_input(1e6, 8), 16, sampled = 5), workload = "kNN, 8-D, k = 16")
 })
 
 bench_part("points-fof", "friends-of-friends of 10^7 points in a periodic box", function() {
   x <- halo_input(1e7)
-  run_job(fof_job(x, 0.2 * spacing(x), 1), workload = "FoF, haloes, b = 0.2", extra = gpu_target(12, 40))
+  run_job(fof_job(x, 0.2 * spacing(x), 1), workload = "FoF, haloes, b = 0.2")
   x <- uniform_input(1e7)
-  run_job(fof_job(x, 0.7 * spacing(x), 1), workload = "FoF, uniform, b = 0.7", extra = gpu_target(12))
+  run_job(fof_job(x, 0.7 * spacing(x), 1), workload = "FoF, uniform, b = 0.7")
 })
 
 bench_part("points-huge", "10^8 points; needs 30 GB of memory", function() {
   x <- uniform_points(scaled(1e8))
-  run_job(fof_job(x, 0.7 * spacing(x), 1), workload = "FoF, uniform, b = 0.7", extra = gpu_target(110))
-  run_job(knn_job(x, 8), workload = "kNN, uniform, k = 8", extra = gpu_target(200))
+  run_job(fof_job(x, 0.7 * spacing(x), 1), workload = "FoF, uniform, b = 0.7")
+  run_job(knn_job(x, 8), workload = "kNN, uniform, k = 8")
 })
 
 bench_part("points-analysis", "DBSCAN, counts, the catalogue and the spanning tree of 10^7 halo points", function() {
@@ -60,7 +55,7 @@ bench_part("points-analysis", "DBSCAN, counts, the catalogue and the spanning tr
   )
   for (i in seq_along(calls)) {
     job <- list(n = nrow(x), call = calls[[i]], check = checks[[i]])
-    run_job(job, workload = names(calls)[i], extra = gpu_target(call = c(80, 60, 60, 600)[i]))
+    run_job(job, workload = names(calls)[i])
   }
 })
 
@@ -75,10 +70,10 @@ bench_part("points-local", "inverse-distance means over the neighbours of 10^7 h
     n = nrow(x), call = function(...) zlocal(x, values, k = 16, kernel = "inverse", period = 1, ...),
     check = function(found) isTRUE(all.equal(found$value_mean[rows], expected, tolerance = 1e-12))
   )
-  run_job(job, workload = "zlocal, inverse-distance mean, k = 16", extra = gpu_target(call = 45))
+  run_job(job, workload = "zlocal, inverse-distance mean, k = 16")
 })
 
-bench_part("points-tree", "1,000 queries against a built tree of 10^7 points; the target is 2 ms", function() {
+bench_part("points-tree", "1,000 queries against a built tree of 10^7 points", function() {
   x <- uniform_input(1e7)
   query <- uniform_points(1000, seed = 2)
   for (device in bench_devices()) {
@@ -91,7 +86,7 @@ bench_part("points-tree", "1,000 queries against a built tree of 10^7 points; th
   }
 })
 
-bench_part("points-plot", "plots of 10^6 points; the target is 2 s", function() {
+bench_part("points-plot", "plots of 10^6 points", function() {
   x <- halo_input(1e6)
   results <- list(zfof = zfof(x, b = 0.2, period = 1), zknn = zknn(x, 4), zmst = zmst(x))
   path <- tempfile()

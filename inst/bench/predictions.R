@@ -31,8 +31,8 @@ bench_part("predictions-covtype", "using the 500-tree forest of covtype_binary",
   }
   fit <- case$fit
   test <- case$test
-  task <- function(name, rows, must_ms = NA) list(task = name, rows = rows, must_ms = must_ms)
-  record_on_devices(task("predict", nrow(test), 40), function(device) predict(fit, test, device = device))
+  task <- function(name, rows) list(task = name, rows = rows)
+  record_on_devices(task("predict", nrow(test)), function(device) predict(fit, test, device = device))
   expected <- predict(fit, test)
   device <- bench_devices()[1]
   record_once <- function(labels, call, check, device = bench_devices()[1], ...) {
@@ -49,7 +49,7 @@ bench_part("predictions-covtype", "using the 500-tree forest of covtype_binary",
   unlink(path)
   zforest_release()
   record_once(
-    task("first predict after readRDS()", nrow(test), 250), function() predict(loaded, test, device = device),
+    task("first predict after readRDS()", nrow(test)), function() predict(loaded, test, device = device),
     is_expected,
     repeats = 0
   )
@@ -59,7 +59,7 @@ bench_part("predictions-covtype", "using the 500-tree forest of covtype_binary",
   for (each in c("auto", bench_devices())) {
     row <- 0
     record_once(
-      task("predict one row", 1, 3), function() predict(fit, rows[[row <<- row + 1]], device = each),
+      task("predict one row", 1), function() predict(fit, rows[[row <<- row + 1]], device = each),
       function(found) identical(found, expected[row]), each,
       repeats = 50
     )
@@ -67,7 +67,7 @@ bench_part("predictions-covtype", "using the 500-tree forest of covtype_binary",
 
   some <- utils::head(test, 1e4)
   record_once(
-    task("partial dependence, 20 points", nrow(some), 200),
+    task("partial dependence, 20 points", nrow(some)),
     function() partial_dependence(fit, "Elevation", some, device = device),
     function(found) {
       ends <- partial_dependence(fit, "Elevation", some, grid = range(found$Elevation), device = "cpu")
@@ -78,7 +78,7 @@ bench_part("predictions-covtype", "using the 500-tree forest of covtype_binary",
   few <- gpu_forest(lodgepole ~ ., case$train, trees = 16, seed = 1, device = device)
   permute <- function(fit, device) forest_importance(fit, "permutation", case$train, device = device)
   record_once(
-    task("permutation importance", nrow(case$train), 3000), function() permute(fit, device),
+    task("permutation importance", nrow(case$train)), function() permute(fit, device),
     function(found) found$variable[1] == "Elevation" && identical(permute(few, device), permute(few, "cpu")),
     budget = 0.5
   )
@@ -91,7 +91,7 @@ bench_part("predictions-quantiles", "three quantiles from 100 trees on the Fried
   zforest_release()
   first <- time_zforest(function() predict(fit, test, "quantile", device = bench_devices()[1]), repeats = 0)
   covered <- mean(test$y >= first$value[, 1] & test$y <= first$value[, 3])
-  labels <- list(rows = nrow(test), must_ms = 500, covered = covered)
+  labels <- list(rows = nrow(test), covered = covered)
   record(call = "first", labels, device = bench_devices()[1], figures(first))
   record_on_devices(c(call = "repeated", labels), function(device) predict(fit, test, "quantile", device = device))
 })
@@ -131,7 +131,7 @@ bench_part("predictions-auto", "the device that \"auto\" takes once CUDA has sta
         }, 0)
         record(
           table = name, rows = rows, model = model, as.list(stats::setNames(ms, paste0(names(ms), "_ms"))),
-          chosen = zforest_last_run()$device, within_bound = is_near_best(ms[["auto"]], min(ms))
+          chosen = zforest_last_run()$device, is_near_best = is_near_best(ms[["auto"]], min(ms))
         )
       }
     }
