@@ -1,22 +1,28 @@
 #' Neighbours for igraph and uwot
 #'
-#' `as_igraph()` turns a list of pairs into a graph, for igraph's clustering, paths and components. `as_nn()` puts the
-#' nearest neighbours into the form that `uwot::umap()` takes as `nn_method`, in place of its own approximate search.
+#' These functions hand neighbours to other packages. `as_igraph()` turns a list of pairs into a graph, on which igraph
+#' can find communities, paths and components. `as_nn()` puts nearest neighbours into the form that `uwot::umap()` takes
+#' as its `nn_method`, so that UMAP uses them in place of its own approximate search.
 #'
-#' @param result For `as_igraph()`, a result of [zknn()], [zradius()], [zmst()] or [shared_neighbours()], without
-#'   `query`. With `n`, any data frame with the columns `from`, `to` and `dist` or `share` will do. For `as_nn()`, a
-#'   result of [zknn()] in which every point has all its `k` neighbours.
-#' @param n The number of points, for a plain data frame.
-#' @return `as_igraph()` returns a graph with one vertex for each row of the points, in their order, whether it has an
-#'   edge or not. Row names become the vertices' names. The graph of [zknn()], of [zradius()] with a radius for
-#'   each point, or of a plain data frame of distances, is directed. The others have each pair once, without a
-#'   direction.
-#'   The edges have the attribute `dist`, or for shared neighbours `share`. The share is their `weight` too, which
-#'   igraph's clustering reads as the strength of a tie. A distance is no such strength, so it is not a `weight`.
+#' @param result For `as_igraph()`, a result of [zknn()], [zradius()], [zmst()] or [shared_neighbours()], from a search
+#'   without `query`. If you give `n`, it can be any data frame with the columns `from`, `to` and either `dist` or
+#'   `share`. For `as_nn()`, a result of [zknn()] in which every point has all its `k` neighbours.
+#' @param n The number of points. Give it if `result` is a plain data frame, such as a result whose rows you have
+#'   filtered.
+#' @return `as_igraph()` returns a graph with a vertex for each point, in the order of the rows, including the points
+#'   that have no edge. Row names become the names of the vertices.
 #'
-#'   `as_nn()` returns a list of the matrices `idx` and `dist`, with one row for each point and its row name. The first
-#'   column is the point itself, at distance 0, so a search for `k` other points is uwot's `n_neighbors = k + 1`. After
-#'   a search with `query` there is no such column, as `uwot::umap_transform()` expects.
+#'   The graph is directed if being a neighbour need not be mutual: for [zknn()], for [zradius()] with a radius for each
+#'   point, and for a plain data frame with a `dist` column. Otherwise it is undirected, with one edge for each pair.
+#'
+#'   The edges have the attribute `dist`, or `share` for shared neighbours. A share is also stored as `weight`, which
+#'   igraph's clustering reads as the strength of a link. A distance is not stored as `weight`, since a larger distance
+#'   means a weaker link.
+#'
+#'   `as_nn()` returns a list of two matrices with a row for each point, under its row name: `idx` holds the rows of its
+#'   neighbours, and `dist` their distances. The first column is the point itself, at distance 0, so a search for `k`
+#'   other points corresponds to uwot's `n_neighbors = k + 1`. After a search with `query` there is no such column,
+#'   which is what `uwot::umap_transform()` expects.
 #' @seealso `vignette("images")`, [as_listw()] for spdep, and [as_sparse()] for Matrix.
 #' @examples
 #' nearest <- zknn(scale(USArrests), k = 7)

@@ -1,23 +1,30 @@
 #' Spatial weights for spdep
 #'
-#' Turns a list of pairs into the `listw` that spdep's tests and spatial regressions take, with each weight beside its
-#' own neighbour. It equals `spdep::nb2listw()` of [as_nb()] and the matching distances, and is much quicker.
+#' `as_listw()` turns a list of neighbours into the spatial weights, of class `listw`, that spdep's tests and spatial
+#' regressions take. The weights can be equal, or can fall with distance. The result is the same as that of
+#' `spdep::nb2listw()` on [as_nb()] and the matching distances, and is much quicker to make.
 #'
-#' A search lists neighbours by distance, and an `nb` list by row. So weights that are split from a result's `dist` by
-#' hand do not line up with `as_nb()`.
+#' Use it rather than splitting a result's `dist` column into weights yourself. A search sorts each point's neighbours
+#' by distance, whereas spdep sorts them by row, so such weights would be attached to the wrong neighbours.
 #'
-#' A point with no neighbour, or a row that was omitted, keeps its place and has no weights. spdep's functions may then
-#' ask for `zero.policy = TRUE`.
+#' A point that has no neighbour, or whose row was omitted, keeps its place in the list and has no weights. spdep's
+#' functions may then ask for `zero.policy = TRUE`.
 #'
 #' @inheritParams as_nb
 #' @param weight A function that takes a vector of distances and returns their weights, which must be finite and not
-#'   negative. For [shared_neighbours()] it takes the shares. By default every neighbour weighs 1.
-#' @param style How the weights are scaled, as in `spdep::nb2listw()`. `"W"` makes each point's sum to 1, and `"B"`
-#'   leaves them as they are. `"C"` makes them all sum to the number of points with neighbours, and `"U"` to 1. `"S"`
-#'   stabilises the variance, and `"minmax"` divides by the lesser of the greatest row and column sums.
-#' @param n The number of points, for a plain data frame.
-#' @return A list of class `listw`, with one entry of `neighbours` and `weights` for each row of the points. Their
-#'   `region.id` is the row names if those are distinct, and otherwise the row numbers.
+#'   negative. For a result of [shared_neighbours()] it is given the shares instead. By default every neighbour has the
+#'   weight 1.
+#' @param style How the weights are then scaled, as in `spdep::nb2listw()`:
+#'   * `"W"` makes the weights of each point add up to 1.
+#'   * `"B"` leaves them as they are.
+#'   * `"C"` makes all the weights add up to the number of points that have neighbours.
+#'   * `"U"` makes all the weights add up to 1.
+#'   * `"S"` is spdep's scaling that stabilises the variance.
+#'   * `"minmax"` divides them by the largest row sum or the largest column sum, whichever is smaller.
+#' @param n The number of points. Give it if `result` is a plain data frame.
+#' @return A list of class `listw`, whose `neighbours` and `weights` each have an entry for every point. Its `region.id`
+#'   is the row names of the points if those are distinct, and otherwise their row numbers.
+#' @seealso `vignette("places")` for a worked example.
 #' @examples
 #' centres <- data.frame(lon = state.center$x, lat = state.center$y, row.names = state.name)
 #' weights <- as_listw(zknn(centres, k = 4, lonlat = TRUE), weight = function(metres) 1 / metres)

@@ -1,21 +1,23 @@
 #' Neighbours for spdep and Matrix
 #'
-#' Turn a neighbour list into the `nb` list that spdep's spatial weights start from, or into a
-#' sparse matrix of distances. [as_listw()] gives the weights themselves. [as_igraph()] makes a graph, and keeps the
-#' points that have no neighbour.
+#' These functions hand neighbours to other packages. `as_nb()` makes the list of neighbours, of class `nb`, that the
+#' spdep package works with. `as_sparse()` makes a sparse matrix of the distances between neighbours, for the Matrix
+#' package.
 #'
-#' @param result A result of [zknn()], [zradius()], [zmst()] or [shared_neighbours()]. The pairs of
-#'   the last two count in both directions. With `n`, any data frame with the columns `from`, `to`
-#'   and `dist` or `share` will do, such as a result whose rows were filtered.
-#' @param n The number of points, for a plain data frame. For `as_sparse()`, two numbers give the
-#'   queries and the points.
-#' @return `as_nb()` returns a list of class `nb` with the sorted neighbours of each point, or `0L`
-#'   for a point with none. It needs a search of the points among themselves. Its `region.id` is the row
-#'   numbers; `as_listw(result)$neighbours` is the same list with the row names.
+#' @param result A result of [zknn()], [zradius()], [zmst()] or [shared_neighbours()]. Where a result lists each pair
+#'   only once, as the last two do, the pair counts in both directions. Only `as_sparse()` takes the result of a search
+#'   with `query`. If you give `n`, `result` can be any data frame with the columns `from`, `to` and either `dist` or
+#'   `share`, such as a result whose rows you have filtered.
+#' @param n The number of points. Give it if `result` is a plain data frame. For `as_sparse()` it may be two numbers:
+#'   that of the queries, and that of the points.
+#' @return `as_nb()` returns a list of class `nb`. For each point it holds the rows of its neighbours in increasing
+#'   order, or `0L` if it has none. Its `region.id` is the row numbers; `as_listw(result)$neighbours` is the same list
+#'   with the row names instead.
 #'
-#'   `as_sparse()` returns a `dgCMatrix` with one row per query and one column per point, holding
-#'   the distances or shares. Neighbours at distance 0 are stored as explicit zeros. Row names name its rows,
-#'   and without `query` its columns too.
+#'   `as_sparse()` returns a `dgCMatrix` of the distances or shares, with a row for each query and a column for each
+#'   point. A neighbour at distance 0 is stored as an explicit zero. The rows of the matrix have the row names of the
+#'   queries, and without `query` its columns have them too.
+#' @seealso [as_listw()] for spdep's spatial weights, and [as_igraph()] for a graph.
 #' @examples
 #' centres <- cbind(state.center$x, state.center$y)
 #' nearest <- zknn(centres, k = 4, lonlat = TRUE)

@@ -1,42 +1,58 @@
 #' Points across MPI ranks
 #'
-#' With `across = "mpi"`, [zknn()] and [zfof()] work on the rows of all the ranks of an MPI job, as in
-#' `mpirun -n 4 Rscript job.R`, and so does [fof_groups()] on such groups. Each rank passes its own rows, however many
-#' and wherever they lie, and gets their results. These are the results that one process gives for all ranks' rows
-#' stacked in rank order. It needs the Rmpi package.
+#' MPI lets you search or cluster more points than one process can hold, or use several GPUs or machines for one job.
+#' You start several copies of one R script, as in `mpirun -n 4 Rscript job.R`. Each copy is a process called a *rank*,
+#' and the ranks are numbered from 0.
+#'
+#' With `across = "mpi"`, [zknn()] and [zfof()] treat the rows of all the ranks as one set of points, and [fof_groups()]
+#' does the same for the groups found that way. Each rank passes its own rows, however many they are and wherever they
+#' lie in space, and gets back the results for those rows. The results are those that one process would give for all the
+#' rows, stacked in the order of the ranks. You need the Rmpi package.
 #'
 #' @section Calls and results:
-#' * Every rank must make the call, with the same columns and settings. `device` and `threads` may differ.
-#' * Row numbers, group numbers and sizes are doubles if the ranks have more than 2^31 - 1 rows in all.
-#' * A group's row of the catalogue goes to the rank that holds its first row.
-#' * `print()`, `summary()` and `plot()` show this rank's part. `predict()`, [shared_neighbours()], [as_nb()] and the
-#'   other conversions need all points in one process, and refuse such results.
-#' * [fof_groups()] takes at most 8 columns here, and `by` cannot be used.
-#' * An error on one rank is signalled on all, with that rank's number and its own row numbers. The ranks can go on to
-#'   the next call.
-#' * A rank that leaves a call in another way, as under `tryCatch(warning = )`, may be a call ahead of the others from
-#'   then on. So unless all ranks leave together, that call is a `zforest_device_error` on the others, and every later
-#'   one is on all. Use `withCallingHandlers()` to see a warning and go on.
-#' * Every message is checked for its place in the call, its length and a sample of its bytes. One that fails is a
-#'   `zforest_device_error` on each rank that still needs data, and so is every later call.
-#' * If zforest is the first to load Rmpi, it ends MPI when R quits. Otherwise end the script with `Rmpi::mpi.quit()`.
+#' * Every rank must make the same call, with the same columns and settings. Only the rows, `device`, `threads` and
+#'   `progress` may differ.
+#' * Row numbers count through the rows of all the ranks. Row numbers, group numbers and sizes are doubles if there are
+#'   more than 2^31 - 1 rows in all.
+#' * In [fof_groups()], each group is described on the rank that holds its first row. The points may have at most 8
+#'   columns there.
+#' * `print()`, `summary()` and `plot()` show the part of the result that this rank holds. `predict()`,
+#'   [shared_neighbours()], [as_nb()] and the other conversions need all the points in one process, and give an error.
+#' * `by` and `vectors` cannot be used.
+#' * If zforest is the first to load Rmpi, it shuts MPI down when R quits. If you load Rmpi yourself, end the script
+#'   with `Rmpi::mpi.quit()`.
 #'
-#' @section Devices:
-#' Under `"gpu"` or `"auto"`, the ranks on a machine take its GPUs in turn, and share them if there are fewer. By
-#' default the ranks that may run on a core divide it among them, as they do a cgroup's quota. `OMP_NUM_THREADS` caps
-#' each rank's share.
+#' @section When something fails:
+#' An error on one rank is signalled on all of them. Its message gives that rank's number, and counts rows within that
+#' rank's own input. The ranks can then go on to the next call.
 #'
-#' @section What moves:
-#' The ranks sort the points in z-order by a sample, so that each has an equal share to within a few percent, and
-#' exchange the boxes of the top of the tree. After that only points near the border of a share are sent, and then the
-#' results, back to their rows. Identical points stay on one rank, and a length near the size of a share makes all of
-#' it border. In many columns nearly every point is on a border, so more ranks gain little.
-#' A rank holds at most 2^31 - 1 points.
+#' Do not let one rank leave a call in any other way, as it does when `tryCatch(warning = )` catches a warning. It might
+#' be a call ahead of the others from then on. So unless all the ranks leave together, the others get a
+#' `zforest_device_error`, and so does every later call on every rank. To see a warning and carry on, use
+#' `withCallingHandlers()`.
 #'
-#' After such a call, `zforest_last_run()$across` has this rank's `bytes_sent`, `points_held` (its share),
-#' `points_crossed` (sent to other ranks after the sort), and the seconds of each step and in MPI.
+#' Every message between ranks is checked for its order, its length and a sample of its bytes. If a check fails, each
+#' rank that is still waiting for data gets a `zforest_device_error`, and so does every later call.
 #'
-#' @seealso `vignette("scaling")`
+#' @section Devices and threads:
+#' With `device = "gpu"` or `"auto"`, the ranks on a machine take its GPUs in turn, and share them if there are fewer
+#' GPUs than ranks. By default the ranks also divide the machine's cores, or a container's quota of them, among
+#' themselves. `OMP_NUM_THREADS` caps the number of threads of each rank.
+#'
+#' @section What is sent between ranks:
+#' The ranks first redistribute the points, so that each holds one region of space, with an equal share of the points to
+#' within a few percent. After that they send only the points near the borders of the regions, and finally the results,
+#' which go back to the ranks that own the rows.
+#'
+#' So more ranks help most when few points are near a border. They gain little if the search reaches about as far as a
+#' region is wide, or if the points have many columns, since nearly every point is then near a border. Identical points
+#' always stay on one rank, and a rank can hold at most 2^31 - 1 points.
+#'
+#' After such a call, `zforest_last_run()$across` reports on this rank. It has `bytes_sent`, `points_held` (the points
+#' in its region), `points_crossed` (the border points that it sent to other ranks), and the seconds spent in each step
+#' and in MPI.
+#'
+#' @seealso `vignette("scaling")` has scripts for a cluster.
 #' @examples
 #' # A job for `mpirun -n 4 Rscript job.R`
 #' writeLines(readLines(system.file("examples", "mpi-haloes.R", package = "zforest")))

@@ -1,54 +1,58 @@
 #' A catalogue of groups
 #'
-#' Gives one row per group of a [zfof()], [zdbscan()] or [zhdbscan()] result: its size, mass, centre, extent and
-#' shape, and the mean and spread of any other measurements. The sums run on the device in a fixed
-#' order, so the catalogue is `identical()` on every device. A GPU with too little memory takes the
-#' groups in batches, and leaves to the CPU any group that alone does not fit.
+#' `fof_groups()` describes the clusters that [zfof()], [zdbscan()] or [zhdbscan()] has found, in a table with a row for
+#' each group. It gives the group's size, mass, centre, extent and shape, and the mean and spread of any other
+#' measurements of its points.
 #'
-#' In a periodic box, each axis is cut in the widest gap that the group leaves, so the centre is
-#' right for a group across an edge, even one longer than half the box. A group that leaves no gap
-#' of 1/64 of the box goes all the way round, and has no meaningful centre on that axis. A skewed `cell` is
-#' cut likewise across each of its shortest vectors, so a molecule across an edge is whole. Centres lie in the box
-#' or cell.
+#' Variances are divided by the mass, not by one less than the size. A single point therefore has radii and standard
+#' deviations of 0, and the squares of a group's axes add up to the square of `r_rms`.
 #'
-#' On the globe, the centre is the point of the surface above the mean position, with a longitude
-#' between -180 and 180. Radii are great-circle metres, and there are two axes, those of the
-#' azimuthal equidistant map about the centre.
+#' The catalogue is `identical()` on every device. A GPU with too little memory takes the groups in batches, and leaves
+#' to the CPU any group that does not fit by itself.
 #'
-#' The catalogue describes the rows as they were given, with Euclidean radii, whichever `metric`
-#' found the groups. Above 8 columns, R works out the radii and axes on one thread, and in a periodic
-#' box it takes each point at its image nearest to the centre.
+#' @section Periodic space, the globe and other metrics:
+#' In a periodic box, a group can lie across an edge. To put it together, each coordinate is cut in the widest gap that
+#' the group leaves, which gives the right centre even for a group that is longer than half the box. A group that leaves
+#' no gap of 1/64 of the box goes all the way round, and has no meaningful centre along that coordinate. A `cell` of any
+#' other shape is cut in the same way along each of its shortest vectors. Centres always lie inside the box or cell.
 #'
-#' Variances divide by the mass, not by one less than the size. A single point therefore has radii
-#' and deviations of 0, and the squares of a group's axes sum to the square of `r_rms`.
+#' With longitude and latitude, the centre is the point of the Earth's surface above the group's mean position, and its
+#' longitude is between -180 and 180. Radii are metres along the surface. There are two axes, measured on the azimuthal
+#' equidistant map about the centre.
+#'
+#' Whichever `metric` found the groups, the catalogue describes the rows as you gave them, with Euclidean radii.
+#'
+#' With more than 8 columns, the radii and axes are computed in R, on one thread. In a periodic box, each point is then
+#' taken at its periodic copy that is nearest to the centre.
 #'
 #' @inheritParams zknn
-#' @param result A result of [zfof()], [zdbscan()] or [zhdbscan()], with its rows as they were returned. If it
-#'   was found across MPI ranks, all must call this: see [zforest_mpi].
-#' @param weights One mass for each row of `result`, finite and not negative. By default 1. A group
-#'   with no mass has `NA` for its centre and all that depends on it. If `result` was found with `weights`, each row
-#'   counts that many times, in `size` too, and these masses are those of one repeat.
-#' @param values Measurements to average, such as velocities, with one row for each row of
-#'   `result`: a vector, matrix or data frame of numbers, dates, date-times or `difftime`s. Of sf points, a
-#'   `SpatVector` or a `ppp`, the attributes or marks are used. A missing value makes its group's figures
-#'   `NA`, unless its weight is 0.
+#' @param result A result of [zfof()], [zdbscan()] or [zhdbscan()], with its rows as they were returned. If it was found
+#'   with `across = "mpi"`, every process must make this call: see [zforest_mpi].
+#' @param weights The mass of each row of `result`, finite and not negative. By default each has the mass 1. A group
+#'   with no mass has `NA` for its centre and for all that depends on the centre. If the clustering itself had
+#'   `weights`, each row counts that many times, in `size` too, and these are the masses of a single copy.
+#' @param values Measurements to average over each group, such as velocities: a vector, matrix or data frame with a row
+#'   for each row of `result`. They may be numbers, dates, date-times or `difftime`s. If you give sf points, a
+#'   `SpatVector` or a `ppp`, their attributes or marks are used. A missing value makes the mean and standard deviation
+#'   of its group `NA`, unless its weight is 0.
 #'
-#' @return A data frame with one row per group, largest first. Points with `group = NA` are in none.
-#'   \describe{
-#'     \item{`group`, `size`}{The group's number and its number of points.}
-#'     \item{`mass`}{The sum of its weights.}
-#'     \item{the coordinates' names}{The weighted centre. Unnamed coordinates are called `x`, `y`
-#'       and `z` (`x1`, `x2`, ... above three), or `lon` and `lat`.}
-#'     \item{`r_rms`, `r_max`}{The weighted root mean square distance of its points from the
-#'       centre, and the greatest.}
-#'     \item{`axis1`, `axis2`, ...}{The square roots of the eigenvalues of the weighted covariance,
-#'       largest first.}
-#'     \item{`<v>_mean`, `<v>_sd`}{The weighted mean and standard deviation of each column `<v>` of
-#'       `values`. The mean of dates or times is of their class and time zone, and their deviation is a
-#'       `difftime`.}
-#'   }
-#'   In 2 or 3 columns the catalogue keeps the points, from which [st_as_sf()][st_as_sf.fof_groups] draws hulls.
-#'   [as.data.frame()] gives the table alone, which is smaller to save.
+#' @return A data frame with a row for each group, largest first. Points with `group = NA` are left out.
+#'   * `group`, `size`: the group's number, and how many points it has.
+#'   * `mass`: the sum of its weights.
+#'   * A column for each coordinate, under the same name: the weighted centre. Coordinates without names are called `x`,
+#'     `y` and `z` (`x1`, `x2` and so on if there are more than three), or `lon` and `lat`.
+#'   * `r_rms`: the weighted root mean square distance of its points from the centre.
+#'   * `r_max`: the distance of its farthest point from the centre.
+#'   * `axis1`, `axis2` and so on: its standard deviations along its principal directions, largest first. They are the
+#'     square roots of the eigenvalues of the weighted covariance matrix, and are all alike for a round group.
+#'   * Two columns for each column of `values`, with names such as `depth_mean` and `depth_sd`: the weighted mean and
+#'     standard deviation. The mean of dates or times has their class and time zone, and their standard deviation is a
+#'     `difftime`.
+#'
+#'   For points in 2 or 3 columns, the catalogue also keeps the points, so that it can give the groups' outlines.
+#'   [as.data.frame()] returns the table alone, which is smaller to save.
+#' @seealso [st_as_sf()][st_as_sf.fof_groups] turns the centres or outlines into sf geometries, and [plot()][plot.zfof]
+#'   draws the distribution of sizes. `vignette("haloes")` works through an example.
 #' @examples
 #' swarms <- zfof(quakes, 50e3, coords = c("long", "lat"), lonlat = TRUE, min_size = 10)
 #' catalogue <- fof_groups(swarms, values = quakes[c("depth", "mag")])

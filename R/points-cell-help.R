@@ -1,38 +1,45 @@
 #' Periodic cells, images and displacements
 #'
-#' Every spatial function but [zfield()] works in periodic space. `period` describes a box with right angles, and
-#' `cell` any other shape: a crystal's primitive cell, the rhombic dodecahedron of a simulation, a slab or a wire.
+#' Simulations and crystals are often *periodic*: the points lie in a cell that repeats without end, so that a point
+#' near one face is a neighbour of points near the opposite face. The copies of a point in the other cells are called
+#' its *images*.
+#'
+#' Every spatial function but [zfield()] can work in such a space. Give `period` for a box with right angles. Give
+#' `cell` for any other shape, such as a crystal's primitive cell or the rhombic dodecahedron of a simulation.
 #'
 #' @section Giving a cell:
-#' `cell` is a square matrix with one of the cell's vectors in each **row**, in the unit of the coordinates. The
-#' coordinates are Cartesian, not fractions of the cell, and may lie outside it. A row of `NA` is a direction that does
-#' not repeat: a slab has one such row, and a wire two. If the columns have the names of the coordinates they are
-#' matched by name, and otherwise by position.
+#' `cell` is a square matrix with one of the cell's vectors in each **row**, in the same unit as the coordinates. The
+#' coordinates are Cartesian, not fractions of the cell, and may lie outside it. A row of `NA` stands for a direction
+#' that does not repeat: a slab has one such row, and a wire has two. If the columns of `cell` have the names of the
+#' coordinates they are matched by name, and otherwise by position.
 #'
-#' The cell may be as skewed as you like. Distances are to the true nearest image, which in a skewed cell is not always
-#' the one that rounding the fractional coordinates gives. A cell whose rows lie along the axes is the same as a
-#' `period`, to the last bit. Any other needs 2 or 3 columns, vectors from 1e-100 to 1e100 long, and a length of at most
-#' 1e9 times its thickness. A singular cell is an error.
+#' Distances are to the true nearest image, however skewed the cell is. (In a skewed cell, that is not always the image
+#' that you get by rounding the fractional coordinates.) A cell whose vectors lie along the axes gives exactly the same
+#' results as a `period`. Any other cell needs points in 2 or 3 columns, and must not be singular or nearly so: see
+#' [zforest_limits].
 #'
 #' @section Nearest image or all images:
-#' By default a point counts once, at its nearest image, and never meets an image of itself. Clusters, trees and nearest
-#' neighbours always work so. That is all there is to find until the radius passes half the shortest vector by which the
-#' cell repeats. Beyond it, [zradius()], [zcount()] and [pair_counts()] warn, unless you give `images`. The warning
-#' has the class `zforest_past_half_period`.
+#' By default, a point counts once, at its nearest image, and is never the neighbour of its own images. Clusterings,
+#' spanning trees and [zknn()] always work this way. It misses nothing as long as the search reaches less than half the
+#' shortest distance at which the cell repeats. Beyond that, several images of one point can be in reach, so
+#' [zradius()], [zcount()] and [pair_counts()] warn unless you say with `images` which you want. The warning has the
+#' class `zforest_past_half_period`.
 #'
-#' With `images = "all"` they count every image within the radius, however many cells away, and a point's own images
-#' too. That is what a force field or a coordination number needs in a small cell. Two rows may then be paired many
-#' times, and `vectors = TRUE` tells those pairs apart. All images near the cell are held in memory.
+#' With `images = "all"`, those three functions count every image within the radius, however many cells away, including
+#' a point's own images. That is what a force field or a coordination number needs in a small cell. The same two rows
+#' may then be paired many times, and `vectors = TRUE` in `zradius()` tells those pairs apart. All the images near the
+#' cell are held in memory.
 #'
 #' @section Vectors and forces:
 #' With `vectors = TRUE`, [zradius()] and [zknn()] add the matrix column `vector`, which leads from the point `from` to
 #' the image of `to` that was found. Its length is `dist`. So `vector / dist` is the gradient of that distance with
-#' respect to the position of `to`, and its negation is the gradient with respect to `from`.
+#' respect to the position of `to`, and `-vector / dist` is the gradient with respect to the position of `from`. The
+#' last example turns these into forces.
 #'
-#' With `half = TRUE`, [zradius()] lists each pair once, with `from <= to`. Of a point's own images it lists one of each
-#' two that lie opposite each other. A sum over the rows is then the energy of one cell.
+#' With `half = TRUE`, [zradius()] lists each pair once, with `from <= to`. A point's own images come in opposite pairs,
+#' and it lists one of each pair. Summing a pair potential over the rows then gives the energy of one cell.
 #'
-#' @seealso `vignette("molecules")`, and [points_algorithm] for the exact definitions.
+#' @seealso `vignette("molecules")` for a worked example, and [points_algorithm] for the exact definitions.
 #' @examples
 #' # Copper has one atom in its primitive cell, and twelve nearest neighbours
 #' fcc <- 3.61 / 2 * rbind(c(0, 1, 1), c(1, 0, 1), c(1, 1, 0))

@@ -1,54 +1,65 @@
 #' Pairs by bins of distance
 #'
-#' Counts all pairs of points by bins of distance, and stores none. For surveys it also sums the products of weights,
-#' and bins a second way: by the separation along a line of sight, or by the cosine of the angle to it.
+#' `pair_counts()` makes a histogram of the distances between all pairs of points, without storing any pair. It is the
+#' basis of Ripley's K, of the radial distribution function g(r) of a liquid, and of the correlation function of
+#' galaxies.
+#'
+#' For surveys, it can also weight the pairs, and bin them a second way by how they lie relative to a line of sight.
 #'
 #' @section Weights:
-#' `weight` is the sum of each pair's two weights multiplied. Neither the products nor the sum is rounded on the way:
-#' the result is the double nearest to the true sum, however far the terms cancel, and infinite only if that sum is
-#' beyond the largest double. So it is the same on every device, and may differ in its last digits from what [sum()]
-#' gives. A row of weight 0 still counts in `pairs`.
+#' The weight of a pair is the product of the weights of its two points, and the column `weight` is the sum of those in
+#' each bin. Nothing is rounded on the way, so the result is the double nearest to the true sum, however much the terms
+#' cancel. It is infinite only if the true sum is too large for a double. It is therefore the same on every device, and
+#' may differ in its last digits from what [sum()] gives. A row of weight 0 still counts in `pairs`.
 #'
 #' @section The line of sight:
-#' A pair's *depth* is the length of its separation along the line of sight, and has no sign. Its *mu* is its depth over
-#' its distance, from 0 to 1. Astronomers write the depth as pi, and the separation across the line as r_p.
+#' A pair's *depth* is how far apart its two points are along the line of sight, without a sign. Its *mu* is its depth
+#' divided by its distance, which is the cosine of its angle to the line of sight, from 0 to 1. Astronomers write the
+#' depth as pi, and the separation across the line as r_p. `sight` chooses the line:
 #'
-#' * `sight = "axis"` looks along the last column, as a distant observer of a simulation does. It suits any periodic
-#'   space, and 2 to 8 columns (7 with `by`). With time as the last column, the counts are those of a space-time K
-#'   function.
+#' * `sight = "axis"` looks along the last column, as a distant observer of a simulation does. It works in open or
+#'   periodic space, with 2 to 8 columns (7 with `by`). With time as the last column, the counts are those of a
+#'   space-time K function.
 #' * `sight = "midpoint"` looks from the origin to the middle of each pair, as in a survey with the observer at the
-#'   origin. It needs open space, and 2 or 3 columns. A pair whose middle is the origin lies along its line of sight.
+#'   origin. It needs 2 or 3 columns, and space that is not periodic. A pair whose middle is the origin counts as lying
+#'   along its line of sight.
 #'
-#' With a second binning, a first edge of 0 belongs to its bin. So pairs exactly along the line of sight, or exactly
-#' across it, are counted. Coincident points still count only if `breaks` start below 0; their depth and mu are 0.
+#' Bins normally exclude their lower edge. But with `depth_breaks` or `mu_breaks`, a first edge of 0 belongs to its bin,
+#' so that pairs exactly along or exactly across the line of sight are counted. Two points at the same place still count
+#' only if `breaks` start below 0, and their depth and mu are 0.
 #'
 #' @section Time:
-#' Plain counts take whole nodes of the tree at once where bins are wide. With weights or a second binning the time
-#' grows with the number of pairs in reach, and each takes several times as long in more than 3 columns or in a skewed
-#' cell.
+#' Plain counts are quick where the bins are wide, because whole blocks of points are counted at once. With weights or a
+#' line of sight, the time grows with the number of pairs that the bins reach. Each pair then takes several times as
+#' long in more than 3 columns, or in a `cell` whose angles are not right angles.
 #'
-#' @inheritSection zknn Distances and ties
 #' @inheritParams zknn
 #' @inheritParams zradius
-#' @param breaks The edges of the bins, increasing. Pairs at distance 0 are counted only if the first edge is negative.
-#'   With `depth_breaks`, these bin the separation across the line of sight.
-#' @param y A second set of points, matched to `x` as a `query` of [zknn()] is, or `NULL`.
-#' @param weights,y_weights A finite number for each row of `x`, and of `y`, or the name of a column that has them. Such
-#'   a column is no coordinate, unless `coords` says so. If only one set has weights, those of the other are 1. With
-#'   `na = "omit"`, a row whose weight is missing is left out.
-#' @param depth_breaks,mu_breaks The edges of a second binning, increasing: lengths along the line of sight from 0 up,
-#'   or cosines to it from 0 to 1. Give at most one of the two.
-#' @param sight The line of sight of a second binning.
+#' @param breaks The edges of the bins of distance, in increasing order. Pairs at distance 0 are counted only if the
+#'   first edge is negative. With `depth_breaks`, these edges bin the separation across the line of sight instead.
+#' @param y A second set of points, to count the pairs between `x` and `y` rather than those within `x`. Its columns are
+#'   matched to those of `x` as a `query` is in [zknn()].
+#' @param weights,y_weights The weights of the rows of `x` and of `y`: a finite number for each row, or the name of a
+#'   column. Such a column is not used as a coordinate, unless `coords` names it. If only one set has weights, those of
+#'   the other are 1. With `na = "omit"`, a row whose weight is missing is left out.
+#' @param depth_breaks,mu_breaks The edges of a second set of bins, in increasing order. `depth_breaks` are lengths
+#'   along the line of sight, from 0 up, and `mu_breaks` are cosines of the angle to it, from 0 to 1. Give at most one
+#'   of the two.
+#' @param sight The line of sight for `depth_breaks` or `mu_breaks`: see "The line of sight".
 #'
-#' @return A data frame with one row per bin and the columns `lower`, `upper` and `pairs`, the number of pairs with
-#'   `lower < distance <= upper`. Without `y` each unordered pair of distinct rows counts once; with it, each row of `x`
-#'   is paired with each row of `y`. With `by`, the pairs within all groups are added up.
+#' @return A data frame with a row for each bin:
+#'   * `lower`, `upper`: the edges of the bin.
+#'   * `depth_lower` and `depth_upper`, or `mu_lower` and `mu_upper`: the edges of the second bin, if you asked for one.
+#'     These bins include their upper edges too. There is then a row for each combination of bins, and the second bin
+#'     varies fastest.
+#'   * `pairs`: the number of pairs with `lower < distance <= upper`.
+#'   * `weight`: the total weight of those pairs, if there are weights.
 #'
-#'   Weights add the column `weight`. A second binning adds `depth_lower` and `depth_upper`, or `mu_lower` and
-#'   `mu_upper`, whose bins hold their upper edges too. There is then a row for each combination of bins, and the second
-#'   binning varies fastest.
+#'   Without `y`, each pair of two different rows counts once, not once in each direction. With `y`, each row of `x` is
+#'   paired with each row of `y`. With `by`, the pairs within all the groups are added together.
 #'
-#' @seealso [zcount()] for the neighbours of each point, and [zradius()] for the pairs themselves.
+#' @seealso [zcount()] counts the neighbours of each point, and [zradius()] lists the pairs themselves. [zknn()] says
+#'   how distances are measured.
 #' @examples
 #' # The pair correlation function, which is near 1 for random points
 #' box <- matrix(runif(6000), ncol = 3)

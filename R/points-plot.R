@@ -1,34 +1,37 @@
 #' Plot spatial results
 #'
-#' Each result has the picture that helps to judge it:
-#' * [zfof()], [zdbscan()] and [zhdbscan()]: a map of the groups, with small ones and noise in grey, or their size
-#'   distribution;
-#' * [fof_groups()]: the size distribution;
-#' * [zknn()]: the sorted distance to the k-th neighbour, whose knee suggests a length;
-#' * [fof_sweep()]: the number of groups and the largest, against the linking length;
-#' * [zmst()] and [ztree()]: a map of the edges or the points;
-#' * [zradius()]: how many points have each number of neighbours;
-#' * [zlocal()]: the distribution of one column;
-#' * [shared_neighbours()]: how many pairs have each share;
-#' * [pair_counts()]: the pairs in each bin, or their weight; as colours if there are two binnings.
+#' `plot()` draws the picture that helps most in judging each kind of result:
+#' * [zfof()] and [zdbscan()]: a map of the groups, with small groups and noise in grey, or the distribution of their
+#'   sizes.
+#' * [fof_groups()]: the distribution of the groups' sizes.
+#' * [zknn()]: each point's distance to its `k`-th neighbour, sorted. The distance at which this curve bends sharply
+#'   upwards is a good length for clustering.
+#' * [fof_sweep()]: the number of groups and the size of the largest, against the linking length.
+#' * [zmst()] and [ztree()]: a map of the edges, or of the points.
+#' * [zradius()]: a histogram of the number of neighbours.
+#' * [zlocal()]: a histogram of one column.
+#' * [shared_neighbours()]: a histogram of the shares.
+#' * [pair_counts()]: the number or the weight of the pairs in each bin, as bars, or as a grid of colours if there are
+#'   two sets of bins.
 #'
-#' A map of many points is drawn as one image at the resolution of the graphics device, so it is
-#' quick to draw and small in a file. That of a tree is darker where it is denser. Colours repeat
-#' when there are many groups.
+#' A map of more than 20,000 points is drawn as one image rather than as symbols, so that it is quick to draw and small
+#' in a file. For a [ztree()] or [zmst()], that image is darker where the points are denser. Colours repeat when there
+#' are many groups.
 #'
-#' An axis is logarithmic where most values would be lost at the foot of a linear one, or where the bins or lengths
-#' were spaced that way. A map or a histogram leaves out the farthest half percent at each end if they would squeeze
-#' the rest into a third of it. A caption counts what is not shown, such as distances of 0 on a logarithmic axis. Your
-#' own `log`, `xlim` and `ylim` override all this: `log = ""` gives linear axes.
+#' An axis is made logarithmic if most values would be squeezed into one end of a linear axis, or if you spaced the bins
+#' or lengths logarithmically. A map or histogram leaves out the most extreme half percent of the values at each end, if
+#' they would squeeze the rest into a third of the plot. A caption counts whatever is not shown, such as distances of 0
+#' on a logarithmic axis. Your own `log`, `xlim` and `ylim` override all this; for example, `log = ""` gives linear
+#' axes.
 #'
 #' @param x A result of one of the functions above.
-#' @param type `"map"` or `"sizes"`.
-#' @param dims The two coordinates to show, by name or position.
-#' @param min_size Groups smaller than this are grey. By default 10, or 2 if no group is that large. All the
-#'   clusters of [zhdbscan()] are in colour.
-#' @param col The colours of the groups, largest first, or of the points, curves or bars. For two binnings,
-#'   those of a scale from low to high.
+#' @param type `"map"` for a map of the groups, or `"sizes"` for the distribution of their sizes.
+#' @param dims The two coordinates to show on a map, by name or position.
+#' @param min_size Groups smaller than this are grey. By default it is 10, or 2 if no group is that large.
+#' @param col The colours of the groups, largest group first, or the colour of the points, curves or bars. For pair
+#'   counts with two sets of bins, the colours of a scale from low to high.
 #' @param ... Arguments of [plot.default()], such as `main`, `xlim` or `log`.
+#' @seealso [plot.zhdbscan()], [plot.zshape()] and [plot.zfield()] for the results that have plots of their own.
 #' @return `x`, invisibly.
 #' @examples
 #' swarms <- zfof(quakes, 50e3, coords = c("long", "lat"), lonlat = TRUE)

@@ -1,21 +1,26 @@
 #' Print and summarise spatial results
 #'
-#' `print()` shows what was computed and the first rows, in one screen. `summary()` gives the
-#' figures that tell whether the parameters were well chosen: for groups, it points out one that has
-#' swallowed most points.
+#' `print()` says what was computed, and shows the first rows of the result. `summary()` gives the figures that help you
+#' judge whether the arguments were well chosen. For clusters, for example, it points out if one group has swallowed
+#' most of the points.
 #'
-#' Results are data frames, and work with `[`, `cbind()`, `merge()`, dplyr and data.table. Columns
-#' can be added to one. Once its rows are subset or reordered, or its own columns are changed, it is
-#' a plain data frame; [as.data.frame()] makes it one at any time, as a copy that data.table may sort.
+#' The results of the spatial functions are data frames, and work with `[`, `cbind()`, `merge()`, dplyr and data.table.
+#' Each also remembers how it was made, which functions such as [fof_groups()] and `predict()` rely on. You can add
+#' columns to a result without losing that. But if you subset or reorder its rows, or change its own columns, you get a
+#' plain data frame that those functions do not accept. [as.data.frame()] also gives a plain data frame, as a copy that
+#' data.table can safely sort in place.
 #'
-#' A result with one row for each point or query has their row names, if those are text, distinct and not missing.
+#' A data frame with a row for each point or query takes their row names, provided that those are text, distinct and not
+#' missing.
 #'
 #' @param x,object A result of [zknn()], [zradius()], [pair_counts()], [zfof()], [zdbscan()], [zhdbscan()],
 #'   [zlocal()], [zshape()], [zfield()], [shared_neighbours()], [fof_groups()], [zmst()] or [fof_sweep()].
-#' @param n The number of rows to show. By default all of up to 20, and otherwise 10.
-#' @param ... Passed to [print.data.frame()], or ignored.
-#' @return `print()` returns `x` invisibly. `summary()` returns a list of named figures, which
-#'   prints as a few lines.
+#' @param n The number of rows to show. By default a result of up to 20 rows is shown whole, and a longer one shows its
+#'   first 10.
+#' @param ... `print()` passes these to [print.data.frame()]. `summary()` ignores them.
+#' @return `print()` returns `x` invisibly. `summary()` returns a named list of figures, which prints as a few lines of
+#'   text.
+#' @seealso [plot()][plot.zfof] for the pictures of these results.
 #' @examples
 #' groups <- zfof(faithful, 1.5)
 #' print(groups, n = 3)

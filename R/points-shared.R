@@ -1,18 +1,21 @@
 #' Shared nearest neighbours
 #'
-#' Weighs each pair of neighbours by how much their neighbourhoods overlap. Points of one cluster share most of their
-#' neighbours, and a chance pair between two clusters shares few. This is the graph on which single cells are usually
-#' clustered: [as_igraph()] hands it to igraph.
+#' `shared_neighbours()` takes a result of [zknn()], and measures for each pair of neighbours how much their
+#' neighbourhoods overlap. Two points in one cluster share most of their neighbours, while a chance pair between two
+#' clusters shares few. The result is the graph on which single cells are usually clustered, and [as_igraph()] hands it
+#' to igraph for that.
 #'
-#' A point's neighbourhood is the point itself and its neighbours in `result`, so it has `k + 1` points, or `k` with
-#' `self = TRUE`. Two points are a pair if either is a neighbour of the other. One that was given fewer
-#' neighbours, by `max_dist` or `by`, has a smaller neighbourhood.
+#' A point's neighbourhood is the point itself and its neighbours in `result`. It therefore has `k + 1` points, or `k`
+#' if the search had `self = TRUE`, or fewer if `max_dist` or `by` left the point with fewer neighbours. Two points are
+#' a pair if either is a neighbour of the other.
 #'
 #' @inheritParams zknn
 #' @param result A result of [zknn()] without `query`, in either shape.
-#' @param min_share Pairs that share less than this are left out.
-#' @return A data frame with one row per pair, sorted by its columns `from` and `to`, with `from < to`. `share` is the
-#'   Jaccard overlap: the number of points in both neighbourhoods over the number in either.
+#' @param min_share Pairs whose `share` is less than this are left out.
+#' @return A data frame with a row for each pair, sorted by `from` and then by `to`:
+#'   * `from`, `to`: the rows of the two points, with `from < to`.
+#'   * `share`: the number of points that are in both neighbourhoods, divided by the number that are in either (the
+#'     Jaccard index).
 #' @references Jarvis, R. A. and Patrick, E. A. (1973). Clustering using a similarity measure based on shared near
 #'   neighbors. *IEEE Transactions on Computers*, C-22, 1025-1034.
 #' @seealso `vignette("images")`

@@ -1,25 +1,33 @@
 #' Density-based clusters (DBSCAN)
 #'
-#' A point is a core point if at least `min_points` points, itself included, lie within `eps` of
-#' it. Core points within `eps` of each other share a group. Any other point within `eps` of a core
-#' point is a border point, and the rest are noise. Memory is linear in the number of points,
-#' however dense they are.
+#' `zdbscan()` finds clusters as the regions where points are dense, and labels the points between them as noise. Unlike
+#' [zfof()], it does not let a thin chain of points join two clusters. It uses one density for all the data, so if some
+#' clusters are much tighter than others, use [zhdbscan()].
 #'
-#' The core points and their groups are those of `dbscan::dbscan()`. A border point joins its
-#' nearest core point (the first row, on a tie), so the groups do not depend on the order in which
-#' points are visited.
+#' A point is a *core point* if at least `min_points` points, itself included, lie within `eps` of it. Core points
+#' within `eps` of each other belong to the same group. Any other point within `eps` of a core point is a *border
+#' point*, and the rest are *noise*.
 #'
-#' @inheritSection zknn Distances and ties
+#' The core points and their groups are the same as those of `dbscan::dbscan()`. A border point joins the group of its
+#' nearest core point, so the result does not depend on the order in which points are visited. "Distances and ties" in
+#' [zknn()] says which point is the nearest when several are equally near.
+#'
+#' The memory needed grows only in proportion to the number of points, however dense they are.
+#'
 #' @inheritParams zknn
-#' @param eps The radius of a point's neighbourhood. The knee of
-#'   `plot(zknn(x, min_points - 1))` is a common choice.
-#' @param min_points The number of points within `eps`, itself included, that makes a core point.
-#' @param weights How many points each row stands for: a column name, or a whole number for each row. The result is
-#'   that of repeating the rows, `size` included. A row of weight 0 is left out, and has `NA` in every column.
+#' @param eps The radius of a point's neighbourhood. A common choice is the distance at which the curve of
+#'   `plot(zknn(x, min_points - 1))` bends sharply upwards.
+#' @param min_points How many points must lie within `eps` of a point, itself included, to make it a core point.
+#' @param weights How many points each row stands for, as the name of a column or a whole number for each row. The
+#'   result, including `size`, is the same as if each row were repeated that many times. A row of weight 0 is left out,
+#'   and has `NA` in every column.
 #'
-#' @return A data frame with one row per row of `x`, under its row name, and the columns `group` (`NA` for noise),
-#'   `size` and `core`. Group 1 is the largest. Like a result of [zfof()], it works with [fof_groups()],
-#'   [predict()][predict.zfof] and [plot()][plot.zfof].
+#' @return A data frame with a row for each row of `x`, under the same row name:
+#'   * `group`: the number of the point's group, or `NA` for noise. Group 1 is the largest.
+#'   * `size`: the number of points in that group, or `NA` for noise.
+#'   * `core`: whether the point is a core point.
+#' @seealso [fof_groups()] describes each group in one row, [predict()][predict.zfof] assigns new points to the groups,
+#'   and [plot()][plot.zfof] maps them.
 #' @references Ester, M., Kriegel, H.-P., Sander, J. and Xu, X. (1996). A density-based algorithm
 #'   for discovering clusters in large spatial databases with noise. *KDD-96*, 226-231.
 #' @examples

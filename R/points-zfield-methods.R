@@ -30,12 +30,14 @@ summarise_result.zfield <- function(result, info) {
 
 #' Map a potential or a field
 #'
-#' Colours each point by the percentile of its potential, or of the strength of its field, since a few values near a
-#' charge would take up any even scale. Where points lie over each other, the highest value is seen.
+#' `plot()` maps a result of [zfield()], and colours each point by its potential or by the strength of its field. The
+#' colours show percentiles, because the few huge values near a charge would take up the whole of a linear scale. Where
+#' points lie over each other, you see the one with the highest value.
 #'
 #' @inheritParams plot.zshape
 #' @param x A result of [zfield()].
-#' @param type What to show. `"field"` adds arrows for its direction in the plane of the map, at up to 500 points.
+#' @param type `"potential"` or `"field"`. The field also gets arrows, at up to 500 points, that show its direction in
+#'   the plane of the map.
 #' @return `x`, invisibly.
 #' @examples
 #' ring <- cbind(x = cospi(1:40 / 20), y = sinpi(1:40 / 20), z = 0)

@@ -1,8 +1,12 @@
 #' Potentials and fields of charges or masses
 #'
-#' `zfield()` gives the potential and the field that a set of charges makes at each of them, or at other points, in
-#' three dimensions and open space. It uses the fast multipole method, so its time grows in proportion to the number of
-#' points, where summing every pair grows with the square.
+#' `zfield()` computes the electric or gravitational potential and field of a set of charges or masses, either at each
+#' of them or at the points of `query`. From these you get the forces and the energy of a molecule or a cluster of
+#' stars. It uses the fast multipole method, which approximates distant groups of charges to an accuracy that you
+#' choose. Its time therefore grows in proportion to the number of points, where summing every pair grows with the
+#' square.
+#'
+#' The points must have three coordinates, and cannot lie in a periodic box.
 #'
 #' @section What is computed:
 #' At a point `p`, the `potential` is the sum of `q / sqrt(r^2 + softening^2)` over the charges `q`, each at a distance
@@ -19,29 +23,31 @@
 #' of a point, are an error that names the rows, whatever their charges.
 #'
 #' @section Accuracy:
-#' `tolerance` bounds `sqrt(sum((field - exact)^2) / sum(exact^2))`. Most errors come out at under half of it. It is no
-#' bound for each row: a field that is far weaker than the others has fewer correct digits. The potential is usually
-#' more accurate than the field.
+#' `tolerance` limits the relative error of the whole field, `sqrt(sum((field - exact)^2) / sum(exact^2))`, which
+#' usually comes out at under half of it. It does not limit the error of each row: where the field is far weaker than
+#' elsewhere, it has fewer correct digits. The potential is usually more accurate than the field.
 #'
-#' The bound is checked, not proven. Every pair is summed for a sample of 128 queries, some spread evenly and some from
-#' the densest places. The work is planned from the sample's typical field, so that a few close pairs with huge fields
-#' do not excuse errors elsewhere, and charges that cancel, as in a crystal, get the extra work that they need. The
-#' result is then compared with the sample, and computed again more strictly if it falls short. Should even that fail,
-#' as where the field is 0 by symmetry, every pair is summed if there are at most 4 billion, and otherwise a warning
-#' gives the error. `summary()` shows the sample's error.
+#' The error is checked on a sample, and is not proven. `zfield()` first computes the exact field at 128 of the points
+#' or queries, some spread evenly and some from the densest places. It plans the work from the typical field in that
+#' sample, so that a few close pairs with huge fields do not excuse errors elsewhere, and so that charges which cancel,
+#' as in a crystal, get the extra work that they need. It then compares its result with the sample, and computes it
+#' again more strictly if it falls short. Even that can fail, as where the field is 0 by symmetry. In that case every
+#' pair is summed if there are at most 4 billion pairs, and otherwise a warning gives the error. `summary()` shows the
+#' error in the sample.
 #'
-#' Every pair is summed, in double precision, if `tolerance` is under `1e-8`, and for small jobs: up to 256 queries, or
-#' about 4 million pairs.
+#' Nothing is approximated if `tolerance` is under `1e-8`, or if the job is small (up to 256 queries, or about 4 million
+#' pairs). Every pair is then summed in double precision.
 #'
-#' The result is `identical()` on every device and with any number of threads. Other rows, or another order of the rows,
-#' change it within the tolerance.
+#' The result is `identical()` on every device and with any number of threads. Reordering the rows, or changing which
+#' other queries are asked for, can change a row's result within the tolerance.
 #'
 #' @section Time and memory:
-#' Below the default, each tenth of the `tolerance` takes two to four times as long. The work is in double precision,
-#' which is far slower on a GPU, under about `1e-5`, where fields nearly cancel, and where scales differ by a billion.
+#' Below the default, dividing `tolerance` by 10 makes the call take two to four times as long. The work moves from
+#' single to double precision, which is far slower on a GPU, if `tolerance` is under about `1e-5`, if the fields nearly
+#' cancel, or if scales in the data differ by a factor of a billion.
 #'
-#' The device needs 100 to 200 bytes a point. The job is not cut into pieces: if the GPU cannot hold it, `"auto"` takes
-#' the CPU, and `"gpu"` is an error.
+#' The device needs 100 to 200 bytes for each point, and must hold all the points at once. If a GPU cannot,
+#' `device = "auto"` uses the CPU, and `device = "gpu"` gives an error.
 #'
 #' @inheritParams zknn
 #' @param x Points in three dimensions, one per row: a numeric matrix or data frame, sf points with Z, or a [ztree()].
@@ -49,15 +55,18 @@
 #' @param charges The charges or masses: one number for all points, one for each, or the name of a column of `x`.
 #' @param query Points at which to find the field, in any form that `x` takes, or `NULL` for `x` itself. Its columns are
 #'   matched to those of `x` by name where both have names, and otherwise by position. A vector of three is one point.
-#' @param softening The length within which a charge's field is smoothed, as if it were spread over a Plummer sphere.
-#' @param tolerance The relative root-mean-square error that the field may have, from 0 to 1. 0 sums every pair.
-#' @param na `"fail"` makes a missing coordinate or charge an error. `"omit"` leaves its row out, with `NA` as its
-#'   result.
+#' @param softening A length within which each charge's field is smoothed, so that close pairs do not give huge values.
+#'   The charge acts as if it were spread over a Plummer sphere of this radius.
+#' @param tolerance The relative error that the field may have, from 0 to 1: see "Accuracy". With 0, every pair is
+#'   summed.
+#' @param na What to do with a row whose coordinate or charge is missing. `"fail"` gives an error. `"omit"` leaves the
+#'   row out, and gives it `NA` as its result.
 #'
-#' @return A data frame with one row per point or query: `potential`, and the matrix column `field`, with a column for
-#'   each coordinate.
+#' @return A data frame with a row for each point or query. `potential` is the potential there, and `field` is a matrix
+#'   with the field's component along each coordinate.
 #'
-#' @seealso [zradius()] for forces that end at a cutoff, which may be periodic.
+#' @seealso [plot()][plot.zfield] maps the result. For forces that end at a cutoff, also in periodic space, use
+#'   [zradius()]. `vignette("molecules")` shows both.
 #' @examples
 #' # A cluster of stars of total mass 1, and its most bound one
 #' set.seed(1)

@@ -1,34 +1,39 @@
 #' Friends-of-friends groups
 #'
-#' Links every two points that lie within `link_length` of each other, and returns the connected
-#' groups. This is single-linkage clustering cut at that length, or DBSCAN with `min_points = 1`.
+#' `zfof()` finds clusters by linking every two points that lie within `link_length` of each other. A group is a set of
+#' points that are connected by such links, directly or through other points. Use it when one distance says what belongs
+#' together, as with the atoms of a molecule or the particles of a halo. It is the same as single-linkage clustering cut
+#' at that length, or DBSCAN with `min_points = 1`.
 #'
-#' The result keeps a reference to the coordinates and their geometry, for [fof_groups()],
-#' `predict()` and [plot()][plot.zfof]. Columns can be added to it, but once its rows are subset or
-#' reordered it is a plain data frame.
+#' A thin chain of points is enough to join two groups. [zdbscan()] prevents that, and [zhdbscan()] needs no length at
+#' all.
 #'
-#' @inheritSection zknn Distances and ties
+#' Two points at exactly `link_length` are linked. "Distances and ties" in [zknn()] says how distances are measured.
+#'
+#' The result keeps the coordinates, which [fof_groups()], `predict()` and [plot()][plot.zfof] need. You can add columns
+#' to it, but once you subset or reorder its rows it becomes a plain data frame: see [zforest_result].
+#'
 #' @inheritParams zknn
-#' @param link_length The greatest distance at which two points are linked. [fof_sweep()] helps to
-#'   choose it.
-#' @param b The linking length in mean spacings between points, `(volume / n)^(1 / d)`, instead of
-#'   `link_length`. It needs a `period` or `cell` with no open direction, and cannot be used with `by`. Cosmologists
-#'   use 0.2.
-#' @param by Sets of rows to keep apart, such as frames, species or days: the names of one or more columns, or a vector
-#'   or data frame with one value per row. Groups are still numbered over the whole input. For `predict()`, the same
-#'   of `newdata`; by default, its columns of the names that the result was made with.
-#' @param min_size Points in groups smaller than this have `group = NA`.
+#' @param link_length The greatest distance at which two points are linked. [fof_sweep()] helps to choose it.
+#' @param b The linking length as a multiple of the mean spacing between points, in place of `link_length`. Cosmologists
+#'   use 0.2. For `n` points with `d` coordinates the spacing is `(volume / n)^(1 / d)`, so `b` needs a `period` or
+#'   `cell` that repeats in every direction. It cannot be used with `by`.
+#' @param by Sets of rows to cluster separately, such as frames, species or days. Give the names of one or more columns,
+#'   or a vector or data frame with a value for each row. The groups that are found are still numbered over the whole
+#'   input. In `predict()`, `by` describes `newdata`, and by default is the column names that the result was made with.
+#' @param min_size The fewest points that make a group. Points in smaller groups have `group = NA`.
 #'
-#' @return `zfof()` returns a data frame with one row per row of `x`, and the columns `group` and
-#'   `size` (the number of points in that group). Group 1 is the largest; groups of equal size are
-#'   numbered by their first row. The rows have the row names of `x`.
+#' @return `zfof()` returns a data frame with a row for each row of `x`, under the same row name:
+#'   * `group`: the number of the point's group. Group 1 is the largest, and groups of equal size are numbered in the
+#'     order of their first rows.
+#'   * `size`: the number of points in that group, even if it is below `min_size`.
 #'
-#'   `predict()` returns an integer vector: for each row of `newdata`, the group of the nearest
-#'   point within the linking length, or `NA`. For a [zdbscan()] result it is the group of the
-#'   nearest core point within `eps`. If the result was made with `by`, that point is one with the same value.
+#'   `predict()` returns an integer vector with a group for each row of `newdata`. That is the group of the nearest
+#'   point within the linking length, or `NA` if there is none. For a result of [zdbscan()], it is the group of the
+#'   nearest core point within `eps`. If the result was made with `by`, only points with the same value of `by` are
+#'   considered.
 #'
-#' @seealso [fof_groups()] for one row per group, [zdbscan()] to keep thin bridges from joining
-#'   groups.
+#' @seealso [fof_groups()] describes each group in one row, and `vignette("haloes")` works through an example.
 #' @examples
 #' # Earthquakes near Fiji, linked within 50 km
 #' swarms <- zfof(quakes, 50e3, coords = c("long", "lat"), lonlat = TRUE, min_size = 10)
@@ -87,8 +92,8 @@ friends_here <- function(sets, link_length, min_size, run) {
 
 #' @rdname zfof
 #' @param object A result of `zfof()` or [zdbscan()].
-#' @param newdata Points to assign to groups, in any form that `x` takes. Without it, the groups of
-#'   the points themselves.
+#' @param newdata New points to assign to the groups, in any form that `x` takes. Without it, `predict()` returns the
+#'   groups of the original points.
 #' @export
 predict.zfof <- function(object, newdata = NULL, ..., by = NULL, coords = NULL, na = c("fail", "omit"),
                          device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),

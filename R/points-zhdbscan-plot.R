@@ -1,17 +1,19 @@
 #' Plot HDBSCAN groups and their hierarchy
 #'
-#' The map shows the groups of a [zhdbscan()] result, with noise in grey. The tree shows why they were chosen.
+#' `plot()` maps the groups of a [zhdbscan()] result, with noise in grey. With `type = "tree"` it draws the hierarchy of
+#' clusters instead, which shows why those groups were chosen.
 #'
-#' In the tree, each cluster reaches from its bottom to its top on a logarithmic axis, and hangs from its parent. Its
-#' width at either end is its number of rows there. A group, with all that lies below it, has its colour on the map. So
-#' a tall shape is a cluster that stands well apart, and a wide grey one is a cluster whose parts were preferred. With
-#' `by`, the hierarchies stand side by side.
+#' The vertical axis of the tree is the height, on a logarithmic scale: see "Definition" in [zhdbscan()]. Each cluster
+#' is a shape that reaches from the height at which it starts to that at which it merges into its parent. Its width at
+#' either end is its number of rows there. A cluster that was chosen as a group has the same colour as on the map, and
+#' the clusters inside it are paler. So a tall shape is a cluster that stands well apart, and a wide grey one is a
+#' cluster whose parts were chosen instead. With `by`, the hierarchies stand side by side.
 #'
 #' @inheritParams plot.zfof
 #' @param x A result of [zhdbscan()].
-#' @param type `"map"`, `"tree"`, or `"sizes"` for the size distribution.
+#' @param type `"map"`, `"tree"`, or `"sizes"` for the distribution of the groups' sizes.
 #' @param min_size On the map, smaller groups are grey. In the tree, smaller clusters are left out. By default the map
-#'   shows all, and the tree goes down to the size of group 5,000.
+#'   colours every group, and the tree leaves out only clusters that are smaller than the 5,000th largest group.
 #' @param col The colours of the groups, largest first.
 #' @param ... Arguments of [plot.default()], such as `main`, or `xlim` and `ylim` to look closer.
 #' @return `x`, invisibly.

@@ -1,10 +1,13 @@
 #' Assign new points to HDBSCAN groups
 #'
-#' Finds where each new point would join the hierarchy of a [zhdbscan()] result, which stays as it is.
+#' `predict()` gives each new point the group that it would join in a result of [zhdbscan()], or `NA` if it would be
+#' noise. The groups themselves do not change.
 #'
-#' A new point's core distance is the distance to its `min_points`-th nearest fitted row, counted by weight. It links to
-#' each of those rows at the larger of their two core distances. It takes the group of the row with the lowest link, or
-#' of the nearest such row, provided that the link is below the group's top. The fitted rows get their own groups.
+#' The rule uses the terms that [zhdbscan()] defines. A new point's core distance is the distance to the `min_points`-th
+#' nearest of the original points, counting each by its weight. The new point is linked to each of those nearest points,
+#' at a height that is the larger of their two core distances. It takes the group of the point with the lowest link, or
+#' of the nearest if several links are equally low, provided that the link is below the top of that group. Predicting
+#' the original points gives them their own groups.
 #'
 #' @inheritParams predict.zfof
 #' @param object A result of [zhdbscan()].

@@ -1,68 +1,90 @@
 #' Clusters of unequal density (HDBSCAN)
 #'
-#' `zhdbscan()` follows the groups of [zdbscan()] through every length, and keeps those that last. So it finds tight
-#' and loose clusters side by side, with no length to choose. It is exact, its memory is linear in the number of points,
-#' and the order of the rows never changes the clusters.
+#' `zhdbscan()` finds clusters without asking you for a distance. In effect it runs [zdbscan()] at every value of `eps`,
+#' and keeps the clusters that last longest. So it finds tight and loose clusters side by side, and labels the points
+#' between them as noise. Usually `min_size`, the size of the smallest cluster that interests you, is all that you need
+#' to set.
+#'
+#' The method is exact, and the order of the rows never changes the clusters. The memory needed grows only in proportion
+#' to the number of points.
 #'
 #' @section Definition:
-#' A point's *core distance* is the distance to its `min_points`-th nearest point, itself included. At a *height* `h`,
-#' the points whose core distance is at most `h` are present, and two of them are linked if they lie within `h`. A
-#' connected set is *big* if it has at least `min_size` rows.
+#' A point's *core distance* is the distance to its `min_points`-th nearest point, counting itself as the first. It is
+#' small where points are dense.
 #'
-#' As `h` rises, all changes of one height happen at once. A big set that holds no earlier big set starts a *leaf*
-#' cluster. One that holds exactly one continues that cluster. One that holds several ends them and starts their parent.
-#' A cluster starts at its `bottom` and ends at its `top`, and its rows are those that it has just below the top. The
-#' last cluster, the *root*, never ends. A point's *own height* is the lowest at which it is in a big set.
+#' Now picture a distance `h`, called the *height*, that rises from 0. A point appears when `h` reaches its core
+#' distance, and two points that have appeared are linked once they lie within `h` of each other. Call a connected set
+#' of points *big* if it has at least `min_size` rows. As `h` rises, sets grow and merge, and all the changes at one
+#' height happen at once:
 #'
-#' The *stability* of a cluster is the sum over its rows of `1 / max(own height, bottom) - 1 / top`.
-#' `selection = "eom"` (excess of mass) takes a cluster if it is at least as stable as the best choice below it, to
-#' 12 digits, and `"leaf"` takes the leaves. The root is never taken, so a single cluster is all noise.
+#' * A big set that contains no earlier big set starts a new cluster, called a *leaf*.
+#' * A big set that contains exactly one earlier big set continues that cluster.
+#' * A big set that contains several ends those clusters, and starts their parent.
 #'
-#' Duplicates can make a height 0. It then counts as half the lowest positive height at which a big set starts or
-#' changes, so that every figure is finite. A pile of duplicates still tends to be a group of its own, which `min_dist`
-#' prevents. With `by`, each value has its own hierarchy; one with fewer than `min_size` or `min_points` rows is noise.
+#' The clusters therefore form a tree, or hierarchy. The height at which a cluster starts is its `bottom`, and that at
+#' which it ends is its `top`. Its rows are those that it has just below its top. The last cluster, the *root*, never
+#' ends. A point's *own height* is the lowest height at which it is in a big set.
+#'
+#' The groups that are returned are a selection of these clusters. The *stability* of a cluster measures how long it
+#' lasts: it is the sum over its rows of `1 / max(own height, bottom) - 1 / top`. `selection = "eom"` ("excess of mass")
+#' takes a cluster if it is at least as stable, to 12 digits, as the best choice of clusters inside it put together.
+#' `selection = "leaf"` takes the leaves. The root is never taken, so data that form only one cluster come back as all
+#' noise.
+#'
+#' Duplicate points can make a height 0. To keep every figure finite, such a height counts as half the lowest positive
+#' height at which a big set starts or changes. A pile of duplicates still tends to become a group of its own, which you
+#' can prevent with `min_dist`.
+#'
+#' With `by`, each set of rows has its own hierarchy. A set with fewer than `min_size` or `min_points` rows is all
+#' noise.
 #'
 #' @section Other implementations:
-#' These differences are from dbscan 1.1.11 and scikit-learn 1.9.1.
+#' The results differ in a few ways from those of the dbscan package (1.1.11) and of scikit-learn (1.9.1).
 #'
 #' * **Arguments.** All three count a point among its own neighbours. `dbscan::hdbscan(x, minPts)` corresponds to
-#'   `zhdbscan(x, minPts)`. scikit-learn calls `min_size` `min_cluster_size`, `min_points` `min_samples`, and `min_dist`
-#'   `cluster_selection_epsilon`.
-#' * **Ties.** Both merge links of equal height one at a time, so their clusters can change with the order of the rows.
-#'   Ties arise in any data, since a point links to all that is within its core distance at once. A point that joins two
-#'   clusters at their top is in neither here, and in one of them there: up to 2% of rows in trials on random clumps.
-#'   Now and then that makes or breaks a cluster, and on a lattice it often does.
-#' * **Membership.** `probability` is that of scikit-learn. dbscan gives 1 less the ratio of a point's core distance to
-#'   the largest in its cluster.
-#' * **Outlier scores.** dbscan follows the points of a leaf down past the height where they cease to be big. Its scores
-#'   are therefore higher, though closely correlated. scikit-learn has none.
-#' * **Duplicates.** Both treat a pile as infinitely dense. The other rows of its cluster then have a probability of 0
-#'   in scikit-learn, and an outlier score of 1 in dbscan, whose memberships and stabilities can be `NaN`.
+#'   `zhdbscan(x, minPts)`. In scikit-learn, `min_size` is called `min_cluster_size`, `min_points` is `min_samples`, and
+#'   `min_dist` is `cluster_selection_epsilon`.
+#' * **Ties.** The other two merge links of equal height one at a time, so their clusters can change with the order of
+#'   the rows. Such ties arise in any data, because a point that appears is linked to several others at once. A point
+#'   that joins two clusters at their top belongs to neither of them here, and to one of them there. That affected up to
+#'   2% of the rows in trials on random clumps. Now and then it makes or breaks a cluster, and on a regular grid it
+#'   often does.
+#' * **Membership.** `probability` is defined as in scikit-learn. dbscan instead gives 1 minus the ratio of a point's
+#'   core distance to the largest in its cluster.
+#' * **Outlier scores.** dbscan follows the points of a leaf down past the height at which they cease to be a big set.
+#'   Its scores are therefore higher, though closely correlated with those here. scikit-learn has no such scores.
+#' * **Duplicates.** The other two treat a pile of duplicates as infinitely dense. The other rows of its cluster then
+#'   have a probability of 0 in scikit-learn. In dbscan they have an outlier score of 1, and memberships and stabilities
+#'   can be `NaN`.
 #'
 #' @inheritParams zfof
 #' @inheritParams zdbscan
-#' @param x Points, one per row: a numeric vector, matrix or data frame, sf points, or a [ztree()]. For `as.hclust()`, a
-#'   result of `zhdbscan()`.
-#' @param min_size The fewest rows that make a cluster, at least 2.
-#' @param min_points The number of points, itself included, that sets a point's core distance. More of them smooth the
-#'   density, and leave more noise.
-#' @param selection `"eom"` for the most stable clusters, or `"leaf"` for the finest.
-#' @param min_dist Clusters that merge at this height or below are not told apart. A selected cluster whose top is at
-#'   most `min_dist` gives way to its first ancestor with a higher top, or to the last one below the root.
+#' @param x The points, one in each row, in any form that [zknn()] takes. For `as.hclust()`, a result of `zhdbscan()`.
+#' @param min_size The fewest rows that make a cluster. It must be at least 2.
+#' @param min_points How many points, itself included, set a point's core distance. A larger number smooths the estimate
+#'   of density, and leaves more points as noise.
+#' @param selection `"eom"` returns the most stable clusters, and `"leaf"` the smallest and most numerous.
+#' @param min_dist Clusters that merge at this distance or below are not told apart. A selected cluster whose top is at
+#'   most `min_dist` is replaced by its first ancestor with a higher top, or failing that by its last ancestor below the
+#'   root.
 #'
-#' @return `zhdbscan()` returns a data frame with one row per row of `x`, and these columns:
-#'   * `group`: `NA` for noise. Group 1 is the largest; groups of equal size are numbered by their first row.
-#'   * `size`: the number of rows in the group.
-#'   * `probability`: the strength of membership, `min(1, bottom / own height)`, and 0 for noise.
-#'   * `outlier`: the GLOSH score, from 0 in the heart of a cluster towards 1. It is `1 - lowest / own height`, where
-#'     `lowest` is the lowest bottom in or below the first cluster that holds the point. It is `NA` if none does.
+#' @return `zhdbscan()` returns a data frame with a row for each row of `x`:
+#'   * `group`: the number of the point's group, or `NA` for noise. Group 1 is the largest, and groups of equal size are
+#'     numbered in the order of their first rows.
+#'   * `size`: the number of rows in that group, or `NA` for noise.
+#'   * `probability`: how firmly the point belongs to its group, from 1 in the dense part down to 0 for noise. It is
+#'     `min(1, bottom / own height)`.
+#'   * `outlier`: how far the point stands apart, from 0 in the heart of a cluster towards 1. This is the GLOSH score of
+#'     Campello and others, `1 - lowest / own height`, where `lowest` is the lowest bottom in or below the first cluster
+#'     that holds the point. It is `NA` if no cluster holds the point.
 #'
-#'   The result works with [fof_groups()], [predict()][predict.zhdbscan] and [plot()][plot.zhdbscan]. Its `summary()`
-#'   holds `clusters`, a data frame with the `size`, `bottom`, `top` and `stability` of each `group`.
+#'   `summary(result)$clusters` is a data frame with the `size`, `bottom`, `top` and `stability` of each `group`.
 #'
-#'   `as.hclust()` returns the whole hierarchy, with a leaf for each row, for [stats::cutree()]. Cut at a height, it
-#'   groups the core points as `zdbscan()` does with that `eps`, and leaves other points alone. It computes the spanning
-#'   tree again, and is not available with `by`.
+#'   `as.hclust()` returns the whole hierarchy as a dendrogram of the rows, for [stats::cutree()]. Cut at some height,
+#'   it groups the core points as `zdbscan()` does with that `eps`, and leaves each other point by itself. It repeats
+#'   the search for the links between points, and is not available with `by`.
+#' @seealso [plot()][plot.zhdbscan] draws the groups and the hierarchy, [predict()][predict.zhdbscan] assigns new points
+#'   to the groups, and [fof_groups()] describes each group in one row.
 #' @references Campello, R. J. G. B., Moulavi, D., Zimek, A. and Sander, J. (2015). Hierarchical density estimates for
 #'   data clustering, visualization, and outlier detection. *ACM Transactions on Knowledge Discovery from Data*, 10(1).
 #' @examples

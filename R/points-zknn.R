@@ -1,79 +1,103 @@
 #' Exact nearest neighbours
 #'
-#' `zknn()` finds the `k` nearest points of `x` to each point of `x`, or to each row of `query`.
-#' `kth_distance()` gives only the distance to the `k`-th, and stores no neighbours.
+#' `zknn()` finds the `k` nearest neighbours of every point in `x`. Given a second set of points as `query`, it finds
+#' the points of `x` that are nearest to each of those instead. The search is exact, not approximate. If you want all
+#' the neighbours within some distance, rather than a fixed number of them, use [zradius()].
+#'
+#' `kth_distance()` returns only the distance to each point's `k`-th neighbour, which is a common measure of how crowded
+#' its surroundings are. It stores no neighbours, so it needs far less memory.
 #'
 #' @section Distances and ties:
-#' By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-#' of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
-#' points are ordered by the chord between them and distances are great-circle metres on a sphere of
-#' radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
-#' "within" a length if its reported distance is less than or equal to it.
+#' These rules hold for all the spatial functions, and [points_algorithm] gives them in full.
+#'
+#' By default, distance is Euclidean and is computed in double precision. In a periodic box or cell, space repeats, so
+#' every point has endless copies, called *images*; the distance is that to the nearest image. With longitude and
+#' latitude, distances are metres along a great circle, on a sphere of radius 6,371,008.8 m. A point is "within" a
+#' length if its reported distance is less than or equal to that length.
+#'
+#' Neighbours are sorted by their *squared* distance, and those with equal squares come in the order of their rows. Two
+#' squares that differ in their last digits can round to the same `dist`. The one with the smaller square then still
+#' comes first, so neighbours with equal `dist` are not always in the order of their rows.
 #'
 #' The result is `identical()` on every device and for any number of threads.
 #'
 #' @section Searching within groups:
-#' With `by`, rows meet only rows of their own group, as if the function were called on each group in turn, but in one
-#' search. Row numbers and the numbers of clusters still run over the whole input. A group too small for `k` gives
-#' fewer neighbours: a long result has fewer rows, and a wide one and `kth_distance()` have `NA`.
+#' With `by`, a row is compared only with the rows of its own group. The answer is the same as if you had called the
+#' function on each group in turn, but it takes one search, and row numbers and cluster numbers still run over the whole
+#' input. A group that is too small for `k` gives fewer neighbours: a long result then has fewer rows, and a wide result
+#' and `kth_distance()` have `NA`.
 #'
-#' With a query, `by` names columns that both tables have, or is `list(groups_of_x, groups_of_query)`. Groups are
-#' matched by value, so factors need not have the same levels. A query whose group `x` lacks has no neighbours.
+#' With a `query`, both sets of points need groups. Either give `by` the names of columns that both tables have, or give
+#' `by = list(groups_of_x, groups_of_query)`. Groups are matched by value, so factors need not have the same levels. A
+#' query whose group does not occur in `x` has no neighbours.
 #'
-#' A [ztree()] holds no groups: give them as a vector. Its coordinates are used, but the search builds another tree.
+#' A [ztree()] holds only coordinates, so give its groups as a vector. The search then has to build another tree, and is
+#' no quicker than a search of the coordinates themselves.
 #'
 #' @section Limits:
-#' The spatial functions take up to 4,096 columns. Time grows quickly with the number of directions
-#' in which the points vary: see [points_algorithm]. A long result holds at most 2^31 - 1 rows.
+#' Points may have up to 4,096 columns, but the time grows quickly with the number of directions in which they vary.
+#' [points_algorithm] explains why, and [zforest_limits] lists the other limits.
 #'
-#' @param x Points, one per row: a numeric vector, matrix or data frame, sf points, or a [ztree()].
-#'   spatstat's `ppp` and terra's `SpatVector` count as sf points.
-#'   A sparse matrix is made dense, if that fits in memory.
-#'   Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
-#'   [zforest_data] says how units and other classes are read.
-#' @param k The number of neighbours.
-#' @param query Points to search from, in any form that `x` takes, or `NULL` for `x` itself. Its
-#'   columns are matched to those of `x` by name where both have names, and otherwise by position.
-#'   A vector with one value per axis is one point.
-#' @param ... Must be empty: the arguments that follow are given by name.
-#' @param self Whether a point is its own neighbour, with rank 1. A point is left out by its row,
-#'   not by its distance, so its duplicates are found either way. Ignored with `query`.
-#' @param max_dist Neighbours farther than this are dropped, or `NA` in a wide result. If it is
-#'   finite, `k` may exceed the number of points, except with `across`.
-#' @param shape `"long"` for one row per neighbour, `"wide"` for one row per query.
-#' @param vectors Whether to add the matrix column `vector`, which leads from each query to the image of its neighbour
-#'   that was found. It needs the long shape and Euclidean distance.
-#' @param by Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
-#'   data frame with one value per row. With a query, see "Searching within groups" in [zknn()].
-#' @param coords The names or positions of the columns that hold the coordinates. By default all that no other argument
-#'   names.
-#' @param period The length of a periodic box: one for all axes or one each, with `NA` for an open
-#'   axis. Points outside the box are wrapped into it.
-#' @param cell A periodic cell of any shape, in place of `period`: a matrix whose rows are the cell's vectors, with a
-#'   row of `NA` for an open direction. See [zforest_cells].
-#' @param lonlat `TRUE` if the columns are longitude and latitude in degrees, in that order. All
-#'   lengths are then great-circle metres. By default it is taken from the reference system of sf
-#'   points, and never from column names. Names that put latitude first are an error.
-#' @param metric `"cosine"` or `"correlation"` makes every distance and length 1 less that similarity
-#'   of two rows, from 0 to 2. A row of zeros, or for `"correlation"` a constant row, has none and is
-#'   an error. A [ztree()] keeps its own metric.
-#' @param na `"fail"` makes a missing coordinate, group or weight an error. `"omit"` leaves its row out of the
-#'   search; results with one row per point have `NA` there. Row numbers always refer to the input.
-#' @param across `"mpi"` to work on the rows of all the ranks of an MPI job. See [zforest_mpi].
-#' @param device `"auto"` for whichever finishes first, `"cpu"`, `"gpu"`, or `"gpu:1"` (counted from
-#'   0). See [zforest_devices()].
-#' @param threads The number of CPU threads. By default the process's share of the cores: see [zforest_devices()].
-#' @param progress Whether to show a progress bar on work that takes over 2 seconds.
+#' @param x The points, one in each row: a numeric vector, matrix or data frame, sf points, or a [ztree()]. spatstat's
+#'   `ppp` and terra's `SpatVector` are read as sf points are. [zforest_data] says how these, sparse matrices and
+#'   columns with units are read.
+#' @param k The number of neighbours to find for each point.
+#' @param query The points whose neighbours you want, in any form that `x` takes. By default they are the points of `x`
+#'   itself. The columns are matched to those of `x` by name where both have names, and otherwise by position. A vector
+#'   with one value for each coordinate is a single point.
+#' @param ... Must be empty. It is there so that the arguments after it have to be given by name.
+#' @param self Whether each point counts as its own first neighbour. `FALSE` leaves out only the point's own row, so
+#'   other rows at the same place are found either way. It is ignored if there is a `query`.
+#' @param max_dist Neighbours farther away than this are dropped, or are `NA` in a wide result. If it is finite, `k` may
+#'   exceed the number of points, except with `across`.
+#' @param shape `"long"` gives a row for each neighbour that is found. `"wide"` gives a row for each point or query,
+#'   with its neighbours side by side.
+#' @param vectors Whether to add the matrix column `vector`, which holds the step along each coordinate from a point to
+#'   its neighbour (in periodic space, to the nearest image). It needs the long shape and Euclidean distance, and cannot
+#'   be used with `lonlat` or `across`.
+#' @param by Groups of rows to keep apart, such as frames, species or days, so that a point is compared only with those
+#'   of its own group. Give the names of one or more columns, or a vector or data frame with a value for each row. For
+#'   two sets of points, see "Searching within groups" in [zknn()].
+#' @param coords The names or positions of the columns that hold the coordinates. By default these are all the columns
+#'   that no other argument, such as `by`, names.
+#' @param period The side of a periodic box, in which a point that leaves by one face comes back by the opposite one.
+#'   Give one length for all the coordinates or one for each, with `NA` where a coordinate does not repeat. Points
+#'   outside the box are wrapped into it.
+#' @param cell A periodic cell of any shape, in place of `period`. It is a matrix whose rows are the cell's vectors,
+#'   with a row of `NA` for a direction that does not repeat. See [zforest_cells].
+#' @param lonlat `TRUE` if the coordinates are longitude and latitude in degrees, in that order. All distances and
+#'   lengths are then metres along the Earth's surface. By default it is taken from the reference system of sf points,
+#'   and is never guessed from column names. Names that show latitude to come first are an error.
+#' @param metric How to measure the distance between two rows. With `"cosine"` or `"correlation"`, it is 1 minus that
+#'   similarity, and so runs from 0 to 2; any length that you give is on the same scale. A row of zeros has no cosine,
+#'   and a constant row has no correlation, so such rows are an error. A [ztree()] keeps the metric that it was built
+#'   with.
+#' @param na What to do with a row whose coordinate, group or weight is missing. `"fail"` gives an error. `"omit"`
+#'   leaves the row out, and a result that has a row for each point has `NA` there. Row numbers always refer to the
+#'   input as you gave it.
+#' @param across `"mpi"` treats the rows held by all the processes of an MPI job as one set of points. See
+#'   [zforest_mpi].
+#' @param device Where to compute: `"cpu"`, `"gpu"`, a particular GPU such as `"gpu:1"` (counted from 0), or `"auto"`
+#'   for the one that is expected to finish first. See [zforest_devices()].
+#' @param threads The number of CPU threads. By default it is this R process's share of the cores: see
+#'   [zforest_devices()].
+#' @param progress Whether to show a progress bar when the work takes over 2 seconds.
 #'
-#' @return `zknn()` returns a data frame. The long shape has the columns `from` (the query's row),
-#'   `to` (the neighbour's row in `x`), `rank` and `dist`, sorted by `from` and `rank`. The wide
-#'   shape has one row per query, under its row name, and the matrix columns `to` and `dist`.
+#' @return `zknn()` returns a data frame. In the long shape it has a row for each neighbour, sorted by `from` and then
+#'   by `rank`:
+#'   * `from`: the row of the point whose neighbour this is, in `query` if there is one.
+#'   * `to`: the row of the neighbour in `x`.
+#'   * `rank`: 1 for the nearest neighbour, 2 for the next, and so on.
+#'   * `dist`: the distance between the two.
 #'
-#'   `kth_distance()` returns a numeric vector with one value per query.
+#'   In the wide shape it has a row for each point or query, under the same row name. `to` and `dist` are then matrices
+#'   with `k` columns, nearest first.
 #'
-#' @seealso [zradius()] for all neighbours within a distance, [ztree()] to search the same points
-#'   many times, [shared_neighbours()] for clustering, [as_igraph()] and [as_nb()] for other packages, and
-#'   [plot()][plot.zfof] for the sorted k-th distance.
+#'   `kth_distance()` returns a numeric vector with a distance for each point or query.
+#'
+#' @seealso [ztree()] to search the same points many times, and [zlocal()] to average a value over the neighbours.
+#'   [shared_neighbours()], [as_igraph()] and [as_nb()] turn the result into graphs for other packages.
+#'   [plot()][plot.zfof] draws the sorted distances to the `k`-th neighbour.
 #' @examples
 #' zknn(iris[1:4], k = 3)
 #'

@@ -1,53 +1,60 @@
-#' Figures of each point's neighbourhood
+#' Summarise values over each point's neighbours
 #'
-#' `zlocal()` summarises the `values` of each point's neighbours: the `k` nearest, or all within
-#' `radius`. That smooths a measurement, interpolates it to the rows of `query`, or lets the
-#' neighbours vote on a class. No list of pairs is returned or kept, so the memory that it takes
-#' does not grow with the radius.
+#' `zlocal()` computes a mean, sum, spread or vote of some `values` over the neighbours of each point. The neighbours
+#' are either the `k` nearest or all those within `radius`. Use it to smooth a measurement, to interpolate it to the new
+#' points in `query`, or to classify a point by the vote of its neighbours.
 #'
-#' @section Weights:
-#' A neighbour at distance `d` has the weight 1 with `kernel = "flat"`, `d^-power` with `"inverse"`,
-#' and `exp(-d^2 / (2 * bandwidth^2))` with `"gaussian"`. With `"inverse"`, neighbours at distance 0
-#' take all the weight: each has 1, and the others 0.
+#' It finds the same neighbours as [zknn()] and [zradius()], but never holds the whole list of them, so the memory that
+#' it needs does not grow with the radius.
 #'
-#' | `stat` | Of neighbours with weights `w` and values `v` | With no neighbour |
+#' @section Statistics and weights:
+#' Each neighbour has a weight that depends on its distance `d` and on the `kernel`:
+#'
+#' * `"flat"` gives every neighbour the weight 1.
+#' * `"inverse"` gives `d^-power`. If any neighbours are at distance 0, each of those has the weight 1 and the others
+#'   have 0.
+#' * `"gaussian"` gives `exp(-d^2 / (2 * bandwidth^2))`.
+#'
+#' For neighbours with the weights `w` and the values `v`, the statistics are:
+#'
+#' | `stat` | Result | If there is no neighbour |
 #' |---|---|---|
 #' | `"mean"` | `sum(w * v) / sum(w)` | `NA` |
 #' | `"sum"` | `sum(w * v)` | 0 |
 #' | `"sd"` | `sqrt(sum(w * (v - mean)^2) / sum(w))` | `NA` |
 #' | `"min"`, `"max"` | The extremes of `v`, whatever the weights | `NA` |
-#' | `"mode"` | The level with the most weight; of several, the first | `NA` |
+#' | `"mode"` | The level with the most weight, or the first such level if several tie | `NA` |
 #'
-#' A missing value makes the figures of its neighbourhoods `NA`, except a weighted one in which it
-#' has no weight. To pass over such points, leave their rows out of `x` and give all rows as `query`.
+#' If a neighbour's value is missing, the statistic is `NA`. The exception is a neighbour of weight 0, which does not
+#' affect the statistics that use weights. To pass over the points whose values are missing, leave their rows out of `x`
+#' and `values`, and give all the rows as `query`.
 #'
 #' @section Precision and time:
-#' Sums are added as integers and rounded once, so the result is `identical()` on every device, for
-#' any number of threads and under any limit on memory. Terms down to `2^-32` of a neighbourhood's
-#' largest count exactly, and smaller ones lose under `2^-84` of the largest. Weights have a far
-#' wider range than doubles: a Gaussian weight is 0 only beyond 19,000 bandwidths.
+#' Sums are added up as integers and rounded once, so the result is `identical()` on every device, for any number of
+#' threads and under any limit on memory. A term counts exactly if it is at least `2^-32` times the largest in its
+#' neighbourhood, and a smaller one is out by less than `2^-84` times the largest. Weights are held with a far wider
+#' range than doubles have, so a Gaussian weight becomes 0 only beyond 19,000 bandwidths.
 #'
-#' `"sd"` takes a second search. `"mode"` takes one search for every 8 levels in the most varied
-#' neighbourhood. With `k` all columns share each search; with `radius` each column has its own.
+#' With `k`, all the columns of `values` share each search, while with `radius` each column takes its own. `"sd"` takes
+#' a second search. `"mode"` takes one search for every 8 levels that occur in the most varied neighbourhood.
 #'
-#' @inheritSection zknn Distances and ties
 #' @inheritParams zknn
-#' @param values What to summarise, with one row for each row of `x`: a vector, matrix or data
-#'   frame. Numbers get every `stat` but `"mode"`, factors and text get only that, and logical
-#'   values get all.
-#' @param k,radius The number of neighbours, or their greatest distance. Give one of the two.
-#'   `radius` may have one value for each query.
-#' @param stat Any of `"mean"`, `"sum"`, `"min"`, `"max"`, `"sd"` and `"mode"`.
-#' @param kernel How a neighbour's weight falls with its distance.
-#' @param power The power of `"inverse"`, from 0 to 1,000.
-#' @param bandwidth The length of `"gaussian"`. It has no default.
-#' @param self Whether a point is its own neighbour, and so one of the `k`. A point is left out by
-#'   its row, not by its distance. Ignored with `query`.
+#' @param values The values to summarise: a vector, matrix or data frame with a row for each row of `x`. Numbers can
+#'   have every `stat` but `"mode"`, factors and text can have only `"mode"`, and logical values can have any.
+#' @param k,radius Give one of these: the number of neighbours, or their greatest distance. `radius` may be one length,
+#'   or one for each point or query.
+#' @param stat The statistics to compute: one or more of `"mean"`, `"sum"`, `"min"`, `"max"`, `"sd"` and `"mode"`.
+#' @param kernel How a neighbour's weight falls with its distance: see "Statistics and weights".
+#' @param power For `kernel = "inverse"`, the power of the distance, from 0 to 1,000.
+#' @param bandwidth For `kernel = "gaussian"`, the standard deviation of the kernel, as a length. It has no default.
+#' @param self Whether each point counts among its own neighbours, and so as one of the `k`. `FALSE` leaves out only the
+#'   point's own row, and not other rows at the same place. It is ignored if there is a `query`.
 #'
-#' @return A data frame with one row per query, under its row name: `n`, the number of neighbours, and
-#'   `<v>_<stat>` for each column `<v>` of `values`. A bare vector is called `value`.
+#' @return A data frame with a row for each point or query, under the same row name. The column `n` is the number of
+#'   neighbours. Then comes a column for each column of `values` and each `stat`, with a name such as `depth_mean`. If
+#'   `values` is a vector, the names are `value_mean` and so on.
 #'
-#' @seealso [zknn()] and [zradius()] for the neighbours themselves, and [zcount()] for their number.
+#' @seealso [zcount()] if you need only the number of neighbours, and [zshape()] for the shape that they form.
 #' @examples
 #' # The depth and magnitude of the ten nearest other earthquakes
 #' places <- quakes[c("long", "lat")]

@@ -1,39 +1,40 @@
 #' Local outlier factors
 #'
-#' `zlof()` says how much sparser each point's surroundings are than those of its `k` nearest other
-#' points. The factor is about 1 inside a cluster, whatever its density, and well above 1 for an outlier.
+#' `zlof()` scores how much of an outlier each point is, by comparing the density around it with the density around its
+#' `k` nearest neighbours. The score, or *factor*, is about 1 inside a cluster, however tight or loose that cluster is.
+#' It is well above 1 for a point that is more isolated than its neighbours are.
 #'
 #' @section Definition:
-#' A point's *k-distance* is the distance to its `k`-th neighbour. Its *reach* is the mean, over its
-#' neighbours, of the greater of the distance to one and that one's k-distance. Its factor is the
-#' mean ratio of its own reach to a neighbour's. Where no distances tie, that equals
-#' `dbscan::lof(x, minPts = k + 1)`.
+#' A point's *k-distance* is the distance to its `k`-th neighbour. For each of a point's neighbours, take the distance
+#' to that neighbour or the neighbour's own k-distance, whichever is greater. The mean of these is the point's *reach*,
+#' which is large where points are sparse. The factor is the point's own reach divided by a neighbour's reach, averaged
+#' over its neighbours. Where no distances tie, that equals `dbscan::lof(x, minPts = k + 1)`.
 #'
-#' **Ties.** A point has exactly `k` neighbours: of several at the k-distance, those of the lowest
-#' rows. Breunig and others, and dbscan, take them all.
+#' **Ties.** A point has exactly `k` neighbours, which are those that [zknn()] finds. If several points tie for the last
+#' place, the earliest rows are taken, whereas Breunig and others, and the dbscan package, take them all.
 #'
-#' **Piles.** More than `k` copies of a point have a reach of 0, which would make their factors 0 / 0
-#' and those of the points around them infinite. Here the copies have the factor 1. To the points
-#' around it, a pile counts as being as dense as the densest place that is no pile: it is given the
-#' least reach above 0 in the data, or with `by` in its group. If piles are common, as in rounded
-#' coordinates, a `k` above their size or `unique()` rows give factors that are easier to compare.
+#' **Duplicates.** If more than `k` rows lie at one place, their reach is 0. By the definition, their factors would be 0
+#' / 0, and those of the points around them infinite. Instead, the duplicates get the factor 1. When the points around
+#' them are scored, the duplicates count as having the smallest reach above 0 in the data (with `by`, in their own
+#' group). If such piles are common, as with rounded coordinates, you get factors that are easier to compare by choosing
+#' a `k` above the size of the piles, or by scoring only the `unique()` rows.
 #'
 #' @section Memory:
-#' One search is enough if the lists of neighbours fit, at 12 bytes for each. Otherwise there are
-#' three, which keep only a batch of lists. The result is `identical()` on every device, either way.
+#' If the lists of neighbours fit in memory, at 12 bytes for each neighbour, one search is enough. Otherwise `zlof()`
+#' searches three times, and keeps only a batch of the lists at once. The result is `identical()` either way, and on
+#' every device.
 #'
-#' @inheritSection zknn Distances and ties
 #' @inheritParams zknn
-#' @param k The number of neighbours, without the point itself.
-#' @param by Groups to keep apart: the names of one or more columns, or a vector or data frame with
-#'   one value per row. In a group of up to `k` rows, a point's neighbours are all the others.
+#' @param k The number of neighbours to compare each point with, not counting the point itself.
+#' @param by Groups of rows to score separately. Give the names of one or more columns, or a vector or data frame with a
+#'   value for each row. In a group of up to `k` rows, a point's neighbours are all the others.
 #'
-#' @return A numeric vector with one value per row, under the rows' names. It is `NA` for an omitted
-#'   row, and for one that is alone in its group.
+#' @return A numeric vector with the factor of each row of `x`, named by the row names. It is `NA` for a row that was
+#'   omitted, and for one that is alone in its group.
 #'
 #' @references Breunig, Kriegel, Ng and Sander (2000). LOF: identifying density-based local outliers.
 #'   *Proceedings of ACM SIGMOD*, 93-104.
-#' @seealso [kth_distance()] for the k-distance.
+#' @seealso [kth_distance()] gives the k-distance itself, and [zhdbscan()] gives another score for outliers.
 #' @examples
 #' factors <- zlof(faithful, k = 10)
 #' faithful[order(-factors)[1:3], ]

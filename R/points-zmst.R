@@ -1,28 +1,32 @@
 #' The minimum spanning tree, and groups at every length
 #'
-#' `zmst()` finds the shortest set of edges that connects all points, exactly. It holds the
-#' friends-of-friends groups of every linking length: keeping its edges up to a length gives the
-#' groups of [zfof()]. `fof_sweep()` reads off their number and the largest for many lengths at
-#' once, and `as.hclust()` turns the tree into a single-linkage dendrogram without a distance
-#' matrix.
+#' `zmst()` finds the minimum spanning tree: the set of edges between points that connects them all with the least total
+#' length. The tree is exact. It is useful for clustering because it holds the groups of [zfof()] for every linking
+#' length: keep only the edges up to some length, and the parts that stay connected are the groups at that length.
 #'
-#' Edges of equal length are ordered by their rows, so the tree is unique. With `by` each group has its own tree, and
-#' `as.hclust()` is refused.
+#' `fof_sweep()` uses that to help you choose a linking length. For many lengths at once, it gives the number of groups
+#' and the size of the largest. `as.hclust()` turns the tree into a single-linkage dendrogram, as [stats::hclust()]
+#' makes, without needing a matrix of all distances.
 #'
-#' A spanning tree cannot be made in pieces. One that the GPU cannot hold runs on the CPU under `device = "auto"`.
+#' Where edges are equally long, those between earlier rows are preferred, so the tree is always the same. With `by`,
+#' each set of rows has its own tree, and `as.hclust()` cannot be used.
+#'
+#' On a GPU, all the points must fit in its memory at once. If they do not, `device = "auto"` uses the CPU.
 #'
 #' @inheritParams zknn
-#' @param x Points, one per row: a numeric vector, matrix or data frame, sf points, or a [ztree()].
-#'   `fof_sweep()` also takes a result of `zmst()`, and `as.hclust()` only that.
-#' @param by `NULL`, column names of `x`, or a vector with a value for each row. Rows meet only their own group.
-#' @return `zmst()` returns a data frame with one row per edge and the columns `from`, `to` (rows of
-#'   `x`, with `from < to`) and `dist`, in ascending order of length.
+#' @param x The points, one in each row, in any form that [zknn()] takes. `fof_sweep()` also takes a result of `zmst()`,
+#'   which saves finding the tree again. `as.hclust()` takes only such a result.
+#' @param by Sets of rows to keep apart, so that each has its own tree. Give the names of one or more columns, or a
+#'   vector or data frame with a value for each row.
+#' @return `zmst()` returns a data frame with a row for each edge, shortest first. `from` and `to` are the rows of `x`
+#'   that the edge joins, with `from < to`, and `dist` is its length.
 #'
-#'   `fof_sweep()` returns a data frame with one row per length and the columns `link_length`,
-#'   `groups` (single points included) and `largest` (the size of the largest group).
+#'   `fof_sweep()` returns a data frame with a row for each of `link_lengths`. `link_length` is that length, `groups` is
+#'   the number of groups, single points included, and `largest` is the size of the largest group.
 #'
-#'   `as.hclust()` returns an object for [stats::cutree()] and `plot()`. If rows were omitted, its
-#'   labels are the rows that were kept.
+#'   `as.hclust()` returns an `hclust` object for [stats::cutree()] and `plot()`. Its labels are the row names of `x`.
+#'   If there are none and some rows were omitted, the labels are the numbers of the rows that were kept.
+#' @seealso [plot()][plot.zfof] draws the tree and the sweep, and [as_igraph()] turns the tree into a graph.
 #' @examples
 #' tree <- zmst(quakes, coords = c("long", "lat"), lonlat = TRUE)
 #' plot(tree)

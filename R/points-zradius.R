@@ -1,35 +1,47 @@
 #' Neighbours within a distance
 #'
-#' `zradius()` lists every pair of points within `radius` of each other. `zcount()` only counts
-#' them for each point. Counting stores no pairs and takes whole nodes of the tree at once, so it suits radii whose list
-#' would not fit in memory.
+#' `zradius()` lists all the neighbours that lie within `radius` of each point, or of each row of `query`. Use it when
+#' the distance matters rather than the number of neighbours; for a fixed number, use [zknn()].
 #'
-#' @inheritSection zknn Distances and ties
+#' `zcount()` only counts those neighbours. It stores no pairs, and counts whole blocks of points at once, so it suits a
+#' radius whose list would not fit in memory.
+#'
+#' A neighbour at exactly `radius` is included. "Distances and ties" in [zknn()] says how distances are measured and
+#' sorted.
+#'
 #' @inheritParams zknn
-#' @param radius The greatest distance of a neighbour: one length, or one for each query.
-#' @param vectors Whether to add the matrix column `vector`, which leads from each query to the image of its neighbour
-#'   that was found. It needs Euclidean distance. `vector / dist` is the gradient of `dist`: see [zforest_cells].
+#' @param radius The greatest distance of a neighbour. Give one length, or one for each point (for each query, if there
+#'   is a `query`).
+#' @param vectors Whether to add the matrix column `vector`, which holds the step along each coordinate from a point to
+#'   its neighbour. It needs Euclidean distance, and cannot be used with `lonlat`. [zforest_cells] shows how to compute
+#'   forces from it.
 #' @param half Whether to list each pair once, with `from <= to`, rather than in both directions. It cannot be used with
 #'   `query`, or with a radius for each point.
-#' @param images In a periodic box or cell, `"nearest"` counts each point once, and `"all"` counts every image within
-#'   the radius, a point's own too. They differ only past half the period, where leaving this out gives a warning.
+#' @param images Which of a point's copies, or *images*, to count in a periodic box or cell. `"nearest"` counts only the
+#'   nearest. `"all"` counts every image in reach, including those of the point itself. The two differ only for
+#'   distances above half the period, and there you get a warning unless you have chosen one. See [zforest_cells].
 #'
-#' @return `zradius()` returns a data frame with the columns `from` (the query's row), `to` (the
-#'   neighbour's row in `x`) and `dist`, sorted by `from`, then by distance and row. With one radius and no `query`,
-#'   each pair is there in both directions. With a radius for each, a point may reach another that does not reach it.
-#'   A list that would not fit in memory, or in 2^31 - 1 rows, is refused before it is made; where samples of the
-#'   points leave no doubt, before it is even counted.
+#' @return `zradius()` returns a data frame with a row for each neighbour, sorted by `from` and then nearest first:
+#'   * `from`: the row of the point whose neighbour this is, in `query` if there is one.
+#'   * `to`: the row of the neighbour in `x`.
+#'   * `dist`: the distance between the two.
 #'
-#'   `zcount()` returns an integer vector: how many rows `zradius()` would give each query.
+#'   With one radius and no `query`, each pair is listed in both directions, unless `half = TRUE`. With a radius for
+#'   each point, one point may reach another that does not reach it back. A list that would not fit in memory, or would
+#'   have more than 2^31 - 1 rows, is refused with an error before it is made.
 #'
-#' @seealso [zknn()], [pair_counts()], [as_nb()], [as_sparse()]
+#'   `zcount()` returns an integer vector with the number of neighbours of each point or query.
+#'
+#' @seealso [pair_counts()] counts pairs by bins of distance, and [zlocal()] averages a value over the neighbours.
+#'   [as_nb()], [as_sparse()] and [as_igraph()] hand the list to other packages.
 #' @examples
 #' box <- matrix(runif(4000), ncol = 2)
 #' pairs <- zradius(box, 0.02, period = 1)
 #' pairs
 #' table(zcount(box, 0.02, period = 1))
 #'
-#' # Earthquakes within a reach that grows with the magnitude, among those as shallow or as deep
+#' # Count the earthquakes within a reach that grows with the magnitude,
+#' # keeping deep and shallow ones apart
 #' reach <- 10^(quakes$mag / 2 + 2)
 #' summary(zcount(quakes[c("long", "lat")], reach, by = quakes$depth > 300, lonlat = TRUE))
 #' @export

@@ -1,46 +1,50 @@
 #' The shape of each point's neighbourhood
 #'
-#' `zshape()` gives the principal axes and the normal of each point's neighbourhood: the `k` nearest
-#' points, or all within `radius`. The point itself counts, as one of the `k`. In a laser scan, the
-#' axes tell roofs and ground from wires and trees, and the normal says which way a surface faces.
+#' `zshape()` tells whether the points around each point lie along a line, on a surface or in a cloud, and which way
+#' that surface faces. It runs a principal component analysis on each neighbourhood, which is either the `k` nearest
+#' points or all those within `radius`, always including the point itself. In a laser scan, this tells roofs and ground
+#' from wires and trees.
 #'
 #' @section Axes:
-#' The axes are those that [fof_groups()] gives a group: the square roots of the eigenvalues of the
-#' covariance, which divides by the number of points. `m` points span at most `m - 1` axes, and the
-#' rest are 0.
+#' An *axis* here is the standard deviation of a neighbourhood along one of its principal directions. One long axis
+#' means a line, two mean a flat patch, and three mean a cloud. As in [fof_groups()], the axes are the square roots of
+#' the eigenvalues of the covariance matrix, which is divided by the number of points. A neighbourhood of `m` points has
+#' at most `m - 1` axes above 0.
 #'
-#' In a periodic box or cell, each neighbour is taken at its image nearest to the point. On the globe there
-#' are two axes, in metres, on the azimuthal equidistant map about the neighbourhood's centre. With
-#' a `metric`, that chooses the neighbours, and the axes describe their rows as they were given.
+#' In a periodic box or cell, each neighbour is taken at its image (its periodic copy) nearest to the point. With
+#' longitude and latitude there are two axes, in metres, measured on the azimuthal equidistant map about the
+#' neighbourhood's centre. A cosine or correlation `metric` only chooses the neighbours: the axes describe their rows as
+#' you gave them.
 #'
-#' Coordinates are taken relative to the point, so a distant origin costs no digits. An axis is right
-#' to about `1e-7` of the longest: one that should be 0 may be that long.
+#' Coordinates are taken relative to the point, so no precision is lost when the origin is far away. An axis is accurate
+#' to about `1e-7` times the longest, so one that should be 0 may come out that long.
 #'
 #' @section Normals:
-#' The normal is the unit vector along the shortest axis. Its last component that is not 0 is
-#' positive, so in `x`, `y` and `z` it points upwards. On the globe its components are east and north.
+#' The *normal* is the unit vector along the shortest axis, and so is at right angles to a surface. Of its two possible
+#' signs, it has the one that makes its last non-zero component positive, so with the coordinates `x`, `y` and `z` it
+#' points upwards. With longitude and latitude, its components are east and north.
 #'
-#' It is `NA` where no one axis is the shortest: with fewer points than columns, or where the squares
-#' of the two shortest differ by at most `1e-12` of that of the longest, as along a line in 3-D.
+#' The normal is `NA` where no single axis is the shortest, as along a line in three dimensions. That is the case if the
+#' neighbourhood has fewer points than columns, or if the squares of the two shortest axes differ by at most `1e-12`
+#' times the square of the longest.
 #'
 #' @section Many columns:
-#' In up to 8 columns all the work is done on the device, and no list of pairs is kept. In more, the
-#' device finds the neighbours of a batch of points at a time, and the CPU's threads find their axes.
-#' The time for a point then grows with the cube of the lesser of its neighbours and the columns,
-#' which may be at most 512. A `radius` with `by` takes this way from 8 columns on. The result is
-#' `identical()` on every device, either way.
+#' With up to 8 columns (7 for a `radius` with `by`), all the work is done on the device, and no list of neighbours is
+#' kept. With more, the device finds the neighbours of a batch of points at a time, and the CPU finds their axes. The
+#' time for a point then grows with the cube of the number of its neighbours or of the columns, whichever is smaller,
+#' and that number may be at most 512. The result is `identical()` on every device, either way.
 #'
-#' @inheritSection zknn Distances and ties
 #' @inheritParams zknn
-#' @param k,radius The number of points in a neighbourhood, or their greatest distance. Give one of
-#'   the two.
-#' @param by Groups to keep apart: the names of one or more columns, or a vector or data frame with
-#'   one value per row. A group of fewer than `k` rows is one neighbourhood.
+#' @param k,radius Give one of these: the number of points in a neighbourhood, including the point itself, or their
+#'   greatest distance from it.
+#' @param by Groups of rows to keep apart. Give the names of one or more columns, or a vector or data frame with a value
+#'   for each row. In a group of fewer than `k` rows, each point's neighbourhood is the whole group.
 #'
-#' @return A data frame with one row per point: `axis1`, `axis2`, ..., longest first, and the matrix
-#'   column `normal`, with a column for each coordinate.
+#' @return A data frame with a row for each point. The columns `axis1`, `axis2` and so on are the lengths of the axes,
+#'   longest first. `normal` is a matrix with a column for each coordinate.
 #'
-#' @seealso [zlocal()] for figures of other values over the same neighbourhoods.
+#' @seealso [plot()][plot.zshape] maps the flatness, linearity or slope. [zlocal()] summarises other values over each
+#'   point's neighbours, and [zknn()] says how distances are measured.
 #' @examples
 #' # The slopes of a volcano, from heights on a grid of 10 m
 #' ground <- data.frame(x = 10 * c(row(volcano)), y = 10 * c(col(volcano)), z = c(volcano))
@@ -125,15 +129,18 @@ summarise_result.zshape <- function(result, info) {
 
 #' Map the shapes of neighbourhoods
 #'
-#' Colours each point by one measure of its neighbourhood, and in grey where that is `NA`. Where
-#' points lie over each other in 3-D, the highest along the third coordinate is seen.
+#' `plot()` maps a result of [zshape()], and colours each point by one measure of the shape of its neighbourhood. A
+#' point whose measure is `NA` is grey. Where points in three dimensions lie over each other, you see the one that is
+#' highest along the coordinate that is not shown.
 #'
 #' @inheritParams plot.zfof
 #' @param x A result of [zshape()].
-#' @param type `"scatter"` is `axis3 / axis1`, `"flatness"` is `(axis2 - axis3) / axis1`, and
-#'   `"linearity"` is `(axis1 - axis2) / axis1`. The three add up to 1. `"slope"` is the angle
-#'   between the normal and the last coordinate, in degrees. By default the scatter, which is low on
-#'   any surface, or in two columns the linearity.
+#' @param type The measure to show. The default is `"scatter"`, or `"linearity"` for points in two columns. The first
+#'   three add up to 1:
+#'   * `"scatter"` is `axis3 / axis1`, which is high in a cloud and low on any surface.
+#'   * `"flatness"` is `(axis2 - axis3) / axis1`, which is high on a surface.
+#'   * `"linearity"` is `(axis1 - axis2) / axis1`, which is high along a line.
+#'   * `"slope"` is the angle in degrees between the normal and the last coordinate, which is 0 on level ground.
 #' @param col The colours, from the lowest values to the highest.
 #' @return `x`, invisibly.
 #' @examples

@@ -1,17 +1,20 @@
 #' A search tree to use many times
 #'
-#' Every spatial function builds a tree of its points. `ztree()` builds one that stays on its
-#' device, and can be given as `x` to any of them, so that later calls skip the upload and the
-#' build.
+#' Before it can search, a spatial function has to sort its points into a search tree, and on a GPU to copy them there.
+#' If you will search the same points many times, do that once with `ztree()`, and give the result as `x` to any of the
+#' spatial functions.
 #'
-#' The object holds the coordinates and their geometry; the built tree is a cache. It is rebuilt
-#' unseen when the object is used on another device, read back with [readRDS()], or evicted to make
-#' room, so a saved tree works on any machine. `period`, `cell`, `lonlat` and `metric` are fixed when
-#' the tree is made. In later calls, `coords` and `na` apply to the query.
+#' The object holds the coordinates, while the built tree is kept for it in a cache on the device. The tree is built
+#' again automatically when it is not there: on another device, after [readRDS()], or after it was dropped to make room.
+#' So a saved `ztree` works on any machine.
+#'
+#' `period`, `cell`, `lonlat` and `metric` are fixed when the tree is made, so later calls need not repeat them. In
+#' those calls, `coords` and `na` apply to the query.
 #'
 #' @inheritParams zknn
-#' @return `ztree()` returns an object of class `ztree`. `predict(tree, newdata, k)` is
-#'   `zknn(tree, k, newdata)`, and `summary()` summarises its coordinates.
+#' @return `ztree()` returns an object of class `ztree`, whose `summary()` summarises the coordinates.
+#'   `predict(tree, newdata, k)` finds nearest neighbours, and is the same as `zknn(tree, k, newdata)`.
+#' @seealso [zforest_devices()] for the cache, and for how to empty it.
 #' @examples
 #' tree <- ztree(quakes, coords = c("long", "lat"), lonlat = TRUE)
 #' tree
@@ -86,8 +89,8 @@ has_sound_rows <- function(points) {
 
 #' @rdname ztree
 #' @param object A `ztree`.
-#' @param newdata Points to search from, in any form that `x` takes. Without it, the tree's own.
-#' @param ... For `predict()`, further arguments of [zknn()]. Otherwise must be empty.
+#' @param newdata The points whose neighbours you want, in any form that `x` takes. By default they are the tree's own.
+#' @param ... For `predict()`, further arguments of [zknn()]. For `ztree()` it must be empty.
 #' @export
 predict.ztree <- function(object, newdata = NULL, k = 1, ...) {
   zknn(object, k, newdata, ...)

@@ -10,27 +10,33 @@ as_igraph(result, n = NULL)
 as_nn(result)
 }
 \arguments{
-\item{result}{For \code{as_igraph()}, a result of \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=zmst]{zmst()}} or \code{\link[=shared_neighbours]{shared_neighbours()}}, without
-\code{query}. With \code{n}, any data frame with the columns \code{from}, \code{to} and \code{dist} or \code{share} will do. For \code{as_nn()}, a
-result of \code{\link[=zknn]{zknn()}} in which every point has all its \code{k} neighbours.}
+\item{result}{For \code{as_igraph()}, a result of \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=zmst]{zmst()}} or \code{\link[=shared_neighbours]{shared_neighbours()}}, from a search
+without \code{query}. If you give \code{n}, it can be any data frame with the columns \code{from}, \code{to} and either \code{dist} or
+\code{share}. For \code{as_nn()}, a result of \code{\link[=zknn]{zknn()}} in which every point has all its \code{k} neighbours.}
 
-\item{n}{The number of points, for a plain data frame.}
+\item{n}{The number of points. Give it if \code{result} is a plain data frame, such as a result whose rows you have
+filtered.}
 }
 \value{
-\code{as_igraph()} returns a graph with one vertex for each row of the points, in their order, whether it has an
-edge or not. Row names become the vertices' names. The graph of \code{\link[=zknn]{zknn()}}, of \code{\link[=zradius]{zradius()}} with a radius for
-each point, or of a plain data frame of distances, is directed. The others have each pair once, without a
-direction.
-The edges have the attribute \code{dist}, or for shared neighbours \code{share}. The share is their \code{weight} too, which
-igraph's clustering reads as the strength of a tie. A distance is no such strength, so it is not a \code{weight}.
+\code{as_igraph()} returns a graph with a vertex for each point, in the order of the rows, including the points
+that have no edge. Row names become the names of the vertices.
 
-\code{as_nn()} returns a list of the matrices \code{idx} and \code{dist}, with one row for each point and its row name. The first
-column is the point itself, at distance 0, so a search for \code{k} other points is uwot's \code{n_neighbors = k + 1}. After
-a search with \code{query} there is no such column, as \code{uwot::umap_transform()} expects.
+The graph is directed if being a neighbour need not be mutual: for \code{\link[=zknn]{zknn()}}, for \code{\link[=zradius]{zradius()}} with a radius for each
+point, and for a plain data frame with a \code{dist} column. Otherwise it is undirected, with one edge for each pair.
+
+The edges have the attribute \code{dist}, or \code{share} for shared neighbours. A share is also stored as \code{weight}, which
+igraph's clustering reads as the strength of a link. A distance is not stored as \code{weight}, since a larger distance
+means a weaker link.
+
+\code{as_nn()} returns a list of two matrices with a row for each point, under its row name: \code{idx} holds the rows of its
+neighbours, and \code{dist} their distances. The first column is the point itself, at distance 0, so a search for \code{k}
+other points corresponds to uwot's \code{n_neighbors = k + 1}. After a search with \code{query} there is no such column,
+which is what \code{uwot::umap_transform()} expects.
 }
 \description{
-\code{as_igraph()} turns a list of pairs into a graph, for igraph's clustering, paths and components. \code{as_nn()} puts the
-nearest neighbours into the form that \code{uwot::umap()} takes as \code{nn_method}, in place of its own approximate search.
+These functions hand neighbours to other packages. \code{as_igraph()} turns a list of pairs into a graph, on which igraph
+can find communities, paths and components. \code{as_nn()} puts nearest neighbours into the form that \code{uwot::umap()} takes
+as its \code{nn_method}, so that UMAP uses them in place of its own approximate search.
 }
 \examples{
 nearest <- zknn(scale(USArrests), k = 7)

@@ -7,33 +7,42 @@
 as_listw(result, weight = NULL, style = "W", n = NULL)
 }
 \arguments{
-\item{result}{A result of \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=zmst]{zmst()}} or \code{\link[=shared_neighbours]{shared_neighbours()}}. The pairs of
-the last two count in both directions. With \code{n}, any data frame with the columns \code{from}, \code{to}
-and \code{dist} or \code{share} will do, such as a result whose rows were filtered.}
+\item{result}{A result of \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=zmst]{zmst()}} or \code{\link[=shared_neighbours]{shared_neighbours()}}. Where a result lists each pair
+only once, as the last two do, the pair counts in both directions. Only \code{as_sparse()} takes the result of a search
+with \code{query}. If you give \code{n}, \code{result} can be any data frame with the columns \code{from}, \code{to} and either \code{dist} or
+\code{share}, such as a result whose rows you have filtered.}
 
 \item{weight}{A function that takes a vector of distances and returns their weights, which must be finite and not
-negative. For \code{\link[=shared_neighbours]{shared_neighbours()}} it takes the shares. By default every neighbour weighs 1.}
+negative. For a result of \code{\link[=shared_neighbours]{shared_neighbours()}} it is given the shares instead. By default every neighbour has the
+weight 1.}
 
-\item{style}{How the weights are scaled, as in \code{spdep::nb2listw()}. \code{"W"} makes each point's sum to 1, and \code{"B"}
-leaves them as they are. \code{"C"} makes them all sum to the number of points with neighbours, and \code{"U"} to 1. \code{"S"}
-stabilises the variance, and \code{"minmax"} divides by the lesser of the greatest row and column sums.}
+\item{style}{How the weights are then scaled, as in \code{spdep::nb2listw()}:
+\itemize{
+\item \code{"W"} makes the weights of each point add up to 1.
+\item \code{"B"} leaves them as they are.
+\item \code{"C"} makes all the weights add up to the number of points that have neighbours.
+\item \code{"U"} makes all the weights add up to 1.
+\item \code{"S"} is spdep's scaling that stabilises the variance.
+\item \code{"minmax"} divides them by the largest row sum or the largest column sum, whichever is smaller.
+}}
 
-\item{n}{The number of points, for a plain data frame.}
+\item{n}{The number of points. Give it if \code{result} is a plain data frame.}
 }
 \value{
-A list of class \code{listw}, with one entry of \code{neighbours} and \code{weights} for each row of the points. Their
-\code{region.id} is the row names if those are distinct, and otherwise the row numbers.
+A list of class \code{listw}, whose \code{neighbours} and \code{weights} each have an entry for every point. Its \code{region.id}
+is the row names of the points if those are distinct, and otherwise their row numbers.
 }
 \description{
-Turns a list of pairs into the \code{listw} that spdep's tests and spatial regressions take, with each weight beside its
-own neighbour. It equals \code{spdep::nb2listw()} of \code{\link[=as_nb]{as_nb()}} and the matching distances, and is much quicker.
+\code{as_listw()} turns a list of neighbours into the spatial weights, of class \code{listw}, that spdep's tests and spatial
+regressions take. The weights can be equal, or can fall with distance. The result is the same as that of
+\code{spdep::nb2listw()} on \code{\link[=as_nb]{as_nb()}} and the matching distances, and is much quicker to make.
 }
 \details{
-A search lists neighbours by distance, and an \code{nb} list by row. So weights that are split from a result's \code{dist} by
-hand do not line up with \code{as_nb()}.
+Use it rather than splitting a result's \code{dist} column into weights yourself. A search sorts each point's neighbours
+by distance, whereas spdep sorts them by row, so such weights would be attached to the wrong neighbours.
 
-A point with no neighbour, or a row that was omitted, keeps its place and has no weights. spdep's functions may then
-ask for \code{zero.policy = TRUE}.
+A point that has no neighbour, or whose row was omitted, keeps its place in the list and has no weights. spdep's
+functions may then ask for \code{zero.policy = TRUE}.
 }
 \examples{
 centres <- data.frame(lon = state.center$x, lat = state.center$y, row.names = state.name)
@@ -42,4 +51,7 @@ weights <- as_listw(zknn(centres, k = 4, lonlat = TRUE), weight = function(metre
 if (requireNamespace("spdep", quietly = TRUE)) {
   spdep::moran.test(state.x77[, "Illiteracy"], weights)
 }
+}
+\seealso{
+\code{vignette("places")} for a worked example.
 }

@@ -10,26 +10,27 @@ as_nb(result, n = NULL)
 as_sparse(result, n = NULL)
 }
 \arguments{
-\item{result}{A result of \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=zmst]{zmst()}} or \code{\link[=shared_neighbours]{shared_neighbours()}}. The pairs of
-the last two count in both directions. With \code{n}, any data frame with the columns \code{from}, \code{to}
-and \code{dist} or \code{share} will do, such as a result whose rows were filtered.}
+\item{result}{A result of \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=zmst]{zmst()}} or \code{\link[=shared_neighbours]{shared_neighbours()}}. Where a result lists each pair
+only once, as the last two do, the pair counts in both directions. Only \code{as_sparse()} takes the result of a search
+with \code{query}. If you give \code{n}, \code{result} can be any data frame with the columns \code{from}, \code{to} and either \code{dist} or
+\code{share}, such as a result whose rows you have filtered.}
 
-\item{n}{The number of points, for a plain data frame. For \code{as_sparse()}, two numbers give the
-queries and the points.}
+\item{n}{The number of points. Give it if \code{result} is a plain data frame. For \code{as_sparse()} it may be two numbers:
+that of the queries, and that of the points.}
 }
 \value{
-\code{as_nb()} returns a list of class \code{nb} with the sorted neighbours of each point, or \code{0L}
-for a point with none. It needs a search of the points among themselves. Its \code{region.id} is the row
-numbers; \code{as_listw(result)$neighbours} is the same list with the row names.
+\code{as_nb()} returns a list of class \code{nb}. For each point it holds the rows of its neighbours in increasing
+order, or \code{0L} if it has none. Its \code{region.id} is the row numbers; \code{as_listw(result)$neighbours} is the same list
+with the row names instead.
 
-\code{as_sparse()} returns a \code{dgCMatrix} with one row per query and one column per point, holding
-the distances or shares. Neighbours at distance 0 are stored as explicit zeros. Row names name its rows,
-and without \code{query} its columns too.
+\code{as_sparse()} returns a \code{dgCMatrix} of the distances or shares, with a row for each query and a column for each
+point. A neighbour at distance 0 is stored as an explicit zero. The rows of the matrix have the row names of the
+queries, and without \code{query} its columns have them too.
 }
 \description{
-Turn a neighbour list into the \code{nb} list that spdep's spatial weights start from, or into a
-sparse matrix of distances. \code{\link[=as_listw]{as_listw()}} gives the weights themselves. \code{\link[=as_igraph]{as_igraph()}} makes a graph, and keeps the
-points that have no neighbour.
+These functions hand neighbours to other packages. \code{as_nb()} makes the list of neighbours, of class \code{nb}, that the
+spdep package works with. \code{as_sparse()} makes a sparse matrix of the distances between neighbours, for the Matrix
+package.
 }
 \examples{
 centres <- cbind(state.center$x, state.center$y)
@@ -40,4 +41,7 @@ state.name[neighbours[[match("Utah", state.name)]]]
 if (requireNamespace("Matrix", quietly = TRUE)) {
   as_sparse(nearest)[1:5, 1:5]
 }
+}
+\seealso{
+\code{\link[=as_listw]{as_listw()}} for spdep's spatial weights, and \code{\link[=as_igraph]{as_igraph()}} for a graph.
 }

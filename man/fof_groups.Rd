@@ -15,72 +15,83 @@ fof_groups(
 )
 }
 \arguments{
-\item{result}{A result of \code{\link[=zfof]{zfof()}}, \code{\link[=zdbscan]{zdbscan()}} or \code{\link[=zhdbscan]{zhdbscan()}}, with its rows as they were returned. If it
-was found across MPI ranks, all must call this: see \link{zforest_mpi}.}
+\item{result}{A result of \code{\link[=zfof]{zfof()}}, \code{\link[=zdbscan]{zdbscan()}} or \code{\link[=zhdbscan]{zhdbscan()}}, with its rows as they were returned. If it was found
+with \code{across = "mpi"}, every process must make this call: see \link{zforest_mpi}.}
 
-\item{weights}{One mass for each row of \code{result}, finite and not negative. By default 1. A group
-with no mass has \code{NA} for its centre and all that depends on it. If \code{result} was found with \code{weights}, each row
-counts that many times, in \code{size} too, and these masses are those of one repeat.}
+\item{weights}{The mass of each row of \code{result}, finite and not negative. By default each has the mass 1. A group
+with no mass has \code{NA} for its centre and for all that depends on the centre. If the clustering itself had
+\code{weights}, each row counts that many times, in \code{size} too, and these are the masses of a single copy.}
 
-\item{values}{Measurements to average, such as velocities, with one row for each row of
-\code{result}: a vector, matrix or data frame of numbers, dates, date-times or \code{difftime}s. Of sf points, a
-\code{SpatVector} or a \code{ppp}, the attributes or marks are used. A missing value makes its group's figures
-\code{NA}, unless its weight is 0.}
+\item{values}{Measurements to average over each group, such as velocities: a vector, matrix or data frame with a row
+for each row of \code{result}. They may be numbers, dates, date-times or \code{difftime}s. If you give sf points, a
+\code{SpatVector} or a \code{ppp}, their attributes or marks are used. A missing value makes the mean and standard deviation
+of its group \code{NA}, unless its weight is 0.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 }
 \value{
-A data frame with one row per group, largest first. Points with \code{group = NA} are in none.
-\describe{
-\item{\code{group}, \code{size}}{The group's number and its number of points.}
-\item{\code{mass}}{The sum of its weights.}
-\item{the coordinates' names}{The weighted centre. Unnamed coordinates are called \code{x}, \code{y}
-and \code{z} (\code{x1}, \code{x2}, ... above three), or \code{lon} and \code{lat}.}
-\item{\code{r_rms}, \code{r_max}}{The weighted root mean square distance of its points from the
-centre, and the greatest.}
-\item{\code{axis1}, \code{axis2}, ...}{The square roots of the eigenvalues of the weighted covariance,
-largest first.}
-\item{\verb{<v>_mean}, \verb{<v>_sd}}{The weighted mean and standard deviation of each column \verb{<v>} of
-\code{values}. The mean of dates or times is of their class and time zone, and their deviation is a
-\code{difftime}.}
+A data frame with a row for each group, largest first. Points with \code{group = NA} are left out.
+\itemize{
+\item \code{group}, \code{size}: the group's number, and how many points it has.
+\item \code{mass}: the sum of its weights.
+\item A column for each coordinate, under the same name: the weighted centre. Coordinates without names are called \code{x},
+\code{y} and \code{z} (\code{x1}, \code{x2} and so on if there are more than three), or \code{lon} and \code{lat}.
+\item \code{r_rms}: the weighted root mean square distance of its points from the centre.
+\item \code{r_max}: the distance of its farthest point from the centre.
+\item \code{axis1}, \code{axis2} and so on: its standard deviations along its principal directions, largest first. They are the
+square roots of the eigenvalues of the weighted covariance matrix, and are all alike for a round group.
+\item Two columns for each column of \code{values}, with names such as \code{depth_mean} and \code{depth_sd}: the weighted mean and
+standard deviation. The mean of dates or times has their class and time zone, and their standard deviation is a
+\code{difftime}.
 }
-In 2 or 3 columns the catalogue keeps the points, from which \link[=st_as_sf.fof_groups]{st_as_sf()} draws hulls.
-\code{\link[=as.data.frame]{as.data.frame()}} gives the table alone, which is smaller to save.
+
+For points in 2 or 3 columns, the catalogue also keeps the points, so that it can give the groups' outlines.
+\code{\link[=as.data.frame]{as.data.frame()}} returns the table alone, which is smaller to save.
 }
 \description{
-Gives one row per group of a \code{\link[=zfof]{zfof()}}, \code{\link[=zdbscan]{zdbscan()}} or \code{\link[=zhdbscan]{zhdbscan()}} result: its size, mass, centre, extent and
-shape, and the mean and spread of any other measurements. The sums run on the device in a fixed
-order, so the catalogue is \code{identical()} on every device. A GPU with too little memory takes the
-groups in batches, and leaves to the CPU any group that alone does not fit.
+\code{fof_groups()} describes the clusters that \code{\link[=zfof]{zfof()}}, \code{\link[=zdbscan]{zdbscan()}} or \code{\link[=zhdbscan]{zhdbscan()}} has found, in a table with a row for
+each group. It gives the group's size, mass, centre, extent and shape, and the mean and spread of any other
+measurements of its points.
 }
 \details{
-In a periodic box, each axis is cut in the widest gap that the group leaves, so the centre is
-right for a group across an edge, even one longer than half the box. A group that leaves no gap
-of 1/64 of the box goes all the way round, and has no meaningful centre on that axis. A skewed \code{cell} is
-cut likewise across each of its shortest vectors, so a molecule across an edge is whole. Centres lie in the box
-or cell.
+Variances are divided by the mass, not by one less than the size. A single point therefore has radii and standard
+deviations of 0, and the squares of a group's axes add up to the square of \code{r_rms}.
 
-On the globe, the centre is the point of the surface above the mean position, with a longitude
-between -180 and 180. Radii are great-circle metres, and there are two axes, those of the
-azimuthal equidistant map about the centre.
-
-The catalogue describes the rows as they were given, with Euclidean radii, whichever \code{metric}
-found the groups. Above 8 columns, R works out the radii and axes on one thread, and in a periodic
-box it takes each point at its image nearest to the centre.
-
-Variances divide by the mass, not by one less than the size. A single point therefore has radii
-and deviations of 0, and the squares of a group's axes sum to the square of \code{r_rms}.
+The catalogue is \code{identical()} on every device. A GPU with too little memory takes the groups in batches, and leaves
+to the CPU any group that does not fit by itself.
 }
+\section{Periodic space, the globe and other metrics}{
+
+In a periodic box, a group can lie across an edge. To put it together, each coordinate is cut in the widest gap that
+the group leaves, which gives the right centre even for a group that is longer than half the box. A group that leaves
+no gap of 1/64 of the box goes all the way round, and has no meaningful centre along that coordinate. A \code{cell} of any
+other shape is cut in the same way along each of its shortest vectors. Centres always lie inside the box or cell.
+
+With longitude and latitude, the centre is the point of the Earth's surface above the group's mean position, and its
+longitude is between -180 and 180. Radii are metres along the surface. There are two axes, measured on the azimuthal
+equidistant map about the centre.
+
+Whichever \code{metric} found the groups, the catalogue describes the rows as you gave them, with Euclidean radii.
+
+With more than 8 columns, the radii and axes are computed in R, on one thread. In a periodic box, each point is then
+taken at its periodic copy that is nearest to the centre.
+}
+
 \examples{
 swarms <- zfof(quakes, 50e3, coords = c("long", "lat"), lonlat = TRUE, min_size = 10)
 catalogue <- fof_groups(swarms, values = quakes[c("depth", "mag")])
 catalogue
 plot(catalogue)
+}
+\seealso{
+\link[=st_as_sf.fof_groups]{st_as_sf()} turns the centres or outlines into sf geometries, and \link[=plot.zfof]{plot()}
+draws the distribution of sizes. \code{vignette("haloes")} works through an example.
 }

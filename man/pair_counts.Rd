@@ -28,114 +28,121 @@ pair_counts(
 )
 }
 \arguments{
-\item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-spatstat's \code{ppp} and terra's \code{SpatVector} count as sf points.
-A sparse matrix is made dense, if that fits in memory.
-Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
-\link{zforest_data} says how units and other classes are read.}
+\item{x}{The points, one in each row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}. spatstat's
+\code{ppp} and terra's \code{SpatVector} are read as sf points are. \link{zforest_data} says how these, sparse matrices and
+columns with units are read.}
 
-\item{breaks}{The edges of the bins, increasing. Pairs at distance 0 are counted only if the first edge is negative.
-With \code{depth_breaks}, these bin the separation across the line of sight.}
+\item{breaks}{The edges of the bins of distance, in increasing order. Pairs at distance 0 are counted only if the
+first edge is negative. With \code{depth_breaks}, these edges bin the separation across the line of sight instead.}
 
-\item{y}{A second set of points, matched to \code{x} as a \code{query} of \code{\link[=zknn]{zknn()}} is, or \code{NULL}.}
+\item{y}{A second set of points, to count the pairs between \code{x} and \code{y} rather than those within \code{x}. Its columns are
+matched to those of \code{x} as a \code{query} is in \code{\link[=zknn]{zknn()}}.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{weights, y_weights}{A finite number for each row of \code{x}, and of \code{y}, or the name of a column that has them. Such
-a column is no coordinate, unless \code{coords} says so. If only one set has weights, those of the other are 1. With
-\code{na = "omit"}, a row whose weight is missing is left out.}
+\item{weights, y_weights}{The weights of the rows of \code{x} and of \code{y}: a finite number for each row, or the name of a
+column. Such a column is not used as a coordinate, unless \code{coords} names it. If only one set has weights, those of
+the other are 1. With \code{na = "omit"}, a row whose weight is missing is left out.}
 
-\item{depth_breaks, mu_breaks}{The edges of a second binning, increasing: lengths along the line of sight from 0 up,
-or cosines to it from 0 to 1. Give at most one of the two.}
+\item{depth_breaks, mu_breaks}{The edges of a second set of bins, in increasing order. \code{depth_breaks} are lengths
+along the line of sight, from 0 up, and \code{mu_breaks} are cosines of the angle to it, from 0 to 1. Give at most one
+of the two.}
 
-\item{sight}{The line of sight of a second binning.}
+\item{sight}{The line of sight for \code{depth_breaks} or \code{mu_breaks}: see "The line of sight".}
 
-\item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
-data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
+\item{by}{Groups of rows to keep apart, such as frames, species or days, so that a point is compared only with those
+of its own group. Give the names of one or more columns, or a vector or data frame with a value for each row. For
+two sets of points, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
-axis. Points outside the box are wrapped into it.}
+\item{period}{The side of a periodic box, in which a point that leaves by one face comes back by the opposite one.
+Give one length for all the coordinates or one for each, with \code{NA} where a coordinate does not repeat. Points
+outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
-row of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}. It is a matrix whose rows are the cell's vectors,
+with a row of \code{NA} for a direction that does not repeat. See \link{zforest_cells}.}
 
-\item{images}{In a periodic box or cell, \code{"nearest"} counts each point once, and \code{"all"} counts every image within
-the radius, a point's own too. They differ only past half the period, where leaving this out gives a warning.}
+\item{images}{Which of a point's copies, or \emph{images}, to count in a periodic box or cell. \code{"nearest"} counts only the
+nearest. \code{"all"} counts every image in reach, including those of the point itself. The two differ only for
+distances above half the period, and there you get a warning unless you have chosen one. See \link{zforest_cells}.}
 
-\item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
-lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names. Names that put latitude first are an error.}
+\item{lonlat}{\code{TRUE} if the coordinates are longitude and latitude in degrees, in that order. All distances and
+lengths are then metres along the Earth's surface. By default it is taken from the reference system of sf points,
+and is never guessed from column names. Names that show latitude to come first are an error.}
 
-\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
-of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
-an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
+\item{metric}{How to measure the distance between two rows. With \code{"cosine"} or \code{"correlation"}, it is 1 minus that
+similarity, and so runs from 0 to 2; any length that you give is on the same scale. A row of zeros has no cosine,
+and a constant row has no correlation, so such rows are an error. A \code{\link[=ztree]{ztree()}} keeps the metric that it was built
+with.}
 
-\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
-search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+\item{na}{What to do with a row whose coordinate, group or weight is missing. \code{"fail"} gives an error. \code{"omit"}
+leaves the row out, and a result that has a row for each point has \code{NA} there. Row numbers always refer to the
+input as you gave it.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 }
 \value{
-A data frame with one row per bin and the columns \code{lower}, \code{upper} and \code{pairs}, the number of pairs with
-\verb{lower < distance <= upper}. Without \code{y} each unordered pair of distinct rows counts once; with it, each row of \code{x}
-is paired with each row of \code{y}. With \code{by}, the pairs within all groups are added up.
+A data frame with a row for each bin:
+\itemize{
+\item \code{lower}, \code{upper}: the edges of the bin.
+\item \code{depth_lower} and \code{depth_upper}, or \code{mu_lower} and \code{mu_upper}: the edges of the second bin, if you asked for one.
+These bins include their upper edges too. There is then a row for each combination of bins, and the second bin
+varies fastest.
+\item \code{pairs}: the number of pairs with \verb{lower < distance <= upper}.
+\item \code{weight}: the total weight of those pairs, if there are weights.
+}
 
-Weights add the column \code{weight}. A second binning adds \code{depth_lower} and \code{depth_upper}, or \code{mu_lower} and
-\code{mu_upper}, whose bins hold their upper edges too. There is then a row for each combination of bins, and the second
-binning varies fastest.
+Without \code{y}, each pair of two different rows counts once, not once in each direction. With \code{y}, each row of \code{x} is
+paired with each row of \code{y}. With \code{by}, the pairs within all the groups are added together.
 }
 \description{
-Counts all pairs of points by bins of distance, and stores none. For surveys it also sums the products of weights,
-and bins a second way: by the separation along a line of sight, or by the cosine of the angle to it.
+\code{pair_counts()} makes a histogram of the distances between all pairs of points, without storing any pair. It is the
+basis of Ripley's K, of the radial distribution function g(r) of a liquid, and of the correlation function of
+galaxies.
+}
+\details{
+For surveys, it can also weight the pairs, and bin them a second way by how they lie relative to a line of sight.
 }
 \section{Weights}{
 
-\code{weight} is the sum of each pair's two weights multiplied. Neither the products nor the sum is rounded on the way:
-the result is the double nearest to the true sum, however far the terms cancel, and infinite only if that sum is
-beyond the largest double. So it is the same on every device, and may differ in its last digits from what \code{\link[=sum]{sum()}}
-gives. A row of weight 0 still counts in \code{pairs}.
+The weight of a pair is the product of the weights of its two points, and the column \code{weight} is the sum of those in
+each bin. Nothing is rounded on the way, so the result is the double nearest to the true sum, however much the terms
+cancel. It is infinite only if the true sum is too large for a double. It is therefore the same on every device, and
+may differ in its last digits from what \code{\link[=sum]{sum()}} gives. A row of weight 0 still counts in \code{pairs}.
 }
 
 \section{The line of sight}{
 
-A pair's \emph{depth} is the length of its separation along the line of sight, and has no sign. Its \emph{mu} is its depth over
-its distance, from 0 to 1. Astronomers write the depth as pi, and the separation across the line as r_p.
+A pair's \emph{depth} is how far apart its two points are along the line of sight, without a sign. Its \emph{mu} is its depth
+divided by its distance, which is the cosine of its angle to the line of sight, from 0 to 1. Astronomers write the
+depth as pi, and the separation across the line as r_p. \code{sight} chooses the line:
 \itemize{
-\item \code{sight = "axis"} looks along the last column, as a distant observer of a simulation does. It suits any periodic
-space, and 2 to 8 columns (7 with \code{by}). With time as the last column, the counts are those of a space-time K
-function.
+\item \code{sight = "axis"} looks along the last column, as a distant observer of a simulation does. It works in open or
+periodic space, with 2 to 8 columns (7 with \code{by}). With time as the last column, the counts are those of a
+space-time K function.
 \item \code{sight = "midpoint"} looks from the origin to the middle of each pair, as in a survey with the observer at the
-origin. It needs open space, and 2 or 3 columns. A pair whose middle is the origin lies along its line of sight.
+origin. It needs 2 or 3 columns, and space that is not periodic. A pair whose middle is the origin counts as lying
+along its line of sight.
 }
 
-With a second binning, a first edge of 0 belongs to its bin. So pairs exactly along the line of sight, or exactly
-across it, are counted. Coincident points still count only if \code{breaks} start below 0; their depth and mu are 0.
+Bins normally exclude their lower edge. But with \code{depth_breaks} or \code{mu_breaks}, a first edge of 0 belongs to its bin,
+so that pairs exactly along or exactly across the line of sight are counted. Two points at the same place still count
+only if \code{breaks} start below 0, and their depth and mu are 0.
 }
 
 \section{Time}{
 
-Plain counts take whole nodes of the tree at once where bins are wide. With weights or a second binning the time
-grows with the number of pairs in reach, and each takes several times as long in more than 3 columns or in a skewed
-cell.
-}
-
-\section{Distances and ties}{
-
-By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
-points are ordered by the chord between them and distances are great-circle metres on a sphere of
-radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
-"within" a length if its reported distance is less than or equal to it.
-
-The result is \code{identical()} on every device and for any number of threads.
+Plain counts are quick where the bins are wide, because whole blocks of points are counted at once. With weights or a
+line of sight, the time grows with the number of pairs that the bins reach. Each pair then takes several times as
+long in more than 3 columns, or in a \code{cell} whose angles are not right angles.
 }
 
 \examples{
@@ -156,5 +163,6 @@ plot(pair_counts(galaxies, 0:10, depth_breaks = 0:20, sight = "midpoint"))
 pair_counts(galaxies, c(0, 5, 10), mu_breaks = 0:4 / 4, sight = "midpoint")
 }
 \seealso{
-\code{\link[=zcount]{zcount()}} for the neighbours of each point, and \code{\link[=zradius]{zradius()}} for the pairs themselves.
+\code{\link[=zcount]{zcount()}} counts the neighbours of each point, and \code{\link[=zradius]{zradius()}} lists the pairs themselves. \code{\link[=zknn]{zknn()}} says
+how distances are measured.
 }

@@ -9,9 +9,10 @@
 \arguments{
 \item{x}{A result of \code{\link[=zfield]{zfield()}}.}
 
-\item{type}{What to show. \code{"field"} adds arrows for its direction in the plane of the map, at up to 500 points.}
+\item{type}{\code{"potential"} or \code{"field"}. The field also gets arrows, at up to 500 points, that show its direction in
+the plane of the map.}
 
-\item{dims}{The two coordinates to show, by name or position.}
+\item{dims}{The two coordinates to show on a map, by name or position.}
 
 \item{col}{The colours, from the lowest values to the highest.}
 
@@ -21,8 +22,9 @@
 \code{x}, invisibly.
 }
 \description{
-Colours each point by the percentile of its potential, or of the strength of its field, since a few values near a
-charge would take up any even scale. Where points lie over each other, the highest value is seen.
+\code{plot()} maps a result of \code{\link[=zfield]{zfield()}}, and colours each point by its potential or by the strength of its field. The
+colours show percentiles, because the few huge values near a charge would take up the whole of a linear scale. Where
+points lie over each other, you see the one with the highest value.
 }
 \examples{
 ring <- cbind(x = cospi(1:40 / 20), y = sinpi(1:40 / 20), z = 0)

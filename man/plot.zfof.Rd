@@ -54,17 +54,16 @@
 \arguments{
 \item{x}{A result of one of the functions above.}
 
-\item{col}{The colours of the groups, largest first, or of the points, curves or bars. For two binnings,
-those of a scale from low to high.}
+\item{col}{The colours of the groups, largest group first, or the colour of the points, curves or bars. For pair
+counts with two sets of bins, the colours of a scale from low to high.}
 
 \item{...}{Arguments of \code{\link[=plot.default]{plot.default()}}, such as \code{main}, \code{xlim} or \code{log}.}
 
-\item{type}{\code{"map"} or \code{"sizes"}.}
+\item{type}{\code{"map"} for a map of the groups, or \code{"sizes"} for the distribution of their sizes.}
 
-\item{dims}{The two coordinates to show, by name or position.}
+\item{dims}{The two coordinates to show on a map, by name or position.}
 
-\item{min_size}{Groups smaller than this are grey. By default 10, or 2 if no group is that large. All the
-clusters of \code{\link[=zhdbscan]{zhdbscan()}} are in colour.}
+\item{min_size}{Groups smaller than this are grey. By default it is 10, or 2 if no group is that large.}
 
 \item{column}{The name of the column to show. By default the first after \code{n}.}
 }
@@ -72,33 +71,39 @@ clusters of \code{\link[=zhdbscan]{zhdbscan()}} are in colour.}
 \code{x}, invisibly.
 }
 \description{
-Each result has the picture that helps to judge it:
+\code{plot()} draws the picture that helps most in judging each kind of result:
 \itemize{
-\item \code{\link[=zfof]{zfof()}}, \code{\link[=zdbscan]{zdbscan()}} and \code{\link[=zhdbscan]{zhdbscan()}}: a map of the groups, with small ones and noise in grey, or their size
-distribution;
-\item \code{\link[=fof_groups]{fof_groups()}}: the size distribution;
-\item \code{\link[=zknn]{zknn()}}: the sorted distance to the k-th neighbour, whose knee suggests a length;
-\item \code{\link[=fof_sweep]{fof_sweep()}}: the number of groups and the largest, against the linking length;
-\item \code{\link[=zmst]{zmst()}} and \code{\link[=ztree]{ztree()}}: a map of the edges or the points;
-\item \code{\link[=zradius]{zradius()}}: how many points have each number of neighbours;
-\item \code{\link[=zlocal]{zlocal()}}: the distribution of one column;
-\item \code{\link[=shared_neighbours]{shared_neighbours()}}: how many pairs have each share;
-\item \code{\link[=pair_counts]{pair_counts()}}: the pairs in each bin, or their weight; as colours if there are two binnings.
+\item \code{\link[=zfof]{zfof()}} and \code{\link[=zdbscan]{zdbscan()}}: a map of the groups, with small groups and noise in grey, or the distribution of their
+sizes.
+\item \code{\link[=fof_groups]{fof_groups()}}: the distribution of the groups' sizes.
+\item \code{\link[=zknn]{zknn()}}: each point's distance to its \code{k}-th neighbour, sorted. The distance at which this curve bends sharply
+upwards is a good length for clustering.
+\item \code{\link[=fof_sweep]{fof_sweep()}}: the number of groups and the size of the largest, against the linking length.
+\item \code{\link[=zmst]{zmst()}} and \code{\link[=ztree]{ztree()}}: a map of the edges, or of the points.
+\item \code{\link[=zradius]{zradius()}}: a histogram of the number of neighbours.
+\item \code{\link[=zlocal]{zlocal()}}: a histogram of one column.
+\item \code{\link[=shared_neighbours]{shared_neighbours()}}: a histogram of the shares.
+\item \code{\link[=pair_counts]{pair_counts()}}: the number or the weight of the pairs in each bin, as bars, or as a grid of colours if there are
+two sets of bins.
 }
 }
 \details{
-A map of many points is drawn as one image at the resolution of the graphics device, so it is
-quick to draw and small in a file. That of a tree is darker where it is denser. Colours repeat
-when there are many groups.
+A map of more than 20,000 points is drawn as one image rather than as symbols, so that it is quick to draw and small
+in a file. For a \code{\link[=ztree]{ztree()}} or \code{\link[=zmst]{zmst()}}, that image is darker where the points are denser. Colours repeat when there
+are many groups.
 
-An axis is logarithmic where most values would be lost at the foot of a linear one, or where the bins or lengths
-were spaced that way. A map or a histogram leaves out the farthest half percent at each end if they would squeeze
-the rest into a third of it. A caption counts what is not shown, such as distances of 0 on a logarithmic axis. Your
-own \code{log}, \code{xlim} and \code{ylim} override all this: \code{log = ""} gives linear axes.
+An axis is made logarithmic if most values would be squeezed into one end of a linear axis, or if you spaced the bins
+or lengths logarithmically. A map or histogram leaves out the most extreme half percent of the values at each end, if
+they would squeeze the rest into a third of the plot. A caption counts whatever is not shown, such as distances of 0
+on a logarithmic axis. Your own \code{log}, \code{xlim} and \code{ylim} override all this; for example, \code{log = ""} gives linear
+axes.
 }
 \examples{
 swarms <- zfof(quakes, 50e3, coords = c("long", "lat"), lonlat = TRUE)
 plot(swarms)
 plot(swarms, type = "sizes")
 plot(zknn(quakes, k = 4, coords = c("long", "lat"), lonlat = TRUE))
+}
+\seealso{
+\code{\link[=plot.zhdbscan]{plot.zhdbscan()}}, \code{\link[=plot.zshape]{plot.zshape()}} and \code{\link[=plot.zfield]{plot.zfield()}} for the results that have plots of their own.
 }

@@ -16,12 +16,12 @@
 \arguments{
 \item{x}{A result of \code{\link[=zhdbscan]{zhdbscan()}}.}
 
-\item{type}{\code{"map"}, \code{"tree"}, or \code{"sizes"} for the size distribution.}
+\item{type}{\code{"map"}, \code{"tree"}, or \code{"sizes"} for the distribution of the groups' sizes.}
 
-\item{dims}{The two coordinates to show, by name or position.}
+\item{dims}{The two coordinates to show on a map, by name or position.}
 
 \item{min_size}{On the map, smaller groups are grey. In the tree, smaller clusters are left out. By default the map
-shows all, and the tree goes down to the size of group 5,000.}
+colours every group, and the tree leaves out only clusters that are smaller than the 5,000th largest group.}
 
 \item{col}{The colours of the groups, largest first.}
 
@@ -31,13 +31,15 @@ shows all, and the tree goes down to the size of group 5,000.}
 \code{x}, invisibly.
 }
 \description{
-The map shows the groups of a \code{\link[=zhdbscan]{zhdbscan()}} result, with noise in grey. The tree shows why they were chosen.
+\code{plot()} maps the groups of a \code{\link[=zhdbscan]{zhdbscan()}} result, with noise in grey. With \code{type = "tree"} it draws the hierarchy of
+clusters instead, which shows why those groups were chosen.
 }
 \details{
-In the tree, each cluster reaches from its bottom to its top on a logarithmic axis, and hangs from its parent. Its
-width at either end is its number of rows there. A group, with all that lies below it, has its colour on the map. So
-a tall shape is a cluster that stands well apart, and a wide grey one is a cluster whose parts were preferred. With
-\code{by}, the hierarchies stand side by side.
+The vertical axis of the tree is the height, on a logarithmic scale: see "Definition" in \code{\link[=zhdbscan]{zhdbscan()}}. Each cluster
+is a shape that reaches from the height at which it starts to that at which it merges into its parent. Its width at
+either end is its number of rows there. A cluster that was chosen as a group has the same colour as on the map, and
+the clusters inside it are paler. So a tall shape is a cluster that stands well apart, and a wide grey one is a
+cluster whose parts were chosen instead. With \code{by}, the hierarchies stand side by side.
 }
 \examples{
 swarms <- zhdbscan(quakes, min_size = 15, coords = c("long", "lat"), lonlat = TRUE)

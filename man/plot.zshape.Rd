@@ -9,12 +9,16 @@
 \arguments{
 \item{x}{A result of \code{\link[=zshape]{zshape()}}.}
 
-\item{type}{\code{"scatter"} is \code{axis3 / axis1}, \code{"flatness"} is \code{(axis2 - axis3) / axis1}, and
-\code{"linearity"} is \code{(axis1 - axis2) / axis1}. The three add up to 1. \code{"slope"} is the angle
-between the normal and the last coordinate, in degrees. By default the scatter, which is low on
-any surface, or in two columns the linearity.}
+\item{type}{The measure to show. The default is \code{"scatter"}, or \code{"linearity"} for points in two columns. The first
+three add up to 1:
+\itemize{
+\item \code{"scatter"} is \code{axis3 / axis1}, which is high in a cloud and low on any surface.
+\item \code{"flatness"} is \code{(axis2 - axis3) / axis1}, which is high on a surface.
+\item \code{"linearity"} is \code{(axis1 - axis2) / axis1}, which is high along a line.
+\item \code{"slope"} is the angle in degrees between the normal and the last coordinate, which is 0 on level ground.
+}}
 
-\item{dims}{The two coordinates to show, by name or position.}
+\item{dims}{The two coordinates to show on a map, by name or position.}
 
 \item{col}{The colours, from the lowest values to the highest.}
 
@@ -24,8 +28,9 @@ any surface, or in two columns the linearity.}
 \code{x}, invisibly.
 }
 \description{
-Colours each point by one measure of its neighbourhood, and in grey where that is \code{NA}. Where
-points lie over each other in 3-D, the highest along the third coordinate is seen.
+\code{plot()} maps a result of \code{\link[=zshape]{zshape()}}, and colours each point by one measure of the shape of its neighbourhood. A
+point whose measure is \code{NA} is grey. Where points in three dimensions lie over each other, you see the one that is
+highest along the coordinate that is not shown.
 }
 \examples{
 ground <- data.frame(x = 10 * c(row(volcano)), y = 10 * c(col(volcano)), z = c(volcano))

@@ -19,38 +19,43 @@
 \arguments{
 \item{object}{A result of \code{\link[=zhdbscan]{zhdbscan()}}.}
 
-\item{newdata}{Points to assign to groups, in any form that \code{x} takes. Without it, the groups of
-the points themselves.}
+\item{newdata}{New points to assign to the groups, in any form that \code{x} takes. Without it, \code{predict()} returns the
+groups of the original points.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{by}{Sets of rows to keep apart, such as frames, species or days: the names of one or more columns, or a vector
-or data frame with one value per row. Groups are still numbered over the whole input. For \code{predict()}, the same
-of \code{newdata}; by default, its columns of the names that the result was made with.}
+\item{by}{Sets of rows to cluster separately, such as frames, species or days. Give the names of one or more columns,
+or a vector or data frame with a value for each row. The groups that are found are still numbered over the whole
+input. In \code{predict()}, \code{by} describes \code{newdata}, and by default is the column names that the result was made with.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
-search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+\item{na}{What to do with a row whose coordinate, group or weight is missing. \code{"fail"} gives an error. \code{"omit"}
+leaves the row out, and a result that has a row for each point has \code{NA} there. Row numbers always refer to the
+input as you gave it.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 }
 \value{
 An integer vector with the group of each row of \code{newdata}, or \code{NA} for noise.
 }
 \description{
-Finds where each new point would join the hierarchy of a \code{\link[=zhdbscan]{zhdbscan()}} result, which stays as it is.
+\code{predict()} gives each new point the group that it would join in a result of \code{\link[=zhdbscan]{zhdbscan()}}, or \code{NA} if it would be
+noise. The groups themselves do not change.
 }
 \details{
-A new point's core distance is the distance to its \code{min_points}-th nearest fitted row, counted by weight. It links to
-each of those rows at the larger of their two core distances. It takes the group of the row with the lowest link, or
-of the nearest such row, provided that the link is below the group's top. The fitted rows get their own groups.
+The rule uses the terms that \code{\link[=zhdbscan]{zhdbscan()}} defines. A new point's core distance is the distance to the \code{min_points}-th
+nearest of the original points, counting each by its weight. The new point is linked to each of those nearest points,
+at a height that is the larger of their two core distances. It takes the group of the point with the lowest link, or
+of the nearest if several links are equally low, provided that the link is below the top of that group. Predicting
+the original points gives them their own groups.
 }
 \examples{
 swarms <- zhdbscan(quakes, min_size = 25, coords = c("long", "lat"), lonlat = TRUE)

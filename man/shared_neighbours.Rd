@@ -16,30 +16,36 @@ shared_neighbours(
 \arguments{
 \item{result}{A result of \code{\link[=zknn]{zknn()}} without \code{query}, in either shape.}
 
-\item{min_share}{Pairs that share less than this are left out.}
+\item{min_share}{Pairs whose \code{share} is less than this are left out.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 }
 \value{
-A data frame with one row per pair, sorted by its columns \code{from} and \code{to}, with \code{from < to}. \code{share} is the
-Jaccard overlap: the number of points in both neighbourhoods over the number in either.
+A data frame with a row for each pair, sorted by \code{from} and then by \code{to}:
+\itemize{
+\item \code{from}, \code{to}: the rows of the two points, with \code{from < to}.
+\item \code{share}: the number of points that are in both neighbourhoods, divided by the number that are in either (the
+Jaccard index).
+}
 }
 \description{
-Weighs each pair of neighbours by how much their neighbourhoods overlap. Points of one cluster share most of their
-neighbours, and a chance pair between two clusters shares few. This is the graph on which single cells are usually
-clustered: \code{\link[=as_igraph]{as_igraph()}} hands it to igraph.
+\code{shared_neighbours()} takes a result of \code{\link[=zknn]{zknn()}}, and measures for each pair of neighbours how much their
+neighbourhoods overlap. Two points in one cluster share most of their neighbours, while a chance pair between two
+clusters shares few. The result is the graph on which single cells are usually clustered, and \code{\link[=as_igraph]{as_igraph()}} hands it
+to igraph for that.
 }
 \details{
-A point's neighbourhood is the point itself and its neighbours in \code{result}, so it has \code{k + 1} points, or \code{k} with
-\code{self = TRUE}. Two points are a pair if either is a neighbour of the other. One that was given fewer
-neighbours, by \code{max_dist} or \code{by}, has a smaller neighbourhood.
+A point's neighbourhood is the point itself and its neighbours in \code{result}. It therefore has \code{k + 1} points, or \code{k}
+if the search had \code{self = TRUE}, or fewer if \code{max_dist} or \code{by} left the point with fewer neighbours. Two points are
+a pair if either is a neighbour of the other.
 }
 \examples{
 shared <- shared_neighbours(zknn(iris[1:4], k = 15))

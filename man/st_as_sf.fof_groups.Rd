@@ -7,22 +7,27 @@
 st_as_sf.fof_groups(x, shape = c("centre", "hull"), ...)
 }
 \arguments{
-\item{x}{A result of \code{\link[=fof_groups]{fof_groups()}}, with its rows as they were returned: filter them afterwards.}
+\item{x}{A result of \code{\link[=fof_groups]{fof_groups()}}, with its rows as they were returned. If you want only some groups, filter the sf
+table afterwards.}
 
-\item{shape}{\code{"centre"} or \code{"hull"}.}
+\item{shape}{Which geometry each group gets: \code{"centre"} or \code{"hull"}.}
 
-\item{...}{With \code{coords} or \code{wkt}, the arguments of sf's method for data frames, which is then used instead.}
+\item{...}{Usually empty. If you give \code{coords} or \code{wkt}, sf's own method for data frames is used instead, and gets
+these arguments.}
 }
 \value{
-An sf table with the columns of \code{x}, in the reference system of the points. Without one, that is EPSG:4326
-for \code{lonlat = TRUE}, and otherwise none. A group with no mass has an empty centre.
+An sf table with the columns of \code{x}, in the reference system of the points. If they had none, it is EPSG:4326
+for \code{lonlat = TRUE}, and is otherwise left unset. A group with no mass has an empty centre.
 }
 \description{
-\code{sf::st_as_sf()} gives each row of a catalogue a geometry: the group's centre, or the convex hull of its points.
+\code{sf::st_as_sf()} turns a catalogue from \code{\link[=fof_groups]{fof_groups()}} into an sf table, so that you can map the groups or join them
+to other spatial data. Each group's geometry is either its centre or its convex hull, which is the smallest convex
+outline around its points.
 }
 \details{
-Centres need 2 or 3 columns. The hull of points in 3 columns is their footprint in the first two. As with
-\code{sf::st_convex_hull()}, a group at a single place is a \code{POINT}, and one along a line is a \code{LINESTRING}.
+The points must have 2 or 3 columns. With 3, the hull is their footprint in the first two. As with
+\code{sf::st_convex_hull()}, the hull of a group at a single place is a \code{POINT}, and that of a group along a line is a
+\code{LINESTRING}.
 
 On the globe a hull's edges are great circles, as sf takes them to be, so it is right across the date line and around
 a pole. Its corners have the longitudes that the points were given. To draw one that crosses the edge of a flat map,
@@ -32,7 +37,7 @@ with a warning.
 In a periodic box or cell, a group across an edge is put together around its centre, so its hull reaches outside. One
 that goes all the way round is cut at the box's edges.
 
-There are no hulls for a cosine or correlation, or across MPI ranks.
+Hulls are not available for groups that were found with a cosine or correlation \code{metric}, or with \code{across = "mpi"}.
 }
 \examples{
 swarms <- zfof(quakes, 50e3, coords = c("long", "lat"), lonlat = TRUE, min_size = 10)

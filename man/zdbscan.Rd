@@ -23,79 +23,80 @@ zdbscan(
 )
 }
 \arguments{
-\item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-spatstat's \code{ppp} and terra's \code{SpatVector} count as sf points.
-A sparse matrix is made dense, if that fits in memory.
-Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
-\link{zforest_data} says how units and other classes are read.}
+\item{x}{The points, one in each row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}. spatstat's
+\code{ppp} and terra's \code{SpatVector} are read as sf points are. \link{zforest_data} says how these, sparse matrices and
+columns with units are read.}
 
-\item{eps}{The radius of a point's neighbourhood. The knee of
-\code{plot(zknn(x, min_points - 1))} is a common choice.}
+\item{eps}{The radius of a point's neighbourhood. A common choice is the distance at which the curve of
+\code{plot(zknn(x, min_points - 1))} bends sharply upwards.}
 
-\item{min_points}{The number of points within \code{eps}, itself included, that makes a core point.}
+\item{min_points}{How many points must lie within \code{eps} of a point, itself included, to make it a core point.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{weights}{How many points each row stands for: a column name, or a whole number for each row. The result is
-that of repeating the rows, \code{size} included. A row of weight 0 is left out, and has \code{NA} in every column.}
+\item{weights}{How many points each row stands for, as the name of a column or a whole number for each row. The
+result, including \code{size}, is the same as if each row were repeated that many times. A row of weight 0 is left out,
+and has \code{NA} in every column.}
 
-\item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
-data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
+\item{by}{Groups of rows to keep apart, such as frames, species or days, so that a point is compared only with those
+of its own group. Give the names of one or more columns, or a vector or data frame with a value for each row. For
+two sets of points, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
-axis. Points outside the box are wrapped into it.}
+\item{period}{The side of a periodic box, in which a point that leaves by one face comes back by the opposite one.
+Give one length for all the coordinates or one for each, with \code{NA} where a coordinate does not repeat. Points
+outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
-row of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}. It is a matrix whose rows are the cell's vectors,
+with a row of \code{NA} for a direction that does not repeat. See \link{zforest_cells}.}
 
-\item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
-lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names. Names that put latitude first are an error.}
+\item{lonlat}{\code{TRUE} if the coordinates are longitude and latitude in degrees, in that order. All distances and
+lengths are then metres along the Earth's surface. By default it is taken from the reference system of sf points,
+and is never guessed from column names. Names that show latitude to come first are an error.}
 
-\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
-of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
-an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
+\item{metric}{How to measure the distance between two rows. With \code{"cosine"} or \code{"correlation"}, it is 1 minus that
+similarity, and so runs from 0 to 2; any length that you give is on the same scale. A row of zeros has no cosine,
+and a constant row has no correlation, so such rows are an error. A \code{\link[=ztree]{ztree()}} keeps the metric that it was built
+with.}
 
-\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
-search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+\item{na}{What to do with a row whose coordinate, group or weight is missing. \code{"fail"} gives an error. \code{"omit"}
+leaves the row out, and a result that has a row for each point has \code{NA} there. Row numbers always refer to the
+input as you gave it.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 }
 \value{
-A data frame with one row per row of \code{x}, under its row name, and the columns \code{group} (\code{NA} for noise),
-\code{size} and \code{core}. Group 1 is the largest. Like a result of \code{\link[=zfof]{zfof()}}, it works with \code{\link[=fof_groups]{fof_groups()}},
-\link[=predict.zfof]{predict()} and \link[=plot.zfof]{plot()}.
+A data frame with a row for each row of \code{x}, under the same row name:
+\itemize{
+\item \code{group}: the number of the point's group, or \code{NA} for noise. Group 1 is the largest.
+\item \code{size}: the number of points in that group, or \code{NA} for noise.
+\item \code{core}: whether the point is a core point.
+}
 }
 \description{
-A point is a core point if at least \code{min_points} points, itself included, lie within \code{eps} of
-it. Core points within \code{eps} of each other share a group. Any other point within \code{eps} of a core
-point is a border point, and the rest are noise. Memory is linear in the number of points,
-however dense they are.
+\code{zdbscan()} finds clusters as the regions where points are dense, and labels the points between them as noise. Unlike
+\code{\link[=zfof]{zfof()}}, it does not let a thin chain of points join two clusters. It uses one density for all the data, so if some
+clusters are much tighter than others, use \code{\link[=zhdbscan]{zhdbscan()}}.
 }
 \details{
-The core points and their groups are those of \code{dbscan::dbscan()}. A border point joins its
-nearest core point (the first row, on a tie), so the groups do not depend on the order in which
-points are visited.
+A point is a \emph{core point} if at least \code{min_points} points, itself included, lie within \code{eps} of it. Core points
+within \code{eps} of each other belong to the same group. Any other point within \code{eps} of a core point is a \emph{border
+point}, and the rest are \emph{noise}.
+
+The core points and their groups are the same as those of \code{dbscan::dbscan()}. A border point joins the group of its
+nearest core point, so the result does not depend on the order in which points are visited. "Distances and ties" in
+\code{\link[=zknn]{zknn()}} says which point is the nearest when several are equally near.
+
+The memory needed grows only in proportion to the number of points, however dense they are.
 }
-\section{Distances and ties}{
-
-By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
-points are ordered by the chord between them and distances are great-circle metres on a sphere of
-radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
-"within" a length if its reported distance is less than or equal to it.
-
-The result is \code{identical()} on every device and for any number of threads.
-}
-
 \examples{
 eruptions <- scale(faithful)
 plot(zknn(eruptions, k = 4))
@@ -110,4 +111,8 @@ summary(zdbscan(counted, eps = 5, min_points = 4, weights = "n"))
 \references{
 Ester, M., Kriegel, H.-P., Sander, J. and Xu, X. (1996). A density-based algorithm
 for discovering clusters in large spatial databases with noise. \emph{KDD-96}, 226-231.
+}
+\seealso{
+\code{\link[=fof_groups]{fof_groups()}} describes each group in one row, \link[=predict.zfof]{predict()} assigns new points to the groups,
+and \link[=plot.zfof]{plot()} maps them.
 }

@@ -27,33 +27,41 @@ They cannot lie in a periodic box or on the globe.}
 \item{query}{Points at which to find the field, in any form that \code{x} takes, or \code{NULL} for \code{x} itself. Its columns are
 matched to those of \code{x} by name where both have names, and otherwise by position. A vector of three is one point.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{softening}{The length within which a charge's field is smoothed, as if it were spread over a Plummer sphere.}
+\item{softening}{A length within which each charge's field is smoothed, so that close pairs do not give huge values.
+The charge acts as if it were spread over a Plummer sphere of this radius.}
 
-\item{tolerance}{The relative root-mean-square error that the field may have, from 0 to 1. 0 sums every pair.}
+\item{tolerance}{The relative error that the field may have, from 0 to 1: see "Accuracy". With 0, every pair is
+summed.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{na}{\code{"fail"} makes a missing coordinate or charge an error. \code{"omit"} leaves its row out, with \code{NA} as its
-result.}
+\item{na}{What to do with a row whose coordinate or charge is missing. \code{"fail"} gives an error. \code{"omit"} leaves the
+row out, and gives it \code{NA} as its result.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 }
 \value{
-A data frame with one row per point or query: \code{potential}, and the matrix column \code{field}, with a column for
-each coordinate.
+A data frame with a row for each point or query. \code{potential} is the potential there, and \code{field} is a matrix
+with the field's component along each coordinate.
 }
 \description{
-\code{zfield()} gives the potential and the field that a set of charges makes at each of them, or at other points, in
-three dimensions and open space. It uses the fast multipole method, so its time grows in proportion to the number of
-points, where summing every pair grows with the square.
+\code{zfield()} computes the electric or gravitational potential and field of a set of charges or masses, either at each
+of them or at the points of \code{query}. From these you get the forces and the energy of a molecule or a cluster of
+stars. It uses the fast multipole method, which approximates distant groups of charges to an accuracy that you
+choose. Its time therefore grows in proportion to the number of points, where summing every pair grows with the
+square.
+}
+\details{
+The points must have three coordinates, and cannot lie in a periodic box.
 }
 \section{What is computed}{
 
@@ -74,31 +82,33 @@ of a point, are an error that names the rows, whatever their charges.
 
 \section{Accuracy}{
 
-\code{tolerance} bounds \code{sqrt(sum((field - exact)^2) / sum(exact^2))}. Most errors come out at under half of it. It is no
-bound for each row: a field that is far weaker than the others has fewer correct digits. The potential is usually
-more accurate than the field.
+\code{tolerance} limits the relative error of the whole field, \code{sqrt(sum((field - exact)^2) / sum(exact^2))}, which
+usually comes out at under half of it. It does not limit the error of each row: where the field is far weaker than
+elsewhere, it has fewer correct digits. The potential is usually more accurate than the field.
 
-The bound is checked, not proven. Every pair is summed for a sample of 128 queries, some spread evenly and some from
-the densest places. The work is planned from the sample's typical field, so that a few close pairs with huge fields
-do not excuse errors elsewhere, and charges that cancel, as in a crystal, get the extra work that they need. The
-result is then compared with the sample, and computed again more strictly if it falls short. Should even that fail,
-as where the field is 0 by symmetry, every pair is summed if there are at most 4 billion, and otherwise a warning
-gives the error. \code{summary()} shows the sample's error.
+The error is checked on a sample, and is not proven. \code{zfield()} first computes the exact field at 128 of the points
+or queries, some spread evenly and some from the densest places. It plans the work from the typical field in that
+sample, so that a few close pairs with huge fields do not excuse errors elsewhere, and so that charges which cancel,
+as in a crystal, get the extra work that they need. It then compares its result with the sample, and computes it
+again more strictly if it falls short. Even that can fail, as where the field is 0 by symmetry. In that case every
+pair is summed if there are at most 4 billion pairs, and otherwise a warning gives the error. \code{summary()} shows the
+error in the sample.
 
-Every pair is summed, in double precision, if \code{tolerance} is under \code{1e-8}, and for small jobs: up to 256 queries, or
-about 4 million pairs.
+Nothing is approximated if \code{tolerance} is under \code{1e-8}, or if the job is small (up to 256 queries, or about 4 million
+pairs). Every pair is then summed in double precision.
 
-The result is \code{identical()} on every device and with any number of threads. Other rows, or another order of the rows,
-change it within the tolerance.
+The result is \code{identical()} on every device and with any number of threads. Reordering the rows, or changing which
+other queries are asked for, can change a row's result within the tolerance.
 }
 
 \section{Time and memory}{
 
-Below the default, each tenth of the \code{tolerance} takes two to four times as long. The work is in double precision,
-which is far slower on a GPU, under about \code{1e-5}, where fields nearly cancel, and where scales differ by a billion.
+Below the default, dividing \code{tolerance} by 10 makes the call take two to four times as long. The work moves from
+single to double precision, which is far slower on a GPU, if \code{tolerance} is under about \code{1e-5}, if the fields nearly
+cancel, or if scales in the data differ by a factor of a billion.
 
-The device needs 100 to 200 bytes a point. The job is not cut into pieces: if the GPU cannot hold it, \code{"auto"} takes
-the CPU, and \code{"gpu"} is an error.
+The device needs 100 to 200 bytes for each point, and must hold all the points at once. If a GPU cannot,
+\code{device = "auto"} uses the CPU, and \code{device = "gpu"} gives an error.
 }
 
 \examples{
@@ -123,5 +133,6 @@ plane <- expand.grid(x = seq(-3, 3, 0.3), y = seq(-3, 3, 0.3), z = 0.5)
 plot(zfield(dipole, c(1, -1), plane), type = "field")
 }
 \seealso{
-\code{\link[=zradius]{zradius()}} for forces that end at a cutoff, which may be periodic.
+\link[=plot.zfield]{plot()} maps the result. For forces that end at a cutoff, also in periodic space, use
+\code{\link[=zradius]{zradius()}}. \code{vignette("molecules")} shows both.
 }

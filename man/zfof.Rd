@@ -50,90 +50,91 @@ zfof(
 )
 }
 \arguments{
-\item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-spatstat's \code{ppp} and terra's \code{SpatVector} count as sf points.
-A sparse matrix is made dense, if that fits in memory.
-Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
-\link{zforest_data} says how units and other classes are read.}
+\item{x}{The points, one in each row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}. spatstat's
+\code{ppp} and terra's \code{SpatVector} are read as sf points are. \link{zforest_data} says how these, sparse matrices and
+columns with units are read.}
 
-\item{link_length}{The greatest distance at which two points are linked. \code{\link[=fof_sweep]{fof_sweep()}} helps to
-choose it.}
+\item{link_length}{The greatest distance at which two points are linked. \code{\link[=fof_sweep]{fof_sweep()}} helps to choose it.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{b}{The linking length in mean spacings between points, \code{(volume / n)^(1 / d)}, instead of
-\code{link_length}. It needs a \code{period} or \code{cell} with no open direction, and cannot be used with \code{by}. Cosmologists
-use 0.2.}
+\item{b}{The linking length as a multiple of the mean spacing between points, in place of \code{link_length}. Cosmologists
+use 0.2. For \code{n} points with \code{d} coordinates the spacing is \code{(volume / n)^(1 / d)}, so \code{b} needs a \code{period} or
+\code{cell} that repeats in every direction. It cannot be used with \code{by}.}
 
-\item{min_size}{Points in groups smaller than this have \code{group = NA}.}
+\item{min_size}{The fewest points that make a group. Points in smaller groups have \code{group = NA}.}
 
-\item{by}{Sets of rows to keep apart, such as frames, species or days: the names of one or more columns, or a vector
-or data frame with one value per row. Groups are still numbered over the whole input. For \code{predict()}, the same
-of \code{newdata}; by default, its columns of the names that the result was made with.}
+\item{by}{Sets of rows to cluster separately, such as frames, species or days. Give the names of one or more columns,
+or a vector or data frame with a value for each row. The groups that are found are still numbered over the whole
+input. In \code{predict()}, \code{by} describes \code{newdata}, and by default is the column names that the result was made with.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
-axis. Points outside the box are wrapped into it.}
+\item{period}{The side of a periodic box, in which a point that leaves by one face comes back by the opposite one.
+Give one length for all the coordinates or one for each, with \code{NA} where a coordinate does not repeat. Points
+outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
-row of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}. It is a matrix whose rows are the cell's vectors,
+with a row of \code{NA} for a direction that does not repeat. See \link{zforest_cells}.}
 
-\item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
-lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names. Names that put latitude first are an error.}
+\item{lonlat}{\code{TRUE} if the coordinates are longitude and latitude in degrees, in that order. All distances and
+lengths are then metres along the Earth's surface. By default it is taken from the reference system of sf points,
+and is never guessed from column names. Names that show latitude to come first are an error.}
 
-\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
-of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
-an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
+\item{metric}{How to measure the distance between two rows. With \code{"cosine"} or \code{"correlation"}, it is 1 minus that
+similarity, and so runs from 0 to 2; any length that you give is on the same scale. A row of zeros has no cosine,
+and a constant row has no correlation, so such rows are an error. A \code{\link[=ztree]{ztree()}} keeps the metric that it was built
+with.}
 
-\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
-search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+\item{na}{What to do with a row whose coordinate, group or weight is missing. \code{"fail"} gives an error. \code{"omit"}
+leaves the row out, and a result that has a row for each point has \code{NA} there. Row numbers always refer to the
+input as you gave it.}
 
-\item{across}{\code{"mpi"} to work on the rows of all the ranks of an MPI job. See \link{zforest_mpi}.}
+\item{across}{\code{"mpi"} treats the rows held by all the processes of an MPI job as one set of points. See
+\link{zforest_mpi}.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 
 \item{object}{A result of \code{zfof()} or \code{\link[=zdbscan]{zdbscan()}}.}
 
-\item{newdata}{Points to assign to groups, in any form that \code{x} takes. Without it, the groups of
-the points themselves.}
+\item{newdata}{New points to assign to the groups, in any form that \code{x} takes. Without it, \code{predict()} returns the
+groups of the original points.}
 }
 \value{
-\code{zfof()} returns a data frame with one row per row of \code{x}, and the columns \code{group} and
-\code{size} (the number of points in that group). Group 1 is the largest; groups of equal size are
-numbered by their first row. The rows have the row names of \code{x}.
+\code{zfof()} returns a data frame with a row for each row of \code{x}, under the same row name:
+\itemize{
+\item \code{group}: the number of the point's group. Group 1 is the largest, and groups of equal size are numbered in the
+order of their first rows.
+\item \code{size}: the number of points in that group, even if it is below \code{min_size}.
+}
 
-\code{predict()} returns an integer vector: for each row of \code{newdata}, the group of the nearest
-point within the linking length, or \code{NA}. For a \code{\link[=zdbscan]{zdbscan()}} result it is the group of the
-nearest core point within \code{eps}. If the result was made with \code{by}, that point is one with the same value.
+\code{predict()} returns an integer vector with a group for each row of \code{newdata}. That is the group of the nearest
+point within the linking length, or \code{NA} if there is none. For a result of \code{\link[=zdbscan]{zdbscan()}}, it is the group of the
+nearest core point within \code{eps}. If the result was made with \code{by}, only points with the same value of \code{by} are
+considered.
 }
 \description{
-Links every two points that lie within \code{link_length} of each other, and returns the connected
-groups. This is single-linkage clustering cut at that length, or DBSCAN with \code{min_points = 1}.
+\code{zfof()} finds clusters by linking every two points that lie within \code{link_length} of each other. A group is a set of
+points that are connected by such links, directly or through other points. Use it when one distance says what belongs
+together, as with the atoms of a molecule or the particles of a halo. It is the same as single-linkage clustering cut
+at that length, or DBSCAN with \code{min_points = 1}.
 }
 \details{
-The result keeps a reference to the coordinates and their geometry, for \code{\link[=fof_groups]{fof_groups()}},
-\code{predict()} and \link[=plot.zfof]{plot()}. Columns can be added to it, but once its rows are subset or
-reordered it is a plain data frame.
+A thin chain of points is enough to join two groups. \code{\link[=zdbscan]{zdbscan()}} prevents that, and \code{\link[=zhdbscan]{zhdbscan()}} needs no length at
+all.
+
+Two points at exactly \code{link_length} are linked. "Distances and ties" in \code{\link[=zknn]{zknn()}} says how distances are measured.
+
+The result keeps the coordinates, which \code{\link[=fof_groups]{fof_groups()}}, \code{predict()} and \link[=plot.zfof]{plot()} need. You can add columns
+to it, but once you subset or reorder its rows it becomes a plain data frame: see \link{zforest_result}.
 }
-\section{Distances and ties}{
-
-By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
-points are ordered by the chord between them and distances are great-circle metres on a sphere of
-radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
-"within" a length if its reported distance is less than or equal to it.
-
-The result is \code{identical()} on every device and for any number of threads.
-}
-
 \examples{
 # Earthquakes near Fiji, linked within 50 km
 swarms <- zfof(quakes, 50e3, coords = c("long", "lat"), lonlat = TRUE, min_size = 10)
@@ -147,6 +148,5 @@ box <- matrix(runif(30000), ncol = 3)
 summary(zfof(box, b = 0.7, period = 1))
 }
 \seealso{
-\code{\link[=fof_groups]{fof_groups()}} for one row per group, \code{\link[=zdbscan]{zdbscan()}} to keep thin bridges from joining
-groups.
+\code{\link[=fof_groups]{fof_groups()}} describes each group in one row, and \code{vignette("haloes")} works through an example.
 }

@@ -4,73 +4,87 @@
 \alias{zforest_data}
 \title{How data is read}
 \description{
-Coordinates, predictors, responses, weights and values are all read by the class of their column. What the numbers
-meant at a fit or in a tree is kept, and checked again at each prediction or query.
+This page says what zforest does with columns that are not plain numbers, such as dates, numbers with units, sf
+points and text. The rules are the same for coordinates, predictors, responses, weights and values. A forest or a
+\code{\link[=ztree]{ztree()}} remembers the class and unit of each column, and checks new data against them.
 }
 \section{Classes}{
 \tabular{ll}{
-   Column \tab Read as \cr
-   Numbers, logical values, \code{integer64} \tab Themselves, exactly up to 2^53 \cr
-   \code{units} \tab Numbers, converted as below \cr
-   haven's labelled vectors \tab Their values, missing where \code{is.na()} says so. \code{haven::as_factor()} makes categories. \cr
-   Dates, date-times and \code{difftime} \tab Days or seconds. They can be predictors, and must be of the same kind later. \cr
-   lubridate's periods, durations and intervals \tab Seconds \cr
-   Factors and text \tab Levels, matched by name \cr
-   sf's geometry \tab The points of a spatial function. A forest leaves it out. \cr
-   Any other class \tab What its own \code{as.double()} and \code{is.na()} give, or an error that names it \cr
+   Column \tab How it is read \cr
+   Numbers, logical values and \code{integer64} \tab As they are. Whole numbers are exact up to 2^53. \cr
+   \code{units} \tab As numbers, converted as described under "Units". \cr
+   haven's labelled vectors \tab As their values, with SPSS's missing codes as \code{NA}. For categories, use \code{as_factor()}. \cr
+   Dates, date-times and \code{difftime} \tab As days or seconds. They can be predictors, and new data must be of that kind. \cr
+   lubridate's periods, durations and intervals \tab As seconds. \cr
+   Factors and text \tab As categories, which are matched by their names. \cr
+   sf's geometry \tab As the points of a spatial function. A forest leaves it out. \cr
+   Any other class \tab Through its own \code{as.double()} and \code{is.na()}. If that fails, an error names the class. \cr
 }
 
 
-A sparse matrix is made dense, if that fits in memory. Spatial functions search all the rows of a grouped tibble
-together, and warn of it, unless they are given \code{by}.
+A sparse matrix is made dense, if that fits in memory.
+
+The spatial functions do not keep the groups of a grouped tibble apart, and warn you of that. Use \code{by} to keep them
+apart.
 }
 
 \section{Units}{
 
-New rows are converted to the units of training, and a query to those of the points. Coordinates that measure the
-same quantity are converted to the unit of the first. A length such as \code{radius} or \code{period} may have a unit if the
-coordinates have one, by their columns, their reference system or \code{lonlat}. Where only one side has a unit, the
-numbers are taken as they are, with a warning. Results are bare numbers, in the unit of the response or the points.
+If columns have units from the units package, new rows are converted to the units of the training data, and a query
+to the units of the points. Coordinates that measure the same quantity, such as one in metres and one in kilometres,
+are all converted to the unit of the first. If the new data has a unit and the old has none, or the other way round,
+the numbers are taken as they are, with a warning.
+
+A length such as \code{radius} or \code{period} may have a unit too, provided that the unit of the coordinates is known from
+their columns, their reference system or \code{lonlat}. Results are plain numbers, in the unit of the response or of the
+points.
 }
 
-\section{sf points}{
+\section{sf, spatstat and terra}{
 
-An empty or null geometry is a row with missing coordinates. Points with and without heights cannot be mixed, unless
-they are longitude and latitude, where heights are ignored. A table's columns \code{x}, \code{y} and \code{z} are matched to sf's
-axes in any case and order. Degrees on another body than the Earth are an error.
+The coordinates of sf points are X, Y and, if there is one, Z. If they are longitude and latitude, Z is ignored;
+otherwise points with and without Z cannot be mixed. An empty or null geometry counts as a row with missing
+coordinates. When a plain table is searched against sf points, its columns \code{x}, \code{y} and \code{z} are matched to sf's, in
+upper or lower case and in any order. Longitude and latitude on a body other than the Earth are an error.
 
-spatstat's \code{ppp} and terra's \code{SpatVector} are read as sf points are. Their marks and attributes are not coordinates.
-A \code{ppp}'s unit counts, with its multiplier. A \code{SpatVector} with a reference system needs sf to be installed.
+spatstat's \code{ppp} and terra's \code{SpatVector} are read as sf points are. Their marks and attributes are not used as
+coordinates. The unit of a \code{ppp}, with its multiplier, counts as the unit of its coordinates. A \code{SpatVector} with a
+reference system needs sf to be installed.
 }
 
 \section{Text}{
 
-Text is compared by its bytes in UTF-8, and sorts into levels in C order. No encoding is guessed: a name from a
-Windows-1252 file read as UTF-8 matches itself, but not the same name read properly. A number matches the level that
-spells it.
+Text is compared by its bytes in UTF-8, and is sorted into levels as in the C locale, so that results do not depend
+on your locale. zforest never guesses an encoding. If a Windows-1252 file was read as UTF-8, an accented name in it
+matches itself, but not the same name read correctly. A number in new data matches the level that spells it, so \code{2}
+matches \code{"2"}.
 
-One stray entry makes a file's reader return a whole column as text, and a forest would take each number for a
-category. So these give one warning, with the column, a value and the remedy:
+One stray entry is enough to make \code{read.csv()} and its like return a whole column as text, and a forest would then
+treat each number as a category. So a forest warns if it sees any of the following, and names the column, a value and
+the remedy:
 \itemize{
-\item Numbers with entries such as \code{"n/a"} or \code{"#DIV/0!"}, decimal commas, thousands separators or a row of units.
-\item Dates as text.
-\item Classes that are blank, or differ only in case or spaces.
-\item A response to score or add to in which no value is one of the forest's classes.
+\item Numbers that became text because of entries such as \code{"n/a"} or \code{"#DIV/0!"}, decimal commas, thousands separators or
+a row of units.
+\item Dates that are stored as text.
+\item Classes of the response that are blank, or that differ only in case or spaces.
+\item A new response, given for scoring or for more trees, in which no value is one of the forest's classes.
 }
 
-These are rules of thumb, which leave postcodes, years and free labels alone. Their warnings have the class
-\code{zforest_doubtful_text}, and those for levels not seen in training \code{zforest_unseen_level}. Either can be given as
-\code{classes} to \code{\link[=suppressWarnings]{suppressWarnings()}}.
+These checks are rules of thumb, which are meant to leave postcodes, years and ordinary labels alone. Their warnings
+have the class \code{zforest_doubtful_text}. Warnings about levels that were not seen in training have the class
+\code{zforest_unseen_level}. To silence either kind, give its class to \code{\link[=suppressWarnings]{suppressWarnings()}} as \code{classes}.
 }
 
-\section{Changes in place}{
+\section{Changes in place by data.table}{
 
-data.table sorts and assigns in place, in any data frame. So trees, clusterings, fits and \code{\link[=gpu_data]{gpu_data()}} copy the
-columns that they keep. A matrix of several columns cannot be sorted that way, and is not copied.
+data.table can sort or change any data frame in place, which also changes every object that shares a column with it.
+To be safe from that, trees, clusterings, forests and \code{\link[=gpu_data]{gpu_data()}} copy the columns that they keep. A matrix of
+several columns cannot be sorted that way, and is not copied.
 
-\code{table$group <- result$group} shares that column with the result. If data.table then changes it, the functions that
-need the result refuse it. Above a million rows they check a sample, which shows a sort but can miss a single
-assignment. \code{predict(result)} gives a copy of the groups.
+The danger remains in the other direction. After \code{table$group <- result$group}, the table shares that column with the
+result, so sorting the table in place damages the result. Functions that need the result notice this, and give an
+error. Above a million rows they check only a sample, which reveals a sort but can miss a change to a single value.
+To avoid the problem, write \code{table$group <- predict(result)}, which gives a copy of the groups.
 }
 
 \examples{

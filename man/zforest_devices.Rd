@@ -13,78 +13,117 @@ zforest_last_run()
 zforest_release()
 }
 \value{
-\code{zforest_devices()}: a data frame with the columns \code{device}, \code{name}, \code{memory} (bytes), \code{usable} and \code{reason}
-(\code{NA} for a usable device). Where no GPU can be seen, one row named \code{"gpu"} gives the reason.
+\code{zforest_devices()} returns a data frame with a row for each device. \code{device} is the value to give as that
+argument, \code{name} is the model, and \code{memory} is in bytes. \code{usable} says whether zforest can use it, and \code{reason}
+says why not, or is \code{NA}. If no GPU can be seen at all, a row for the device \code{"gpu"} gives the reason.
 
-\code{zforest_last_run()}: \code{NULL} before the first call, and then a list of \code{device}, \code{seconds}, \code{peak_bytes} and
-\code{reason}. Of the seconds, \code{upload} and \code{download} are the copies to and from the GPU, with any room that R makes
-for them on the way, and \code{compute} is the rest of the time in the library. \code{peak_bytes} is the most GPU memory in
-use, or on the CPU the most in large working arrays, cached objects included. \code{reason} is why \code{"auto"} took the
-CPU, and otherwise \code{NA}. A call across MPI ranks adds \code{across}: see \link{zforest_mpi}.
+\code{zforest_last_run()} returns \code{NULL} before the first call, and afterwards a list:
+\itemize{
+\item \code{device}: where the call ran.
+\item \code{seconds}: \code{upload} and \code{download} are the times of the copies to and from the GPU, including the time that R
+takes to make room for them. \code{compute} is the rest of the time in compiled code.
+\item \code{peak_bytes}: the most GPU memory that was in use, or on the CPU the most memory in large working arrays. Both
+include the cache.
+\item \code{reason}: why \code{"auto"} took the CPU, and otherwise \code{NA}.
+\item \code{across}: further figures, only after a call with \code{across = "mpi"}. See \link{zforest_mpi}.
+}
 
-\code{zforest_release()}: \code{NULL}, invisibly.
+\code{zforest_release()} returns \code{NULL}, invisibly.
 }
 \description{
-\code{zforest_devices()} lists the CPU and each GPU, and says why one cannot be used. \code{zforest_last_run()} says where the
-last call ran and what it took. \code{zforest_release()} frees the memory that zforest keeps between calls.
+A \emph{device} is where zforest computes: the CPU, or one of the machine's NVIDIA GPUs. \code{zforest_devices()} lists them,
+and says why any of them cannot be used. It opens each GPU to try it, which takes a fraction of a second.
+\code{zforest_last_run()} tells you where the last call ran, how long it took and how much memory it used.
+\code{zforest_release()} frees the memory that zforest keeps between calls.
+}
+\details{
+This page also describes the arguments, options and classes of error that all zforest's functions share.
 }
 \section{Shared arguments}{
 
-Results never depend on the device, the number of threads or the memory available.
+Results never depend on the device, the number of threads or the memory available. These arguments affect only the
+time that a call takes, and what you see meanwhile.
 \itemize{
-\item \code{device}: \code{"auto"}, \code{"cpu"}, \code{"gpu"}, or a GPU by its number from 0, such as \code{"gpu:1"}. The default is the option
-\code{zforest.device}, or \code{"auto"}, which is described below. \code{"gpu"} never falls back to the CPU.
-\item \code{threads}: how many threads compute on the CPU, or copy to and from the GPU. The default is the option
-\code{zforest.threads}, or else the process's share of the cores. That is those it may use by its affinity and cgroup
-quota, and at most \code{OMP_NUM_THREADS}, \code{OMP_THREAD_LIMIT}, its part of the job's cores under \code{mpirun} or \code{srun}, and
-2 under \verb{R CMD check}. Inside a future it is also at most the option \code{mc.cores}, which future sets to 1 on its
-workers. Ranks, and the workers of future or of a socket cluster, take their machine's GPUs in turn.
-\item \code{progress}: whether work of over two seconds shows a progress bar.
+\item \code{device} is \code{"auto"}, \code{"cpu"}, \code{"gpu"}, or a particular GPU such as \code{"gpu:1"}, counted from 0. The default is
+\code{"auto"}, unless you set \code{options(zforest.device = )}. With \code{"gpu"}, a call that cannot run on a GPU gives an
+error, and never falls back to the CPU.
+\item \code{threads} is the number of threads that compute on the CPU, or that copy data to and from a GPU. The default is
+this R process's share of the cores, unless you set \code{options(zforest.threads = )}.
+\item \code{progress} says whether work that takes over two seconds shows a progress bar.
+}
 }
 
-CUDA does not survive a fork. In \code{parallel::mclapply()} after a GPU call, \code{"auto"} means the CPU and \code{"gpu"} fails.
+\section{Sharing a machine}{
+
+The default number of threads is the smallest of those of the following that apply:
+\itemize{
+\item The cores that the process may use, by its CPU affinity and by the quota of its container or job (its cgroup).
+\item The environment variables \code{OMP_NUM_THREADS} and \code{OMP_THREAD_LIMIT}.
+\item Under \code{mpirun} or \code{srun}, the process's part of the job's cores.
+\item Inside a future, the option \code{mc.cores}, which the future package sets to 1 on its workers.
+\item Under \verb{R CMD check}, 2.
+}
+
+MPI processes, and the workers of future or of a socket cluster, take their machine's GPUs in turn.
+
+A forked process cannot use a GPU once its parent has done so. So in \code{parallel::mclapply()} after a GPU call,
+\code{"auto"} uses the CPU and \code{"gpu"} gives an error.
 }
 
 \section{How "auto" chooses}{
 
-It takes the device that it expects to finish first, going by the size of the job, the number of threads, and the
-card's multiprocessors, clock and speed in double precision.
+\code{"auto"} takes the device that it expects to finish first. It goes by the size of the job, the number of threads, and
+the GPU's size, clock and speed in double precision.
 
-Starting CUDA takes a third of a second, and sending a forest or a \code{\link[=ztree]{ztree()}} to the card takes time too. A call that
-would gain less than that runs on the CPU, but the time that such calls lose is added up. Once it equals the cost,
-the next call goes to the GPU. So a loop moves there after its first few turns.
+The first use of a GPU takes about a third of a second to start it, and sending a forest or a \code{\link[=ztree]{ztree()}} to it takes
+time too. A call that would gain less than that runs on the CPU. But zforest adds up the time that such calls lose,
+and once that equals the cost of starting, the next call goes to the GPU. So a loop of small calls moves to the GPU
+after a while.
 
-A job that the GPU cannot run, for lack of memory or any other reason, starts again on the CPU.
-\code{zforest_last_run()$reason} says why a call under \code{"auto"} ran there.
+If the GPU cannot run a job, for lack of memory or any other reason, the job starts again on the CPU.
+\code{zforest_last_run()$reason} says why a call under \code{"auto"} ran on the CPU.
 }
 
-\section{Cards}{
+\section{Kinds of GPU}{
 
-Every launch takes its limits from the card. On one without memory pools, such as a fraction of a virtual GPU,
-zforest keeps a list of free blocks instead. On one that drives a display, whose driver ends long launches, the work
-is cut into launches of under a second: see \link{zforest_limits} for what cannot be cut.
+zforest adapts to the limits of each card, and needs no settings for that. On a card without CUDA's memory pools,
+such as a fraction of a virtual GPU, it keeps its own list of free memory. On a card that also drives a display, the
+driver stops any computation that lasts a few seconds, so zforest cuts its work into steps of under a second.
+\link{zforest_limits} lists the work that cannot be cut.
 
-If zforest was built without machine code for the card, the driver compiles each function at its first use. The first
-GPU call then says so in a message of class \code{zforest_message}, with the setting that avoids it.
-
-\code{zforest_devices()} opens each card to try it, which takes a fraction of a second, and closes it again.
+If zforest was compiled for other cards than yours, the driver has to compile each GPU function when it is first
+used. The first GPU call then tells you so, in a message of class \code{zforest_message} that gives the setting to install
+with.
 }
 
 \section{Memory}{
 
-\code{options(zforest.gpu_memory = bytes)} caps the GPU memory in use. Built trees, encoded tables and models are cached
-on their device, at most 16 of them, and are evicted and rebuilt as needed. Between calls zforest holds at most a
-third of a card.
+\code{options(zforest.gpu_memory = bytes)} caps the GPU memory that zforest uses, which is useful on a card that you
+share. Most jobs that need more than is allowed, or than is free, are done in several pieces. \link{zforest_limits} lists
+the exceptions.
+
+To make later calls quicker, zforest keeps up to 16 objects in a cache on each device: the search trees of \code{\link[=ztree]{ztree()}},
+the tables of \code{\link[=gpu_data]{gpu_data()}}, and forests. It drops them when it needs the room, and builds them again when they are
+next used. Between calls it holds at most a third of a card's memory.
 }
 
 \section{Errors}{
 
-Every error has class \code{zforest_error}, and one of \code{zforest_input_error}, \code{zforest_device_error} and
-\code{zforest_memory_error}. Every warning has class \code{zforest_warning}: see \link{zforest_data}.
+Every error that zforest signals has the class \code{zforest_error}, for use with \code{\link[=tryCatch]{tryCatch()}}. It also has one of these:
+\itemize{
+\item \code{zforest_input_error}: an argument or the data cannot be used.
+\item \code{zforest_device_error}: a GPU, or the link between MPI processes, cannot be used.
+\item \code{zforest_memory_error}: there is not enough memory, or the result would be too large.
+}
+
+Every warning has the class \code{zforest_warning}. \link{zforest_data} and \link{zforest_cells} name some narrower classes.
 }
 
 \examples{
 zforest_devices()
+
+nearest <- zknn(quakes[c("long", "lat")], k = 5, lonlat = TRUE)
 zforest_last_run()
+
 zforest_release()
 }

@@ -4,80 +4,127 @@
 \alias{zforest_limits}
 \title{Limits}
 \description{
-The largest inputs and results that zforest takes. Past a limit a call fails at once, before any large allocation,
-with a \code{zforest_input_error} or a \code{zforest_memory_error} that names it.
+This page lists the largest inputs and results that zforest can handle, and the memory that they need. A call that
+goes past a limit fails with a \code{zforest_input_error} or a \code{zforest_memory_error} that names the limit. Wherever the
+size is known beforehand, that happens at once, before much memory is taken.
 }
-\section{Points}{
+\section{Limits on points}{
 \tabular{ll}{
    What \tab Limit \cr
    Rows of \code{x} or \code{query}, in one process \tab 2,147,483,647 \cr
-   Columns \tab 4,096; 8 in \code{\link[=fof_groups]{fof_groups()}} across MPI ranks \cr
-   \code{k} \tab The number of points to choose from; 2,147,483,647 with a finite \code{max_dist} and no \code{across} \cr
-   Rows of a long result, from \code{\link[=zknn]{zknn()}} or \code{\link[=zradius]{zradius()}} \tab 2,147,483,647 \cr
-   Cells of a wide result \tab Memory \cr
-   The largest coordinate over the smallest difference \tab About 1e304 \cr
+   Columns \tab 4,096 \cr
+   Columns with \code{lonlat = TRUE} \tab Exactly 2 \cr
+   Columns in \code{\link[=zfield]{zfield()}} \tab Exactly 3, and not periodic \cr
+   Columns with a \code{cell} whose vectors do not lie along the axes \tab 2 or 3 \cr
+   Columns with a line of sight in \code{\link[=pair_counts]{pair_counts()}} \tab 2 to 8 (7 with \code{by}); 2 or 3 with \code{sight = "midpoint"} \cr
+   Columns for \link[=st_as_sf.fof_groups]{st_as_sf()} \tab 2 or 3 \cr
+   Columns in \code{\link[=fof_groups]{fof_groups()}} with MPI \tab 8 \cr
+   MPI processes \tab 32,767 \cr
+   \code{k} \tab The number of points to choose from; 2,147,483,647 with \code{by}, or with a finite \code{max_dist} and no MPI \cr
+   Rows of a long result of \code{\link[=zknn]{zknn()}}, or of \code{\link[=zradius]{zradius()}} \tab 2,147,483,647 \cr
+   Size of a wide result of \code{\link[=zknn]{zknn()}} \tab Only the memory \cr
+   The largest coordinate, divided by the smallest difference between two \tab About 1e304 \cr
    The distance between any two points, with \code{by} \tab 1e290 \cr
-   A skewed \code{cell} \tab 2 or 3 columns; vectors from 1e-100 to 1e100 long, and at most 1e9 times as long as it is thin \cr
-   Images near the cell, with \code{images = "all"} \tab 2,147,483,647 \cr
-   Bins of \code{\link[=pair_counts]{pair_counts()}} \tab 16,777,216 with two binnings; fewer if weights span many orders of magnitude \cr
-   The sum of a clustering's \code{weights} \tab 2,147,483,647 \cr
-   A neighbourhood in \code{\link[=zshape]{zshape()}} \tab 512 points or 512 columns, whichever is fewer \cr
+   The vectors of a skewed \code{cell} \tab From 1e-100 to 1e100 long; the cell at most 1e9 times as long as it is thin \cr
+   Periodic copies of the points near the cell, with \code{images = "all"} \tab 2,147,483,647 \cr
+   Bins of \code{\link[=pair_counts]{pair_counts()}} with a line of sight \tab 16,777,216; fewer if weights span many orders of magnitude \cr
+   Bins of \code{\link[=pair_counts]{pair_counts()}} with weights alone \tab 67,108,864; fewer if they span many orders of magnitude \cr
+   The sum of the \code{weights} of \code{\link[=zdbscan]{zdbscan()}} or \code{\link[=zhdbscan]{zhdbscan()}} \tab 2,147,483,647 \cr
+   A neighbourhood in \code{\link[=zshape]{zshape()}} \tab Either its points or its columns must number at most 512 \cr
+}
 }
 
-
-A neighbour takes 12 bytes in \code{\link[=zknn]{zknn()}}, and 16 in \code{\link[=zradius]{zradius()}}, which counts them first. Its \code{vector} adds 8 for each
-column. With \code{half} or \code{images = "all"}, the whole list is made before pairs are dropped from it. \code{\link[=kth_distance]{kth_distance()}},
-\code{\link[=zcount]{zcount()}}, \code{\link[=zlocal]{zlocal()}} and \code{\link[=pair_counts]{pair_counts()}} store none. With a finite \code{max_dist} and no \code{across}, a long result of
-\code{\link[=zknn]{zknn()}} takes 20 bytes for each neighbour that is found, and its search a few times that, however large \code{k} is.
-}
-
-\section{Forests}{
+\section{Limits on forests}{
 \tabular{ll}{
    What \tab Limit \cr
-   Training rows, repeated by their \code{counts} \tab 1,073,741,823 \cr
+   Training rows, after repeating them by their \code{counts} \tab 1,073,741,823 \cr
    Predictors \tab 16,777,216 \cr
-   Classes \tab 4,096 \cr
-   Numeric responses \tab 64, with 4,294,967,295 values in all \cr
-   Competing risks \tab 8 causes \cr
-   Trees \tab 4,194,304 \cr
    Levels of all factors together \tab 2,147,483,648 \cr
-   Standard errors \tab 4 to 131,072 trees, and 1e11 training rows times trees \cr
-   Rows of \code{\link[=forest_proximity]{forest_proximity()}}, and weights of \code{\link[=forest_weights]{forest_weights()}} \tab 2,147,483,647 \cr
+   Trees \tab 4,194,304 \cr
+   Classes \tab 4,096 \cr
+   Numeric responses in one forest \tab 64, with 4,294,967,295 values in all \cr
+   The range of a single numeric response that varies \tab At least 1e-275 \cr
+   Several responses in a new batch for \code{\link[=add_trees]{add_trees()}} \tab About a million times as large as in training \cr
+   Survival times \tab Right-censored only, with up to 8 competing causes \cr
+   The spread of a causal forest's outcome and treatment \tab From 1e-75 to 1e75 \cr
+   Standard errors from \code{\link[=gpu_forest]{gpu_forest()}} \tab 4 to 131,072 trees, and 1e11 for training rows times trees \cr
+   \code{\link[=quantize_forest]{quantize_forest()}} \tab About 2^38 for the predictors times the splits of one tree \cr
+   Rows of the result of \code{\link[=forest_proximity]{forest_proximity()}} or \code{\link[=partial_dependence]{partial_dependence()}} \tab 2,147,483,647 \cr
+   Non-zero weights in the result of \code{\link[=forest_weights]{forest_weights()}} \tab 2,147,483,647 \cr
 }
 
 
-A fit's out-of-bag votes take 8 bytes for each row and class, or 24 for each row and numeric response.
-A causal forest's take 120 bytes a row, and a survival forest's 24 for each row and cause.
-\code{quantiles = TRUE} takes 4 bytes for each row and tree. The size of the trees themselves is known only once they
-have grown. \code{min_node_size = "auto"} keeps eight more sets of votes while it runs. \code{\link[=forest_proximity]{forest_proximity()}} needs 8 bytes
-for each row and tree on its device. \code{\link[=forest_shap]{forest_shap()}} returns 8 bytes for each row, predictor and class or response,
-and with \code{interactions} that again for each predictor. On a GPU, one tree must fit at about 80 bytes a leaf.
+Any call can use at most 1,024 \code{threads}.
+}
+
+\section{Memory for points}{
+
+Each neighbour takes 12 bytes in the result of \code{\link[=zknn]{zknn()}}, and 16 bytes in that of \code{\link[=zradius]{zradius()}}. \code{vectors = TRUE} adds 8
+bytes for each coordinate. With \code{half = TRUE} or \code{images = "all"}, \code{zradius()} needs room for the whole list before
+it drops any pairs from it. \code{\link[=kth_distance]{kth_distance()}}, \code{\link[=zcount]{zcount()}}, \code{\link[=zlocal]{zlocal()}} and \code{\link[=pair_counts]{pair_counts()}} keep no list of all the
+neighbours.
+
+With a finite \code{max_dist} and no MPI, a long result of \code{zknn()} needs room only for the neighbours that are found,
+however large \code{k} is. Each then takes 20 bytes, and a few times that during the search.
+}
+
+\section{Memory for forests}{
+
+The size of the trees themselves is known only once they have grown. These other parts can be worked out beforehand:\tabular{ll}{
+   What \tab Bytes \cr
+   Out-of-bag predictions of classes \tab 8 for each training row and class \cr
+   Out-of-bag predictions of numbers \tab 24 for each training row and response \cr
+   Out-of-bag predictions of survival \tab 24 for each training row and cause \cr
+   Out-of-bag predictions of a causal forest \tab 120 for each training row \cr
+   \code{min_node_size = "auto"} \tab Eight more sets of out-of-bag predictions, while it runs \cr
+   \code{quantiles = TRUE}, or the result of \code{\link[=forest_inbag]{forest_inbag()}} \tab 4 for each training row and tree \cr
+   \code{\link[=forest_proximity]{forest_proximity()}} \tab 8 for each row and tree, on its device \cr
+   The result of \code{\link[=forest_shap]{forest_shap()}} \tab 8 for each row, predictor and class or response \cr
+   The same with \code{interactions} \tab That much again for each predictor \cr
+}
+}
+
+\section{The machine's memory}{
+
+A result is refused if it is larger than the memory that is available. On Linux, that is the smallest of three
+figures: the free memory including swap, what is left of the limit of the process's container or job (its cgroup),
+and what is left under \code{ulimit -v}. On other systems it is the machine's whole memory.
+
+Vectors of 32 MB or more in a result may be allocated outside R's heap, which saves a garbage collection during the
+call. They behave, are saved and are freed like any other vector, but \code{\link[=gc]{gc()}} does not count them.
+
+CUDA reserves far more addresses than it uses, and so may fail to start under \code{ulimit -v}. \code{device = "auto"} then
+uses the CPU.
+}
+
+\section{A GPU's memory}{
+
+Most jobs that are too large for a GPU's memory are done in pieces, with the same result. These must fit whole:
+\itemize{
+\item The points of \code{\link[=zmst]{zmst()}}, \code{\link[=fof_sweep]{fof_sweep()}}, \code{\link[=zhdbscan]{zhdbscan()}} and \code{\link[=zfield]{zfield()}}.
+\item A forest's table of training data.
+\item The leaves of all the rows in \code{\link[=forest_proximity]{forest_proximity()}}.
+\item Any one tree in \code{\link[=forest_shap]{forest_shap()}}, at about 80 bytes for each leaf.
+}
+
+If they do not, \code{device = "auto"} uses the CPU, and \code{device = "gpu"} gives a \code{zforest_memory_error}.
+\code{\link[=zforest_devices]{zforest_devices()}} says how to cap the memory that zforest takes.
 }
 
 \section{A GPU that drives a display}{
 
-Its driver ends any launch that lasts a few seconds, so zforest cuts its work into short ones. One point's list of
-neighbours is sorted in one launch, and may have 524,288 entries there, or 32,768 in \code{\link[=zlocal]{zlocal()}} above 8 columns.
-Past that, \code{"auto"} takes the CPU and \code{"gpu"} gives a \code{zforest_device_error}.
+The driver of such a card stops any computation that lasts a few seconds, so zforest cuts its work into short steps.
+Sorting the neighbours of one point cannot be cut. A point may therefore have at most 524,288 neighbours there, or
+32,768 in \code{\link[=zlocal]{zlocal()}} with more than 8 columns. Past that, \code{"auto"} uses the CPU and \code{"gpu"} gives a
+\code{zforest_device_error}.
 
-Nor can one tree of a forest be cut, or one walk of 32 points in \code{\link[=zknn]{zknn()}}, \code{\link[=zfof]{zfof()}}, \code{\link[=zmst]{zmst()}} or \code{\link[=zhdbscan]{zhdbscan()}}. These
-may outlast the driver's patience with billions of values in a tree's sample, or tens of millions of points in 6 to 8
-dimensions. \code{"auto"} then starts again on the CPU, and the GPU cannot be used until R restarts.
-}
-
-\section{Memory}{
-
-A result is refused if it is larger than the memory that is available. On Linux that is the least of the free memory
-with swap, what the process's cgroup leaves, and what \code{ulimit -v} leaves. Elsewhere it is the machine's whole memory.
-
-A result's vectors of 32 MB and more may lie outside R's heap, which spares a garbage collection in the call. They
-behave, save and are freed as any other, but \code{\link[=gc]{gc()}} does not count them.
-
-CUDA reserves far more addresses than it uses, and may not start under \code{ulimit -v}. \code{"auto"} then runs on the CPU.
-\code{\link[=zforest_devices]{zforest_devices()}} describes the limits on GPU memory.
+Nor can zforest cut the growth of one tree, or the search for one block of 32 points in \code{\link[=zknn]{zknn()}}, \code{\link[=zfof]{zfof()}}, \code{\link[=zmst]{zmst()}}
+or \code{\link[=zhdbscan]{zhdbscan()}}. These may last too long if a tree's sample has billions of values, or with tens of millions of
+points in 6 to 8 columns. If the driver stops one, \code{"auto"} starts again on the CPU, and the GPU cannot be used until
+you restart R.
 }
 
 \examples{
-# Five billion neighbours
+# Five billion neighbours are refused at once
 try(zknn(1:1e6, k = 5000))
 }

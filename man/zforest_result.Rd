@@ -15,29 +15,36 @@
 \item{x, object}{A result of \code{\link[=zknn]{zknn()}}, \code{\link[=zradius]{zradius()}}, \code{\link[=pair_counts]{pair_counts()}}, \code{\link[=zfof]{zfof()}}, \code{\link[=zdbscan]{zdbscan()}}, \code{\link[=zhdbscan]{zhdbscan()}},
 \code{\link[=zlocal]{zlocal()}}, \code{\link[=zshape]{zshape()}}, \code{\link[=zfield]{zfield()}}, \code{\link[=shared_neighbours]{shared_neighbours()}}, \code{\link[=fof_groups]{fof_groups()}}, \code{\link[=zmst]{zmst()}} or \code{\link[=fof_sweep]{fof_sweep()}}.}
 
-\item{n}{The number of rows to show. By default all of up to 20, and otherwise 10.}
+\item{n}{The number of rows to show. By default a result of up to 20 rows is shown whole, and a longer one shows its
+first 10.}
 
-\item{...}{Passed to \code{\link[=print.data.frame]{print.data.frame()}}, or ignored.}
+\item{...}{\code{print()} passes these to \code{\link[=print.data.frame]{print.data.frame()}}. \code{summary()} ignores them.}
 }
 \value{
-\code{print()} returns \code{x} invisibly. \code{summary()} returns a list of named figures, which
-prints as a few lines.
+\code{print()} returns \code{x} invisibly. \code{summary()} returns a named list of figures, which prints as a few lines of
+text.
 }
 \description{
-\code{print()} shows what was computed and the first rows, in one screen. \code{summary()} gives the
-figures that tell whether the parameters were well chosen: for groups, it points out one that has
-swallowed most points.
+\code{print()} says what was computed, and shows the first rows of the result. \code{summary()} gives the figures that help you
+judge whether the arguments were well chosen. For clusters, for example, it points out if one group has swallowed
+most of the points.
 }
 \details{
-Results are data frames, and work with \code{[}, \code{cbind()}, \code{merge()}, dplyr and data.table. Columns
-can be added to one. Once its rows are subset or reordered, or its own columns are changed, it is
-a plain data frame; \code{\link[=as.data.frame]{as.data.frame()}} makes it one at any time, as a copy that data.table may sort.
+The results of the spatial functions are data frames, and work with \code{[}, \code{cbind()}, \code{merge()}, dplyr and data.table.
+Each also remembers how it was made, which functions such as \code{\link[=fof_groups]{fof_groups()}} and \code{predict()} rely on. You can add
+columns to a result without losing that. But if you subset or reorder its rows, or change its own columns, you get a
+plain data frame that those functions do not accept. \code{\link[=as.data.frame]{as.data.frame()}} also gives a plain data frame, as a copy that
+data.table can safely sort in place.
 
-A result with one row for each point or query has their row names, if those are text, distinct and not missing.
+A data frame with a row for each point or query takes their row names, provided that those are text, distinct and not
+missing.
 }
 \examples{
 groups <- zfof(faithful, 1.5)
 print(groups, n = 3)
 summary(groups)
 summary(groups)$largest
+}
+\seealso{
+\link[=plot.zfof]{plot()} for the pictures of these results.
 }

@@ -34,114 +34,141 @@ zhdbscan(
 )
 }
 \arguments{
-\item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}. For \code{as.hclust()}, a
-result of \code{zhdbscan()}.}
+\item{x}{The points, one in each row, in any form that \code{\link[=zknn]{zknn()}} takes. For \code{as.hclust()}, a result of \code{zhdbscan()}.}
 
-\item{min_size}{The fewest rows that make a cluster, at least 2.}
+\item{min_size}{The fewest rows that make a cluster. It must be at least 2.}
 
-\item{min_points}{The number of points, itself included, that sets a point's core distance. More of them smooth the
-density, and leave more noise.}
+\item{min_points}{How many points, itself included, set a point's core distance. A larger number smooths the estimate
+of density, and leaves more points as noise.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{selection}{\code{"eom"} for the most stable clusters, or \code{"leaf"} for the finest.}
+\item{selection}{\code{"eom"} returns the most stable clusters, and \code{"leaf"} the smallest and most numerous.}
 
-\item{min_dist}{Clusters that merge at this height or below are not told apart. A selected cluster whose top is at
-most \code{min_dist} gives way to its first ancestor with a higher top, or to the last one below the root.}
+\item{min_dist}{Clusters that merge at this distance or below are not told apart. A selected cluster whose top is at
+most \code{min_dist} is replaced by its first ancestor with a higher top, or failing that by its last ancestor below the
+root.}
 
-\item{weights}{How many points each row stands for: a column name, or a whole number for each row. The result is
-that of repeating the rows, \code{size} included. A row of weight 0 is left out, and has \code{NA} in every column.}
+\item{weights}{How many points each row stands for, as the name of a column or a whole number for each row. The
+result, including \code{size}, is the same as if each row were repeated that many times. A row of weight 0 is left out,
+and has \code{NA} in every column.}
 
-\item{by}{Sets of rows to keep apart, such as frames, species or days: the names of one or more columns, or a vector
-or data frame with one value per row. Groups are still numbered over the whole input. For \code{predict()}, the same
-of \code{newdata}; by default, its columns of the names that the result was made with.}
+\item{by}{Sets of rows to cluster separately, such as frames, species or days. Give the names of one or more columns,
+or a vector or data frame with a value for each row. The groups that are found are still numbered over the whole
+input. In \code{predict()}, \code{by} describes \code{newdata}, and by default is the column names that the result was made with.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
-axis. Points outside the box are wrapped into it.}
+\item{period}{The side of a periodic box, in which a point that leaves by one face comes back by the opposite one.
+Give one length for all the coordinates or one for each, with \code{NA} where a coordinate does not repeat. Points
+outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
-row of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}. It is a matrix whose rows are the cell's vectors,
+with a row of \code{NA} for a direction that does not repeat. See \link{zforest_cells}.}
 
-\item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
-lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names. Names that put latitude first are an error.}
+\item{lonlat}{\code{TRUE} if the coordinates are longitude and latitude in degrees, in that order. All distances and
+lengths are then metres along the Earth's surface. By default it is taken from the reference system of sf points,
+and is never guessed from column names. Names that show latitude to come first are an error.}
 
-\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
-of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
-an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
+\item{metric}{How to measure the distance between two rows. With \code{"cosine"} or \code{"correlation"}, it is 1 minus that
+similarity, and so runs from 0 to 2; any length that you give is on the same scale. A row of zeros has no cosine,
+and a constant row has no correlation, so such rows are an error. A \code{\link[=ztree]{ztree()}} keeps the metric that it was built
+with.}
 
-\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
-search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+\item{na}{What to do with a row whose coordinate, group or weight is missing. \code{"fail"} gives an error. \code{"omit"}
+leaves the row out, and a result that has a row for each point has \code{NA} there. Row numbers always refer to the
+input as you gave it.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 }
 \value{
-\code{zhdbscan()} returns a data frame with one row per row of \code{x}, and these columns:
+\code{zhdbscan()} returns a data frame with a row for each row of \code{x}:
 \itemize{
-\item \code{group}: \code{NA} for noise. Group 1 is the largest; groups of equal size are numbered by their first row.
-\item \code{size}: the number of rows in the group.
-\item \code{probability}: the strength of membership, \verb{min(1, bottom / own height)}, and 0 for noise.
-\item \code{outlier}: the GLOSH score, from 0 in the heart of a cluster towards 1. It is \verb{1 - lowest / own height}, where
-\code{lowest} is the lowest bottom in or below the first cluster that holds the point. It is \code{NA} if none does.
+\item \code{group}: the number of the point's group, or \code{NA} for noise. Group 1 is the largest, and groups of equal size are
+numbered in the order of their first rows.
+\item \code{size}: the number of rows in that group, or \code{NA} for noise.
+\item \code{probability}: how firmly the point belongs to its group, from 1 in the dense part down to 0 for noise. It is
+\verb{min(1, bottom / own height)}.
+\item \code{outlier}: how far the point stands apart, from 0 in the heart of a cluster towards 1. This is the GLOSH score of
+Campello and others, \verb{1 - lowest / own height}, where \code{lowest} is the lowest bottom in or below the first cluster
+that holds the point. It is \code{NA} if no cluster holds the point.
 }
 
-The result works with \code{\link[=fof_groups]{fof_groups()}}, \link[=predict.zhdbscan]{predict()} and \link[=plot.zhdbscan]{plot()}. Its \code{summary()}
-holds \code{clusters}, a data frame with the \code{size}, \code{bottom}, \code{top} and \code{stability} of each \code{group}.
+\code{summary(result)$clusters} is a data frame with the \code{size}, \code{bottom}, \code{top} and \code{stability} of each \code{group}.
 
-\code{as.hclust()} returns the whole hierarchy, with a leaf for each row, for \code{\link[stats:cutree]{stats::cutree()}}. Cut at a height, it
-groups the core points as \code{zdbscan()} does with that \code{eps}, and leaves other points alone. It computes the spanning
-tree again, and is not available with \code{by}.
+\code{as.hclust()} returns the whole hierarchy as a dendrogram of the rows, for \code{\link[stats:cutree]{stats::cutree()}}. Cut at some height,
+it groups the core points as \code{zdbscan()} does with that \code{eps}, and leaves each other point by itself. It repeats
+the search for the links between points, and is not available with \code{by}.
 }
 \description{
-\code{zhdbscan()} follows the groups of \code{\link[=zdbscan]{zdbscan()}} through every length, and keeps those that last. So it finds tight
-and loose clusters side by side, with no length to choose. It is exact, its memory is linear in the number of points,
-and the order of the rows never changes the clusters.
+\code{zhdbscan()} finds clusters without asking you for a distance. In effect it runs \code{\link[=zdbscan]{zdbscan()}} at every value of \code{eps},
+and keeps the clusters that last longest. So it finds tight and loose clusters side by side, and labels the points
+between them as noise. Usually \code{min_size}, the size of the smallest cluster that interests you, is all that you need
+to set.
+}
+\details{
+The method is exact, and the order of the rows never changes the clusters. The memory needed grows only in proportion
+to the number of points.
 }
 \section{Definition}{
 
-A point's \emph{core distance} is the distance to its \code{min_points}-th nearest point, itself included. At a \emph{height} \code{h},
-the points whose core distance is at most \code{h} are present, and two of them are linked if they lie within \code{h}. A
-connected set is \emph{big} if it has at least \code{min_size} rows.
+A point's \emph{core distance} is the distance to its \code{min_points}-th nearest point, counting itself as the first. It is
+small where points are dense.
 
-As \code{h} rises, all changes of one height happen at once. A big set that holds no earlier big set starts a \emph{leaf}
-cluster. One that holds exactly one continues that cluster. One that holds several ends them and starts their parent.
-A cluster starts at its \code{bottom} and ends at its \code{top}, and its rows are those that it has just below the top. The
-last cluster, the \emph{root}, never ends. A point's \emph{own height} is the lowest at which it is in a big set.
+Now picture a distance \code{h}, called the \emph{height}, that rises from 0. A point appears when \code{h} reaches its core
+distance, and two points that have appeared are linked once they lie within \code{h} of each other. Call a connected set
+of points \emph{big} if it has at least \code{min_size} rows. As \code{h} rises, sets grow and merge, and all the changes at one
+height happen at once:
+\itemize{
+\item A big set that contains no earlier big set starts a new cluster, called a \emph{leaf}.
+\item A big set that contains exactly one earlier big set continues that cluster.
+\item A big set that contains several ends those clusters, and starts their parent.
+}
 
-The \emph{stability} of a cluster is the sum over its rows of \verb{1 / max(own height, bottom) - 1 / top}.
-\code{selection = "eom"} (excess of mass) takes a cluster if it is at least as stable as the best choice below it, to
-12 digits, and \code{"leaf"} takes the leaves. The root is never taken, so a single cluster is all noise.
+The clusters therefore form a tree, or hierarchy. The height at which a cluster starts is its \code{bottom}, and that at
+which it ends is its \code{top}. Its rows are those that it has just below its top. The last cluster, the \emph{root}, never
+ends. A point's \emph{own height} is the lowest height at which it is in a big set.
 
-Duplicates can make a height 0. It then counts as half the lowest positive height at which a big set starts or
-changes, so that every figure is finite. A pile of duplicates still tends to be a group of its own, which \code{min_dist}
-prevents. With \code{by}, each value has its own hierarchy; one with fewer than \code{min_size} or \code{min_points} rows is noise.
+The groups that are returned are a selection of these clusters. The \emph{stability} of a cluster measures how long it
+lasts: it is the sum over its rows of \verb{1 / max(own height, bottom) - 1 / top}. \code{selection = "eom"} ("excess of mass")
+takes a cluster if it is at least as stable, to 12 digits, as the best choice of clusters inside it put together.
+\code{selection = "leaf"} takes the leaves. The root is never taken, so data that form only one cluster come back as all
+noise.
+
+Duplicate points can make a height 0. To keep every figure finite, such a height counts as half the lowest positive
+height at which a big set starts or changes. A pile of duplicates still tends to become a group of its own, which you
+can prevent with \code{min_dist}.
+
+With \code{by}, each set of rows has its own hierarchy. A set with fewer than \code{min_size} or \code{min_points} rows is all
+noise.
 }
 
 \section{Other implementations}{
 
-These differences are from dbscan 1.1.11 and scikit-learn 1.9.1.
+The results differ in a few ways from those of the dbscan package (1.1.11) and of scikit-learn (1.9.1).
 \itemize{
 \item \strong{Arguments.} All three count a point among its own neighbours. \code{dbscan::hdbscan(x, minPts)} corresponds to
-\code{zhdbscan(x, minPts)}. scikit-learn calls \code{min_size} \code{min_cluster_size}, \code{min_points} \code{min_samples}, and \code{min_dist}
-\code{cluster_selection_epsilon}.
-\item \strong{Ties.} Both merge links of equal height one at a time, so their clusters can change with the order of the rows.
-Ties arise in any data, since a point links to all that is within its core distance at once. A point that joins two
-clusters at their top is in neither here, and in one of them there: up to 2\% of rows in trials on random clumps.
-Now and then that makes or breaks a cluster, and on a lattice it often does.
-\item \strong{Membership.} \code{probability} is that of scikit-learn. dbscan gives 1 less the ratio of a point's core distance to
-the largest in its cluster.
-\item \strong{Outlier scores.} dbscan follows the points of a leaf down past the height where they cease to be big. Its scores
-are therefore higher, though closely correlated. scikit-learn has none.
-\item \strong{Duplicates.} Both treat a pile as infinitely dense. The other rows of its cluster then have a probability of 0
-in scikit-learn, and an outlier score of 1 in dbscan, whose memberships and stabilities can be \code{NaN}.
+\code{zhdbscan(x, minPts)}. In scikit-learn, \code{min_size} is called \code{min_cluster_size}, \code{min_points} is \code{min_samples}, and
+\code{min_dist} is \code{cluster_selection_epsilon}.
+\item \strong{Ties.} The other two merge links of equal height one at a time, so their clusters can change with the order of
+the rows. Such ties arise in any data, because a point that appears is linked to several others at once. A point
+that joins two clusters at their top belongs to neither of them here, and to one of them there. That affected up to
+2\% of the rows in trials on random clumps. Now and then it makes or breaks a cluster, and on a regular grid it
+often does.
+\item \strong{Membership.} \code{probability} is defined as in scikit-learn. dbscan instead gives 1 minus the ratio of a point's
+core distance to the largest in its cluster.
+\item \strong{Outlier scores.} dbscan follows the points of a leaf down past the height at which they cease to be a big set.
+Its scores are therefore higher, though closely correlated with those here. scikit-learn has no such scores.
+\item \strong{Duplicates.} The other two treat a pile of duplicates as infinitely dense. The other rows of its cluster then
+have a probability of 0 in scikit-learn. In dbscan they have an outlier score of 1, and memberships and stabilities
+can be \code{NaN}.
 }
 }
 
@@ -162,4 +189,8 @@ summary(zhdbscan(places, 10, selection = "leaf", min_dist = 60e3, lonlat = TRUE)
 \references{
 Campello, R. J. G. B., Moulavi, D., Zimek, A. and Sander, J. (2015). Hierarchical density estimates for
 data clustering, visualization, and outlier detection. \emph{ACM Transactions on Knowledge Discovery from Data}, 10(1).
+}
+\seealso{
+\link[=plot.zhdbscan]{plot()} draws the groups and the hierarchy, \link[=predict.zhdbscan]{predict()} assigns new points
+to the groups, and \code{\link[=fof_groups]{fof_groups()}} describes each group in one row.
 }

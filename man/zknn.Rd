@@ -46,101 +46,128 @@ kth_distance(
 )
 }
 \arguments{
-\item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-spatstat's \code{ppp} and terra's \code{SpatVector} count as sf points.
-A sparse matrix is made dense, if that fits in memory.
-Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
-\link{zforest_data} says how units and other classes are read.}
+\item{x}{The points, one in each row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}. spatstat's
+\code{ppp} and terra's \code{SpatVector} are read as sf points are. \link{zforest_data} says how these, sparse matrices and
+columns with units are read.}
 
-\item{k}{The number of neighbours.}
+\item{k}{The number of neighbours to find for each point.}
 
-\item{query}{Points to search from, in any form that \code{x} takes, or \code{NULL} for \code{x} itself. Its
-columns are matched to those of \code{x} by name where both have names, and otherwise by position.
-A vector with one value per axis is one point.}
+\item{query}{The points whose neighbours you want, in any form that \code{x} takes. By default they are the points of \code{x}
+itself. The columns are matched to those of \code{x} by name where both have names, and otherwise by position. A vector
+with one value for each coordinate is a single point.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{self}{Whether a point is its own neighbour, with rank 1. A point is left out by its row,
-not by its distance, so its duplicates are found either way. Ignored with \code{query}.}
+\item{self}{Whether each point counts as its own first neighbour. \code{FALSE} leaves out only the point's own row, so
+other rows at the same place are found either way. It is ignored if there is a \code{query}.}
 
-\item{max_dist}{Neighbours farther than this are dropped, or \code{NA} in a wide result. If it is
-finite, \code{k} may exceed the number of points, except with \code{across}.}
+\item{max_dist}{Neighbours farther away than this are dropped, or are \code{NA} in a wide result. If it is finite, \code{k} may
+exceed the number of points, except with \code{across}.}
 
-\item{shape}{\code{"long"} for one row per neighbour, \code{"wide"} for one row per query.}
+\item{shape}{\code{"long"} gives a row for each neighbour that is found. \code{"wide"} gives a row for each point or query,
+with its neighbours side by side.}
 
-\item{vectors}{Whether to add the matrix column \code{vector}, which leads from each query to the image of its neighbour
-that was found. It needs the long shape and Euclidean distance.}
+\item{vectors}{Whether to add the matrix column \code{vector}, which holds the step along each coordinate from a point to
+its neighbour (in periodic space, to the nearest image). It needs the long shape and Euclidean distance, and cannot
+be used with \code{lonlat} or \code{across}.}
 
-\item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
-data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
+\item{by}{Groups of rows to keep apart, such as frames, species or days, so that a point is compared only with those
+of its own group. Give the names of one or more columns, or a vector or data frame with a value for each row. For
+two sets of points, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
-axis. Points outside the box are wrapped into it.}
+\item{period}{The side of a periodic box, in which a point that leaves by one face comes back by the opposite one.
+Give one length for all the coordinates or one for each, with \code{NA} where a coordinate does not repeat. Points
+outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
-row of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}. It is a matrix whose rows are the cell's vectors,
+with a row of \code{NA} for a direction that does not repeat. See \link{zforest_cells}.}
 
-\item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
-lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names. Names that put latitude first are an error.}
+\item{lonlat}{\code{TRUE} if the coordinates are longitude and latitude in degrees, in that order. All distances and
+lengths are then metres along the Earth's surface. By default it is taken from the reference system of sf points,
+and is never guessed from column names. Names that show latitude to come first are an error.}
 
-\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
-of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
-an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
+\item{metric}{How to measure the distance between two rows. With \code{"cosine"} or \code{"correlation"}, it is 1 minus that
+similarity, and so runs from 0 to 2; any length that you give is on the same scale. A row of zeros has no cosine,
+and a constant row has no correlation, so such rows are an error. A \code{\link[=ztree]{ztree()}} keeps the metric that it was built
+with.}
 
-\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
-search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+\item{na}{What to do with a row whose coordinate, group or weight is missing. \code{"fail"} gives an error. \code{"omit"}
+leaves the row out, and a result that has a row for each point has \code{NA} there. Row numbers always refer to the
+input as you gave it.}
 
-\item{across}{\code{"mpi"} to work on the rows of all the ranks of an MPI job. See \link{zforest_mpi}.}
+\item{across}{\code{"mpi"} treats the rows held by all the processes of an MPI job as one set of points. See
+\link{zforest_mpi}.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 }
 \value{
-\code{zknn()} returns a data frame. The long shape has the columns \code{from} (the query's row),
-\code{to} (the neighbour's row in \code{x}), \code{rank} and \code{dist}, sorted by \code{from} and \code{rank}. The wide
-shape has one row per query, under its row name, and the matrix columns \code{to} and \code{dist}.
+\code{zknn()} returns a data frame. In the long shape it has a row for each neighbour, sorted by \code{from} and then
+by \code{rank}:
+\itemize{
+\item \code{from}: the row of the point whose neighbour this is, in \code{query} if there is one.
+\item \code{to}: the row of the neighbour in \code{x}.
+\item \code{rank}: 1 for the nearest neighbour, 2 for the next, and so on.
+\item \code{dist}: the distance between the two.
+}
 
-\code{kth_distance()} returns a numeric vector with one value per query.
+In the wide shape it has a row for each point or query, under the same row name. \code{to} and \code{dist} are then matrices
+with \code{k} columns, nearest first.
+
+\code{kth_distance()} returns a numeric vector with a distance for each point or query.
 }
 \description{
-\code{zknn()} finds the \code{k} nearest points of \code{x} to each point of \code{x}, or to each row of \code{query}.
-\code{kth_distance()} gives only the distance to the \code{k}-th, and stores no neighbours.
+\code{zknn()} finds the \code{k} nearest neighbours of every point in \code{x}. Given a second set of points as \code{query}, it finds
+the points of \code{x} that are nearest to each of those instead. The search is exact, not approximate. If you want all
+the neighbours within some distance, rather than a fixed number of them, use \code{\link[=zradius]{zradius()}}.
+}
+\details{
+\code{kth_distance()} returns only the distance to each point's \code{k}-th neighbour, which is a common measure of how crowded
+its surroundings are. It stores no neighbours, so it needs far less memory.
 }
 \section{Distances and ties}{
 
-By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
-points are ordered by the chord between them and distances are great-circle metres on a sphere of
-radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
-"within" a length if its reported distance is less than or equal to it.
+These rules hold for all the spatial functions, and \link{points_algorithm} gives them in full.
+
+By default, distance is Euclidean and is computed in double precision. In a periodic box or cell, space repeats, so
+every point has endless copies, called \emph{images}; the distance is that to the nearest image. With longitude and
+latitude, distances are metres along a great circle, on a sphere of radius 6,371,008.8 m. A point is "within" a
+length if its reported distance is less than or equal to that length.
+
+Neighbours are sorted by their \emph{squared} distance, and those with equal squares come in the order of their rows. Two
+squares that differ in their last digits can round to the same \code{dist}. The one with the smaller square then still
+comes first, so neighbours with equal \code{dist} are not always in the order of their rows.
 
 The result is \code{identical()} on every device and for any number of threads.
 }
 
 \section{Searching within groups}{
 
-With \code{by}, rows meet only rows of their own group, as if the function were called on each group in turn, but in one
-search. Row numbers and the numbers of clusters still run over the whole input. A group too small for \code{k} gives
-fewer neighbours: a long result has fewer rows, and a wide one and \code{kth_distance()} have \code{NA}.
+With \code{by}, a row is compared only with the rows of its own group. The answer is the same as if you had called the
+function on each group in turn, but it takes one search, and row numbers and cluster numbers still run over the whole
+input. A group that is too small for \code{k} gives fewer neighbours: a long result then has fewer rows, and a wide result
+and \code{kth_distance()} have \code{NA}.
 
-With a query, \code{by} names columns that both tables have, or is \code{list(groups_of_x, groups_of_query)}. Groups are
-matched by value, so factors need not have the same levels. A query whose group \code{x} lacks has no neighbours.
+With a \code{query}, both sets of points need groups. Either give \code{by} the names of columns that both tables have, or give
+\code{by = list(groups_of_x, groups_of_query)}. Groups are matched by value, so factors need not have the same levels. A
+query whose group does not occur in \code{x} has no neighbours.
 
-A \code{\link[=ztree]{ztree()}} holds no groups: give them as a vector. Its coordinates are used, but the search builds another tree.
+A \code{\link[=ztree]{ztree()}} holds only coordinates, so give its groups as a vector. The search then has to build another tree, and is
+no quicker than a search of the coordinates themselves.
 }
 
 \section{Limits}{
 
-The spatial functions take up to 4,096 columns. Time grows quickly with the number of directions
-in which the points vary: see \link{points_algorithm}. A long result holds at most 2^31 - 1 rows.
+Points may have up to 4,096 columns, but the time grows quickly with the number of directions in which they vary.
+\link{points_algorithm} explains why, and \link{zforest_limits} lists the other limits.
 }
 
 \examples{
@@ -169,7 +196,7 @@ density <- 10 / (4 / 3 * pi * kth_distance(box, 10, period = 1)^3)
 summary(density)
 }
 \seealso{
-\code{\link[=zradius]{zradius()}} for all neighbours within a distance, \code{\link[=ztree]{ztree()}} to search the same points
-many times, \code{\link[=shared_neighbours]{shared_neighbours()}} for clustering, \code{\link[=as_igraph]{as_igraph()}} and \code{\link[=as_nb]{as_nb()}} for other packages, and
-\link[=plot.zfof]{plot()} for the sorted k-th distance.
+\code{\link[=ztree]{ztree()}} to search the same points many times, and \code{\link[=zlocal]{zlocal()}} to average a value over the neighbours.
+\code{\link[=shared_neighbours]{shared_neighbours()}}, \code{\link[=as_igraph]{as_igraph()}} and \code{\link[=as_nb]{as_nb()}} turn the result into graphs for other packages.
+\link[=plot.zfof]{plot()} draws the sorted distances to the \code{k}-th neighbour.
 }

@@ -2,7 +2,7 @@
 % Please edit documentation in R/points-zlocal.R
 \name{zlocal}
 \alias{zlocal}
-\title{Figures of each point's neighbourhood}
+\title{Summarise values over each point's neighbours}
 \usage{
 zlocal(
   x,
@@ -29,114 +29,116 @@ zlocal(
 )
 }
 \arguments{
-\item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-spatstat's \code{ppp} and terra's \code{SpatVector} count as sf points.
-A sparse matrix is made dense, if that fits in memory.
-Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
-\link{zforest_data} says how units and other classes are read.}
+\item{x}{The points, one in each row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}. spatstat's
+\code{ppp} and terra's \code{SpatVector} are read as sf points are. \link{zforest_data} says how these, sparse matrices and
+columns with units are read.}
 
-\item{values}{What to summarise, with one row for each row of \code{x}: a vector, matrix or data
-frame. Numbers get every \code{stat} but \code{"mode"}, factors and text get only that, and logical
-values get all.}
+\item{values}{The values to summarise: a vector, matrix or data frame with a row for each row of \code{x}. Numbers can
+have every \code{stat} but \code{"mode"}, factors and text can have only \code{"mode"}, and logical values can have any.}
 
-\item{query}{Points to search from, in any form that \code{x} takes, or \code{NULL} for \code{x} itself. Its
-columns are matched to those of \code{x} by name where both have names, and otherwise by position.
-A vector with one value per axis is one point.}
+\item{query}{The points whose neighbours you want, in any form that \code{x} takes. By default they are the points of \code{x}
+itself. The columns are matched to those of \code{x} by name where both have names, and otherwise by position. A vector
+with one value for each coordinate is a single point.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{k, radius}{The number of neighbours, or their greatest distance. Give one of the two.
-\code{radius} may have one value for each query.}
+\item{k, radius}{Give one of these: the number of neighbours, or their greatest distance. \code{radius} may be one length,
+or one for each point or query.}
 
-\item{stat}{Any of \code{"mean"}, \code{"sum"}, \code{"min"}, \code{"max"}, \code{"sd"} and \code{"mode"}.}
+\item{stat}{The statistics to compute: one or more of \code{"mean"}, \code{"sum"}, \code{"min"}, \code{"max"}, \code{"sd"} and \code{"mode"}.}
 
-\item{kernel}{How a neighbour's weight falls with its distance.}
+\item{kernel}{How a neighbour's weight falls with its distance: see "Statistics and weights".}
 
-\item{power}{The power of \code{"inverse"}, from 0 to 1,000.}
+\item{power}{For \code{kernel = "inverse"}, the power of the distance, from 0 to 1,000.}
 
-\item{bandwidth}{The length of \code{"gaussian"}. It has no default.}
+\item{bandwidth}{For \code{kernel = "gaussian"}, the standard deviation of the kernel, as a length. It has no default.}
 
-\item{self}{Whether a point is its own neighbour, and so one of the \code{k}. A point is left out by
-its row, not by its distance. Ignored with \code{query}.}
+\item{self}{Whether each point counts among its own neighbours, and so as one of the \code{k}. \code{FALSE} leaves out only the
+point's own row, and not other rows at the same place. It is ignored if there is a \code{query}.}
 
-\item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
-data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
+\item{by}{Groups of rows to keep apart, such as frames, species or days, so that a point is compared only with those
+of its own group. Give the names of one or more columns, or a vector or data frame with a value for each row. For
+two sets of points, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
-axis. Points outside the box are wrapped into it.}
+\item{period}{The side of a periodic box, in which a point that leaves by one face comes back by the opposite one.
+Give one length for all the coordinates or one for each, with \code{NA} where a coordinate does not repeat. Points
+outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
-row of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}. It is a matrix whose rows are the cell's vectors,
+with a row of \code{NA} for a direction that does not repeat. See \link{zforest_cells}.}
 
-\item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
-lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names. Names that put latitude first are an error.}
+\item{lonlat}{\code{TRUE} if the coordinates are longitude and latitude in degrees, in that order. All distances and
+lengths are then metres along the Earth's surface. By default it is taken from the reference system of sf points,
+and is never guessed from column names. Names that show latitude to come first are an error.}
 
-\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
-of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
-an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
+\item{metric}{How to measure the distance between two rows. With \code{"cosine"} or \code{"correlation"}, it is 1 minus that
+similarity, and so runs from 0 to 2; any length that you give is on the same scale. A row of zeros has no cosine,
+and a constant row has no correlation, so such rows are an error. A \code{\link[=ztree]{ztree()}} keeps the metric that it was built
+with.}
 
-\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
-search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+\item{na}{What to do with a row whose coordinate, group or weight is missing. \code{"fail"} gives an error. \code{"omit"}
+leaves the row out, and a result that has a row for each point has \code{NA} there. Row numbers always refer to the
+input as you gave it.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 }
 \value{
-A data frame with one row per query, under its row name: \code{n}, the number of neighbours, and
-\verb{<v>_<stat>} for each column \verb{<v>} of \code{values}. A bare vector is called \code{value}.
+A data frame with a row for each point or query, under the same row name. The column \code{n} is the number of
+neighbours. Then comes a column for each column of \code{values} and each \code{stat}, with a name such as \code{depth_mean}. If
+\code{values} is a vector, the names are \code{value_mean} and so on.
 }
 \description{
-\code{zlocal()} summarises the \code{values} of each point's neighbours: the \code{k} nearest, or all within
-\code{radius}. That smooths a measurement, interpolates it to the rows of \code{query}, or lets the
-neighbours vote on a class. No list of pairs is returned or kept, so the memory that it takes
-does not grow with the radius.
+\code{zlocal()} computes a mean, sum, spread or vote of some \code{values} over the neighbours of each point. The neighbours
+are either the \code{k} nearest or all those within \code{radius}. Use it to smooth a measurement, to interpolate it to the new
+points in \code{query}, or to classify a point by the vote of its neighbours.
 }
-\section{Weights}{
+\details{
+It finds the same neighbours as \code{\link[=zknn]{zknn()}} and \code{\link[=zradius]{zradius()}}, but never holds the whole list of them, so the memory that
+it needs does not grow with the radius.
+}
+\section{Statistics and weights}{
 
-A neighbour at distance \code{d} has the weight 1 with \code{kernel = "flat"}, \code{d^-power} with \code{"inverse"},
-and \code{exp(-d^2 / (2 * bandwidth^2))} with \code{"gaussian"}. With \code{"inverse"}, neighbours at distance 0
-take all the weight: each has 1, and the others 0.\tabular{lll}{
-   \code{stat} \tab Of neighbours with weights \code{w} and values \code{v} \tab With no neighbour \cr
+Each neighbour has a weight that depends on its distance \code{d} and on the \code{kernel}:
+\itemize{
+\item \code{"flat"} gives every neighbour the weight 1.
+\item \code{"inverse"} gives \code{d^-power}. If any neighbours are at distance 0, each of those has the weight 1 and the others
+have 0.
+\item \code{"gaussian"} gives \code{exp(-d^2 / (2 * bandwidth^2))}.
+}
+
+For neighbours with the weights \code{w} and the values \code{v}, the statistics are:\tabular{lll}{
+   \code{stat} \tab Result \tab If there is no neighbour \cr
    \code{"mean"} \tab \code{sum(w * v) / sum(w)} \tab \code{NA} \cr
    \code{"sum"} \tab \code{sum(w * v)} \tab 0 \cr
    \code{"sd"} \tab \code{sqrt(sum(w * (v - mean)^2) / sum(w))} \tab \code{NA} \cr
    \code{"min"}, \code{"max"} \tab The extremes of \code{v}, whatever the weights \tab \code{NA} \cr
-   \code{"mode"} \tab The level with the most weight; of several, the first \tab \code{NA} \cr
+   \code{"mode"} \tab The level with the most weight, or the first such level if several tie \tab \code{NA} \cr
 }
 
 
-A missing value makes the figures of its neighbourhoods \code{NA}, except a weighted one in which it
-has no weight. To pass over such points, leave their rows out of \code{x} and give all rows as \code{query}.
+If a neighbour's value is missing, the statistic is \code{NA}. The exception is a neighbour of weight 0, which does not
+affect the statistics that use weights. To pass over the points whose values are missing, leave their rows out of \code{x}
+and \code{values}, and give all the rows as \code{query}.
 }
 
 \section{Precision and time}{
 
-Sums are added as integers and rounded once, so the result is \code{identical()} on every device, for
-any number of threads and under any limit on memory. Terms down to \code{2^-32} of a neighbourhood's
-largest count exactly, and smaller ones lose under \code{2^-84} of the largest. Weights have a far
-wider range than doubles: a Gaussian weight is 0 only beyond 19,000 bandwidths.
+Sums are added up as integers and rounded once, so the result is \code{identical()} on every device, for any number of
+threads and under any limit on memory. A term counts exactly if it is at least \code{2^-32} times the largest in its
+neighbourhood, and a smaller one is out by less than \code{2^-84} times the largest. Weights are held with a far wider
+range than doubles have, so a Gaussian weight becomes 0 only beyond 19,000 bandwidths.
 
-\code{"sd"} takes a second search. \code{"mode"} takes one search for every 8 levels in the most varied
-neighbourhood. With \code{k} all columns share each search; with \code{radius} each column has its own.
-}
-
-\section{Distances and ties}{
-
-By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
-points are ordered by the chord between them and distances are great-circle metres on a sphere of
-radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
-"within" a length if its reported distance is less than or equal to it.
-
-The result is \code{identical()} on every device and for any number of threads.
+With \code{k}, all the columns of \code{values} share each search, while with \code{radius} each column takes its own. \code{"sd"} takes
+a second search. \code{"mode"} takes one search for every 8 levels that occur in the most varied neighbourhood.
 }
 
 \examples{
@@ -155,5 +157,5 @@ votes <- zlocal(iris[1:4], iris["Species"], k = 5, stat = "mode")
 table(votes$Species_mode, iris$Species)
 }
 \seealso{
-\code{\link[=zknn]{zknn()}} and \code{\link[=zradius]{zradius()}} for the neighbours themselves, and \code{\link[=zcount]{zcount()}} for their number.
+\code{\link[=zcount]{zcount()}} if you need only the number of neighbours, and \code{\link[=zshape]{zshape()}} for the shape that they form.
 }

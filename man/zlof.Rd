@@ -21,86 +21,79 @@ zlof(
 )
 }
 \arguments{
-\item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-spatstat's \code{ppp} and terra's \code{SpatVector} count as sf points.
-A sparse matrix is made dense, if that fits in memory.
-Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
-\link{zforest_data} says how units and other classes are read.}
+\item{x}{The points, one in each row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}. spatstat's
+\code{ppp} and terra's \code{SpatVector} are read as sf points are. \link{zforest_data} says how these, sparse matrices and
+columns with units are read.}
 
-\item{k}{The number of neighbours, without the point itself.}
+\item{k}{The number of neighbours to compare each point with, not counting the point itself.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{by}{Groups to keep apart: the names of one or more columns, or a vector or data frame with
-one value per row. In a group of up to \code{k} rows, a point's neighbours are all the others.}
+\item{by}{Groups of rows to score separately. Give the names of one or more columns, or a vector or data frame with a
+value for each row. In a group of up to \code{k} rows, a point's neighbours are all the others.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
-axis. Points outside the box are wrapped into it.}
+\item{period}{The side of a periodic box, in which a point that leaves by one face comes back by the opposite one.
+Give one length for all the coordinates or one for each, with \code{NA} where a coordinate does not repeat. Points
+outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
-row of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}. It is a matrix whose rows are the cell's vectors,
+with a row of \code{NA} for a direction that does not repeat. See \link{zforest_cells}.}
 
-\item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
-lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names. Names that put latitude first are an error.}
+\item{lonlat}{\code{TRUE} if the coordinates are longitude and latitude in degrees, in that order. All distances and
+lengths are then metres along the Earth's surface. By default it is taken from the reference system of sf points,
+and is never guessed from column names. Names that show latitude to come first are an error.}
 
-\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
-of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
-an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
+\item{metric}{How to measure the distance between two rows. With \code{"cosine"} or \code{"correlation"}, it is 1 minus that
+similarity, and so runs from 0 to 2; any length that you give is on the same scale. A row of zeros has no cosine,
+and a constant row has no correlation, so such rows are an error. A \code{\link[=ztree]{ztree()}} keeps the metric that it was built
+with.}
 
-\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
-search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+\item{na}{What to do with a row whose coordinate, group or weight is missing. \code{"fail"} gives an error. \code{"omit"}
+leaves the row out, and a result that has a row for each point has \code{NA} there. Row numbers always refer to the
+input as you gave it.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 }
 \value{
-A numeric vector with one value per row, under the rows' names. It is \code{NA} for an omitted
-row, and for one that is alone in its group.
+A numeric vector with the factor of each row of \code{x}, named by the row names. It is \code{NA} for a row that was
+omitted, and for one that is alone in its group.
 }
 \description{
-\code{zlof()} says how much sparser each point's surroundings are than those of its \code{k} nearest other
-points. The factor is about 1 inside a cluster, whatever its density, and well above 1 for an outlier.
+\code{zlof()} scores how much of an outlier each point is, by comparing the density around it with the density around its
+\code{k} nearest neighbours. The score, or \emph{factor}, is about 1 inside a cluster, however tight or loose that cluster is.
+It is well above 1 for a point that is more isolated than its neighbours are.
 }
 \section{Definition}{
 
-A point's \emph{k-distance} is the distance to its \code{k}-th neighbour. Its \emph{reach} is the mean, over its
-neighbours, of the greater of the distance to one and that one's k-distance. Its factor is the
-mean ratio of its own reach to a neighbour's. Where no distances tie, that equals
-\code{dbscan::lof(x, minPts = k + 1)}.
+A point's \emph{k-distance} is the distance to its \code{k}-th neighbour. For each of a point's neighbours, take the distance
+to that neighbour or the neighbour's own k-distance, whichever is greater. The mean of these is the point's \emph{reach},
+which is large where points are sparse. The factor is the point's own reach divided by a neighbour's reach, averaged
+over its neighbours. Where no distances tie, that equals \code{dbscan::lof(x, minPts = k + 1)}.
 
-\strong{Ties.} A point has exactly \code{k} neighbours: of several at the k-distance, those of the lowest
-rows. Breunig and others, and dbscan, take them all.
+\strong{Ties.} A point has exactly \code{k} neighbours, which are those that \code{\link[=zknn]{zknn()}} finds. If several points tie for the last
+place, the earliest rows are taken, whereas Breunig and others, and the dbscan package, take them all.
 
-\strong{Piles.} More than \code{k} copies of a point have a reach of 0, which would make their factors 0 / 0
-and those of the points around them infinite. Here the copies have the factor 1. To the points
-around it, a pile counts as being as dense as the densest place that is no pile: it is given the
-least reach above 0 in the data, or with \code{by} in its group. If piles are common, as in rounded
-coordinates, a \code{k} above their size or \code{unique()} rows give factors that are easier to compare.
+\strong{Duplicates.} If more than \code{k} rows lie at one place, their reach is 0. By the definition, their factors would be 0
+/ 0, and those of the points around them infinite. Instead, the duplicates get the factor 1. When the points around
+them are scored, the duplicates count as having the smallest reach above 0 in the data (with \code{by}, in their own
+group). If such piles are common, as with rounded coordinates, you get factors that are easier to compare by choosing
+a \code{k} above the size of the piles, or by scoring only the \code{unique()} rows.
 }
 
 \section{Memory}{
 
-One search is enough if the lists of neighbours fit, at 12 bytes for each. Otherwise there are
-three, which keep only a batch of lists. The result is \code{identical()} on every device, either way.
-}
-
-\section{Distances and ties}{
-
-By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
-points are ordered by the chord between them and distances are great-circle metres on a sphere of
-radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
-"within" a length if its reported distance is less than or equal to it.
-
-The result is \code{identical()} on every device and for any number of threads.
+If the lists of neighbours fit in memory, at 12 bytes for each neighbour, one search is enough. Otherwise \code{zlof()}
+searches three times, and keeps only a batch of the lists at once. The result is \code{identical()} either way, and on
+every device.
 }
 
 \examples{
@@ -116,5 +109,5 @@ Breunig, Kriegel, Ng and Sander (2000). LOF: identifying density-based local out
 \emph{Proceedings of ACM SIGMOD}, 93-104.
 }
 \seealso{
-\code{\link[=kth_distance]{kth_distance()}} for the k-distance.
+\code{\link[=kth_distance]{kth_distance()}} gives the k-distance itself, and \code{\link[=zhdbscan]{zhdbscan()}} gives another score for outliers.
 }

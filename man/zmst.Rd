@@ -46,64 +46,71 @@ fof_sweep(
 )
 }
 \arguments{
-\item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-\code{fof_sweep()} also takes a result of \code{zmst()}, and \code{as.hclust()} only that.}
+\item{x}{The points, one in each row, in any form that \code{\link[=zknn]{zknn()}} takes. \code{fof_sweep()} also takes a result of \code{zmst()},
+which saves finding the tree again. \code{as.hclust()} takes only such a result.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{by}{\code{NULL}, column names of \code{x}, or a vector with a value for each row. Rows meet only their own group.}
+\item{by}{Sets of rows to keep apart, so that each has its own tree. Give the names of one or more columns, or a
+vector or data frame with a value for each row.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
-axis. Points outside the box are wrapped into it.}
+\item{period}{The side of a periodic box, in which a point that leaves by one face comes back by the opposite one.
+Give one length for all the coordinates or one for each, with \code{NA} where a coordinate does not repeat. Points
+outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
-row of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}. It is a matrix whose rows are the cell's vectors,
+with a row of \code{NA} for a direction that does not repeat. See \link{zforest_cells}.}
 
-\item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
-lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names. Names that put latitude first are an error.}
+\item{lonlat}{\code{TRUE} if the coordinates are longitude and latitude in degrees, in that order. All distances and
+lengths are then metres along the Earth's surface. By default it is taken from the reference system of sf points,
+and is never guessed from column names. Names that show latitude to come first are an error.}
 
-\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
-of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
-an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
+\item{metric}{How to measure the distance between two rows. With \code{"cosine"} or \code{"correlation"}, it is 1 minus that
+similarity, and so runs from 0 to 2; any length that you give is on the same scale. A row of zeros has no cosine,
+and a constant row has no correlation, so such rows are an error. A \code{\link[=ztree]{ztree()}} keeps the metric that it was built
+with.}
 
-\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
-search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+\item{na}{What to do with a row whose coordinate, group or weight is missing. \code{"fail"} gives an error. \code{"omit"}
+leaves the row out, and a result that has a row for each point has \code{NA} there. Row numbers always refer to the
+input as you gave it.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 
 \item{link_lengths}{The linking lengths to report, in any order.}
 }
 \value{
-\code{zmst()} returns a data frame with one row per edge and the columns \code{from}, \code{to} (rows of
-\code{x}, with \code{from < to}) and \code{dist}, in ascending order of length.
+\code{zmst()} returns a data frame with a row for each edge, shortest first. \code{from} and \code{to} are the rows of \code{x}
+that the edge joins, with \code{from < to}, and \code{dist} is its length.
 
-\code{fof_sweep()} returns a data frame with one row per length and the columns \code{link_length},
-\code{groups} (single points included) and \code{largest} (the size of the largest group).
+\code{fof_sweep()} returns a data frame with a row for each of \code{link_lengths}. \code{link_length} is that length, \code{groups} is
+the number of groups, single points included, and \code{largest} is the size of the largest group.
 
-\code{as.hclust()} returns an object for \code{\link[stats:cutree]{stats::cutree()}} and \code{plot()}. If rows were omitted, its
-labels are the rows that were kept.
+\code{as.hclust()} returns an \code{hclust} object for \code{\link[stats:cutree]{stats::cutree()}} and \code{plot()}. Its labels are the row names of \code{x}.
+If there are none and some rows were omitted, the labels are the numbers of the rows that were kept.
 }
 \description{
-\code{zmst()} finds the shortest set of edges that connects all points, exactly. It holds the
-friends-of-friends groups of every linking length: keeping its edges up to a length gives the
-groups of \code{\link[=zfof]{zfof()}}. \code{fof_sweep()} reads off their number and the largest for many lengths at
-once, and \code{as.hclust()} turns the tree into a single-linkage dendrogram without a distance
-matrix.
+\code{zmst()} finds the minimum spanning tree: the set of edges between points that connects them all with the least total
+length. The tree is exact. It is useful for clustering because it holds the groups of \code{\link[=zfof]{zfof()}} for every linking
+length: keep only the edges up to some length, and the parts that stay connected are the groups at that length.
 }
 \details{
-Edges of equal length are ordered by their rows, so the tree is unique. With \code{by} each group has its own tree, and
-\code{as.hclust()} is refused.
+\code{fof_sweep()} uses that to help you choose a linking length. For many lengths at once, it gives the number of groups
+and the size of the largest. \code{as.hclust()} turns the tree into a single-linkage dendrogram, as \code{\link[stats:hclust]{stats::hclust()}}
+makes, without needing a matrix of all distances.
 
-A spanning tree cannot be made in pieces. One that the GPU cannot hold runs on the CPU under \code{device = "auto"}.
+Where edges are equally long, those between earlier rows are preferred, so the tree is always the same. With \code{by},
+each set of rows has its own tree, and \code{as.hclust()} cannot be used.
+
+On a GPU, all the points must fit in its memory at once. If they do not, \code{device = "auto"} uses the CPU.
 }
 \examples{
 tree <- zmst(quakes, coords = c("long", "lat"), lonlat = TRUE)
@@ -113,4 +120,7 @@ table(cutree(as.hclust(tree), h = 200e3))
 sweep <- fof_sweep(tree, seq(10e3, 300e3, by = 10e3))
 sweep
 plot(sweep)
+}
+\seealso{
+\link[=plot.zfof]{plot()} draws the tree and the sweep, and \code{\link[=as_igraph]{as_igraph()}} turns the tree into a graph.
 }

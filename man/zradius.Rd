@@ -46,97 +46,105 @@ zcount(
 )
 }
 \arguments{
-\item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-spatstat's \code{ppp} and terra's \code{SpatVector} count as sf points.
-A sparse matrix is made dense, if that fits in memory.
-Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
-\link{zforest_data} says how units and other classes are read.}
+\item{x}{The points, one in each row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}. spatstat's
+\code{ppp} and terra's \code{SpatVector} are read as sf points are. \link{zforest_data} says how these, sparse matrices and
+columns with units are read.}
 
-\item{radius}{The greatest distance of a neighbour: one length, or one for each query.}
+\item{radius}{The greatest distance of a neighbour. Give one length, or one for each point (for each query, if there
+is a \code{query}).}
 
-\item{query}{Points to search from, in any form that \code{x} takes, or \code{NULL} for \code{x} itself. Its
-columns are matched to those of \code{x} by name where both have names, and otherwise by position.
-A vector with one value per axis is one point.}
+\item{query}{The points whose neighbours you want, in any form that \code{x} takes. By default they are the points of \code{x}
+itself. The columns are matched to those of \code{x} by name where both have names, and otherwise by position. A vector
+with one value for each coordinate is a single point.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{self}{Whether a point is its own neighbour, with rank 1. A point is left out by its row,
-not by its distance, so its duplicates are found either way. Ignored with \code{query}.}
+\item{self}{Whether each point counts as its own first neighbour. \code{FALSE} leaves out only the point's own row, so
+other rows at the same place are found either way. It is ignored if there is a \code{query}.}
 
-\item{vectors}{Whether to add the matrix column \code{vector}, which leads from each query to the image of its neighbour
-that was found. It needs Euclidean distance. \code{vector / dist} is the gradient of \code{dist}: see \link{zforest_cells}.}
+\item{vectors}{Whether to add the matrix column \code{vector}, which holds the step along each coordinate from a point to
+its neighbour. It needs Euclidean distance, and cannot be used with \code{lonlat}. \link{zforest_cells} shows how to compute
+forces from it.}
 
 \item{half}{Whether to list each pair once, with \code{from <= to}, rather than in both directions. It cannot be used with
 \code{query}, or with a radius for each point.}
 
-\item{by}{Groups to keep apart, such as frames, species or days: the names of one or more columns, or a vector or
-data frame with one value per row. With a query, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
+\item{by}{Groups of rows to keep apart, such as frames, species or days, so that a point is compared only with those
+of its own group. Give the names of one or more columns, or a vector or data frame with a value for each row. For
+two sets of points, see "Searching within groups" in \code{\link[=zknn]{zknn()}}.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
-axis. Points outside the box are wrapped into it.}
+\item{period}{The side of a periodic box, in which a point that leaves by one face comes back by the opposite one.
+Give one length for all the coordinates or one for each, with \code{NA} where a coordinate does not repeat. Points
+outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
-row of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}. It is a matrix whose rows are the cell's vectors,
+with a row of \code{NA} for a direction that does not repeat. See \link{zforest_cells}.}
 
-\item{images}{In a periodic box or cell, \code{"nearest"} counts each point once, and \code{"all"} counts every image within
-the radius, a point's own too. They differ only past half the period, where leaving this out gives a warning.}
+\item{images}{Which of a point's copies, or \emph{images}, to count in a periodic box or cell. \code{"nearest"} counts only the
+nearest. \code{"all"} counts every image in reach, including those of the point itself. The two differ only for
+distances above half the period, and there you get a warning unless you have chosen one. See \link{zforest_cells}.}
 
-\item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
-lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names. Names that put latitude first are an error.}
+\item{lonlat}{\code{TRUE} if the coordinates are longitude and latitude in degrees, in that order. All distances and
+lengths are then metres along the Earth's surface. By default it is taken from the reference system of sf points,
+and is never guessed from column names. Names that show latitude to come first are an error.}
 
-\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
-of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
-an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
+\item{metric}{How to measure the distance between two rows. With \code{"cosine"} or \code{"correlation"}, it is 1 minus that
+similarity, and so runs from 0 to 2; any length that you give is on the same scale. A row of zeros has no cosine,
+and a constant row has no correlation, so such rows are an error. A \code{\link[=ztree]{ztree()}} keeps the metric that it was built
+with.}
 
-\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
-search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+\item{na}{What to do with a row whose coordinate, group or weight is missing. \code{"fail"} gives an error. \code{"omit"}
+leaves the row out, and a result that has a row for each point has \code{NA} there. Row numbers always refer to the
+input as you gave it.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 }
 \value{
-\code{zradius()} returns a data frame with the columns \code{from} (the query's row), \code{to} (the
-neighbour's row in \code{x}) and \code{dist}, sorted by \code{from}, then by distance and row. With one radius and no \code{query},
-each pair is there in both directions. With a radius for each, a point may reach another that does not reach it.
-A list that would not fit in memory, or in 2^31 - 1 rows, is refused before it is made; where samples of the
-points leave no doubt, before it is even counted.
+\code{zradius()} returns a data frame with a row for each neighbour, sorted by \code{from} and then nearest first:
+\itemize{
+\item \code{from}: the row of the point whose neighbour this is, in \code{query} if there is one.
+\item \code{to}: the row of the neighbour in \code{x}.
+\item \code{dist}: the distance between the two.
+}
 
-\code{zcount()} returns an integer vector: how many rows \code{zradius()} would give each query.
+With one radius and no \code{query}, each pair is listed in both directions, unless \code{half = TRUE}. With a radius for
+each point, one point may reach another that does not reach it back. A list that would not fit in memory, or would
+have more than 2^31 - 1 rows, is refused with an error before it is made.
+
+\code{zcount()} returns an integer vector with the number of neighbours of each point or query.
 }
 \description{
-\code{zradius()} lists every pair of points within \code{radius} of each other. \code{zcount()} only counts
-them for each point. Counting stores no pairs and takes whole nodes of the tree at once, so it suits radii whose list
-would not fit in memory.
+\code{zradius()} lists all the neighbours that lie within \code{radius} of each point, or of each row of \code{query}. Use it when
+the distance matters rather than the number of neighbours; for a fixed number, use \code{\link[=zknn]{zknn()}}.
 }
-\section{Distances and ties}{
+\details{
+\code{zcount()} only counts those neighbours. It stores no pairs, and counts whole blocks of points at once, so it suits a
+radius whose list would not fit in memory.
 
-By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
-points are ordered by the chord between them and distances are great-circle metres on a sphere of
-radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
-"within" a length if its reported distance is less than or equal to it.
-
-The result is \code{identical()} on every device and for any number of threads.
+A neighbour at exactly \code{radius} is included. "Distances and ties" in \code{\link[=zknn]{zknn()}} says how distances are measured and
+sorted.
 }
-
 \examples{
 box <- matrix(runif(4000), ncol = 2)
 pairs <- zradius(box, 0.02, period = 1)
 pairs
 table(zcount(box, 0.02, period = 1))
 
-# Earthquakes within a reach that grows with the magnitude, among those as shallow or as deep
+# Count the earthquakes within a reach that grows with the magnitude,
+# keeping deep and shallow ones apart
 reach <- 10^(quakes$mag / 2 + 2)
 summary(zcount(quakes[c("long", "lat")], reach, by = quakes$depth > 300, lonlat = TRUE))
 }
 \seealso{
-\code{\link[=zknn]{zknn()}}, \code{\link[=pair_counts]{pair_counts()}}, \code{\link[=as_nb]{as_nb()}}, \code{\link[=as_sparse]{as_sparse()}}
+\code{\link[=pair_counts]{pair_counts()}} counts pairs by bins of distance, and \code{\link[=zlocal]{zlocal()}} averages a value over the neighbours.
+\code{\link[=as_nb]{as_nb()}}, \code{\link[=as_sparse]{as_sparse()}} and \code{\link[=as_igraph]{as_igraph()}} hand the list to other packages.
 }

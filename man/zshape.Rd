@@ -22,97 +22,92 @@ zshape(
 )
 }
 \arguments{
-\item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-spatstat's \code{ppp} and terra's \code{SpatVector} count as sf points.
-A sparse matrix is made dense, if that fits in memory.
-Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
-\link{zforest_data} says how units and other classes are read.}
+\item{x}{The points, one in each row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}. spatstat's
+\code{ppp} and terra's \code{SpatVector} are read as sf points are. \link{zforest_data} says how these, sparse matrices and
+columns with units are read.}
 
-\item{k, radius}{The number of points in a neighbourhood, or their greatest distance. Give one of
-the two.}
+\item{k, radius}{Give one of these: the number of points in a neighbourhood, including the point itself, or their
+greatest distance from it.}
 
-\item{...}{Must be empty: the arguments that follow are given by name.}
+\item{...}{Must be empty. It is there so that the arguments after it have to be given by name.}
 
-\item{by}{Groups to keep apart: the names of one or more columns, or a vector or data frame with
-one value per row. A group of fewer than \code{k} rows is one neighbourhood.}
+\item{by}{Groups of rows to keep apart. Give the names of one or more columns, or a vector or data frame with a value
+for each row. In a group of fewer than \code{k} rows, each point's neighbourhood is the whole group.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
-axis. Points outside the box are wrapped into it.}
+\item{period}{The side of a periodic box, in which a point that leaves by one face comes back by the opposite one.
+Give one length for all the coordinates or one for each, with \code{NA} where a coordinate does not repeat. Points
+outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
-row of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}. It is a matrix whose rows are the cell's vectors,
+with a row of \code{NA} for a direction that does not repeat. See \link{zforest_cells}.}
 
-\item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
-lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names. Names that put latitude first are an error.}
+\item{lonlat}{\code{TRUE} if the coordinates are longitude and latitude in degrees, in that order. All distances and
+lengths are then metres along the Earth's surface. By default it is taken from the reference system of sf points,
+and is never guessed from column names. Names that show latitude to come first are an error.}
 
-\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
-of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
-an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
+\item{metric}{How to measure the distance between two rows. With \code{"cosine"} or \code{"correlation"}, it is 1 minus that
+similarity, and so runs from 0 to 2; any length that you give is on the same scale. A row of zeros has no cosine,
+and a constant row has no correlation, so such rows are an error. A \code{\link[=ztree]{ztree()}} keeps the metric that it was built
+with.}
 
-\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
-search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+\item{na}{What to do with a row whose coordinate, group or weight is missing. \code{"fail"} gives an error. \code{"omit"}
+leaves the row out, and a result that has a row for each point has \code{NA} there. Row numbers always refer to the
+input as you gave it.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 }
 \value{
-A data frame with one row per point: \code{axis1}, \code{axis2}, ..., longest first, and the matrix
-column \code{normal}, with a column for each coordinate.
+A data frame with a row for each point. The columns \code{axis1}, \code{axis2} and so on are the lengths of the axes,
+longest first. \code{normal} is a matrix with a column for each coordinate.
 }
 \description{
-\code{zshape()} gives the principal axes and the normal of each point's neighbourhood: the \code{k} nearest
-points, or all within \code{radius}. The point itself counts, as one of the \code{k}. In a laser scan, the
-axes tell roofs and ground from wires and trees, and the normal says which way a surface faces.
+\code{zshape()} tells whether the points around each point lie along a line, on a surface or in a cloud, and which way
+that surface faces. It runs a principal component analysis on each neighbourhood, which is either the \code{k} nearest
+points or all those within \code{radius}, always including the point itself. In a laser scan, this tells roofs and ground
+from wires and trees.
 }
 \section{Axes}{
 
-The axes are those that \code{\link[=fof_groups]{fof_groups()}} gives a group: the square roots of the eigenvalues of the
-covariance, which divides by the number of points. \code{m} points span at most \code{m - 1} axes, and the
-rest are 0.
+An \emph{axis} here is the standard deviation of a neighbourhood along one of its principal directions. One long axis
+means a line, two mean a flat patch, and three mean a cloud. As in \code{\link[=fof_groups]{fof_groups()}}, the axes are the square roots of
+the eigenvalues of the covariance matrix, which is divided by the number of points. A neighbourhood of \code{m} points has
+at most \code{m - 1} axes above 0.
 
-In a periodic box or cell, each neighbour is taken at its image nearest to the point. On the globe there
-are two axes, in metres, on the azimuthal equidistant map about the neighbourhood's centre. With
-a \code{metric}, that chooses the neighbours, and the axes describe their rows as they were given.
+In a periodic box or cell, each neighbour is taken at its image (its periodic copy) nearest to the point. With
+longitude and latitude there are two axes, in metres, measured on the azimuthal equidistant map about the
+neighbourhood's centre. A cosine or correlation \code{metric} only chooses the neighbours: the axes describe their rows as
+you gave them.
 
-Coordinates are taken relative to the point, so a distant origin costs no digits. An axis is right
-to about \code{1e-7} of the longest: one that should be 0 may be that long.
+Coordinates are taken relative to the point, so no precision is lost when the origin is far away. An axis is accurate
+to about \code{1e-7} times the longest, so one that should be 0 may come out that long.
 }
 
 \section{Normals}{
 
-The normal is the unit vector along the shortest axis. Its last component that is not 0 is
-positive, so in \code{x}, \code{y} and \code{z} it points upwards. On the globe its components are east and north.
+The \emph{normal} is the unit vector along the shortest axis, and so is at right angles to a surface. Of its two possible
+signs, it has the one that makes its last non-zero component positive, so with the coordinates \code{x}, \code{y} and \code{z} it
+points upwards. With longitude and latitude, its components are east and north.
 
-It is \code{NA} where no one axis is the shortest: with fewer points than columns, or where the squares
-of the two shortest differ by at most \code{1e-12} of that of the longest, as along a line in 3-D.
+The normal is \code{NA} where no single axis is the shortest, as along a line in three dimensions. That is the case if the
+neighbourhood has fewer points than columns, or if the squares of the two shortest axes differ by at most \code{1e-12}
+times the square of the longest.
 }
 
 \section{Many columns}{
 
-In up to 8 columns all the work is done on the device, and no list of pairs is kept. In more, the
-device finds the neighbours of a batch of points at a time, and the CPU's threads find their axes.
-The time for a point then grows with the cube of the lesser of its neighbours and the columns,
-which may be at most 512. A \code{radius} with \code{by} takes this way from 8 columns on. The result is
-\code{identical()} on every device, either way.
-}
-
-\section{Distances and ties}{
-
-By default distance is Euclidean. It is exact in double precision: squared differences are summed in the order
-of the axes. In a periodic box or cell each point counts once, at its nearest image. On the globe,
-points are ordered by the chord between them and distances are great-circle metres on a sphere of
-radius 6,371,008.8 m. Neighbours at the same distance come in the order of their rows. A point is
-"within" a length if its reported distance is less than or equal to it.
-
-The result is \code{identical()} on every device and for any number of threads.
+With up to 8 columns (7 for a \code{radius} with \code{by}), all the work is done on the device, and no list of neighbours is
+kept. With more, the device finds the neighbours of a batch of points at a time, and the CPU finds their axes. The
+time for a point then grows with the cube of the number of its neighbours or of the columns, whichever is smaller,
+and that number may be at most 512. The result is \code{identical()} on every device, either way.
 }
 
 \examples{
@@ -128,5 +123,6 @@ plot(shapes, type = "slope")
 plot(zshape(quakes, radius = 150e3, coords = c("long", "lat"), lonlat = TRUE))
 }
 \seealso{
-\code{\link[=zlocal]{zlocal()}} for figures of other values over the same neighbourhoods.
+\link[=plot.zshape]{plot()} maps the flatness, linearity or slope. \code{\link[=zlocal]{zlocal()}} summarises other values over each
+point's neighbours, and \code{\link[=zknn]{zknn()}} says how distances are measured.
 }

@@ -22,61 +22,65 @@ ztree(
 \method{predict}{ztree}(object, newdata = NULL, k = 1, ...)
 }
 \arguments{
-\item{x}{Points, one per row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}.
-spatstat's \code{ppp} and terra's \code{SpatVector} count as sf points.
-A sparse matrix is made dense, if that fits in memory.
-Of sf points, X, Y and Z are used, or X and Y alone if they are longitude and latitude.
-\link{zforest_data} says how units and other classes are read.}
+\item{x}{The points, one in each row: a numeric vector, matrix or data frame, sf points, or a \code{\link[=ztree]{ztree()}}. spatstat's
+\code{ppp} and terra's \code{SpatVector} are read as sf points are. \link{zforest_data} says how these, sparse matrices and
+columns with units are read.}
 
-\item{...}{For \code{predict()}, further arguments of \code{\link[=zknn]{zknn()}}. Otherwise must be empty.}
+\item{...}{For \code{predict()}, further arguments of \code{\link[=zknn]{zknn()}}. For \code{ztree()} it must be empty.}
 
-\item{coords}{The names or positions of the columns that hold the coordinates. By default all that no other argument
-names.}
+\item{coords}{The names or positions of the columns that hold the coordinates. By default these are all the columns
+that no other argument, such as \code{by}, names.}
 
-\item{period}{The length of a periodic box: one for all axes or one each, with \code{NA} for an open
-axis. Points outside the box are wrapped into it.}
+\item{period}{The side of a periodic box, in which a point that leaves by one face comes back by the opposite one.
+Give one length for all the coordinates or one for each, with \code{NA} where a coordinate does not repeat. Points
+outside the box are wrapped into it.}
 
-\item{cell}{A periodic cell of any shape, in place of \code{period}: a matrix whose rows are the cell's vectors, with a
-row of \code{NA} for an open direction. See \link{zforest_cells}.}
+\item{cell}{A periodic cell of any shape, in place of \code{period}. It is a matrix whose rows are the cell's vectors,
+with a row of \code{NA} for a direction that does not repeat. See \link{zforest_cells}.}
 
-\item{lonlat}{\code{TRUE} if the columns are longitude and latitude in degrees, in that order. All
-lengths are then great-circle metres. By default it is taken from the reference system of sf
-points, and never from column names. Names that put latitude first are an error.}
+\item{lonlat}{\code{TRUE} if the coordinates are longitude and latitude in degrees, in that order. All distances and
+lengths are then metres along the Earth's surface. By default it is taken from the reference system of sf points,
+and is never guessed from column names. Names that show latitude to come first are an error.}
 
-\item{metric}{\code{"cosine"} or \code{"correlation"} makes every distance and length 1 less that similarity
-of two rows, from 0 to 2. A row of zeros, or for \code{"correlation"} a constant row, has none and is
-an error. A \code{\link[=ztree]{ztree()}} keeps its own metric.}
+\item{metric}{How to measure the distance between two rows. With \code{"cosine"} or \code{"correlation"}, it is 1 minus that
+similarity, and so runs from 0 to 2; any length that you give is on the same scale. A row of zeros has no cosine,
+and a constant row has no correlation, so such rows are an error. A \code{\link[=ztree]{ztree()}} keeps the metric that it was built
+with.}
 
-\item{na}{\code{"fail"} makes a missing coordinate, group or weight an error. \code{"omit"} leaves its row out of the
-search; results with one row per point have \code{NA} there. Row numbers always refer to the input.}
+\item{na}{What to do with a row whose coordinate, group or weight is missing. \code{"fail"} gives an error. \code{"omit"}
+leaves the row out, and a result that has a row for each point has \code{NA} there. Row numbers always refer to the
+input as you gave it.}
 
-\item{device}{\code{"auto"} for whichever finishes first, \code{"cpu"}, \code{"gpu"}, or \code{"gpu:1"} (counted from
-0). See \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device}{Where to compute: \code{"cpu"}, \code{"gpu"}, a particular GPU such as \code{"gpu:1"} (counted from 0), or \code{"auto"}
+for the one that is expected to finish first. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{threads}{The number of CPU threads. By default the process's share of the cores: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads. By default it is this R process's share of the cores: see
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{progress}{Whether to show a progress bar on work that takes over 2 seconds.}
+\item{progress}{Whether to show a progress bar when the work takes over 2 seconds.}
 
 \item{object}{A \code{ztree}.}
 
-\item{newdata}{Points to search from, in any form that \code{x} takes. Without it, the tree's own.}
+\item{newdata}{The points whose neighbours you want, in any form that \code{x} takes. By default they are the tree's own.}
 
-\item{k}{The number of neighbours.}
+\item{k}{The number of neighbours to find for each point.}
 }
 \value{
-\code{ztree()} returns an object of class \code{ztree}. \code{predict(tree, newdata, k)} is
-\code{zknn(tree, k, newdata)}, and \code{summary()} summarises its coordinates.
+\code{ztree()} returns an object of class \code{ztree}, whose \code{summary()} summarises the coordinates.
+\code{predict(tree, newdata, k)} finds nearest neighbours, and is the same as \code{zknn(tree, k, newdata)}.
 }
 \description{
-Every spatial function builds a tree of its points. \code{ztree()} builds one that stays on its
-device, and can be given as \code{x} to any of them, so that later calls skip the upload and the
-build.
+Before it can search, a spatial function has to sort its points into a search tree, and on a GPU to copy them there.
+If you will search the same points many times, do that once with \code{ztree()}, and give the result as \code{x} to any of the
+spatial functions.
 }
 \details{
-The object holds the coordinates and their geometry; the built tree is a cache. It is rebuilt
-unseen when the object is used on another device, read back with \code{\link[=readRDS]{readRDS()}}, or evicted to make
-room, so a saved tree works on any machine. \code{period}, \code{cell}, \code{lonlat} and \code{metric} are fixed when
-the tree is made. In later calls, \code{coords} and \code{na} apply to the query.
+The object holds the coordinates, while the built tree is kept for it in a cache on the device. The tree is built
+again automatically when it is not there: on another device, after \code{\link[=readRDS]{readRDS()}}, or after it was dropped to make room.
+So a saved \code{ztree} works on any machine.
+
+\code{period}, \code{cell}, \code{lonlat} and \code{metric} are fixed when the tree is made, so later calls need not repeat them. In
+those calls, \code{coords} and \code{na} apply to the query.
 }
 \examples{
 tree <- ztree(quakes, coords = c("long", "lat"), lonlat = TRUE)
@@ -84,4 +88,7 @@ tree
 suva <- data.frame(long = 178.44, lat = -18.14)
 predict(tree, suva, k = 3)
 zcount(tree, 300e3, suva)
+}
+\seealso{
+\code{\link[=zforest_devices]{zforest_devices()}} for the cache, and for how to empty it.
 }
