@@ -39,8 +39,9 @@ as_igraph <- function(result, n = NULL) {
     abort_input("A graph holds neighbours among one set of points: search without `query`.")
   }
   require_package("igraph", "`as_igraph()`")
-  # An edge without a direction takes up to 160 bytes, however often its pair is listed.
-  bytes_per_link <- if (links$listing == "once") 160 else 80
+  # While igraph builds it, a directed edge takes up to 128 bytes, and one without a direction up to 160. A pair that is
+  # listed twice makes one edge.
+  bytes_per_link <- c(directed = 128, once = 160, twice = 80)[[links$listing]]
   require_memory(16 * links$dims[1L] + bytes_per_link * length(links$from), "Keep fewer pairs.")
   kept <- if (links$listing == "twice") which(links$from <= links$to) else seq_along(links$from)
   graph <- igraph::make_empty_graph(links$dims[1L], directed = links$listing == "directed")
