@@ -12,9 +12,7 @@ mpi_start <- function() {
     return(check_mpi_is_usable())
   }
   started_here <- !isNamespaceLoaded("Rmpi")
-  if (!requireNamespace("Rmpi", quietly = TRUE)) {
-    abort_input("`across = \"mpi\"` needs the Rmpi package: install it, and start R with `mpirun`.")
-  }
+  require_package("Rmpi", "`across = \"mpi\"`", "install it, and start R with `mpirun`")
   mpi_state$process <- Sys.getpid()
   mpi_state$finalized <- tryCatch(getNativeSymbolInfo("MPI_Finalized", "Rmpi")$address, error = function(error) NULL)
   check_mpi_is_usable()

@@ -48,7 +48,9 @@ plot_pair_grid <- function(x, second, col, given, log_x) {
   scale <- bin_colours(replace(if (is_weighted) x$weight else x$pairs, x$pairs == 0, NA), col)
   draw_bins(x$lower, x$upper, lower, upper, col = scale$fills, border = scale$fills, lwd = 0.25)
   graphics::box()
-  draw_top_key(scale, if (is_weighted) "Weight" else "Pairs")
+  ends <- vapply(scale$ends, format_length, "")
+  ends[1L] <- paste0(if (is_weighted) "Weight" else "Pairs", if (scale$is_log) " (log scale)", ":  ", ends[1L])
+  add_top_key(scale$colours, ends)
 }
 
 # Rectangles that end at the frame, so that they may be endless, or reach 0 on a logarithmic axis.
@@ -74,14 +76,4 @@ bin_colours <- function(values, col) {
   place <- if (is_log) log else function(value) value / 2
   share <- (place(values) - place(ends[1L])) / max(diff(place(ends)), .Machine$double.xmin)
   list(fills = colours[1 + round(63 * pmin(pmax(share, 0), 1))], colours = colours, ends = ends, is_log = is_log)
-}
-
-# Above the right half of the frame, where it needs no wider margin.
-draw_top_key <- function(scale, title) {
-  y <- graphics::grconvertY(graphics::grconvertY(1, "npc", "inches") + c(0.3, 0.9, 0.6) * line_inches(), "inches")
-  x <- graphics::grconvertX(seq(0.65, 0.88, length.out = length(scale$colours) + 1L), "npc")
-  graphics::rect(x[-length(x)], y[1L], x[-1L], y[2L], col = scale$colours, border = scale$colours, xpd = NA)
-  ends <- vapply(scale$ends, format_length, "")
-  ends[1L] <- paste0(title, if (scale$is_log) " (log scale)", ":  ", ends[1L])
-  graphics::text(x[c(1L, length(x))], y[3L], ends, pos = c(2L, 4L), offset = 0.3, cex = 0.85, xpd = NA)
 }

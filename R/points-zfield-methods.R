@@ -55,7 +55,7 @@ plot.zfield <- function(x, type = c("potential", "field"), dims = c(1, 2), col =
   draw_points(map$x[layered], map$y[layered], shade, colours, ...)
   if (type == "field") add_directions(map, x$field[input_rows(seq_along(values), points), dims, drop = FALSE])
   add_caption(c(if (type == "field") "Strength, percentile" else "Potential, percentile", map$caption))
-  add_colour_scale(100, colours)
+  add_top_key(colours, c(0, 100))
   invisible(x)
 }
 

@@ -1,4 +1,5 @@
-#' @export
+# How a result of zhdbscan() is described and summarised.
+
 describe_result.zhdbscan <- function(result, info) {
   paste0(
     "HDBSCAN groups of ", describe_points(info$points), describe_weights(info[["weights"]]), ", with at least ",
@@ -6,7 +7,6 @@ describe_result.zhdbscan <- function(result, info) {
   )
 }
 
-#' @export
 summarise_result.zhdbscan <- function(result, info) {
   info <- hierarchy_info(result, "object")
   clusters <- info$clusters

@@ -140,7 +140,9 @@ spanned_points <- function(edges) {
   trees <- if (is.null(points[["by"]])) 1L else sum(tabulate(points$by) > 0L)
   count <- max(count_rows(points$columns) - trees, 0L)
   is_rows <- function(rows) is.integer(rows) && length(rows) == count
-  if (!is_rows(edges$from) || !is_rows(edges$to) || length(edges$dist) != count || !ascends(edges$dist)) {
+  # result_points() has checked the order of a tree that has a seal.
+  is_in_order <- !is.null(attr(edges, "zforest")[["seal"]]) || ascends(edges$dist)
+  if (!is_rows(edges$from) || !is_rows(edges$to) || length(edges$dist) != count || !is_in_order) {
     abort_input("`x` is damaged: its edges are not those of a spanning tree.")
   }
   points

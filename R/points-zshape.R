@@ -162,15 +162,6 @@ plot.zshape <- function(x, type = NULL, dims = c(1, 2), col = NULL, ...) {
   layered <- order(if (axes == 3L) map_axis(points, hidden[[1L]])$at else shade > 1L, method = "radix")
   draw_points(map$x[layered], map$y[layered], shade[layered], c(quiet_colour, colours), ...)
   add_caption(c(paste0(toupper(substr(type, 1L, 1L)), substring(type, 2L)), map$caption))
-  add_colour_scale(top, colours)
+  add_top_key(colours, c(0, top))
   invisible(x)
-}
-
-# A strip from 0 to `top` above the plot.
-add_colour_scale <- function(top, colours) {
-  edges <- graphics::grconvertX(seq(0.6, 0.93, length.out = length(colours) + 1L), from = "npc")
-  inches <- graphics::grconvertY(1, "npc", "inches") + c(0.4, 0.7, 1) * graphics::par("csi")
-  heights <- graphics::grconvertY(inches, from = "inches")
-  graphics::rect(edges[-length(edges)], heights[1L], edges[-1L], heights[3L], col = colours, border = colours, xpd = NA)
-  graphics::text(edges[c(1L, length(edges))], heights[2L], c(0, top), pos = c(2L, 4L), cex = 0.85, xpd = NA)
 }

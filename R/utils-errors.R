@@ -7,8 +7,9 @@ abort_input <- function(...) abort("zforest_input_error", ...)
 abort_device <- function(...) abort("zforest_device_error", ...)
 abort_memory <- function(...) abort("zforest_memory_error", ...)
 
-require_package <- function(package, user) {
-  if (!requireNamespace(package, quietly = TRUE)) abort_input(user, " needs the ", package, " package: install it.")
+# `user` is what needs the package, and `remedy` is what to do about its absence.
+require_package <- function(package, user, remedy = "install it") {
+  if (!requireNamespace(package, quietly = TRUE)) abort_input(user, " needs the ", package, " package: ", remedy, ".")
 }
 
 warn <- function(..., class = NULL) {
