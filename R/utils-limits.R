@@ -66,6 +66,7 @@
 #' | Out-of-bag predictions of numbers | 24 for each training row and response |
 #' | Out-of-bag predictions of survival | 24 for each training row and cause |
 #' | Out-of-bag predictions of a causal forest | 120 for each training row |
+#' | Each row's number of out-of-bag trees | 4 for each training row |
 #' | `min_node_size = "auto"` | Eight more sets of out-of-bag predictions, while it runs |
 #' | `quantiles = TRUE`, or the result of [forest_inbag()] | 4 for each training row and tree |
 #' | [forest_proximity()] | 8 for each row and tree, on its device |

@@ -76,6 +76,7 @@ The size of the trees themselves is known only once they have grown. These other
    Out-of-bag predictions of numbers \tab 24 for each training row and response \cr
    Out-of-bag predictions of survival \tab 24 for each training row and cause \cr
    Out-of-bag predictions of a causal forest \tab 120 for each training row \cr
+   Each row's number of out-of-bag trees \tab 4 for each training row \cr
    \code{min_node_size = "auto"} \tab Eight more sets of out-of-bag predictions, while it runs \cr
    \code{quantiles = TRUE}, or the result of \code{\link[=forest_inbag]{forest_inbag()}} \tab 4 for each training row and tree \cr
    \code{\link[=forest_proximity]{forest_proximity()}} \tab 8 for each row and tree, on its device \cr
