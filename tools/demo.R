@@ -1,4 +1,4 @@
-# The three main functions on real data that R packages ship. tools/demo runs this.
+# Neighbours, clusters, a forest and its explanation, on real data that R packages ship. tools/demo runs this.
 library(zforest)
 
 devices <- zforest_devices()
@@ -31,6 +31,12 @@ for (group in 1:5) {
   cat(sprintf("Region %d: %d cities, the largest %s\n", group, nrow(members), members$name[which.max(members$pop)]))
 }
 
+swarms <- step(
+  "Swarms of earthquakes, of any density, with no length to choose (HDBSCAN)",
+  zhdbscan(quakes, min_size = 25, coords = c("long", "lat"), lonlat = TRUE)
+)
+cat("Median depth of each swarm, in km:", toString(round(tapply(quakes$depth, swarms$group, median))), "\n")
+
 data(LetterRecognition, package = "mlbench")
 held_out <- seq_len(nrow(LetterRecognition)) %% 5 == 0
 fit <- step(
@@ -39,3 +45,10 @@ fit <- step(
 )
 right <- predict(fit, LetterRecognition[held_out, ]) == LetterRecognition$lettr[held_out]
 cat(sprintf("Right on %.1f%% of the %d held-out images\n", 100 * mean(right), length(right)))
+
+image <- LetterRecognition[which(held_out)[1], ]
+letter <- as.character(predict(fit, image))
+shares <- step(
+  paste0("Why it reads one of them as ", letter, ": what each measurement adds to that probability (SHAP values)"),
+  round(forest_shap(fit, image)$values[1, , letter], 3)
+)
