@@ -96,6 +96,7 @@ add_batch <- function(fit, trees, data, y, given, na, settings) {
   fit <- with_wider_target(fit, found$target)
   response <- native_response(fit, take_index(found$y, rows$index), rows$weights, rows$clusters)
   require_several_clusters(response)
+  check_batch(fit$target, response, fit$response)
 
   added <- grow_trees(table, response, fit$options, fit$trees, trees, settings)
   if (!is.null(fit$leaf_lists)) {

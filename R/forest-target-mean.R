@@ -23,16 +23,21 @@ conform_response.mean_target <- function(target, y, rows, fit) {
   list(y = finite_numbers(y, fit$response), target = target)
 }
 
+learn_target.mean_target <- function(target, fit) {
+  require_workable_scale(drawable_responses(fit), fit$response)
+  target
+}
+
+check_batch.mean_target <- function(target, response, label) {
+  require_workable_scale(drop_rows(response$y, which(response$weights == 0)), label)
+}
+
 # The library's fixed-point units have a floor, set by exponent_above(). Smaller differences would stop deciding splits,
 # and even a constant would be rounded in the votes.
-learn_target.mean_target <- function(target, fit) {
-  drawn <- drawable_responses(fit)
+require_workable_scale <- function(drawn, label) {
   spread <- max(drawn) - min(drawn)
   is_too_small <- if (spread > 0) spread < 1e-275 else drawn[[1L]] != 0 && abs(drawn[[1L]]) < 1e-282
-  if (is_too_small) {
-    abort_input("`", fit$response, "` is too small to compute with, as its range is below 1e-275. Rescale it.")
-  }
-  target
+  if (is_too_small) abort_input("`", label, "` is too small to compute with, as its range is below 1e-275. Rescale it.")
 }
 
 response_in_unit <- function(y, unit, label) {

@@ -67,6 +67,11 @@ learn_target <- function(target, fit) UseMethod("learn_target")
 
 learn_target.forest_target <- function(target, fit) target
 
+# Refuses the native_response() of a new batch if trees could not be grown on it soundly.
+check_batch <- function(target, response, label) UseMethod("check_batch")
+
+check_batch.forest_target <- function(target, response, label) invisible()
+
 # The `y` and `scales` that the library takes, and whatever else the target changes in native_response().
 encode_response <- function(target, y, weights, fit) UseMethod("encode_response")
 

@@ -51,3 +51,13 @@ test_on_devices("quantiles cover the rows of every batch", {
   more <- add_trees(fit, 1, x, y = rep(1, 20), weights = 1:20, new_batch = TRUE)
   expect_equal(unname(predict(more, x[1, , drop = FALSE], "quantile", c(0.24, 0.26))), cbind(1, 5))
 })
+
+test_on_devices("a new batch with a tiny response is learnt as a large one is, or refused", {
+  x <- data.frame(x = 1:40)
+  y <- 1 + sin(x$x)
+  fit <- small_forest(x, rep(0, 40), trees = 2)
+  with_batch <- function(y, ...) add_trees(fit, 2, x, y = y, new_batch = TRUE, ...)
+  expect_equal(predict(with_batch(y * 2^-910), x) * 2^910, predict(with_batch(y), x))
+  for (tiny in list(y * 1e-280, rep(1e-300, 40))) expect_input_error(with_batch(tiny), "too small to compute with")
+  expect_input_error(with_batch(c(1, y[-1] * 1e-300), weights = c(0, rep(1, 39))), "too small to compute with")
+})
