@@ -33,6 +33,18 @@ plot.partial_dependence <- function(x, ...) {
   invisible(x)
 }
 
+# The responses may differ in scale, so each gets a panel of its own.
+#' @export
+plot.partial_dependence_by_response <- function(x, ...) {
+  require_plottable(x, 3L)
+  responses <- split_by_column(x, "response")
+  note <- if (length(responses) > most_panels) paste("The first", most_panels, "of", length(responses), "responses")
+  plot_in_panels(utils::head(responses, most_panels), note, function(part, name) {
+    plot.partial_dependence(structure(part, response = name), ...)
+  })
+  invisible(x)
+}
+
 require_plottable <- function(x, columns) {
   if (nrow(x) == 0L || ncol(x) < columns) abort_input("`x` must have all its columns, and at least one row.")
 }

@@ -182,6 +182,34 @@ freeze_labels <- function(call, scope) {
   named
 }
 
+# Surv() reads a status by the values that it finds, so a few new rows could be read otherwise than the training rows.
+freeze_status <- function(call, scope) {
+  matched <- match.call(survival::Surv, call)
+  given <- intersect(c("time2", "event"), names(matched))
+  if (length(given) != 1L || !toString(matched$type) %in% c("", "right", "mstate")) {
+    return(call)
+  }
+  term <- matched[[given]]
+  status <- value_in(term, scope)
+  if (identical(matched$type, "mstate")) status <- as.factor(status)
+  codes <- if (is.numeric(status)) sort(unique(as.vector(unclass(status))))
+  if (is.factor(status)) {
+    text <- call("as.character", term)
+    matched[[given]] <- call("factor", text, call("union", levels(status), text))
+  } else if (2 %in% codes && all(codes %in% 1:2)) {
+    matched[[given]] <- call("==", term, 2)
+  } else if (!all(codes %in% 0:1)) {
+    label <- term_label(term)
+    abort_input(
+      "The status `", label, "` has the values ", toString(utils::head(codes, 5L)), ", but must be 0 and 1, or 1 and ",
+      "2. Name the event, as in `", label, " == ", max(codes), "`, or for competing risks use `factor(", label, ")`."
+    )
+  } else {
+    return(call)
+  }
+  matched
+}
+
 # Inside a term, a factor's codes and the unit of a time difference can be read, and R picks both by the rows present.
 with_fixed_coding <- function(call, values) {
   if (is.factor(values)) {

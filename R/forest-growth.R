@@ -14,7 +14,7 @@ growth_settings <- function(device, threads, progress, trees, gpu_trees, across)
   }
   if (!is.null(across)) {
     across <- check_choice(across, "future")
-    if (!requireNamespace("future", quietly = TRUE)) abort_input("`across = \"future\"` needs the package future.")
+    require_package("future", "`across = \"future\"`")
   }
   c(
     run_settings(device[[1L]], threads, progress),
@@ -44,19 +44,6 @@ grow_trees <- function(table, response, options, first_tree, trees, settings, tr
 
 native_options <- function(options, first_tree, trees) {
   c(replace(options, "criterion", criterion_codes[[options$criterion]]), list(first_tree = first_tree, trees = trees))
-}
-
-# The same for the `min_node_size` with the least out-of-bag loss, which `tuning` describes. One device keeps its trees
-# until the size is known. Several would have to wait for each other with theirs, so they grow them again.
-grow_best_size <- function(table, response, options, trees, settings) {
-  whole <- native_options(options, 0L, trees)
-  if (is.null(settings$across) && length(settings$devices) == 1L) {
-    return(native(cpp_fit_forest(table, response, whole, TRUE, settings)))
-  }
-  trial <- grow_trees(table, response, options, 0L, trees, settings, trial = TRUE)
-  tuning <- native(cpp_choose_size(table, response, whole, trial, settings))
-  options$min_node_size <- tuning$best
-  replace(grow_trees(table, response, options, 0L, trees, settings), "tuning", list(tuning))
 }
 
 # Votes and importances are whole multiples of one unit, so their sums are exact, and equal those of one long range.

@@ -56,7 +56,7 @@ forest_weights <- function(fit, newdata, data = NULL, ..., device = getOption("z
   fit <- read_forest(fit)
   require_feature(fit$target, "draws", "forest_weights()")
   require_out_of_bag(fit, "forest_weights()")
-  if (!requireNamespace("Matrix", quietly = TRUE)) abort_input("forest_weights() needs the package Matrix.")
+  require_package("Matrix", "`forest_weights()`")
   settings <- run_settings(device, threads, progress)
   training <- training_table(fit, data, NULL, settings)
   sources <- NROW(data)

@@ -29,18 +29,18 @@ out_of_bag_rows <- function(fit, table, by_tree) {
 }
 
 held_out_rows <- function(fit, newdata, y, given) {
-  source <- design_source(fit$design, newdata, "newdata")
-  observed <- new_response(fit, newdata, y, source$rows, "newdata")$y
+  table <- fit_table(fit, newdata, "newdata")
+  observed <- new_response(fit, newdata, y, table$rows, "newdata")$y
   # No shuffle can change the loss of a class that the forest does not know.
   if (!is.null(fit$classes)) observed[observed > length(fit$classes)] <- NA
   unscored <- incomplete_rows(observed)
-  if (length(unscored) == source$rows) abort_input("`newdata` has no row with a response that the forest knows.")
-  index <- training_index(source$rows, unscored, NULL)
-  labels <- read_clusters(given$clusters, source$rows, unscored)
+  if (length(unscored) == table$rows) abort_input("`newdata` has no row with a response that the forest knows.")
+  index <- training_index(table$rows, unscored, NULL)
+  labels <- read_clusters(given$clusters, table$rows, unscored)
   list(
-    table = encode_table(take_source_rows(source, index), fit$schema, "newdata"),
+    table = take_table_rows(table, index),
     response = native_response(fit, take_index(observed, index), NULL, NULL, NULL),
-    weights = take_index(new_weights(given, source$rows, unscored), index),
+    weights = take_index(new_weights(given, table$rows, unscored), index),
     clusters = number_clusters(labels)
   )
 }
@@ -108,9 +108,7 @@ shuffled_importance <- function(fit, rows, settings, loss, members, se) {
 
 # The row that each row borrows a shuffled value from.
 draw_donors <- function(weights, seed) {
-  keeping_random_state({
-    set.seed(seed %% .Machine$integer.max, "Mersenne-Twister", "Inversion", "Rejection")
-    rows <- length(weights)
-    if (all(weights == weights[[1L]])) sample.int(rows) else sample.int(rows, rows, TRUE, weights / max(weights))
-  })
+  rows <- length(weights)
+  is_even <- all(weights == weights[[1L]])
+  with_own_seed(seed, if (is_even) sample.int(rows) else sample.int(rows, rows, TRUE, weights / max(weights)))
 }

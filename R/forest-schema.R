@@ -89,6 +89,14 @@ with_columns <- function(table, columns) {
   list(cells = columns, index = seq_along(columns), levels = table$levels, rows = table$rows, handle = NULL)
 }
 
+# `index` is NULL for all rows.
+take_table_rows <- function(table, index) {
+  if (is.null(index)) {
+    return(table)
+  }
+  replace(with_columns(table, lapply(table_columns(table), `[`, index)), "rows", length(index))
+}
+
 encode_table <- function(source, schema, arg) {
   index <- locate_predictors(source, schema, arg)
   levels <- level_counts(schema)

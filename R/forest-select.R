@@ -156,15 +156,6 @@ upper_tail <- function(scores, null) {
   ifelse(scores > knee, share(knee) * exp((knee - scores) / scale), share(scores))
 }
 
-# The value of `code` under a generator that depends on `seed` alone, and that leaves the user's as it was.
-with_own_seed <- function(seed, code) {
-  kinds <- RNGkind()
-  keeping_random_state(tryCatch(finally = quietly(do.call(RNGkind, as.list(kinds))), {
-    set.seed(seed %% .Machine$integer.max, "Mersenne-Twister", "Inversion", "Rejection")
-    code
-  }))
-}
-
 #' @rdname select_features
 #' @export
 predict.select_features <- function(object, newdata, ...) {

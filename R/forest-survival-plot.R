@@ -48,10 +48,9 @@ curves_of_rows <- function(fit, newdata, curves_of) {
   table <- fit_table(fit, newdata, "newdata")
   if (table$rows == 0L) abort_input("`newdata` has no rows to draw.")
   shown <- seq_len(min(table$rows, length(group_colours)))
-  first_rows <- replace(with_columns(table, lapply(table_columns(table), `[`, shown)), "rows", length(shown))
   names <- given_row_names(newdata)[shown] %||% paste("Row", shown)
   list(
-    predicted = `rownames<-`(curves_of(first_rows), shorten(printable(names), 32L)),
+    predicted = `rownames<-`(curves_of(take_table_rows(table, shown)), shorten(printable(names), 32L)),
     note = if (table$rows > length(shown)) paste("The first", length(shown), "of", count_of(table$rows, "row"))
   )
 }

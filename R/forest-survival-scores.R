@@ -61,18 +61,3 @@ brier_by_row <- function(incidence, observed, weights, causes) {
   }
   replace(rep(NA_real_, count), scored, sums / steps)
 }
-
-# A survival tree that is cut short would need new lists in its leaves, so each size grows anew.
-tune_by_refitting <- function(fit, table, response, trees, settings) {
-  sizes <- c(1L, 2L, 5L, 10L, 20L, 50L, 100L, 200L)
-  losses <- double()
-  for (size in sizes) {
-    grown <- grow_trees(table, response, replace(fit$options, "min_node_size", size), 0L, trees, settings)
-    loss <- out_of_bag_loss(with_trees(fit, grown, trees), response, local_settings(settings), "integrated_brier")
-    if (is.na(loss)) abort_input("`min_node_size = \"auto\"` needs rows that are out of bag. Grow more trees.")
-    if (all(loss < losses)) best <- grown
-    losses <- c(losses, loss)
-  }
-  best$tuning <- list(min_node_size = sizes, loss = losses, best = sizes[[which.min(losses)]])
-  best
-}

@@ -148,18 +148,6 @@ dependence_by_response <- function(names, means) {
   structure(list(response = responses, prediction = means), class = "partial_dependence_by_response")
 }
 
-# The responses may differ in scale, so each gets a panel of its own.
-#' @export
-plot.partial_dependence_by_response <- function(x, ...) {
-  require_plottable(x, 3L)
-  responses <- split_by_column(x, "response")
-  note <- if (length(responses) > most_panels) paste("The first", most_panels, "of", length(responses), "responses")
-  plot_in_panels(utils::head(responses, most_panels), note, function(part, name) {
-    plot.partial_dependence(structure(part, response = name), ...)
-  })
-  invisible(x)
-}
-
 scores_by_response <- function(target, rows, metric) {
   vapply(stats::setNames(seq_along(target$names), target$names), FUN.VALUE = 0, function(j) {
     own <- list(predicted = rows$predicted[, j], observed = rows$observed[, j], weights = rows$weights)

@@ -98,34 +98,6 @@ without_near_ties <- function(time) {
   replace(time, sorted, ascending[starts][cumsum(starts)])
 }
 
-# Surv() reads a status by the values that it finds, so a few new rows could be read otherwise than the training rows.
-freeze_status <- function(call, scope) {
-  matched <- match.call(survival::Surv, call)
-  given <- intersect(c("time2", "event"), names(matched))
-  if (length(given) != 1L || !toString(matched$type) %in% c("", "right", "mstate")) {
-    return(call)
-  }
-  term <- matched[[given]]
-  status <- value_in(term, scope)
-  if (identical(matched$type, "mstate")) status <- as.factor(status)
-  codes <- if (is.numeric(status)) sort(unique(as.vector(unclass(status))))
-  if (is.factor(status)) {
-    text <- call("as.character", term)
-    matched[[given]] <- call("factor", text, call("union", levels(status), text))
-  } else if (2 %in% codes && all(codes %in% 1:2)) {
-    matched[[given]] <- call("==", term, 2)
-  } else if (!all(codes %in% 0:1)) {
-    label <- term_label(term)
-    abort_input(
-      "The status `", label, "` has the values ", toString(utils::head(codes, 5L)), ", but must be 0 and 1, or 1 and ",
-      "2. Name the event, as in `", label, " == ", max(codes), "`, or for competing risks use `factor(", label, ")`."
-    )
-  } else {
-    return(call)
-  }
-  matched
-}
-
 conform_response.survival_target <- function(target, y, rows, fit) {
   require_same_target(y, rows, fit)
   found <- read_response(target, y, fit$response)

@@ -66,12 +66,3 @@ bare_values <- function(values) {
 }
 
 quietly <- function(code) suppressMessages(suppressWarnings(code))
-
-keeping_random_state <- function(code) {
-  workspace <- globalenv()
-  state <- workspace$.Random.seed
-  on.exit(if (!identical(workspace$.Random.seed, state)) {
-    if (is.null(state)) rm(".Random.seed", envir = workspace) else assign(".Random.seed", state, workspace)
-  })
-  code
-}

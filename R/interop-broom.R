@@ -40,11 +40,13 @@ tidy.gpu_forest <- function(x, ...) {
 glance.gpu_forest <- function(x, ...) {
   fit <- read_forest(x, "x")
   settings <- run_settings(...)
-  score <- function(metric) {
-    if (is.null(fit[["oob"]])) {
-      return(NA_real_)
-    }
-    score_table(fit$target, fit, NULL, fit$y, scoring_weights(fit), metric, NULL, settings)
+  score <- if (is.null(fit[["oob"]])) {
+    function(metric) NA_real_
+  } else if (keeps_training(fit$target)) {
+    function(metric) score_table(fit$target, fit, NULL, fit$y, scoring_weights(fit), metric, NULL, settings)
+  } else {
+    rows <- scored_rows(fit, !is.null(fit$classes), settings)
+    function(metric) score_of(fit$target, rows, metric)
   }
   metrics <- stats::setNames(nm = as.character(names(target_metrics(fit$target))))
   tibble::as_tibble(c(
