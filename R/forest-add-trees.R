@@ -1,32 +1,43 @@
 #' Grow more trees
 #'
-#' Adds trees to a forest, with the arguments that it was fitted with. That includes a `min_node_size` that `"auto"`
-#' chose.
+#' Adds trees to a forest without growing the earlier ones again. Use it when a forest turns out to have too few trees,
+#' or to learn from a new batch of rows. The new trees use the arguments that the forest was fitted with, including a
+#' `min_node_size` that `"auto"` chose.
 #'
-#' On the training data, which is checked by a fingerprint, the result is the forest that growing all the trees at once
-#' gives, out-of-bag figures included.
+#' By default `data` must be the training data, with its rows in the same order, and any other table is an error. The
+#' result is then exactly the forest that one call with all the trees would have given, and has the same out-of-bag
+#' error.
 #'
-#' With `new_batch = TRUE` the trees grow on other rows and are appended, so a batch counts in proportion to its trees.
-#' It may lack classes and may bring new classes and levels. Earlier trees give a new class no votes, and take a new
-#' level of an unordered factor for a missing value. The result has no out-of-bag figures.
+#' With `new_batch = TRUE`, the new trees grow on the rows of `data` alone. All trees count equally in a prediction, so
+#' a batch counts in proportion to its trees and not to its rows. A batch may lack some classes, and may bring new
+#' classes and factor levels. The earlier trees give a new class a probability of 0, and treat a new level of an
+#' unordered factor as a missing value.
 #'
-#' @param fit A forest from [gpu_forest()].
+#' After a new batch the forest has no out-of-bag results, such as `oob_error` and [fitted()], and no standard errors.
+#' Judge it on other rows with [forest_score()]. Survival and causal forests do not take new batches.
+#'
+#' @param fit A forest from [gpu_forest()] or [gpu_causal_forest()], but not from [quantize_forest()].
 #' @param trees How many trees to add.
 #' @param data The training data, or the new batch.
-#' @param y The response, if the forest was fitted without a formula. On the training data it may be left out.
-#' @param weights,counts,clusters Those of a new batch, as in [gpu_forest()]. By default they come from the columns that
-#'   the fit took them from, if the batch has those. On the training data, the fit's own are used.
-#' @param new_batch Whether `data` holds other rows.
-#' @param na What to do with rows of a new batch whose response is missing.
+#' @param y The response of a new batch, if the forest was fitted without a formula. For the training data it may be
+#'   left out.
+#' @param weights,counts,clusters The weights, counts and clusters of a new batch, as in [gpu_forest()]. If the fit took
+#'   them from columns, and the batch has those columns, they are used by default. On the training data, the fit's own
+#'   are always used.
+#' @param new_batch Whether `data` holds other rows than the training data.
+#' @param na What to do with rows of a new batch whose response is missing: `"fail"` with an error, or `"omit"` them.
 #' @inheritParams gpu_forest
-#' @return The larger forest.
+#' @return A forest with both the earlier trees and the new ones. `fit` itself is unchanged.
+#' @seealso [plot.gpu_forest()], which shows whether more trees would help.
 #' @examples
 #' fit <- gpu_forest(Species ~ ., iris, trees = 100, seed = 1)
 #' more <- add_trees(fit, 400, iris)
-#' identical(more$forest, gpu_forest(Species ~ ., iris, trees = 500, seed = 1)$forest)
+#' at_once <- gpu_forest(Species ~ ., iris, trees = 500, seed = 1)
+#' identical(predict(more, iris, type = "prob"), predict(at_once, iris, type = "prob"))
 #'
-#' first <- gpu_forest(Species ~ ., droplevels(iris[1:100, ]), trees = 100)
-#' add_trees(first, 100, iris[51:150, ], new_batch = TRUE)
+#' # The second batch brings a third species.
+#' first <- gpu_forest(Species ~ ., droplevels(iris[1:100, ]), trees = 100, seed = 1)
+#' add_trees(first, 100, iris[51:150, ], new_batch = TRUE)$classes
 #' @export
 add_trees <- function(fit, trees, data, ..., y = NULL, weights = NULL, new_batch = FALSE, na = c("fail", "omit"),
                       device = getOption("zforest.device", "auto"), threads = getOption("zforest.threads"),

@@ -1,19 +1,20 @@
 #' Coming from ranger, randomForest or scikit-learn
 #'
-#' What other packages' arguments and functions are called here, and where the defaults differ. Giving [gpu_forest()]
-#' one of their arguments is an error that names ours.
+#' If you know one of these packages, this page shows what its arguments and functions are called in zforest, and where
+#' zforest behaves differently. If you give [gpu_forest()] one of their arguments by mistake, the error suggests the
+#' name to use.
 #'
 #' @section Arguments:
 #' | zforest | ranger | randomForest | scikit-learn |
 #' |---|---|---|---|
 #' | `trees` | `num.trees` | `ntree` | `n_estimators` |
 #' | `mtry` | `mtry` | `mtry` | `max_features` |
-#' | `min_node_size` | `min.node.size` | `nodesize` | `min_samples_split`, less 1 |
+#' | `min_node_size` | `min.node.size` | `nodesize` | `min_samples_split` minus 1 |
 #' | `min_leaf_size` | `min.bucket` | | `min_samples_leaf` |
 #' | `max_depth` | `max.depth` | | `max_depth` |
 #' | `max_leaves` | | `maxnodes` | `max_leaf_nodes` |
 #' | `replace` | `replace` | `replace` | `bootstrap` |
-#' | `sample_fraction` | `sample.fraction` | `sampsize`, over the rows | `max_samples` |
+#' | `sample_fraction` | `sample.fraction` | `sampsize` divided by the rows | `max_samples` |
 #' | `weights` | `case.weights` | `weights` | `sample_weight` |
 #' | `clusters` | by hand, through `inbag` | | |
 #' | `class_weights` | `class.weights` | `classwt` | `class_weight` |
@@ -44,24 +45,32 @@
 #' | [add_trees()] | | `grow()` | `warm_start` |
 #'
 #' @section Where zforest differs, and why:
-#' * **500 trees**, where scikit-learn grows 100. More trees only steady a forest, and they cost little here.
-#' * **`mtry` for regression** is the larger of ranger's `sqrt(p)` and randomForest's `p / 3`; scikit-learn tries all
-#'   `p`. The first is too few for a wide table, and the second for a narrow one.
-#' * **`min_node_size` for regression** is 5, as in R's packages, where scikit-learn splits down to single rows. Smaller
-#'   nodes make a much larger model and mostly fit noise. Sizes count draws, not distinct rows.
-#' * **Columns that are constant in a node** do not count towards `mtry`. Where they count, trees on sparse or indicator
-#'   columns split badly, or stop before their leaves are pure.
-#' * **`weights`** decide how often rows are drawn, as in ranger and randomForest. Those make a draw for every row, so
-#'   heavy rows are seldom out of bag. Here a tree makes only as many draws as the effective number of rows, and the
-#'   out-of-bag figures are weighted. `class_weights` work the same way, where ranger's act on splits and votes.
-#' * **Probabilities** come from the same fit as classes, so the two always agree. ranger grows another forest for them,
-#'   with `min.node.size = 10`, which is better than our default on noisy outcomes. Use `min_node_size = "auto"`.
+#' * **The number of trees** is 500 by default, where scikit-learn grows 100. More trees only make a forest steadier,
+#'   and they cost little here.
+#' * **`mtry` for regression** is the larger of ranger's `sqrt(p)` and randomForest's `p / 3`, for `p` predictors. The
+#'   first is too few for a wide table, and the second for a narrow one. scikit-learn tries all `p`.
+#' * **`min_node_size` for regression** is 5, as in the two R packages, where scikit-learn splits down to single rows.
+#'   Smaller nodes make a much larger model and mostly fit noise. In these sizes, a row that a tree drew twice counts
+#'   twice.
+#' * **Columns that are constant in a node** do not count towards `mtry`. If they did, trees on sparse or indicator
+#'   columns would split badly, or stop before their leaves are pure.
+#' * **`weights`** decide how often rows are drawn, as in ranger and randomForest. Those packages make as many draws as
+#'   there are rows, so a heavy row is in nearly every tree and seldom has an out-of-bag prediction. zforest makes fewer
+#'   draws when the weights are unequal (see [forest_algorithm]), and weights the out-of-bag error too. `class_weights`
+#'   work in the same way, where ranger's act on splits and votes.
+#' * **Probabilities** come from the same fit as the classes, so the two always agree. ranger grows a separate forest
+#'   for them, with `min.node.size = 10`, which does better than our default on noisy outcomes. For such outcomes, use
+#'   `min_node_size = "auto"`.
 #' * **The Brier score** is summed over the classes. For two classes, ranger's is half of it.
-#' * **Standard errors and bags** need no argument at the fit, since the bags are made again from the seed.
-#' * **Unordered factors** are ordered by the response within each tree's sample, which allows any number of levels and
-#'   keeps the out-of-bag error honest. By default ranger takes the levels' own order; randomForest allows 53 levels.
-#' * **Missing predictors** go to the side that scores better, because that a value is missing often says something.
-#' * **Impurity importance** keeps the impurity's units, so that fits compare. scikit-learn scales it to sum to 1.
+#' * **Standard errors and [forest_inbag()]** need no argument when you fit, because each tree's sample can be made
+#'   again from the seed.
+#' * **Unordered factors** have their levels ordered by the response within each tree's own sample. That allows any
+#'   number of levels, and does not leak the out-of-bag rows' responses into the tree. By default ranger uses the
+#'   levels' own order, and randomForest allows at most 53 levels.
+#' * **Missing predictors** go to whichever side of a split scores better, because the fact that a value is missing is
+#'   often informative.
+#' * **Impurity importance** is in the units of the impurity, so that different fits can be compared. scikit-learn
+#'   scales it to add up to 1.
 #'
 #' @name forest_arguments
 #' @examples

@@ -1,24 +1,36 @@
 #' The average effect of a treatment
 #'
-#' Averages the effect over the training rows of a causal forest, or over groups of them.
+#' Estimates the average effect of the treatment over the training rows of a causal forest, or over groups of them, with
+#' a confidence interval. Use it instead of averaging the forest's predictions, whose mean has their bias.
 #'
-#' The mean of the forest's own effects would inherit their bias. So each row's out-of-bag effect is corrected by its
-#' residual, weighted by the inverse of its propensity. The result is doubly robust: it is right if either the
-#' propensities or the outcomes are modelled well. [forest_algorithm] has the formulas. The fit's `weights` and
-#' `clusters` apply, and the interval is from Student's t.
+#' Each row's out-of-bag effect is corrected by the part of its outcome that the forest did not explain. The correction
+#' is larger for a row whose treatment was unlikely. The result is *doubly robust*: it is right if either the chances of
+#' treatment (the propensities) or the outcomes are modelled well. [forest_algorithm] has the formulas. The fit's
+#' `weights` and `clusters` are taken into account, and the interval comes from Student's t distribution.
 #'
-#' Choose groups beforehand, and by what was known before the treatment.
+#' Choose any groups before you look at the results, and define them only by what was known before the treatment.
+#' Otherwise the intervals do not hold.
 #'
 #' @param fit A forest from [gpu_causal_forest()].
-#' @param target Whom to average over: `"all"` rows, the `"treated"` ones, or the `"overlap"`. The last weights each row
-#'   by how uncertain its treatment was, and so is stable where propensities are near 0 or 1.
-#' @param by A predictor's name, quoted or bare, or a vector with a value for each row of the training data. Missing
-#'   values are a group too.
+#' @param target Which rows to average over:
+#'   * `"all"`: every row.
+#'   * `"treated"`: the rows that were treated. The treatment must be binary.
+#'   * `"overlap"`: every row, weighted by how uncertain its treatment was. Choose this if some propensities are near 0
+#'     or 1, which makes the other two unstable.
+#' @param by The groups to average within. Give a predictor's name, quoted or bare, or a vector with a value for each
+#'   row of the training data. Each distinct value is a group, and so are the missing values.
 #' @param x A result of `average_effect()`.
 #' @param ... Graphical parameters.
-#' @return A data frame with the `estimate`, its standard error `se`, and the `lower` and `upper` ends of a 95%
-#'   interval. With `by` it has a row for each group, whose value comes first. A group that lacks an arm has `NA`.
+#' @return A data frame with one row, or with `by` one row for each group:
+#'   * With `by`, the first column holds the group's value.
+#'   * `estimate`, `se`: the average effect and its standard error.
+#'   * `lower`, `upper`: the ends of its 95% confidence interval.
+#'
+#'   A group in which all rows had the same treatment gets `NA`. `plot()` draws each estimate with its interval.
+#' @seealso [predict.gpu_causal_forest()] for the effects of single rows.
 #' @examples
+#' # Guinea pigs' teeth grew less with ascorbic acid (VC) than with orange juice (OJ),
+#' # except at the highest dose.
 #' fit <- gpu_causal_forest(len ~ dose, ToothGrowth, supp, propensity = 0.5, seed = 1)
 #' average_effect(fit)
 #' plot(average_effect(fit, by = dose))

@@ -1,32 +1,55 @@
 #' Each row's effect
 #'
-#' `predict()` estimates the effect of the treatment for rows with given predictors. `summary()` adds to the average
-#' effect a test of whether effects differ at all, and `plot()` draws a histogram of the out-of-bag effects.
+#' `predict()` estimates the effect of the treatment for rows with given predictors, from a forest grown by
+#' [gpu_causal_forest()]. `summary()` reports the average effect, and tests whether effects differ between rows at all.
+#' `plot()` draws a histogram of the effects of the training rows.
 #'
-#' An estimate plus or minus 1.96 standard errors is a 95% interval for what the forest would find on average. It leaves
-#' out the forest's bias, which draws strong and weak effects towards the mean. In a study of a few thousand rows that
-#' can be the larger error, and such intervals then miss the true effect more often. With few trees the standard errors
-#' are too large, because chance in the trees cannot be told from chance in the data.
+#' @section Standard errors:
+#' An estimate plus or minus 1.96 standard errors is a 95% interval for what the forest would find on average, over many
+#' such studies. It leaves out the forest's bias, which pulls strong and weak effects towards the mean. In a study of a
+#' few thousand rows the bias can be the larger error, and the intervals then miss the true effect more than 5% of the
+#' time.
 #'
-#' The test regresses the centred outcome on the centred treatment, alone and times the out-of-bag effect's distance
-#' from its mean (Chernozhukov and others 2017). The second coefficient is near 1 if the forest's differences are real
-#' and of the right size, and the p-value is that of its being above 0. A large p-value does not show that all effects
-#' are equal.
+#' With few trees the standard errors are too large, because the randomness of the trees cannot be told from that of the
+#' data.
+#'
+#' @section The test of whether effects differ:
+#' The test asks whether the rows that were predicted to gain more really did (Chernozhukov and others 2017). It
+#' regresses the centred outcome on two terms. The first is the centred treatment. The second is the centred treatment
+#' times the difference between the row's out-of-bag effect and the mean effect. [gpu_causal_forest()] explains
+#' centring.
+#'
+#' The coefficient of the second term is near 1 if the differences that the forest finds are real and of the right size.
+#' The p-value is for a one-sided test that it is above 0. A large p-value does not show that all effects are equal. If
+#' the forest finds no differences, the coefficient can be far below 0, and its size then means nothing.
 #'
 #' @param object,x A forest from [gpu_causal_forest()].
-#' @param newdata A data frame, a matrix or [gpu_data()], which needs no treatment. Without it, results are out of bag,
-#'   for the training rows.
-#' @param type `"response"` for the effects, `"se"` for their standard errors, or `"leaf"` as in [predict.gpu_forest()].
+#' @param newdata The rows to predict, as a data frame, a matrix or [gpu_data()]. It need not hold the treatment.
+#'   Without it, each training row is predicted out of bag, that is, by the trees that were grown without it.
+#' @param type `"response"` for the effects, `"se"` for their standard errors, or `"leaf"` for the leaf that each row
+#'   reaches in each tree, as in [predict.gpu_forest()].
+#' @param ... For `plot()`, graphical parameters. For `predict()` it must be empty.
 #' @inheritParams gpu_causal_forest
-#' @return `predict()` gives a number for each row, which is `NA` if the row's leaves hold only one arm, or if it is in
-#'   every tree's sample. `summary()` gives a list, whose `average` is from [average_effect()], and whose
-#'   `heterogeneity` has the test's `estimate`, `se` and `p_value`.
+#' @return `predict()` gives an effect or a standard error for each row. It is `NA` if the row's leaves hold only
+#'   treated or only untreated rows. Out of bag it is also `NA` for a row that is in every tree's sample.
+#'
+#'   `summary()` gives a list. Its main parts are:
+#'   * `average`: the result of [average_effect()].
+#'   * `effects`: the extremes and quartiles of the out-of-bag effects.
+#'   * `heterogeneity`: the test, as a data frame with the coefficient's `estimate`, its `se` and the `p_value`.
+#'   * `importance`: the result of [forest_importance()].
 #' @references Chernozhukov, V., Demirer, M., Duflo, E. and Fernandez-Val, I. (2017). Generic machine learning inference
 #'   on heterogeneous treatment effects in randomized experiments. arXiv 1712.04802.
 #' @examples
-#' fit <- gpu_causal_forest(len ~ dose, ToothGrowth, supp, propensity = 0.5, min_leaf_size = 2)
-#' doses <- data.frame(dose = c(0.5, 1, 2))
-#' cbind(doses, effect = predict(fit, doses), se = predict(fit, doses, type = "se"))
+#' # A simulated trial, in which the effect is 1 for people over 50 and 0 for the others.
+#' set.seed(1)
+#' trial <- data.frame(age = runif(1000, 20, 80), treated = rbinom(1000, 1, 0.5))
+#' trial$change <- trial$treated * (trial$age > 50) + rnorm(1000, sd = 0.5)
+#' fit <- gpu_causal_forest(change ~ age, trial, treated, propensity = 0.5, seed = 1)
+#'
+#' people <- data.frame(age = c(30, 40, 60, 70))
+#' cbind(people, effect = predict(fit, people), se = predict(fit, people, type = "se"))
+#' plot(fit)
 #' @export
 predict.gpu_causal_forest <- function(object, newdata, type = c("response", "se", "leaf"), ...,
                                       device = getOption("zforest.device", "auto"),

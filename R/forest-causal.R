@@ -1,48 +1,69 @@
 #' Causal forests
 #'
-#' Estimates how the effect of a treatment on an outcome varies with the predictors. [average_effect()] gives its mean,
-#' overall or by group, and `summary()` tests whether it varies at all.
+#' Estimates the effect of a treatment on an outcome, and how that effect varies with the predictors. Use it to learn
+#' whom a treatment helps most, where [gpu_forest()] would only predict the outcome.
+#' [predict()][predict.gpu_causal_forest] gives the effect for each row, [average_effect()] gives its mean, overall or
+#' by group, and `summary()` tests whether it varies at all.
 #'
-#' The effect is causal only if the predictors hold everything that influences both the treatment and the outcome, and
-#' nothing that the treatment has changed. A randomised experiment ensures the first. No figure here can check either.
+#' The estimates are causal only on two conditions. The predictors must include everything that influences both the
+#' treatment and the outcome, which a randomised experiment ensures. And they must include nothing that the treatment
+#' has changed. No result of the forest can check either condition.
 #'
-#' The outcome and the treatment are first centred: each row's expected value is taken off. Unless you give those
-#' values, they are the out-of-bag predictions of two regression forests, which have a quarter as many trees, and at
-#' least 200. Each tree of the causal forest then splits on one quarter of the rows, and estimates with another quarter.
-#' [forest_algorithm] has the method. The fit keeps a copy of the predictors.
+#' A row's *propensity* is its chance of being treated, given its predictors. Where nearly everyone is treated, or
+#' nearly no one, the data say little about the effect. So a propensity below 0.05 or above 0.95 gives a warning.
 #'
-#' Where nearly everyone is treated, or nearly no one, the data say little about the effect. So a propensity below 0.05
-#' or above 0.95 gives a warning.
+#' @section How it works:
+#' The treatment and the outcome are first *centred*: each row's propensity is subtracted from its treatment, and its
+#' expected outcome from its outcome. Unless you give these values, they are the out-of-bag predictions of two
+#' regression forests. Each of those has a quarter as many trees as the causal forest, but at least 200.
+#'
+#' Each tree of the causal forest then chooses its splits on one quarter of the rows, and estimates the effects in its
+#' leaves from another quarter. With a small table the trees may therefore not split at all, and every row then gets
+#' about the same effect. `print()` shows the mean number of leaves. [forest_algorithm] has the full method. The fit
+#' keeps a copy of the predictors.
 #'
 #' @section With other functions:
-#' * [forest_importance()] ranks the predictors by how much the effect varies with them. With `type = "permutation"`,
-#'   it gives the rise in the out-of-bag squared error of the centred outcome, which is also `oob_error`.
-#' * [partial_dependence()] and [forest_tree()] describe the effect. [add_trees()] leaves the centring as it is.
-#' * No row's own effect is ever observed, so there is no [forest_score()] and there are no residuals. An effect is no
-#'   mean of the trees' effects, so there are no SHAP values.
+#' * `oob_error` is the out-of-bag mean squared error in predicting the centred outcome from the effect and the centred
+#'   treatment.
+#' * [forest_importance()] ranks the predictors by how much the effect varies with them. With `type = "permutation"`, it
+#'   gives the rise in `oob_error`.
+#' * [partial_dependence()] and [forest_tree()] describe the effect.
+#' * [add_trees()] adds trees on the training data, and does not estimate the propensities or expected outcomes again.
+#' * No row's own effect is ever observed, so there is no [forest_score()] and there are no residuals. The forest's
+#'   effect is not a mean of its trees' effects, so there are no SHAP values.
 #'
 #' @param formula,data A formula with the outcome on its left, and the data frame or [gpu_data()] that holds its
-#'   variables. The outcome is numeric, or has two values, of which the second counts as 1.
-#' @param treatment A column's name, quoted or bare, or a vector. It is binary if it is logical, holds 0 and 1, or is a
-#'   factor or text with two values, of which the second is the treated one. Other numbers are a dose, and the effect is
-#'   that of one more unit. The treatment is never among the predictors, even if the formula names it.
+#'   variables. The outcome must be numeric or have two values. Of two values, the second level counts as 1 and the
+#'   first as 0.
+#' @param treatment The treatment, as a vector or as the name of a column, quoted or bare. It is *binary* if it is
+#'   logical, holds only 0 and 1, or is a factor or text with two values. The treated rows are then those with `TRUE`, 1
+#'   or the second level. Any other numbers are taken as a dose, and the effect is that of one more unit. The treatment
+#'   is never used as a predictor, even if the formula names it.
 #' @param x,y The predictors and the outcome, in place of `formula` and `data`.
-#' @param ... For `plot()`, graphical parameters. Otherwise it must be empty.
-#' @param trees The number of trees. Standard errors need many more than the effects do.
-#' @param propensity Each row's chance of treatment, or its expected dose, where that is known, as in an experiment. One
-#'   number, a vector, or the name of a column, which is then no predictor.
-#' @param mean_outcome Each row's expected outcome, whatever its treatment, given in the same ways.
-#' @param mtry How many columns compete for each split. The default is `sqrt(p) + 20`, or all if there are fewer.
-#' @param min_leaf_size The fewest rows of each arm that a tree splits on in each leaf.
-#' @param weights How much each row matters, as in [gpu_forest()]. Rows are drawn evenly, and count by their weights.
-#' @param clusters A label for each row. Rows with the same label are drawn together, and standard errors allow for it.
-#' @param na What to do with rows whose outcome or treatment is missing: `"fail"`, or `"omit"` them.
+#' @param ... Must be empty. The arguments after it must be given by their full names.
+#' @param trees The number of trees. Standard errors need many more than the effects themselves do.
+#' @param propensity Each row's chance of being treated, or its expected dose. Give it if you know it, as in an
+#'   experiment, and otherwise it is estimated. It may be one number, a vector, or the name of a column, which is then
+#'   not used as a predictor.
+#' @param mean_outcome Each row's expected outcome, given its predictors but not its treatment. It may be given in the
+#'   same ways as `propensity`, and is otherwise estimated.
+#' @param mtry How many predictors, picked at random, are tried at each split. With `p` predictors the default is
+#'   `ceiling(sqrt(p)) + 20`, or all of them if there are fewer.
+#' @param min_leaf_size A split must leave at least this many treated rows, and this many untreated rows, on each side.
+#'   Only the rows that choose the splits are counted. For a dose, the rows above and below the node's mean centred dose
+#'   take their places.
+#' @param weights How much each row matters, as a vector or a column's name. Unlike in [gpu_forest()], all rows of
+#'   positive weight are drawn equally often, and then count by their weights.
+#' @param clusters The group that each row belongs to, as a vector of labels or a column's name. Rows with the same
+#'   label are drawn together, and the standard errors allow for that.
+#' @param na What to do with rows whose outcome or treatment is missing: `"fail"` with an error, or `"omit"` them.
 #' @inheritParams gpu_forest
-#' @return A list of the classes `gpu_causal_forest` and `gpu_forest`. Besides the public parts of any forest, it has
-#'   `study`, a list with the `treatment`, `propensity` and `mean_outcome` of each row that was not omitted.
+#' @return A list of the classes `gpu_causal_forest` and `gpu_forest`, with the parts that [gpu_forest()] describes. It
+#'   also has `study`, a list with the `treatment`, `propensity` and `mean_outcome` of each row that was not omitted.
 #' @references Athey, S., Tibshirani, J. and Wager, S. (2019). Generalized random forests. *Annals of Statistics* 47(2).
-#' @seealso [predict.gpu_causal_forest()], `vignette("causal", "zforest")`
+#' @seealso `vignette("causal", "zforest")` for a worked example.
 #' @examples
+#' # A simulated trial, in which the effect is 1 for people over 50 and 0 for the others.
 #' set.seed(1)
 #' trial <- data.frame(age = runif(1000, 20, 80), weight = rnorm(1000, 75, 10))
 #' trial$treated <- rbinom(1000, 1, 0.5)

@@ -1,19 +1,23 @@
 #' Predictors kept on the device
 #'
-#' Encodes a table once and keeps it on the device, so that the fits of a tuning loop and repeated predictions skip
-#' encoding and upload. Results are the same as from the table itself.
+#' Prepares a table once, and keeps it on the GPU or other device that will use it. This saves time when you fit many
+#' forests to one large table, as in tuning, or predict the same rows many times. Each later call skips converting the
+#' columns and copying them to the device. The results are the same as from the table itself.
 #'
-#' Use it as `x` or `newdata` anywhere. It may also hold the response and serve as a formula's `data`; the formula's
-#' columns are then encoded at the first fit, and kept for the next.
+#' The forest functions take the result wherever they take a table of predictors, as `x`, `data` or `newdata`. It may
+#' also hold the response, and serve as the `data` of a formula. The formula's columns are then prepared at the first
+#' fit, and kept for the next fit with the same formula.
 #'
-#' The copies on a device are part of the cache that [zforest_devices()] describes. They are rebuilt when needed, also
-#' after [readRDS()].
+#' The copy on the device is part of the cache that [zforest_devices()] describes. It is made again whenever it is
+#' needed, so you can also save the object and read it back with [readRDS()].
 #'
 #' @param x A data frame or matrix of predictors, as for [gpu_forest()].
-#' @param device,threads Where to compute: see [zforest_devices()].
+#' @param device,threads Where to keep the table, and how many CPU threads to use. See [zforest_devices()].
 #' @inheritParams gpu_forest
 #' @return An object of class `gpu_data`, with methods for [dim()], [dimnames()] and [as.data.frame()].
+#' @seealso [ztree()], which does the same for searches among points.
 #' @examples
+#' # The out-of-bag error for each value of `mtry`.
 #' flowers <- gpu_data(iris[1:4])
 #' sapply(1:4, function(mtry) gpu_forest(flowers, iris$Species, mtry = mtry, seed = 1)$oob_error)
 #' @export

@@ -1,18 +1,20 @@
 #' Standardise columns
 #'
-#' Finds the mean and standard deviation of each numeric column, on the device. `predict()` subtracts the one and
-#' divides by the other. Forests need no scaling; distances, as in [zknn()], often do.
+#' Puts numeric columns on a common scale. `gpu_scale()` finds the mean and standard deviation of each. `predict()` then
+#' subtracts the mean and divides by the standard deviation, in the same table or in new rows. Use it before a search by
+#' distance, such as [zknn()], when the columns have different units. Forests need no scaling.
 #'
-#' Missing values are ignored, and stay missing. A column with no spread is only centred. Columns that are not numeric
-#' pass through unchanged. A column with units is converted to those that it had in `x`, and comes back as bare numbers.
+#' Missing values are ignored, and stay missing. An infinite value in `x` is an error. A constant column is only
+#' centred, and columns that are not numeric pass through unchanged. A column from the units package is converted to the
+#' unit that it had in `x`, and comes back as plain numbers.
 #'
-#' @param x A data frame, a matrix or [gpu_data()].
+#' @param x The table to take the means and standard deviations from: a data frame, a matrix or [gpu_data()].
 #' @param object A result of `gpu_scale()`.
-#' @param newdata The rows to standardise. Columns are matched by name.
-#' @param device,threads Where to compute: see [zforest_devices()].
+#' @param newdata The rows to standardise. Columns are matched by name, or by position if they have no names.
+#' @param device,threads Where to compute, and how many CPU threads to use. See [zforest_devices()].
 #' @inheritParams gpu_forest
-#' @return `gpu_scale()`: a list of class `gpu_scale` with the named vectors `mean` and `sd`. `predict()`: `newdata`,
-#'   standardised.
+#' @return `gpu_scale()` gives a list of class `gpu_scale`, with the named vectors `mean` and `sd`. `predict()` gives a
+#'   copy of `newdata` with those columns standardised.
 #' @examples
 #' scaler <- gpu_scale(iris)
 #' scaler

@@ -1,57 +1,78 @@
 #' Which predictors matter
 #'
-#' Ranks a forest's predictors, without fitting again.
+#' Ranks a forest's predictors by how much they matter, without fitting it again. There are three measures:
 #'
-#' `"impurity"` is the fall in impurity at a predictor's splits, averaged over the trees. It costs nothing, but flatters
-#' predictors with many distinct values, above all factors with many levels.
+#' * `"impurity"` is instant and needs no data, but it is biased. Use it for a first look.
+#' * `"permutation"` says how much a predictor improves the predictions. Use it to decide what to keep.
+#' * `"shap"` says how far a predictor moves the predictions, whether or not that makes them better.
 #'
-#' `"permutation"` is how much an error rises when the predictor is shuffled among the rows. It is near 0 for noise of
-#' any kind. The shuffles follow from the fit's seed, so the result is always the same. There are two forms:
+#' @section Impurity importance:
+#' Each split leaves the responses in its two parts more alike, or less *impure*, than they were together. This measure
+#' adds up that fall in impurity over a predictor's splits, and averages it over the trees. It favours predictors with
+#' many distinct values, and above all factors with many levels, even if they are pure noise.
 #'
-#' * By default, the error is each *tree's* on its out-of-bag rows: the misclassified share or the mean squared error.
-#' * With `loss` or `newdata`, it is the *forest's*, out of bag or on the new rows. A table of up to 10,000 rows is
-#'   shuffled several times, at most 20.
+#' @section Permutation importance:
+#' This is how much the error rises when a predictor's values are shuffled among the rows. It is near 0 for noise of any
+#' kind, and may be negative. The shuffles follow from the fit's seed, so the result is the same every time. The error
+#' is measured in one of two ways:
 #'
-#' Survival and causal forests have only the second form, with one shuffle and 20 folds, and need no `data`.
+#' * By default, each *tree* is judged on its out-of-bag rows, which are the training rows that it was grown without.
+#'   The error is the misclassified share or the mean squared error, and its rise is averaged over the trees.
+#' * With `loss` or `newdata`, the predictions of the whole *forest* are judged, out of bag or on the new rows. A table
+#'   of up to 10,000 rows is shuffled several times, at most 20, to steady the result.
 #'
-#' Rows count as in [forest_score()]. With unequal weights or with clusters, a row does not swap its values but borrows
-#' them from any row, picked by weight.
+#' Survival and causal forests are always judged in the second way, with one shuffle. They keep their training rows, and
+#' so need no `data`.
 #'
-#' Predictors that say the same stand in for each other, so each looks weak alone. Shuffle them as one of the `groups`.
+#' Rows are weighted as in [forest_score()]. With unequal weights or with clusters, rows do not swap their values.
+#' Instead each takes the value of a row that is picked at random, by weight.
 #'
-#' `"shap"` is the mean absolute value from [forest_shap()], over the rows of `newdata` or else of `data`. It says how
-#' far a predictor moves the predictions, whether or not that makes them better. Classes are averaged, and so are
-#' several responses, each divided by its standard deviation. A group's values are added before their size is taken.
+#' Predictors that carry the same information can stand in for each other, so each looks weak when it is shuffled alone.
+#' Use `groups` to shuffle them together.
 #'
-#' `se` is the standard error over rows, or over clusters if the fit has them. For shuffles it comes from 101 folds. It
-#' describes the importance in this forest, and leaves out that other training rows would give another forest.
+#' @section SHAP importance:
+#' This is the mean size of a predictor's values from [forest_shap()], over the rows of `newdata`, or else of `data`.
+#' For classes it is averaged over the classes. Several responses are averaged too, after each is divided by its
+#' standard deviation. For one of the `groups`, the values of its predictors are added before their size is taken.
+#' Causal forests do not have this measure.
 #'
-#' @param fit A forest from [gpu_forest()].
-#' @param type `"impurity"`, `"permutation"` or `"shap"`. The second is the default with `loss`, `se` or `newdata`, and
-#'   with both `groups` and `data`.
-#' @param data For `"permutation"` out of bag, the data that the forest was fitted on, in the same order. For
-#'   `"shap"`, that data if the fit has weights, counts or clusters, and otherwise any rows.
-#' @param y The response after a fit without a formula. That of `data` is only checked, since the fit remembers it.
-#' @param loss For classes, `"brier"`, `"log_loss"` or `"error"`, the misclassified share. For numbers, `"mse"`. With
-#'   `newdata` the default is the last of these. For survival, `"c_index"` (the default) for the fall in C, or
-#'   `"integrated_brier"`.
-#' @param groups A named list, each element the names of some predictors. The result then has a row for each group.
-#'   Impurity importance adds up its predictors'.
-#' @param se Whether to add standard errors.
-#' @param newdata Rows that the forest has not seen, to measure on.
-#' @param weights The weights of those rows, as in [forest_score()].
+#' @section Standard errors:
+#' A standard error says how much the importance would vary if this same forest were measured on other rows, or on other
+#' clusters if the fit has them. It leaves out that other training rows would give another forest. For permutation
+#' importance it comes from dividing the rows or clusters into 101 parts, or into 20 for survival and causal forests.
+#'
+#' @param fit A forest from [gpu_forest()] or [gpu_causal_forest()]. After [quantize_forest()] it has only impurity
+#'   importance.
+#' @param type The measure: `"impurity"`, `"permutation"` or `"shap"`. The default is `"permutation"` if you give
+#'   `loss`, `se`, `newdata`, or both `groups` and `data`. Otherwise it is `"impurity"`, even if you give `data`.
+#' @param data For `"permutation"` without `newdata`, the data that the forest was fitted on, in the same order. For
+#'   `"shap"` it may be any rows, unless the fit has weights, counts or clusters, when it must be the training data too.
+#' @param y The response of `newdata`, if the forest was fitted without a formula. With `data` it may be left out, since
+#'   the fit remembers it.
+#' @param loss The error whose rise is measured, as [forest_score()] defines it. For classes it is `"error"` (the
+#'   misclassified share, and the default), `"brier"` or `"log_loss"`. For numbers it is `"mse"`, the mean squared
+#'   error. For survival it is `"c_index"` (the fall in C, and the default) or `"integrated_brier"`.
+#' @param groups Sets of predictors to measure together, as a named list of character vectors. The result then has a row
+#'   for each group. A group's impurity importance is the sum of its predictors'.
+#' @param se Whether to add standard errors, for `"permutation"` or `"shap"`.
+#' @param newdata Rows that the forest has not seen, to measure on instead of the training rows. A causal forest does
+#'   not take them.
+#' @param weights The weights of the rows of `newdata`, as in [forest_score()].
 #' @param x A result of `forest_importance()`.
-#' @param n How many predictors to draw.
-#' @param ... For `plot()`, graphical parameters.
+#' @param n How many of the most important predictors to draw.
+#' @param ... For `plot()`, graphical parameters. Otherwise it must be empty.
 #' @inheritParams gpu_forest
-#' @return A data frame of `variable`, `importance` and perhaps `se`, the most important first. `plot()` draws two
-#'   standard errors to each side.
+#' @return A data frame with a row for each predictor or group, the most important first. Its columns are the name as
+#'   `variable`, the `importance`, and with `se = TRUE` its standard error `se`. `plot()` draws the importances as dots,
+#'   with a line of two standard errors to each side if there are any.
+#' @seealso [select_features()] to choose predictors, and [partial_dependence()] to see how one of them acts.
 #' @examples
 #' fit <- gpu_forest(mpg ~ ., mtcars, seed = 1)
 #' forest_importance(fit)
 #' plot(forest_importance(fit, "permutation", mtcars, se = TRUE))
 #' forest_importance(fit, "shap", mtcars)
 #'
+#' # Two groups of predictors, measured on flowers that the forest has not seen.
 #' flowers <- gpu_forest(Species ~ ., iris[c(TRUE, FALSE), ], seed = 1)
 #' parts <- list(sepal = c("Sepal.Length", "Sepal.Width"), petal = c("Petal.Length", "Petal.Width"))
 #' forest_importance(flowers, newdata = iris[c(FALSE, TRUE), ], loss = "brier", groups = parts)

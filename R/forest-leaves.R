@@ -1,36 +1,54 @@
 #' The rows behind a prediction
 #'
-#' `forest_inbag()` gives each tree's sample, `forest_weights()` the share of each training row in a prediction, and
-#' `forest_proximity()` the rows that a forest finds alike.
+#' These functions show which rows a forest used, and which rows it treats as alike.
 #'
-#' A tree spreads one unit over the draws in the leaf that a row reaches, and the weights average the trees. So their
-#' product with the training response is the prediction, and with a class's indicator it is the probability. Without
-#' `newdata`, each row of `data` is weighed by the trees that it is out of bag in, which gives [fitted()].
+#' * `forest_inbag()` says how often each tree drew each training row.
+#' * `forest_weights()` says how much each training row counts in a prediction. Use it to find the cases that a
+#'   prediction rests on.
+#' * `forest_proximity()` finds each row's nearest neighbours as the forest sees them.
 #'
+#' @section Weights:
+#' A forest's prediction is a weighted mean of the training responses. Each tree shares a weight of 1 among the rows of
+#' its sample that lie in the same leaf as the new row, and `forest_weights()` averages those shares over the trees. So
+#' multiplying the weights by a numeric response gives the prediction, and multiplying them by an indicator of a class
+#' gives its probability.
+#'
+#' Without `newdata`, the weights are for the training rows themselves. Each row then uses only the trees that were
+#' grown without it, so the product gives [fitted()].
+#'
+#' @section Proximity:
 #' The proximity of two rows is the share of the trees in which they reach the same leaf. Only rows that share a leaf
-#' are ever compared, so the time follows the sizes of the leaves. The memory is 8 bytes for each row in each tree.
+#' are compared, so forests with large leaves take longer. The work needs 8 bytes of memory for each row in each tree.
 #'
-#' Both `forest_inbag()` and `forest_weights()` keep a place for every row of the training table. One that was omitted
-#' has zeros, and one with `counts` has the sum over its copies.
-#'
-#' @param fit A forest from [gpu_forest()].
+#' @param fit A forest from [gpu_forest()]. `forest_inbag()` and `forest_weights()` need to know the training rows, and
+#'   so refuse a forest after [quantize_forest()] or after a new batch in [add_trees()]. Only `forest_proximity()` takes
+#'   a causal forest.
 #' @param newdata The rows to predict, as for [predict.gpu_forest()].
 #' @param data For `forest_weights()`, the data that the forest was fitted on, in the same order. For
-#'   `forest_proximity()`, any rows.
-#' @param k How many of the closest rows to list for each.
+#'   `forest_proximity()`, any rows that you want to compare with each other.
+#' @param k How many neighbours to list for each row. It must be less than the number of rows.
 #' @inheritParams gpu_forest
-#' @return `forest_inbag()`: an integer matrix of draws, training rows by trees. With `clusters`, a row is out of bag
-#'   only where its whole cluster has no draws.
+#' @return `forest_inbag()` gives an integer matrix with a row for each training row and a column for each tree. A 0
+#'   means that the row is out of bag for that tree, except that with `clusters` its whole cluster must have zeros.
 #'
-#'   `forest_weights()`: a sparse matrix of the package Matrix, new rows by training rows.
+#'   `forest_weights()` gives a sparse matrix of the package Matrix, with a row for each new row and a column for each
+#'   training row.
 #'
-#'   `forest_proximity()`: a data frame of `from`, `to`, `rank` and `proximity`, with `k` rows for each row of `data`,
-#'   the closest first. Ties go to the lower row, also at a proximity of 0.
+#'   Both keep a place for every row of your training table. A row that was omitted has zeros, and a row with `counts`
+#'   has the sum over its copies.
+#'
+#'   `forest_proximity()` gives a data frame with `k` rows for each row of `data`:
+#'   * `from`, `to`: the numbers of a row and of its neighbour.
+#'   * `rank`: 1 for the closest neighbour, up to `k`. Ties go to the lower row number, also at a proximity of 0.
+#'   * `proximity`: the share of the trees in which the two reach the same leaf.
+#' @seealso [forest_tree()] for the leaves themselves, and [forest_shap()] to explain a prediction by its predictors.
 #' @examples
 #' fit <- gpu_forest(mpg ~ ., mtcars, seed = 1)
 #' forest_inbag(fit)[1:4, 1:8]
 #' head(forest_proximity(fit, mtcars, k = 3))
 #' @examplesIf requireNamespace("Matrix", quietly = TRUE)
+#'
+#' # The weighted mean of the training responses is the prediction.
 #' weights <- forest_weights(fit, mtcars[1:2, ], data = mtcars)
 #' cbind(as.vector(weights %*% mtcars$mpg), predict(fit, mtcars[1:2, ]))
 #' @export

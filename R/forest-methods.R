@@ -1,29 +1,44 @@
 #' Look at a forest
 #'
-#' `print()` shows the out-of-bag error beside that of always guessing the commonest class or the mean, and for classes
-#' the Brier score and each one's recall. `summary()` adds the sizes of the trees, the confusion matrix or the spread of
-#' the residuals, and the most important predictors. `plot()` shows whether more trees would help. All of them weigh
-#' the rows as the fit does.
+#' These methods show how well a forest fits. They use its out-of-bag predictions, in which each training row is
+#' predicted by the trees that were grown without it. Rows count by the weights of the fit.
 #'
-#' `summary()` warns if a factor of over 50 levels is in the upper half by impurity importance, which flatters such
-#' factors: see [forest_importance()].
+#' `print()` shows the out-of-bag error beside the error of always guessing the commonest class or the mean. For classes
+#' it adds the Brier score (see [forest_score()]) and each class's *recall*, which is the share of its rows that are
+#' classified rightly.
 #'
-#' `plot()` follows the out-of-bag error of at most 2,048 evenly spaced training rows. For a larger table its curve
-#' therefore ends near `oob_error`, which is the dashed line, rather than on it.
+#' `summary()` adds the sizes of the trees, the most important predictors, and either a table of the observed against
+#' the predicted classes or the quartiles of the residuals. It ranks predictors by impurity importance, which favours
+#' factors with many levels. So it warns if a factor of over 50 levels is in the upper half of the ranking: see
+#' [forest_importance()].
+#'
+#' `plot()` draws the out-of-bag error against the number of trees. If the curve is still falling at its end, more trees
+#' would help: see [add_trees()]. The curve uses at most 2,048 evenly spaced training rows. For a larger table it
+#' therefore ends near the dashed line, which marks `oob_error`, rather than on it.
+#'
+#' `update()` fits the forest again with another formula or other arguments.
+#'
+#' Survival and causal forests have other plots and no residuals: see [survival_forests] and
+#' [predict.gpu_causal_forest()].
 #'
 #' @param x,object A forest from [gpu_forest()].
 #' @param formula. Changes to the formula, as for [stats::update.formula()].
-#' @param evaluate Whether to fit again, or only return the new call.
-#' @param ... For `plot()`, graphical parameters. For `update()`, arguments of [gpu_forest()] to change.
-#' @return `summary()`: a list with `oob_error`, `baseline`, `leaves` (for each tree) and `importance`, and either
-#'   `confusion`, `recall` and `brier` or `r_squared` and `residuals`.
+#' @param evaluate Whether to fit again. `FALSE` only returns the changed call.
+#' @param ... For `plot()`, graphical parameters. For `update()`, the arguments of [gpu_forest()] to change, by name.
+#'   For `fitted()`, arguments of [predict.gpu_forest()], such as `type = "prob"`.
+#' @return `summary()` gives a list. Its main parts are:
+#'   * `oob_error`, and the `baseline` error of always guessing the commonest class or the mean;
+#'   * `leaves`, the number of leaves in each tree;
+#'   * `importance`, as from [forest_importance()];
+#'   * for classes, the `confusion` table, each class's `recall` and the `brier` score;
+#'   * for numbers, `r_squared` and the extremes and quartiles of the `residuals`.
 #'
-#'   `plot()`: a data frame of `trees` and `error`, invisibly.
+#'   `plot()` invisibly gives its curve, as a data frame of `trees` and `error`.
 #'
-#'   `fitted()`: the out-of-bag predictions. `residuals()`: the response less those, or for classes 1 less the
-#'   out-of-bag probability of the true class. Both are `NA` for omitted rows and for rows that every tree drew.
+#'   `fitted()` gives the out-of-bag predictions. `residuals()` gives the response minus those, or for classes 1 minus
+#'   the out-of-bag probability of the true class. Both are `NA` for omitted rows, and for rows that every tree used.
 #'
-#'   `nobs()`: the number of rows fitted, by their `counts`. `update()`: a new forest.
+#'   `nobs()` gives the number of rows that were fitted, each repeated by its `counts`. `update()` gives a new forest.
 #' @examples
 #' fit <- gpu_forest(Species ~ ., iris, seed = 1)
 #' summary(fit)

@@ -1,40 +1,53 @@
 #' Predict with a forest
 #'
-#' Gives one result for each row of `newdata`. [forest_score()] says how good the results are.
-#' [Survival][survival_forests] and [causal][predict.gpu_causal_forest] forests have methods of their own.
+#' Predicts a class or a number for each row of `newdata`. It can also give the probability of each class, quantiles of
+#' the response, standard errors, and the results of the single trees. For other kinds of forest, see [survival_forests]
+#' and [predict.gpu_causal_forest()].
 #'
-#' Columns and factor levels are matched by name, so their order does not matter, text may stand for a factor, and
-#' other columns are ignored. A level that was not seen in training counts as missing, with one warning. Columns
-#' without names are matched by position.
+#' Each tree sends a row to one of its leaves. The predicted number is the average of those leaves' mean responses. A
+#' class's probability is the average of its shares in those leaves, and the predicted class is the likeliest one, or
+#' the first level in a tie.
 #'
-#' Probabilities average the class shares of the leaves that a row reaches. The response is the likeliest class, ties
-#' going to the first level, or the average of the leaves' means. Quantiles are those of the training responses, each
-#' weighted by its share of the leaves that the row reaches (Meinshausen 2006).
+#' Quantiles describe the range in which a new response is likely to lie. They are quantiles of the training responses,
+#' in which a training row counts by how often it shares a leaf with the new row, and counts for more in a small leaf
+#' (Meinshausen 2006).
+#'
+#' Columns and factor levels are matched by name. So their order does not matter, text may stand for a factor, and other
+#' columns are ignored. Columns without names are matched by position. A level that was not seen in training is treated
+#' as a missing value, with a warning.
 #'
 #' A GPU keeps its copy of the forest between calls. To keep the rows there too, use [gpu_data()].
 #'
 #' @section Standard errors:
-#' `type = "se"` says how much a prediction would vary if the forest were fitted to other training rows, or to other
-#' clusters. It leaves out the forest's bias, and the noise in a new response: for that, use quantiles.
+#' `type = "se"` estimates how much a prediction would vary if the forest were fitted to another sample of training
+#' rows, or of clusters. It leaves out the forest's bias. It also leaves out the noise in a new response, so for a
+#' prediction interval use quantiles instead.
 #'
-#' It needs many trees: at least 500, and as many as there are training rows. With too few it warns, and says
-#' how many would do. The rows of one call are calibrated together, so a row's value depends a little on the others, and
-#' more when the trees are few. [forest_algorithm] has the method. The time grows as the new rows times the training
-#' rows times the trees.
+#' Standard errors need many trees: at least 500, and about as many as there are training rows. With too few, the call
+#' warns and says how many would do. The time grows with the number of new rows times the training rows times the trees.
+#'
+#' To reduce their noise, the estimates of all the rows in one call are drawn towards each other. So a row's standard
+#' error depends a little on the rows that are predicted with it, and more when the trees are few. [forest_algorithm]
+#' has the method.
 #'
 #' @param object A forest from [gpu_forest()].
-#' @param newdata A data frame, a matrix or [gpu_data()]. Without it, `predict()` gives out-of-bag results for the
-#'   training rows, `NA` where every tree drew the row.
-#' @param type What to return:
-#'   * `"response"`: a factor, or a numeric vector.
-#'   * `"prob"`: a matrix with a column for each class.
-#'   * `"quantile"`: a matrix with a column for each of `probs`. The fit needs `quantiles = TRUE`.
-#'   * `"leaf"`: a matrix with a column for each tree, holding the leaf's `node` in [forest_tree()].
-#'   * `"trees"`: a matrix with a column for each tree, holding its own class, as text, or its mean.
-#'   * `"se"`: the standard errors of a numeric `"response"`, or of `"prob"`, in the same shape.
-#' @param probs Probabilities from 0 to 1, for quantiles.
+#' @param newdata The rows to predict, as a data frame, a matrix or [gpu_data()]. Without it, each training row is
+#'   predicted out of bag, that is, by the trees that were grown without it. A row that every tree used then gets `NA`.
+#'   The types `"leaf"`, `"trees"` and `"se"` always need `newdata`.
+#' @param type What to return. The choices are listed under Value.
+#' @param probs For `type = "quantile"`, the probabilities of the quantiles, from 0 to 1.
 #' @inheritParams gpu_forest
-#' @return See `type`.
+#' @return A vector with a value for each row, or a matrix with a row for each, according to `type`:
+#'   * `"response"`: the predicted classes as a factor, or the predicted numbers. Several responses give a matrix with a
+#'     column for each.
+#'   * `"prob"`: a matrix of probabilities, with a column for each class.
+#'   * `"quantile"`: a matrix with a column for each of `probs`. The forest must have been fitted with
+#'     `quantiles = TRUE`.
+#'   * `"leaf"`: a matrix with a column for each tree. It holds the leaf that the row reaches, numbered as the column
+#'     `node` of [forest_tree()] is.
+#'   * `"trees"`: a matrix with a column for each tree. It holds that tree's own prediction, which for classes is text.
+#'   * `"se"`: standard errors, in the shape of `"response"` for numbers, and of `"prob"` for classes.
+#' @seealso [forest_score()] to measure how good the predictions are, and [forest_shap()] to explain them.
 #' @references Meinshausen, N. (2006). Quantile regression forests. *Journal of Machine Learning Research* 7, 983-999.
 #' @examples
 #' train <- mtcars[-(1:6), ]

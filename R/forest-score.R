@@ -1,43 +1,58 @@
 #' How good a forest is
 #'
-#' Scores a forest's predictions, on new rows or out of bag.
+#' Measures how well a forest predicts, as one number. Give it rows that the forest has not seen, with their response.
+#' Without them it scores the out-of-bag predictions, in which each training row is predicted by the trees that were
+#' grown without it. A causal forest has no score, because no row's own effect is ever observed.
 #'
-#' | `metric` | Response | Meaning |
-#' |---|---|---|
-#' | `"accuracy"` | Classes | The share that is classified rightly. The default. |
-#' | `"brier"` | Classes | The squared error of the probabilities, summed over the classes: from 0 to 2. |
-#' | `"log_loss"` | Classes | Minus the logarithm of the true class's probability, which counts as at least 1e-15. |
-#' | `"auc"` | Classes | The area under the ROC curve, averaged over all pairs of classes (Hand and Till 2001). |
-#' | `"r2"` | Numbers | R squared. The default. For a constant response, 1 if it is predicted exactly, or else 0. |
-#' | `"rmse"`, `"mae"` | Numbers | The root mean squared error, and the mean absolute error. |
-#' | `"c_index"` | Survival | Harrell's C of the risks, as from `survival::concordance()`. The default. |
-#' | `"integrated_brier"` | Survival | The squared error of the curves, averaged over time. |
+#' @section Metrics:
+#' | `metric` | Response | Better is | Meaning |
+#' |---|---|---|---|
+#' | `"accuracy"` | Classes | Higher | The share of rows that are classified rightly. The default. |
+#' | `"brier"` | Classes | Lower | The mean squared error of the probabilities, summed over the classes: from 0 to 2. |
+#' | `"log_loss"` | Classes | Lower | The mean of minus the logarithm of the true class's probability. |
+#' | `"auc"` | Classes | Higher | The area under the ROC curve. |
+#' | `"r2"` | Numbers | Higher | R squared: the share of the response's variance that is explained. The default. |
+#' | `"rmse"` | Numbers | Lower | The root mean squared error. |
+#' | `"mae"` | Numbers | Lower | The mean absolute error. |
+#' | `"c_index"` | Survival | Higher | Harrell's C, as from `survival::concordance()`. The default. |
+#' | `"integrated_brier"` | Survival | Lower | The squared error of the predicted curves, averaged over time. |
 #'
-#' The last runs from 0 to the 90th percentile of the scored rows' times, in 100 equal steps. At each, a row whose state
-#' is known counts by the inverse of the chance of that, from the Kaplan-Meier curve of those rows' censoring.
+#' For two classes the Brier score is twice the mean of `(p - y)^2`, and so twice what ranger reports. In the log loss,
+#' a probability counts as at least 1e-15. With more than two classes, the area under the curve is averaged over all
+#' pairs of them (Hand and Till 2001). For a constant response, R squared is 1 if it is predicted exactly, and
+#' otherwise 0. A forest of several responses gets the mean of their scores.
 #'
-#' For two classes the Brier score is twice the mean of `(p - y)^2`, which is what ranger reports. Several responses
-#' give the mean of their scores.
+#' Harrell's C looks at the pairs of rows in which one is known to have had its event first. It is the share of those
+#' pairs in which that row has the higher predicted risk, so guessing gives 0.5.
 #'
-#' Out of bag, a row counts by its weight times its class's. New rows count by `weights`. If that is not given and the
-#' fit took its `weights` or `counts` from a column that `newdata` has too, they count by that column.
+#' The integrated Brier score covers the time from 0 to the 90th percentile of the scored rows' times, in 100 equal
+#' steps. At each step it uses the rows that have not been censored by then. To make up for the others, each is weighted
+#' by the inverse of its chance of that, which comes from a Kaplan-Meier curve of the censoring in the scored rows.
 #'
 #' @param fit A forest from [gpu_forest()].
-#' @param newdata A data frame, a matrix or [gpu_data()]. Without it, the score is out of bag.
-#' @param y The response, if the forest was fitted without a formula.
-#' @param metric One of those below.
-#' @param weights One weight for each row, or the name of a column of `newdata`. Out of bag they replace the fit's own.
-#' @param cause With competing risks, the name or number of the cause to score. By default C is that of the first, and
-#'   the Brier score is the sum over all.
+#' @param newdata The rows to score, as a data frame, a matrix or [gpu_data()]. After a fit with a formula, it must hold
+#'   the response too. Without it, the score is out of bag.
+#' @param y The response of `newdata`, if the forest was fitted without a formula.
+#' @param metric The name of a metric from the table below.
+#' @param weights How much each row counts, as a vector or the name of a column of `newdata`. If the fit took its
+#'   `weights` or `counts` from a column, and `newdata` has that column, it is used by default. Otherwise new rows count
+#'   equally. Out of bag, the default is the fit's `weights` times its `class_weights`.
+#' @param cause With competing risks, the name or number of the cause to score. By default C is that of the first cause,
+#'   and the Brier score is the sum over all causes.
 #' @inheritParams gpu_forest
-#' @return One number, over the rows that have a response and a prediction. It is `NA` if there are none, and for
-#'   `"auc"` if they have only one class, and for `"c_index"` if no event comes before another row's time.
+#' @return One number, computed from the rows that have both a response and a prediction. It is `NA` if there are no
+#'   such rows. `"auc"` is also `NA` if they all have one class, and `"c_index"` if no event comes before another row's
+#'   time.
+#' @seealso [summary.gpu_forest()] for a fuller report, and [forest_importance()] for what each predictor adds to the
+#'   score.
 #' @references Hand, D. J. and Till, R. J. (2001). A simple generalisation of the area under the ROC curve for multiple
 #'   class classification problems. *Machine Learning* 45, 171-186.
 #' @examples
 #' fit <- gpu_forest(Species ~ ., iris[c(TRUE, FALSE), ], seed = 1)
+#'
+#' # Out of bag, and then on the other half of the flowers.
 #' forest_score(fit, metric = "brier")
-#' forest_score(fit, iris[c(FALSE, TRUE), ], metric = "auc")
+#' forest_score(fit, iris[c(FALSE, TRUE), ], metric = "brier")
 #' @export
 forest_score <- function(fit, newdata, ..., y = NULL, device = getOption("zforest.device", "auto"),
                          threads = getOption("zforest.threads"), progress = interactive(), metric = NULL,

@@ -1,42 +1,56 @@
 #' Keep the predictors that matter
 #'
-#' Chooses columns by growing forests on the device: those that matter, or the best `n`. `predict()` selects them from
-#' other data. To judge a model built on the selection, use rows that took no part in it.
+#' Chooses which predictors to keep, by growing forests and measuring the permutation importance of each (see
+#' [forest_importance()]). By default it keeps every predictor that does clearly better than noise. With `n` it keeps
+#' the best `n`. `predict()` then takes the chosen columns from any table.
 #'
-#' **Without `n`**, forests grow on the columns and on freshly shuffled copies of them, which cannot matter. A column's
-#' score is its out-of-bag permutation importance over its standard error, averaged over the forests. Its p-value is the
-#' share of the copies that score as much, with an exponential tail beyond their top tenth. While over 10 columns are
-#' left, up to three screens of 3 forests drop those with a p-value of 0.3 or more. Then 12 forests test the rest.
+#' The choice is fitted to the rows that you give. So judge a model that is built on it with rows that took no part in
+#' the choice, and not by its out-of-bag error on the same rows.
 #'
-#' The p-values are adjusted for all the columns by Holm's method, and those under 0.05 stay, also where two columns say
-#' the same. The test is cautious, since an average varies less than the single copies that it is compared with.
+#' @section Without `n`:
+#' Each forest is grown on the columns together with freshly shuffled copies of them. The copies cannot matter, so they
+#' show how important pure noise can look. A column's score is its importance divided by its standard error, averaged
+#' over several forests. Its p-value is the share of the copies that score at least as much. Beyond the top tenth of the
+#' copies, that share is extrapolated with an exponential tail.
 #'
-#' **With `n`**, each round grows a forest and drops the half of the columns with the lowest out-of-bag permutation
-#' importance, until `n` are left. Columns that matter only together, like an exclusive-or pair, gain as the noise thins
-#' out.
+#' Hopeless columns are dropped first. While more than 10 columns are left, up to three rounds of 3 forests each drop
+#' those with a p-value of 0.3 or more. Then 12 forests test the rest.
+#'
+#' The p-values are adjusted for the number of all the columns by Holm's method, and columns with a p-value under 0.05
+#' are kept. Two columns that carry the same information may both be kept. The test is cautious, because a column's
+#' average score varies less than the scores of the single copies that it is compared with.
+#'
+#' @section With `n`:
+#' Each round grows a forest and drops the less important half of the columns, until `n` are left. Columns that matter
+#' only in combination become easier to see as the noise thins out.
 #'
 #' @param x,y,formula,data The predictors and the response, or a formula and its data, as for [gpu_forest()].
-#' @param n How many columns to keep. By default, those that beat their shuffled copies.
-#' @param ... Other arguments of [gpu_forest()], such as `na` or `balance`.
-#' @param trees The number of trees in each round.
-#' @param mtry As in [gpu_forest()], but by default a third of the columns in the round.
+#' @param n How many columns to keep. By default, all that beat their shuffled copies are kept.
+#' @param ... Other arguments of [gpu_forest()], such as `na` or `balance`. For `predict()` it must be empty.
+#' @param trees The number of trees in each forest.
+#' @param mtry How many columns are tried at each split. The default is a third of the columns in that forest, or their
+#'   square root if that is more.
 #' @param object A result of `select_features()`.
-#' @param newdata A data frame or matrix with the selected columns.
+#' @param newdata A data frame or matrix that has the selected columns.
 #' @inheritParams gpu_forest
-#' @return `select_features()`: a list of class `select_features` with `selected`, the columns' names from the most
-#'   important, and their `importance`. For a numeric response that is in its units squared, and so may round to 0 or
-#'   `Inf` without harm to the choice. Without `n` it also has `tests`, a data frame of every `variable`, its
-#'   `importance` and its `p_value`.
+#' @return `select_features()` gives a list of class `select_features`:
+#'   * `selected`: the names of the chosen columns, the most important first.
+#'   * `importance`: their permutation importance. For a numeric response it is in the response's unit squared, so on an
+#'     extreme scale it may round to 0 or `Inf`. That does not harm the choice.
+#'   * `tests`, without `n`: a data frame with every `variable`, its `importance` and its adjusted `p_value`.
 #'
-#'   `predict()`: a copy of those columns of `newdata`, as they were given. A formula's terms are computed.
+#'   `predict()` gives a copy of the chosen columns of `newdata`. If a formula's term such as `log(x)` was chosen, it is
+#'   computed.
 #' @examples
+#' # Of eight columns, only V3 and V7 matter, and only together.
 #' set.seed(1)
 #' x <- as.data.frame(matrix(runif(300 * 8), ncol = 8))
 #' y <- xor(x$V3 > 0.5, x$V7 > 0.5)
-#' chosen <- select_features(x, y, 2)
+#' chosen <- select_features(x, y, n = 2)
 #' chosen
 #' head(predict(chosen, x))
 #'
+#' # Without `n`, each column gets a p-value.
 #' select_features(mpg ~ ., cbind(mtcars, noise = runif(32)))$tests
 #' @export
 select_features <- function(x, y, n = NULL, ..., trees = 200, mtry = NULL, seed = NULL,

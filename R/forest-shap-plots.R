@@ -1,64 +1,73 @@
 #' Look at SHAP values
 #'
-#' `plot()` draws the result of [forest_shap()] in one of three ways. `print()` and `summary()` rank the variables, and
-#' `as.data.frame()` gives a long table for ggplot2. `vignette("explaining")` works through an example, and says what
-#' SHAP values do not show.
+#' These methods present the result of [forest_shap()]. `plot()` draws it in one of three ways. `print()` and
+#' `summary()` rank the variables, and `as.data.frame()` gives a long table for plots of your own, as with ggplot2.
+#' `vignette("explaining", "zforest")` works through an example.
 #'
 #' @section Plots:
-#' * `"beeswarm"`: which variables matter, and in which direction. Each has a line with a dot for every row, and the
-#'   swarm is thickest where most rows lie. A dot's colour is the rank of the row's value among the rows explained. A
-#'   factor of two levels is labelled with the one that counts as high. More levels have one colour, unless they are
-#'   ordered.
-#' * `"waterfall"`: why one row got its prediction. Bars lead from the baseline to the prediction, the longest first.
-#' * `"dependence"`: one variable's SHAP values against its own values. A factor gets a swarm for each level, and
-#'   missing and infinite values get swarms of their own. Rows with the same value differ only through other variables,
-#'   so the dots are coloured by the one that interacts most.
+#' * `"beeswarm"` shows which variables matter, and in which direction. Each variable has a line, with a dot at the SHAP
+#'   value of every row. The swarm is thickest where most rows lie. A dot's colour says whether the row's value of the
+#'   variable is low or high, by its rank among the rows explained. A factor of two levels is labelled with the level
+#'   that counts as high. A factor of more levels has one colour, unless it is ordered.
+#' * `"waterfall"` shows why one row got its prediction. Each variable has a bar, the longest first, and together the
+#'   bars lead from the baseline to the prediction.
+#' * `"dependence"` shows how one variable acts, by drawing its SHAP values against its own values. A factor gets a
+#'   swarm for each level. Missing and infinite values get swarms of their own.
 #'
-#' That is the variable with the largest mean absolute interaction value, if `x` has interactions. Otherwise it is
-#' estimated, from at most 5,000 rows, as the one that best accounts for the spread of the SHAP values among rows with
-#' similar values. The two can differ where several variables interact about equally. Where none does, the choice is
-#' arbitrary and the colours show no pattern.
+#' In a dependence plot, rows with the same value of the variable differ only because it interacts with others. So by
+#' default the dots are coloured by the variable that interacts with it most. If `x` has interactions, that is the one
+#' with the largest mean absolute interaction. Otherwise it is estimated from at most 5,000 rows, as the one that best
+#' accounts for the vertical spread of the dots. The two methods can disagree where several variables interact about
+#' equally. Where none interacts, the choice is arbitrary and the colours show no pattern.
 #'
-#' No plot uses random numbers. Of very many dots, those that others would hide are left out.
+#' No plot uses random numbers. Where there are very many dots, those that others would hide are left out.
 #'
 #' @section With shapviz:
-#' For one numeric response, and for one class or one of several responses:
+#' To use the plots of the package shapviz, pass it the parts of the result. The first line is for one numeric response.
+#' The second is for one class, or for one of several responses.
 #'
 #' ```r
 #' shapviz::shapviz(x$values, X = x$data, baseline = x$baseline)
 #' shapviz::shapviz(x$values[, , "yes"], X = x$data, baseline = x$baseline[["yes"]])
 #' ```
 #'
-#' The second line needs at least two rows and two variables to leave a matrix. Interactions go in as
-#' `S_inter = x$interactions`, or `x$interactions[, , , "yes"]`.
+#' The second line needs at least two rows and two variables, or R drops the matrix to a vector. To include
+#' interactions, add `S_inter = x$interactions`, or `S_inter = x$interactions[, , , "yes"]`.
 #'
 #' @param x,object A result of [forest_shap()].
-#' @param type The plot. By default a dependence plot if `variable` or `colour_by` is given, a waterfall if `row` is
-#'   given or there is only one, and otherwise a beeswarm.
-#' @param row The row of a waterfall, by position or name. By default the first.
-#' @param variable The variable of a dependence plot, by name or position. By default the most important.
-#' @param class,response The class, or the one of several responses, by name or position. By default the second of two
-#'   classes, and otherwise the first. For three classes or more, a waterfall defaults to the row's likeliest. A
-#'   number that is the name of a class means that class.
+#' @param type Which plot to draw. The default is a dependence plot if you give `variable` or `colour_by`, a waterfall
+#'   if you give `row` or `x` has only one row, and otherwise a beeswarm.
+#' @param row The row that a waterfall explains, by position or name. The default is the first.
+#' @param variable The variable of a dependence plot, by name or position. The default is the most important.
+#' @param class,response Which class to show, or which of several responses or competing risks, by name or position. The
+#'   default is the second of two classes, and otherwise the first. With three or more classes, a waterfall shows the
+#'   row's likeliest by default. If a class is named by a number, such as 1, that number means the class and not a
+#'   position.
 #' @param colour_by The variable that colours a dependence plot, by name or position, or `FALSE` for none.
-#' @param n The most variables to show, or in a dependence plot the most levels of a factor. A waterfall pools the
-#'   smaller variables, and a dependence plot the rarer levels.
-#' @param col Colours from low to high, or for the levels of an unordered `colour_by`. A waterfall uses the two ends.
+#' @param n The largest number of variables to show, or in a dependence plot the largest number of a factor's levels. A
+#'   waterfall joins the remaining variables into one bar, and a dependence plot joins the rarer levels into one swarm.
+#' @param col Colours that run from low to high, or one for each level of an unordered `colour_by`. A waterfall uses the
+#'   first and the last.
 #' @param row.names,optional Ignored.
 #' @param ... For `plot()`, arguments of [plot.default()], such as `main` or `xlim`, and the dots' `pch` and `cex`.
-#' @return `plot()`: a list, invisibly, with the names of the `variables` shown. A dependence plot adds the name of
-#'   `colour_by`, and a waterfall its `steps`: a data frame of `label`, `from` and `to`.
+#' @return `plot()` invisibly gives a list with the names of the `variables` shown. A dependence plot adds the name of
+#'   `colour_by`. A waterfall adds its `steps`, a data frame with each bar's `label` and its two ends, `from` and `to`.
 #'
-#'   `summary()`: a list with the `baseline` and a data frame of `variables`, the most important first. That has each
-#'   one's `importance` (the mean absolute SHAP value), its `min` and `max`, and its `trend`: the rank correlation of
-#'   its values with its SHAP values, or `NA` for levels without an order.
+#'   `summary()` gives a list with the `baseline` and the data frame `variables`, which has the most important first:
+#'   * `variable`: the name.
+#'   * `importance`: the mean absolute SHAP value.
+#'   * `min`, `max`: the lowest and the highest SHAP value.
+#'   * `trend`: the rank correlation between the variable and its SHAP values. It is near 1 if higher values raise the
+#'     prediction, near -1 if they lower it, and `NA` for three or more levels without an order.
 #'
-#'   `as.data.frame()`: a line for each `row` (a position), `variable` and, where there are several, `class` or
-#'   `response`. It holds the `shap` value, and the predictor in three forms:
-#'   * `value`, a number for an axis, which for a factor is the position of its level;
-#'   * `rank`, from 0 for the variable's lowest value to 1 for its highest, so that one scale of colours serves all
-#'     variables. It is `NA` for three or more levels without an order;
-#'   * `label`, as text.
+#'   `as.data.frame()` gives a data frame with a row for each SHAP value:
+#'   * `row`, `variable`: the position of the row that is explained, and the predictor's name.
+#'   * `class` or `response`, where there are several.
+#'   * `shap`: the SHAP value.
+#'   * `value`: the predictor as a number, for an axis. For a factor it is the position of the level.
+#'   * `rank`: the predictor's rank, scaled from 0 to 1, so that one scale of colours serves all variables. It is `NA`
+#'     for three or more levels without an order.
+#'   * `label`: the predictor as text.
 #' @examples
 #' days <- subset(airquality, !is.na(Ozone))
 #' fit <- gpu_forest(Ozone ~ ., days, trees = 100, seed = 1)

@@ -1,45 +1,55 @@
 #' Explain predictions by SHAP values
 #'
-#' Shares out each prediction among the predictors. A row's values add up to its prediction less the `baseline`, which
-#' is what the forest predicts when it knows nothing of the row.
+#' Explains why a forest made a prediction, by saying how much each predictor pushed it up or down. These amounts are
+#' called SHAP values. They start from a `baseline`, which is what the forest predicts when it knows nothing about the
+#' row. The baseline and a row's values add up to its prediction.
 #'
-#' These are the exact Shapley values of the *path-dependent* game of Lundberg and others. To predict from only some of
-#' a row's predictors, a tree goes both ways at a split on any other, in proportion to the `draws` that [forest_tree()]
-#' lists. So no background data is needed, and nothing is sampled. Trees may have any depth. A missing value is a known
-#' value like any other, and a factor gets one value for all its levels. After a formula, the predictors are its terms.
+#' A predictor's value is the change in the prediction when that predictor becomes known, averaged over every order in
+#' which the predictors could be revealed. When a tree meets a split on a predictor that is not yet known, it follows
+#' both branches, in proportion to the rows of its sample that went each way. Lundberg and others call this form
+#' *path-dependent*. It needs no background data. The values are exact, for trees of any depth, and nothing is sampled.
 #' [forest_algorithm] has the definition and the precision.
 #'
-#' The values explain the forest, and not the world. They do not show causes, predictors that say the same share the
-#' credit, and for a training row they also explain what the trees have learnt of its noise.
+#' A missing value is explained like any other value. A factor gets one SHAP value, and not one for each level. If the
+#' forest was fitted with a formula, each term gets one.
 #'
-#' The time grows with the rows times the leaves of all trees, so explain a few thousand rows rather than a whole large
-#' table. Interactions take about 10 times as long. After the first call a GPU keeps the forest ready, if it has room,
-#' which makes later calls for a few rows quicker. A result that would not fit in memory is refused at once.
+#' The values explain the forest, and not the world. They do not show causes, and predictors that carry the same
+#' information share the credit. For a training row, they also explain what the trees have learnt of its noise.
 #'
-#' @param fit A forest from [gpu_forest()], but not from [quantize_forest()].
-#' @param newdata The rows to explain, as for [predict.gpu_forest()].
-#' @param interactions Whether to split each value further, into a main effect and a part for each other predictor.
-#' @param data The training data, from which to count the draws of a forest that was saved without them. Other forests
-#'   ignore it.
-#' @param ... Not used.
+#' The time grows with the number of rows times the number of leaves in the forest. So explain a few thousand rows
+#' rather than the whole of a large table. Interactions take about 10 times as long. After the first call a GPU keeps
+#' the forest ready, if it has room, which makes later calls for a few rows quicker. If the result would not fit in
+#' memory, the call fails before it starts.
+#'
+#' @param fit A forest from [gpu_forest()]. Causal forests and those from [quantize_forest()] have no SHAP values.
+#' @param newdata The rows to explain, as a data frame, a matrix or [gpu_data()].
+#' @param interactions Whether to divide each value further, into the part that the predictor has by itself (its main
+#'   effect) and a part that it shares with each other predictor.
+#' @param data The training data. It is needed only for a forest saved by zforest 0.1.0, which did not store how many
+#'   rows went each way at a split. Other forests ignore it.
 #' @inheritParams gpu_forest
-#' @return A list of class `forest_shap`, to look at with [plot.forest_shap()]:
-#'   * `values`: a matrix of rows by predictors, in the response's unit. For classes it is an array of rows by
-#'     predictors by classes, in probabilities, and for several responses likewise.
-#'   * `baseline`: one number, or one for each class or response.
-#'   * `interactions`: `NULL`, or an array of rows by predictors by predictors, and then by classes or responses. A
-#'     pair's interaction is shared equally between its two cells, and the main effects are on the diagonal. So a
-#'     predictor's cells add up to its value.
-#'   * `data`: a data frame of the predictors as the forest saw them, in which a level that it does not know is `NA`.
+#' @return A list of class `forest_shap`, which you can plot and summarise with [plot.forest_shap()]:
+#'   * `values`: a matrix of rows by predictors, in the unit of the response. For a survival forest they explain the
+#'     risk. For classes they explain the probabilities, and form an array of rows by predictors by classes. Several
+#'     responses or competing risks give such an array too.
+#'   * `baseline`: one number, or one for each class, response or cause.
+#'   * `interactions`: `NULL`, or an array of rows by predictors by predictors, with a fourth dimension where `values`
+#'     has a third. The main effects are on the diagonal, and a pair's interaction is shared equally between its two
+#'     cells. So a predictor's cells add up to its value.
+#'   * `data`: a data frame of the predictors as the forest saw them. A level that it does not know is `NA` here.
 #' @references Lundberg and others (2020). From local explanations to global understanding with explainable AI for
 #'   trees. *Nature Machine Intelligence* 2.
-#' @seealso `vignette("explaining")` for a worked example, and [forest_importance()], whose `type = "shap"` ranks
-#'   predictors by these values.
+#' @seealso `vignette("explaining", "zforest")` for a worked example, and [forest_importance()], whose `type = "shap"`
+#'   ranks predictors by these values.
 #' @examples
 #' fit <- gpu_forest(mpg ~ ., mtcars, trees = 100, seed = 1)
 #' shap <- forest_shap(fit, mtcars, interactions = TRUE)
 #' round(shap$values["Valiant", ], 2)
+#'
+#' # The baseline and the values add up to the predictions.
 #' all.equal(unname(shap$baseline + rowSums(shap$values)), predict(fit, mtcars))
+#'
+#' # The Valiant's value for `wt`, divided into its main effect and its interactions.
 #' round(shap$interactions["Valiant", "wt", ], 2)
 #' @export
 forest_shap <- function(fit, newdata, interactions = FALSE, data = NULL, ...,
@@ -63,17 +73,22 @@ forest_shap <- function(fit, newdata, interactions = FALSE, data = NULL, ...,
 
 #' @name forest_algorithm
 #' @section SHAP values:
-#' Given some of a row's predictors, a tree follows the row at the splits on those. At any other split it averages its
-#' two branches, in proportion to their draws. The mean of that over the trees is the worth of those predictors, and
-#' the worth of none is the baseline. [forest_shap()] gives each predictor its Shapley value in this game, and each pair
-#' half its Shapley interaction index. Weights enter through the draws and through the leaves' values.
+#' A tree can predict from only some of a row's predictors. At a split on one of those, it follows the row. At any other
+#' split it averages its two branches, in proportion to their draws. The mean of that prediction over the trees is the
+#' *worth* of that set of predictors, and the worth of the empty set is the baseline. [forest_shap()] gives each
+#' predictor its Shapley value for these worths, and gives each pair half of its Shapley interaction index. Weights
+#' enter through the draws and through the values of the leaves.
 #'
-#' The sum over coalitions is an integral of a polynomial, as in Quadrature-TreeSHAP by Wettenstein and others
-#' (arXiv:2605.04497). A path with \eqn{m} distinct predictors gets at least \eqn{m / 2} Gauss-Legendre points, which
-#' integrate it exactly. Terms are computed in double precision and added as integers, so every device gives the same
-#' bits, and a predictor that no tree uses gets exactly 0. Rounding leaves a row's sum within about 1e-13 of the
-#' response's range on ordinary trees, and 1e-11 on a path of 1,500 predictors. Mixed leaves store their shares in 31
-#' bits, so there the sum may be 1e-9 from a probability, or a few times that with hundreds of classes in a leaf.
+#' A Shapley value is a sum over all sets of predictors. That sum equals the integral of a polynomial, as in
+#' Quadrature-TreeSHAP by Wettenstein and others (arXiv:2605.04497). A path with \eqn{m} distinct predictors is
+#' integrated with at least \eqn{m / 2} Gauss-Legendre points, which is exact. The terms are computed in double
+#' precision and added as integers. So every device gives the same bits, and a predictor that no tree uses gets
+#' exactly 0.
+#'
+#' On ordinary trees, rounding leaves the sum of a row's values within about 1e-13 times the response's range of its
+#' true value. On a path of 1,500 predictors that becomes 1e-11. A leaf with several classes stores their shares in 31
+#' bits. The sum may therefore differ from the predicted probability by 1e-9, or by a few times that if a leaf holds
+#' hundreds of classes.
 NULL
 
 # Raised whenever a stored result of forest_shap() changes its layout.

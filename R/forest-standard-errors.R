@@ -3,16 +3,21 @@
 
 #' @name forest_algorithm
 #' @section Standard errors:
-#' The variance of a prediction is the sum, over the training rows or clusters, of the squared covariance between their
-#' draws and the trees' predictions: the infinitesimal jackknife of Wager, Hastie and Efron (2014). Without replacement,
-#' a covariance is first divided by the chance to be left out. Each square is replaced by its unbiased estimate, which
-#' removes the bias of a finite forest. The trees' predictions enter rounded to 253 steps of their own range.
+#' `predict(type = "se")` uses the infinitesimal jackknife of Wager, Hastie and Efron (2014). For each training row or
+#' cluster, it takes the covariance across the trees between that row's draws and the trees' predictions. The variance
+#' of the forest's prediction is the sum of the squares of those covariances. Without replacement, each covariance is
+#' first divided by the row's chance of being left out. Each square is replaced by an unbiased estimate of it, which
+#' removes the bias that comes from having only finitely many trees. The trees' predictions are rounded for this to 253
+#' steps of their own range.
 #'
-#' What is left is noise: with \eqn{n} rows and \eqn{B} trees, about \eqn{\sqrt{2 n} / B}{sqrt(2 n) / B} times the
-#' variance between the trees. So the ratio of the two variances is calibrated. The true ratios of the rows in one call
-#' are taken to be log-normal, with a centre and spread that are learnt from them, and each row gets its posterior mean.
-#' If the noise is over three times both their mean and the ratio that is usual for so many rows, the call warns, and
-#' names the trees at which it would be no larger. Where all trees agree, one of them is taken to differ by the
+#' The estimate is still noisy. With \eqn{n} rows and \eqn{B} trees, its noise is about \eqn{\sqrt{2 n} / B}{sqrt(2 n) /
+#' B} times the variance between the trees' predictions. So each estimate is divided by that variance, and the resulting
+#' ratios are drawn towards each other. The true ratios of the rows in one call are taken to be log-normal, with a
+#' centre and a spread that are learnt from those rows. Each row then gets its posterior mean.
+#'
+#' The call warns if the noise is more than three times the mean ratio, and also more than three times the ratio that is
+#' usual for so many training rows. The warning names the number of trees at which the noise would be no larger than the
+#' ratio. Where all trees agree on a row, the variance between them is computed as if one tree differed by the
 #' response's standard deviation, or by 1 for a probability.
 NULL
 

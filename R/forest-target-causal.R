@@ -10,33 +10,42 @@
 
 #' @name forest_algorithm
 #' @section Causal forests:
-#' Let \eqn{W} be a row's treatment, \eqn{e} its propensity, \eqn{w = W - e}, and \eqn{y} its outcome less its mean
-#' outcome. Unless they are given, both means are out-of-bag predictions of regression forests with the fit's weights
-#' and clusters, `min_leaf_size = 5` and `min_node_size = "auto"`. For a numeric treatment, a third predicts \eqn{w^2}
-#' as \eqn{v}.
+#' **Centring.** Let \eqn{W} be a row's treatment and \eqn{e} its propensity. The centred treatment is \eqn{w = W - e},
+#' and the centred outcome \eqn{y} is the outcome minus its expected value. Unless they are given, the propensity and
+#' the expected outcome are the out-of-bag predictions of two regression forests. Those use the fit's weights and
+#' clusters, `min_leaf_size = 5` and `min_node_size = "auto"`. For a dose, a third such forest predicts \eqn{w^2}, and
+#' its prediction is called \eqn{v}.
 #'
-#' Trees go in pairs. A pair draws half the rows of positive weight, or half the clusters, evenly and without
-#' replacement. The other rows are out of bag. Each of its trees parts that sample at random into a half that it splits
-#' on and a half that fills its leaves. A row's mass is its weight.
+#' **Samples.** Trees are grown in pairs. A pair draws half the rows of positive weight, or half the clusters, with
+#' equal chances and without replacement. The other rows are out of bag for both trees. Each tree divides the pair's
+#' sample at random into two halves. One half chooses the splits, and the other fills the leaves. A row's mass is its
+#' weight.
 #'
-#' A node takes \eqn{w} and \eqn{y} less their means in the node, and fits the slope \eqn{b} of \eqn{y} on \eqn{w}.
-#' Cuts are scored by `"mse"` on the response \eqn{w (y - b w)}, in single precision. Each side needs a
-#' twentieth of the node's rows, rounded down, and `min_leaf_size` rows each with \eqn{w} above its mean and not. A node
-#' stays a leaf if \eqn{y} is constant, or the standard deviation of \eqn{w} is under 2^-11 of its range. Missing
-#' values go as in a survival tree, and a factor's levels are ordered by that response as computed from all rows.
-#' Impurity importance halves a split's score for each level of its depth, since deep splits mostly follow noise.
+#' **Splits.** A node subtracts its own means from \eqn{w} and \eqn{y}, and fits the slope \eqn{b} of \eqn{y} on
+#' \eqn{w}. Cuts are then scored by `"mse"` on the response \eqn{w (y - b w)}, in single precision. Each side of a cut
+#' needs a twentieth of the node's rows, rounded down. It also needs `min_leaf_size` rows whose \eqn{w} is above the
+#' node's mean, and as many whose \eqn{w} is not. A node stays a leaf if \eqn{y} is constant, or if the standard
+#' deviation of \eqn{w} is less than 2^-11 of its range.
 #'
-#' A leaf holds five means over the rows that fill it: of their weight, alone and times \eqn{w}, \eqn{y}, \eqn{w^2} and
-#' \eqn{w y}. They are 0 if it has no such row, and are summed in units of 2^-32 or finer of the largest possible. A
-#' row's effect \eqn{\tau}{tau} is the weighted slope of \eqn{y} on \eqn{w} that the means of its leaves' values give.
+#' Missing values are treated as in a survival tree. A factor's levels are ordered by the same response, computed from
+#' all rows. Impurity importance halves a split's score for each level of its depth, since deep splits mostly follow
+#' noise.
 #'
-#' For the standard error, each tree scores that weighted regression in the row's leaf: it takes the mean of the weight
-#' times the residual times the distance of \eqn{w} from its mean. The scores are divided by the regression's sum of
-#' squares of \eqn{w}. The mean product of the two scores in a pair estimates the variance. It is replaced by the mean
-#' of a normal distribution with that estimate's own standard error, cut off below 0.
+#' **Effects.** A leaf holds five means over the rows that fill it: that of their weight, and those of their weight
+#' times \eqn{w}, \eqn{y}, \eqn{w^2} and \eqn{w y}. All five are 0 if no row fills it. To predict a row, each of the
+#' five is averaged over the leaves that the row reaches. The averages define a weighted regression of \eqn{y} on
+#' \eqn{w}, whose slope is the row's effect \eqn{\tau}{tau}. The sums are taken in units of 2^-32 of the largest
+#' possible value, or finer.
 #'
-#' [average_effect()] is \eqn{\sum a / \sum b}{sum(a) / sum(b)}, by weight, with the out-of-bag residual
-#' \eqn{r = y - \tau w}{r = y - tau w}:
+#' **Standard errors.** Each tree gives that regression a score in the row's leaf. It is the leaf's mean of the weight
+#' times the residual times the distance of \eqn{w} from its mean, divided by the regression's sum of squares of
+#' \eqn{w}. The two trees of a pair share their sample, so the mean product of their scores estimates the variance of
+#' the effect. That estimate is noisy and may be negative. So it is replaced by the mean of a normal distribution that
+#' is centred on it, has its standard error, and is cut off below 0.
+#'
+#' **Averages.** [average_effect()] is a ratio of two weighted sums over the rows,
+#' \eqn{\sum a / \sum b}{sum(a) / sum(b)}. In the table, \eqn{r = y - \tau w}{r = y - tau w} is a row's out-of-bag
+#' residual.
 #'
 #' | `target` | \eqn{a} | \eqn{b} |
 #' |---|---|---|
@@ -44,9 +53,10 @@
 #' | `"treated"` | \eqn{W \tau + w r / (1 - e)}{W tau + w r / (1 - e)} | \eqn{W} |
 #' | `"overlap"` | \eqn{w y} | \eqn{w^2} |
 #'
-#' There, an estimated chance of either arm counts as at least a fiftieth of that arm's share of the rows, and a
-#' predicted \eqn{v} as a fiftieth of the mean of \eqn{w^2}. The standard error is the ratio's sandwich estimate over
-#' the clusters, or else the rows.
+#' To keep these divisions stable, an estimated chance of being treated counts as at least a fiftieth of the treated
+#' share of the rows, and likewise for being untreated. A predicted \eqn{v} counts as at least a fiftieth of the mean of
+#' \eqn{w^2}. The standard error is the sandwich estimate for a ratio, which takes the clusters to be independent, or
+#' the rows if there are no clusters.
 NULL
 
 target_traits.causal_target <- function(target) {

@@ -9,11 +9,13 @@
 
 #' @name forest_algorithm
 #' @section Several responses:
-#' Each response is divided by its standard deviation among the rows of positive weight, which count equally for this.
-#' Trees that are added later go by the same deviations, on a new batch too.
-#' A cut's score is the sum, over those standardised responses, of the fall in `"mse"`. A constant response adds
-#' nothing. A leaf holds each response's mean, by mass. Each tree picks one of the responses at random, and orders the
-#' levels of its factors by that one. Impurity importance divides the scores by the number of responses.
+#' Each response is divided by its standard deviation among the rows of positive weight, which all count equally for
+#' this. Trees that are added later use the same deviations, even on a new batch. A cut's score is the sum, over the
+#' standardised responses, of the fall in `"mse"`. A constant response adds nothing to it. Impurity importance divides
+#' these scores by the number of responses.
+#'
+#' A leaf holds the mean of each response, with rows counted by their mass. To order the levels of its factors, each
+#' tree picks one of the responses at random.
 NULL
 
 max_responses <- 64L

@@ -5,24 +5,28 @@
 
 #' @name forest_algorithm
 #' @section Survival:
-#' Times within a relative 1e-10 of each other count as tied. A row that is censored at the time of an event is still
-#' at risk of it.
+#' Two times count as tied if they differ by at most 1e-10 of their size. A row that is censored at the time of an event
+#' is still at risk of that event.
 #'
-#' In each node and for each cause, \eqn{H} is the Nelson-Aalen hazard of the node's own rows, by mass. A row of mass
-#' \eqn{m} and time \eqn{t} is expected to have \eqn{m H(t)} events, and has \eqn{m} or none. Let \eqn{O} and \eqn{E} be
-#' the sums of the observed and the expected events on the left of a cut, and \eqn{E'} those expected on the right. The
-#' cause's score is \eqn{(O - E)^2 (1 / E + 1 / E')}, or 0 if a side expects none. That is the log-rank statistic with
-#' a Poisson variance (Sverdrup and others, arXiv 2510.03665). A cut's score is the sum over the causes, and impurity
-#' importance adds up those scores, with the node's mass scaled to its draws.
+#' A cut is scored by comparing the events on each side with those that would be expected if the sides were alike. In
+#' each node and for each cause, let \eqn{H} be the Nelson-Aalen cumulative hazard of the node's own rows, counted by
+#' mass. A row of mass \eqn{m} and time \eqn{t} is expected to have \eqn{m H(t)} events, and is observed to have \eqn{m}
+#' or none. Let \eqn{O} and \eqn{E} be the sums of the observed and the expected events on the left of a cut, and
+#' \eqn{E'} the sum of those expected on the right. The cause's score is \eqn{(O - E)^2 (1 / E + 1 / E')}, or 0 if a
+#' side expects no events. That is the log-rank statistic with a Poisson variance (Sverdrup and others, arXiv
+#' 2510.03665). A cut's score is the sum over the causes. Impurity importance adds up those scores, after scaling each
+#' node's mass to equal its draws.
 #'
-#' A node without an event stays a leaf. Each side of a cut needs `min_leaf_size` draws, and a twentieth of the node's,
-#' rounded down. Where a node has no missing value, one will go to the side with more draws. A tree orders a factor's
-#' levels by the events of one cause, picked at random, less those expected among all rows.
+#' A node without an event stays a leaf. Each side of a cut needs at least `min_leaf_size` draws, and at least a
+#' twentieth of the node's draws, rounded down. If a node has no missing values in training, a later one will go to the
+#' side with more draws. To order a factor's levels, a tree picks one cause at random. It then takes each row's observed
+#' minus expected events as the response, with the hazard computed from all rows.
 #'
-#' A leaf holds the rows of the tree's sample that reach it. By their mass, they give a Kaplan-Meier curve of survival,
-#' a Nelson-Aalen curve of the hazard, and an Aalen-Johansen curve of each cause's incidence. The forest's curves are
-#' the plain means of those, which are rounded to 2^-33 or finer: to 2^-47 with 500 trees. So with small leaves the
-#' hazard is below minus the logarithm of survival.
+#' A leaf holds the rows of the tree's sample that reach it. Counted by mass, they give a Kaplan-Meier curve of
+#' survival, a Nelson-Aalen curve of the cumulative hazard, and an Aalen-Johansen curve of each cause's incidence. Each
+#' of the forest's curves is the plain mean of the leaves' curves of that kind. So with small leaves, the predicted
+#' hazard is less than minus the logarithm of the predicted survival. The leaves' curves are rounded to multiples of
+#' 2^-33 or finer before they are added, and with 500 trees to multiples of 2^-47.
 NULL
 
 max_causes <- 8L

@@ -1,30 +1,37 @@
 #' One tree of a forest
 #'
-#' `forest_tree()` lists a tree's nodes, and `forest_dot()` writes it for Graphviz to draw.
+#' Shows the rules inside one tree. `forest_tree()` lists its nodes as a data frame. `forest_dot()` describes it in the
+#' dot language, from which the program Graphviz draws a diagram.
 #'
-#' A row starts at node 1. At a split it goes to the node `missing` if its value is missing or a level not seen in
-#' training. Otherwise it goes `left` if its value is at most `threshold` or is among `levels`, and `right` if not.
-#' Thresholds of dates count days, and those of times seconds, since 1970.
+#' To follow a row through the table, start at node 1. If the row's value of `variable` is missing, or is a level that
+#' was not seen in training, go to the node `missing`. Otherwise go to the node `left` if the value is at most
+#' `threshold` or is among `levels`, and to the node `right` if it is not. Repeat until you reach a leaf, which has a
+#' `prediction`.
 #'
-#' @param fit A forest from [gpu_forest()].
-#' @param tree The number of a tree.
-#' @param shares Whether to add the matrix column `shares`, with each leaf's share of each class. The forest's
-#'   probabilities average these.
-#' @param data The training data, from which to count `draws` for a forest that was saved without them. Other forests
-#'   ignore it.
-#' @param max_depth How many splits deep to draw.
-#' @return `forest_tree()`: a data frame with one row for each node, the splits first:
-#'   * `node`, `left`, `right`, `missing`: numbers of nodes, which are row numbers.
+#' @param fit A forest from [gpu_forest()] or [gpu_causal_forest()].
+#' @param tree The number of the tree, from 1 to `fit$trees`.
+#' @param shares For classes, whether to add the column `shares`.
+#' @param data The training data. It is needed only to count `draws` for a forest saved by zforest 0.1.0, which did not
+#'   store them. Other forests ignore it.
+#' @param max_depth How many splits deep to draw. Branches that go deeper are shown as `...`.
+#' @return `forest_tree()` gives a data frame with one row for each node, the splits first and then the leaves:
+#'   * `node`: the node's number, which is also its row number.
+#'   * `left`, `right`, `missing`: the numbers of the nodes that a split leads to.
 #'   * `variable`: the predictor that is split.
-#'   * `threshold`: for a predictor that is not a factor.
-#'   * `levels`: a list. For a factor, the levels that go left, of those that can reach the node.
-#'   * `prediction`: a leaf's likeliest class or its mean.
-#'   * `draws`: how many of the tree's draws reach the node. It is `NA` after [quantize_forest()], and without `data`
-#'     for trees that were saved without their draws.
+#'   * `threshold`: the highest value that goes left, for a predictor that is not a factor. For dates it counts days
+#'     since 1970, and for times seconds.
+#'   * `levels`: a list column. For a factor it holds the levels that go left, of those that can reach the node.
+#'   * `prediction`: a leaf's likeliest class or its mean response. In a survival forest it is the risk, and in a causal
+#'     forest the effect.
+#'   * `shares`, if asked for: a matrix with each class's share of each leaf. The forest's probabilities are averages of
+#'     these.
+#'   * `draws`: how many rows of the tree's sample reach the node, where a row that was drawn twice counts twice. It is
+#'     `NA` after [quantize_forest()], and for a forest that needs `data` if that is not given.
 #'
-#'   What does not apply is `NA`, or `NULL` in `levels`.
+#'   Whatever does not apply to a node is `NA`, or `NULL` in `levels`.
 #'
-#'   `forest_dot()`: one string in the dot language.
+#'   `forest_dot()` gives one string. Save it with [writeLines()], and draw it with `dot -Tpng tree.dot -o tree.png`.
+#' @seealso [predict.gpu_forest()], whose `type = "leaf"` gives the node that each row reaches.
 #' @examples
 #' fit <- gpu_forest(Species ~ ., iris, trees = 10, seed = 1)
 #' forest_tree(fit, 1)

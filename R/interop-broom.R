@@ -1,24 +1,28 @@
 #' Forests as tidy tables
 #'
-#' Methods for the generics of broom, which need the package tibble.
+#' These methods let the package broom turn a forest into tibbles. `tidy()` gives the importance of each predictor,
+#' `glance()` sums up the fit in one row, and `augment()` adds predictions to a table. They need the package tibble.
 #'
-#' @param x A forest from [gpu_forest()].
-#' @param data The training data, whose rows get out-of-bag predictions. A table with another number of rows is taken
-#'   for `newdata`.
-#' @param newdata Other rows to predict.
-#' @param se_fit Whether to add standard errors, for `newdata`.
-#' @param ... For `tidy()`, arguments of [forest_importance()]. Otherwise `device`, `threads` and `progress`.
-#' @return A tibble.
+#' @param x A forest from [gpu_forest()]. `augment()` does not take survival or causal forests.
+#' @param data The training data. Each of its rows is predicted out of bag, that is, by the trees that were grown
+#'   without it. A table with another number of rows is treated as `newdata`.
+#' @param newdata Other rows to predict, with all the trees.
+#' @param se_fit Whether to add standard errors, which need `newdata`. See [predict.gpu_forest()].
+#' @param ... For `tidy()`, arguments of [forest_importance()]. For the other two, `device`, `threads` and `progress`.
+#' @return `tidy()` gives a row for each predictor, with its name as `term`, its `importance`, and with `se = TRUE` its
+#'   `std.error`.
 #'
-#'   `tidy()`: a row for each predictor, with `term`, `importance`, and `std.error` if `se = TRUE`.
+#'   `glance()` gives one row, with `trees`, `mtry`, `min_node_size`, the number of rows `nobs`, and `oob_error`. It
+#'   also has a column for each metric of [forest_score()] that suits the forest, measured out of bag.
 #'
-#'   `glance()`: one row, with `trees`, `mtry`, `min_node_size`, `nobs`, `oob_error`, and each metric of
-#'   [forest_score()] out of bag.
+#'   `augment()` gives the table with these columns added:
+#'   * `.fitted`: the prediction.
+#'   * For classes, the probability of each, as in `.prob_setosa`.
+#'   * `.resid`, where the response is known: the residual, as [residuals()][summary.gpu_forest] defines it.
+#'   * `.se.fit`, with `se_fit = TRUE`: the standard error.
 #'
-#'   `augment()`: the table with `.fitted`, and with `.resid` where it has the response. Classes add a `.prob_` column
-#'   each. Standard errors are `.se.fit`. Where there are several responses or probabilities, their names follow an
-#'   underscore.
-#' @seealso [zforest_explainers]
+#'   Where there is one such column for each response or class, its name follows an underscore, as in `.fitted_mpg`.
+#' @seealso [zforest_explainers] for other packages that work with a forest.
 #' @examplesIf requireNamespace("broom", quietly = TRUE)
 #' fit <- gpu_forest(mpg ~ ., mtcars, seed = 1)
 #' broom::tidy(fit)

@@ -1,11 +1,12 @@
 #' Forests in caret
 #'
-#' A model for the `method` argument of `caret::train()`, which tunes `mtry` and
-#' `min_node_size`.
+#' Lets the package caret fit and tune a zforest forest, for classification or regression. Pass the result as the
+#' `method` of `caret::train()`, which then tunes `mtry` and `min_node_size`. The default grid varies only `mtry`, so to
+#' tune both, give `train()` a `tuneGrid` or use a random search.
 #'
-#' Give any other argument of [gpu_forest()] to `train()`. Prefer its `x` and `y`
-#' to a formula, which caret expands into indicator columns. Case weights, class
-#' probabilities, `varImp()` and `trainControl(method = "oob")` all work.
+#' Give any other argument of [gpu_forest()], such as `trees`, to `train()`. It is better to call `train()` with `x` and
+#' `y` than with a formula, because caret expands a formula's factors into indicator columns, which a forest does not
+#' need. Case weights, class probabilities, `varImp()` and `trainControl(method = "oob")` all work.
 #'
 #' @return A list that describes the model to caret.
 #' @seealso [zforest_parsnip], [zforest_mlr3]

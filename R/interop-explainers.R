@@ -1,16 +1,20 @@
 #' Forests in vip, DALEX, marginaleffects and butcher
 #'
-#' These packages know a forest whenever they and zforest are loaded, in either order.
+#' You can pass a forest from [gpu_forest()] straight to these four packages. There is nothing to set up, and it does
+#' not matter whether you load them before or after zforest.
 #'
-#' * **vip:** `vi()` and `vip()` show [forest_importance()], and pass their other arguments on to it.
-#' * **DALEX:** `explain()` takes a forest of two classes for a classifier of the second, and one of more for a
-#'   multiclass model. `predict_function_target_column` picks another class or one of several responses.
-#' * **marginaleffects:** a classifier gives the probability of each class. There are no coefficients, and so no
-#'   standard errors by the delta method. A forest is a step function, so prefer `comparisons()` over a real step to
-#'   `slopes()`.
-#' * **butcher:** `axe_data()` and `axe_fitted()` drop the training responses and out-of-bag votes, and with them all
-#'   out-of-bag figures and standard errors. `axe_call()` drops the call, which [update()] needs. Most of a forest is
-#'   its trees, which [quantize_forest()] shrinks.
+#' * **vip** ranks and plots predictors. Its `vi()` and `vip()` show the result of [forest_importance()], and pass their
+#'   other arguments on to that.
+#' * **DALEX** explains models of any kind. Its `explain()` uses the probability of the second class if the forest has
+#'   two, and treats a forest of more classes as a multiclass model. To explain another class, or one of several
+#'   responses, set its `predict_function_target_column`.
+#' * **marginaleffects** compares predictions as the predictors change. For classes it gets the probability of each. A
+#'   forest has no coefficients, so there are no standard errors by the delta method. Its predictions change in steps,
+#'   so use `comparisons()` over a change of a realistic size rather than `slopes()`.
+#' * **butcher** makes a saved model smaller. `axe_data()` and `axe_fitted()` drop the training responses and the
+#'   out-of-bag predictions, after which the forest has no out-of-bag results or standard errors. They leave survival
+#'   and causal forests unchanged. `axe_call()` drops the call, which [update()] needs. Most of a forest's size is in
+#'   its trees, which only [quantize_forest()] shrinks.
 #'
 #' @seealso [zforest_broom], [zforest_parsnip], [zforest_mlr3]
 #' @examplesIf requireNamespace("vip", quietly = TRUE)

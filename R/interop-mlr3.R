@@ -1,17 +1,22 @@
 #' Forests in mlr3
 #'
-#' Loading zforest adds the learners `"classif.zforest"` and `"regr.zforest"` to
-#' mlr3's dictionary.
+#' Once zforest is loaded, mlr3 has two more learners: `"classif.zforest"` for classification and `"regr.zforest"` for
+#' regression. Make one with `mlr3::lrn()`, and then train, resample or tune it like any other.
 #'
-#' Their parameters are the arguments of [gpu_forest()], plus `mtry_ratio`,
-#' which gives `mtry` as a share of the features. `criterion` takes a name, not a
-#' function. `counts` and `clusters` take the name of a feature, which is then no
-#' predictor. Of several devices, the first predicts.
+#' Their parameters are named after the arguments of [gpu_forest()], with these differences:
 #'
-#' They take every feature type, missing values and weights, and have
-#' `$importance()` (impurity) and `$oob_error()`. The measure `"oob_error"` needs
-#' no stored models. The classifier predicts `"response"` and `"prob"`; the
-#' regressor `"response"`, `"quantiles"` and `"se"`.
+#' * `mtry_ratio` gives `mtry` as a share of the features. Set only one of the two.
+#' * `criterion` must be a name, and not a function.
+#' * `counts` and `clusters` take the name of a feature, which is then not used as a predictor. Weights come from the
+#'   task.
+#' * If `device` names several devices, all of them grow trees, and the first one predicts.
+#'
+#' Both learners take features of every type, with missing values. `$importance()` gives the impurity importance of
+#' [forest_importance()], and `$oob_error()` gives the out-of-bag error. The measure `"oob_error"` works even if the
+#' models are not stored.
+#'
+#' The classifier has the predict types `"response"` and `"prob"`. The regression learner has `"response"`,
+#' `"quantiles"` and `"se"`. For quantiles, set the predict type before training.
 #'
 #' @name zforest_mlr3
 #' @seealso [zforest_parsnip], [zforest_caret()]

@@ -1,17 +1,20 @@
 #' Forests in tidymodels
 #'
-#' Loading zforest adds the engine `"zforest"` to `parsnip::rand_forest()`, for
-#' classification, regression and quantile regression.
+#' Once zforest is loaded, `parsnip::rand_forest()` has the engine `"zforest"`, for classification, regression and
+#' quantile regression. Choose it with `set_engine("zforest")`, and then fit or tune the model like any other. Factors
+#' and missing predictors need no recipe steps.
 #'
-#' `mtry` and `trees` keep their names, and `min_n` is `min_node_size`. Importance weights become `weights`, and
-#' frequency weights `counts`. Give any other argument of [gpu_forest()] to `set_engine()`. Of those, `min_leaf_size`,
-#' `max_depth`, `max_leaves` and `sample_fraction` have ranges for `tune()`. Factors and missing predictors need no
-#' recipe steps.
+#' parsnip's `mtry` and `trees` are the arguments of [gpu_forest()] with those names, and its `min_n` is
+#' `min_node_size`. Give any other argument of [gpu_forest()] to `set_engine()`. Of those, `min_leaf_size`, `max_depth`,
+#' `max_leaves` and `sample_fraction` have default ranges, so you can mark them with `tune()`. Among case weights,
+#' importance weights become `weights`, and frequency weights become `counts`.
 #'
-#' `predict(type = "conf_int")` gives normal intervals from the standard errors of [predict.gpu_forest()], cut to 0 and
-#' 1 for probabilities.
+#' `predict(type = "conf_int")` gives normal confidence intervals, from the standard errors that [predict.gpu_forest()]
+#' describes. Intervals for probabilities are cut off at 0 and 1.
 #'
-#' @param x,y,weights,... What parsnip passes to `zforest_parsnip_fit()`, which is only for it to call.
+#' @param x,y,weights,... The predictors, response, case weights and engine arguments that parsnip passes to
+#'   `zforest_parsnip_fit()`. That function is exported only so that parsnip can call it.
+#' @return `zforest_parsnip_fit()` gives a forest, as from [gpu_forest()].
 #' @name zforest_parsnip
 #' @seealso [zforest_mlr3], [zforest_caret()]
 #' @examplesIf requireNamespace("parsnip", quietly = TRUE)

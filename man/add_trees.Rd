@@ -23,50 +23,65 @@ add_trees(
 )
 }
 \arguments{
-\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
+\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}} or \code{\link[=gpu_causal_forest]{gpu_causal_forest()}}, but not from \code{\link[=quantize_forest]{quantize_forest()}}.}
 
 \item{trees}{How many trees to add.}
 
 \item{data}{The training data, or the new batch.}
 
-\item{...}{Must be empty. Arguments after it go by name.}
+\item{...}{Must be empty. The arguments after it must be given by their full names.}
 
-\item{y}{The response, if the forest was fitted without a formula. On the training data it may be left out.}
+\item{y}{The response of a new batch, if the forest was fitted without a formula. For the training data it may be
+left out.}
 
-\item{weights, counts, clusters}{Those of a new batch, as in \code{\link[=gpu_forest]{gpu_forest()}}. By default they come from the columns that
-the fit took them from, if the batch has those. On the training data, the fit's own are used.}
+\item{weights, counts, clusters}{The weights, counts and clusters of a new batch, as in \code{\link[=gpu_forest]{gpu_forest()}}. If the fit took
+them from columns, and the batch has those columns, they are used by default. On the training data, the fit's own
+are always used.}
 
-\item{new_batch}{Whether \code{data} holds other rows.}
+\item{new_batch}{Whether \code{data} holds other rows than the training data.}
 
-\item{na}{What to do with rows of a new batch whose response is missing.}
+\item{na}{What to do with rows of a new batch whose response is missing: \code{"fail"} with an error, or \code{"omit"} them.}
 
-\item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads, progress}{Where to compute, how many CPU threads to use, and whether to show a progress bar. See
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
 \item{gpu_trees}{With \code{device = c("gpu", "cpu")}, how many of the trees the GPUs grow. By default each device takes
-trees from one queue until none are left.}
+more trees whenever it is free, until none are left.}
 
-\item{across}{\code{"future"} grows the trees on the workers of the current \code{\link[future:plan]{future::plan()}}.}
+\item{across}{\code{"future"} grows the trees on the workers of the current \code{\link[future:plan]{future::plan()}}. By default they grow in this
+R session.}
 }
 \value{
-The larger forest.
+A forest with both the earlier trees and the new ones. \code{fit} itself is unchanged.
 }
 \description{
-Adds trees to a forest, with the arguments that it was fitted with. That includes a \code{min_node_size} that \code{"auto"}
-chose.
+Adds trees to a forest without growing the earlier ones again. Use it when a forest turns out to have too few trees,
+or to learn from a new batch of rows. The new trees use the arguments that the forest was fitted with, including a
+\code{min_node_size} that \code{"auto"} chose.
 }
 \details{
-On the training data, which is checked by a fingerprint, the result is the forest that growing all the trees at once
-gives, out-of-bag figures included.
+By default \code{data} must be the training data, with its rows in the same order, and any other table is an error. The
+result is then exactly the forest that one call with all the trees would have given, and has the same out-of-bag
+error.
 
-With \code{new_batch = TRUE} the trees grow on other rows and are appended, so a batch counts in proportion to its trees.
-It may lack classes and may bring new classes and levels. Earlier trees give a new class no votes, and take a new
-level of an unordered factor for a missing value. The result has no out-of-bag figures.
+With \code{new_batch = TRUE}, the new trees grow on the rows of \code{data} alone. All trees count equally in a prediction, so
+a batch counts in proportion to its trees and not to its rows. A batch may lack some classes, and may bring new
+classes and factor levels. The earlier trees give a new class a probability of 0, and treat a new level of an
+unordered factor as a missing value.
+
+After a new batch the forest has no out-of-bag results, such as \code{oob_error} and \code{\link[=fitted]{fitted()}}, and no standard errors.
+Judge it on other rows with \code{\link[=forest_score]{forest_score()}}. Survival and causal forests do not take new batches.
 }
 \examples{
 fit <- gpu_forest(Species ~ ., iris, trees = 100, seed = 1)
 more <- add_trees(fit, 400, iris)
-identical(more$forest, gpu_forest(Species ~ ., iris, trees = 500, seed = 1)$forest)
+at_once <- gpu_forest(Species ~ ., iris, trees = 500, seed = 1)
+identical(predict(more, iris, type = "prob"), predict(at_once, iris, type = "prob"))
 
-first <- gpu_forest(Species ~ ., droplevels(iris[1:100, ]), trees = 100)
-add_trees(first, 100, iris[51:150, ], new_batch = TRUE)
+# The second batch brings a third species.
+first <- gpu_forest(Species ~ ., droplevels(iris[1:100, ]), trees = 100, seed = 1)
+add_trees(first, 100, iris[51:150, ], new_batch = TRUE)$classes
+}
+\seealso{
+\code{\link[=plot.gpu_forest]{plot.gpu_forest()}}, which shows whether more trees would help.
 }

@@ -12,33 +12,51 @@ average_effect(fit, target = c("all", "treated", "overlap"), by = NULL)
 \arguments{
 \item{fit}{A forest from \code{\link[=gpu_causal_forest]{gpu_causal_forest()}}.}
 
-\item{target}{Whom to average over: \code{"all"} rows, the \code{"treated"} ones, or the \code{"overlap"}. The last weights each row
-by how uncertain its treatment was, and so is stable where propensities are near 0 or 1.}
+\item{target}{Which rows to average over:
+\itemize{
+\item \code{"all"}: every row.
+\item \code{"treated"}: the rows that were treated. The treatment must be binary.
+\item \code{"overlap"}: every row, weighted by how uncertain its treatment was. Choose this if some propensities are near 0
+or 1, which makes the other two unstable.
+}}
 
-\item{by}{A predictor's name, quoted or bare, or a vector with a value for each row of the training data. Missing
-values are a group too.}
+\item{by}{The groups to average within. Give a predictor's name, quoted or bare, or a vector with a value for each
+row of the training data. Each distinct value is a group, and so are the missing values.}
 
 \item{x}{A result of \code{average_effect()}.}
 
 \item{...}{Graphical parameters.}
 }
 \value{
-A data frame with the \code{estimate}, its standard error \code{se}, and the \code{lower} and \code{upper} ends of a 95\%
-interval. With \code{by} it has a row for each group, whose value comes first. A group that lacks an arm has \code{NA}.
+A data frame with one row, or with \code{by} one row for each group:
+\itemize{
+\item With \code{by}, the first column holds the group's value.
+\item \code{estimate}, \code{se}: the average effect and its standard error.
+\item \code{lower}, \code{upper}: the ends of its 95\% confidence interval.
+}
+
+A group in which all rows had the same treatment gets \code{NA}. \code{plot()} draws each estimate with its interval.
 }
 \description{
-Averages the effect over the training rows of a causal forest, or over groups of them.
+Estimates the average effect of the treatment over the training rows of a causal forest, or over groups of them, with
+a confidence interval. Use it instead of averaging the forest's predictions, whose mean has their bias.
 }
 \details{
-The mean of the forest's own effects would inherit their bias. So each row's out-of-bag effect is corrected by its
-residual, weighted by the inverse of its propensity. The result is doubly robust: it is right if either the
-propensities or the outcomes are modelled well. \link{forest_algorithm} has the formulas. The fit's \code{weights} and
-\code{clusters} apply, and the interval is from Student's t.
+Each row's out-of-bag effect is corrected by the part of its outcome that the forest did not explain. The correction
+is larger for a row whose treatment was unlikely. The result is \emph{doubly robust}: it is right if either the chances of
+treatment (the propensities) or the outcomes are modelled well. \link{forest_algorithm} has the formulas. The fit's
+\code{weights} and \code{clusters} are taken into account, and the interval comes from Student's t distribution.
 
-Choose groups beforehand, and by what was known before the treatment.
+Choose any groups before you look at the results, and define them only by what was known before the treatment.
+Otherwise the intervals do not hold.
 }
 \examples{
+# Guinea pigs' teeth grew less with ascorbic acid (VC) than with orange juice (OJ),
+# except at the highest dose.
 fit <- gpu_causal_forest(len ~ dose, ToothGrowth, supp, propensity = 0.5, seed = 1)
 average_effect(fit)
 plot(average_effect(fit, by = dose))
+}
+\seealso{
+\code{\link[=predict.gpu_causal_forest]{predict.gpu_causal_forest()}} for the effects of single rows.
 }

@@ -6,86 +6,119 @@
 \alias{forest_algorithm}
 \title{How a forest is grown}
 \description{
-Exactly what \code{\link[=gpu_forest]{gpu_forest()}} and \code{\link[=gpu_causal_forest]{gpu_causal_forest()}} compute. Every device, number of threads and memory limit gives
+This page defines exactly what \code{\link[=gpu_forest]{gpu_forest()}} and \code{\link[=gpu_causal_forest]{gpu_causal_forest()}} compute, for readers who need to check a
+result or describe the method. You do not need it to use them. Every device, number of threads and memory limit gives
 the same trees.
 }
+\section{Terms}{
+
+\itemize{
+\item A \emph{draw} is one pick of a row for a tree's sample. A row that is picked twice has two draws.
+\item A row that a tree did not draw is \emph{out of bag} for that tree.
+\item A row's \emph{mass} is how much it counts in a tree, both in choosing splits and in the values of leaves. Without
+weights it is the row's number of draws. \code{min_node_size} and \code{min_leaf_size} always count draws, and not mass.
+\item A \emph{cut} is one possible way to divide a node's rows by one column. The cut that is chosen is the node's \emph{split}.
+}
+}
+
 \section{The sample}{
 
-A tree makes \code{round(sample_fraction * n)} draws, and at least one, from the \code{n} rows of positive weight, after
-\code{counts} has repeated them. With \code{balance}, it makes \code{round(sample_fraction * m)} draws from each class, where \code{m} is
-the size of the rarest. Criteria and leaves add up the rows' \emph{mass}, which without weights is their draws.
-\code{min_node_size} and \code{min_leaf_size} always count draws.
+Let \code{n} be the number of rows of positive weight, after \code{counts} has repeated them. A tree makes
+\code{round(sample_fraction * n)} draws from these, and at least one. With \code{balance}, it instead makes
+\code{round(sample_fraction * m)} draws from each class, where \code{m} is the number of rows in the rarest class.
 }
 
 \section{Weights}{
 
-A pure leaf cancels a weight that only multiplies mass, so rows are drawn by weight. A row of weight \eqn{w}, times
-its class's, has the \emph{rate} \eqn{w \sum w / \sum w^2}{w sum(w) / sum(w^2)}. The rates add up to the effective number
-of rows, which takes the place of \code{n}, or within a class of \code{m}. Four limits keep trees fed and rows out of bag:
+If weights only made rows count for more, they would have no effect in a leaf whose rows all have the same response.
+So heavy rows are also drawn more often.
+
+Let \eqn{w} be a row's weight times that of its class. The row's \emph{rate} is
+\eqn{w \sum w / \sum w^2}{w sum(w) / sum(w^2)}, which is its expected number of draws when \code{sample_fraction} is 1.
+The rates add up to the effective number of rows. That number takes the place of \code{n} above, and within a class it
+takes the place of \code{m}.
+
+Very unequal weights would leave a tree with few rows, and would seldom leave the heavy rows out of bag. Four limits
+prevent that:
 \itemize{
-\item In those two sums, no weight counts for more than 10 times the eleventh heaviest.
+\item In the two sums above, no weight counts for more than 10 times the eleventh heaviest.
 \item No rate is above 3.
-\item If the rates add up to less than 100, or half the rows if that is less, all rise until they reach it.
-\item So do those of a class that add up to less than 10, or a tenth of its rows if that is less.
+\item The rates must add up to at least 100, or to half the number of rows if that is less. Otherwise all are raised
+until they do.
+\item The rates of each class must add up to at least 10, or to a tenth of its rows if that is less. They are raised in
+the same way.
 }
 
-With replacement, each draw picks a row in proportion to its rate. Without, a row's chance to be in the sample is in
-proportion to its rate, up to 0.95, or to halfway between the mean chance and 1 if that is more. That sample is
-systematic, in a random order. With \verb{replace = FALSE, sample_fraction = 1} and no \code{balance}, a tree has every row.
+With replacement, each draw picks a row with a chance in proportion to its rate. Without replacement, a row's chance
+of being in the sample is in proportion to its rate, up to a limit. The limit is 0.95, or halfway between the mean
+chance and 1 if that is more. The rows are then picked by systematic sampling, in a random order. With
+\verb{replace = FALSE, sample_fraction = 1} and no \code{balance}, a tree has every row.
 
-Whatever part of its weight a row's expected draws do not express multiplies its mass. With \code{balance}, a class's mass
-is thus in proportion to its mean weight. In a weighted fit of format 1 or 2, all rates are 1.
+Because of such limits, a row's expected draws may not be in proportion to its weight. Its mass makes up the
+difference: it is the row's draws times whatever factor of its weight they do not express. With \code{balance}, the mass
+of a class is therefore in proportion to its mean weight.
+
+In a weighted fit whose \code{fit$format} is 1 or 2, as from zforest 0.1.0, all rates are 1, and weights act only through
+mass.
 }
 
 \section{Clusters}{
 
-A tree draws clusters as it would rows, and each row gets its cluster's draws, up to 16. With weights or \code{balance},
-each row has the rate above, scaled with \code{balance} to the same total in each class. A cluster's rate is
-\eqn{\sum r^2 / \sum r}{sum(r^2) / sum(r)} over its rows' rates, or with \code{balance} their highest. A row of a lower
-rate keeps that share of the draws, rounded at random, so classes are balanced on average. A row is out of bag only
-if its cluster has no draw.
+A tree draws clusters as it would otherwise draw rows, and each row gets as many draws as its cluster, up to 16. A
+row is out of bag only if its cluster has no draw.
+
+With weights or \code{balance}, each row has a rate \eqn{r} as above, and a cluster's rate is
+\eqn{\sum r^2 / \sum r}{sum(r^2) / sum(r)} over its rows. With \code{balance}, the rows' rates are first scaled to the
+same total in each class, and a cluster's rate is instead the highest among its rows. A row whose rate is below its
+cluster's keeps only that share of the cluster's draws, rounded at random. Classes are therefore balanced on average,
+but not in every tree.
 }
 
 \section{When a node is split}{
 
-A node stays a leaf if its rows have one response, if it has at most \code{min_node_size} draws, if it is at \code{max_depth},
-or if none of the columns that it tries has a cut that is allowed. Otherwise it is split, even for no gain, so
-interactions without main effects are found.
+A node stays a leaf in four cases: its rows all have the same response; it has at most \code{min_node_size} draws; it is
+at \code{max_depth}; or none of the columns that it tries has a cut that is allowed. Otherwise it is split, even if the
+split gains nothing. That lets a tree find columns that matter only in combination.
 
-With \code{max_leaves}, the leaf whose split gains most is split next, and of equal gains the leftmost.
+With \code{max_leaves}, the next leaf to be split is the one whose split gains most. Of equal gains, the leftmost goes
+first.
 
-A node's split does not depend on \code{min_node_size}, so a larger size only cuts the same tree short. That is how
-\code{"auto"} scores every size from one growth. Of equal losses, the smallest size wins.
+The split that a node chooses does not depend on \code{min_node_size}, so a larger size only cuts the same tree short.
+That is how \code{"auto"} can score every size after growing the trees once. Of sizes with equal losses, the smallest
+wins.
 
-A leaf holds its rows' mean response, or each class's share, by mass.
+A leaf holds the mean response of its rows, or the share of each class, with each row counted by its mass.
 }
 
 \section{The columns}{
 
 Each node puts the columns in a random order of its own, and tries the first \code{mtry} that vary among its rows. A
-column varies if it has two values there, or one value and a missing one. Constant columns do not count, so sparse
-indicators do not crowd out the rest.
+column varies if it has two different values there, or one value and a missing one. Constant columns do not count
+towards \code{mtry}, so indicators that are nearly always 0 do not crowd out the other columns.
 }
 
 \section{The cuts}{
 
 Only the order of a column's values matters. A value's \emph{rank} is its place among the column's distinct values.
 
-A node of up to 2,048 distinct rows tries every cut between adjacent values. A larger node divides the ranks from
-its own lowest to its own highest into 256 equal bins, and tries the cuts between bins. Where it spans at most 256
-ranks, that is again every cut. The bins narrow with each split, so they do not limit a tree's resolution.
+A node of up to 2,048 distinct rows tries every cut between adjacent values. A larger node divides the ranks between
+its own lowest and highest into 256 equal bins, and tries the cuts between the bins. If it spans at most 256 ranks,
+that is again every cut. The bins get narrower with each split, so they do not limit how finely a tree can divide a
+column.
 
-A cut is allowed if each side gets \code{min_leaf_size} draws. Its threshold lies midway between the node's highest value
-on the left and its lowest on the right. Values up to the threshold go left.
+A cut is allowed if each side gets at least \code{min_leaf_size} draws. Its threshold lies midway between the node's
+highest value on the left and its lowest on the right. Values up to the threshold go left.
 
-Missing values are tried on both sides of every cut, and also alone on the right. Where the node has none, a missing
-value will go to the side with more mass, or left on a tie.
+Missing values are tried on both sides of every cut. One further cut puts them alone on the right. If the node has no
+missing values in training, a later one will go to the side with more mass, or to the left in a tie.
 }
 
 \section{The criteria}{
 
-The best cut has the greatest fall in impurity: the node's, less its two children's. For mass \eqn{M}, class shares
-\eqn{p}, and rows of mass \eqn{m} and response \eqn{y} with mean \eqn{\bar y}{mean(y)}:\tabular{ll}{
+A node's \emph{impurity} measures how much its responses differ. The best cut is the one with the greatest fall in
+impurity, which is the node's own minus those of its two children. In the table, \eqn{M} is the node's mass and
+\eqn{p} is a class's share of it. A row has the mass \eqn{m} and the response \eqn{y}, and the node's mean response
+is \eqn{\bar y}{mean(y)}.\tabular{ll}{
    \code{criterion} \tab Impurity \cr
    \code{"gini"} \tab \eqn{M \sum p (1 - p)}{M sum(p (1 - p))} \cr
    \code{"entropy"} \tab \eqn{-M \sum p \log p}{-M sum(p log(p))} \cr
@@ -95,101 +128,124 @@ The best cut has the greatest fall in impurity: the node's, less its two childre
 }
 
 
-\code{"balanced_gini"} multiplies Gini's fall by twice the lighter child's share of the mass, which makes shallower trees.
+\code{"balanced_gini"} multiplies the fall in Gini impurity by twice the lighter child's share of the mass. It thus
+prefers even splits, which makes shallower trees.
 
-Falls are compared in single precision. Ties go to the column drawn first, then to missing values on the right, then
-to the lower threshold. A column's impurity importance is the sum of the falls at its splits.
+Falls are compared in single precision. A tie goes first to the column that comes earlier in the node's random order,
+then to the cut with missing values on the right, and then to the lower threshold. A column's impurity importance is
+the sum of the falls at its splits, averaged over the trees.
 
-Sums are integers, so that their order does not matter. Weights and responses are scaled afresh in each node, to
-sums of 31 bits where every cut is tried, and of 63 bits in larger nodes and in leaves. An outlier therefore costs
-the other rows no precision once a split has parted it from them.
+All sums are taken in integers, so that the order of adding cannot change them. For that, weights and responses are
+scaled afresh in each node. The sums have 31 bits where every cut is tried, and 63 bits in larger nodes and in
+leaves. So once a split has parted an outlier from the other rows, it costs them no precision.
 }
 
 \section{Factors}{
 
-An ordered factor is split by its order. For any other, each tree orders the levels once, from its own distinct rows
-and without weights, and splits by that order.
+An ordered factor is split by its order. For any other factor, each tree puts the levels in an order once, and then
+splits by that order. It works the order out from the distinct rows of its own sample, without weights.
 
-A level's place depends on its mean response, as far as that can be trusted, and otherwise on chance. An analysis of
-variance estimates the variance \eqn{s} between levels and \eqn{v} within them. A level of \eqn{k} rows has the trust
-\eqn{t = (k s / (k s + v))^4}. It is placed at \eqn{t} times its deviation from the overall mean, plus \eqn{1 - t}
-times a uniform random number of variance \eqn{s}. Well-filled levels are thus sorted by response, and thin ones
-shuffled, which keeps a factor of thousands of levels from fitting noise.
+Levels with many rows are sorted by their mean response, and levels with few rows are shuffled. That keeps a factor
+of thousands of levels from fitting noise. In detail, an analysis of variance estimates the variance \eqn{s} between
+levels and the variance \eqn{v} within them. The mean of a level with \eqn{k} rows is trusted to the degree
+\eqn{t = (k s / (k s + v))^4}. The level is placed at \eqn{t} times its deviation from the overall mean, plus
+\eqn{1 - t} times a uniform random number of variance \eqn{s}.
 
-For this purpose a numeric response is clipped at 8 standard deviations. Two classes count as 0 and 1. With more,
-each tree gives each class a random score.
+For this purpose a numeric response is clipped at 8 standard deviations, and two classes count as 0 and 1. With more
+classes, each tree gives each class a random score.
 }
 
 \section{Random numbers}{
 
-All come from Philox4x32-10 (Salmon and others 2011). The key is \code{seed}. The counter is an index of 64 bits, the
-tree's number from 0, and the number's use. For the sample, the use is 0 and the index counts pairs of even
-draws. For the columns, the use is 1 and the index is a hash of the turns that lead to the node.
+A tree depends only on the data, the arguments and its own number. That is why \code{\link[=add_trees]{add_trees()}}, and trees that are
+shared between devices, give the same forest as one call on one device. R's generator is used only to pick a \code{seed}
+if none is given.
 
-A tree therefore depends only on the data, the arguments and its own number. That is why \code{\link[=add_trees]{add_trees()}} and trees
-shared between devices give the forest that one call would. R's generator is used only to pick a \code{seed} that is not
-given.
+All other random numbers come from the generator Philox4x32-10 (Salmon and others 2011), which computes each number
+from a key and a counter. The key is \code{seed}. The counter has three parts: an index of 64 bits, the tree's number
+(from 0), and a code for what the number is used for. For the sample, the code is 0, and where all rows are equally
+likely each index gives two draws. For a node's columns, the code is 1, and the index is a hash of the left and right
+turns that lead to the node.
 }
 
 \section{SHAP values}{
 
-Given some of a row's predictors, a tree follows the row at the splits on those. At any other split it averages its
-two branches, in proportion to their draws. The mean of that over the trees is the worth of those predictors, and
-the worth of none is the baseline. \code{\link[=forest_shap]{forest_shap()}} gives each predictor its Shapley value in this game, and each pair
-half its Shapley interaction index. Weights enter through the draws and through the leaves' values.
+A tree can predict from only some of a row's predictors. At a split on one of those, it follows the row. At any other
+split it averages its two branches, in proportion to their draws. The mean of that prediction over the trees is the
+\emph{worth} of that set of predictors, and the worth of the empty set is the baseline. \code{\link[=forest_shap]{forest_shap()}} gives each
+predictor its Shapley value for these worths, and gives each pair half of its Shapley interaction index. Weights
+enter through the draws and through the values of the leaves.
 
-The sum over coalitions is an integral of a polynomial, as in Quadrature-TreeSHAP by Wettenstein and others
-(arXiv:2605.04497). A path with \eqn{m} distinct predictors gets at least \eqn{m / 2} Gauss-Legendre points, which
-integrate it exactly. Terms are computed in double precision and added as integers, so every device gives the same
-bits, and a predictor that no tree uses gets exactly 0. Rounding leaves a row's sum within about 1e-13 of the
-response's range on ordinary trees, and 1e-11 on a path of 1,500 predictors. Mixed leaves store their shares in 31
-bits, so there the sum may be 1e-9 from a probability, or a few times that with hundreds of classes in a leaf.
+A Shapley value is a sum over all sets of predictors. That sum equals the integral of a polynomial, as in
+Quadrature-TreeSHAP by Wettenstein and others (arXiv:2605.04497). A path with \eqn{m} distinct predictors is
+integrated with at least \eqn{m / 2} Gauss-Legendre points, which is exact. The terms are computed in double
+precision and added as integers. So every device gives the same bits, and a predictor that no tree uses gets
+exactly 0.
+
+On ordinary trees, rounding leaves the sum of a row's values within about 1e-13 times the response's range of its
+true value. On a path of 1,500 predictors that becomes 1e-11. A leaf with several classes stores their shares in 31
+bits. The sum may therefore differ from the predicted probability by 1e-9, or by a few times that if a leaf holds
+hundreds of classes.
 }
 
 \section{Standard errors}{
 
-The variance of a prediction is the sum, over the training rows or clusters, of the squared covariance between their
-draws and the trees' predictions: the infinitesimal jackknife of Wager, Hastie and Efron (2014). Without replacement,
-a covariance is first divided by the chance to be left out. Each square is replaced by its unbiased estimate, which
-removes the bias of a finite forest. The trees' predictions enter rounded to 253 steps of their own range.
+\code{predict(type = "se")} uses the infinitesimal jackknife of Wager, Hastie and Efron (2014). For each training row or
+cluster, it takes the covariance across the trees between that row's draws and the trees' predictions. The variance
+of the forest's prediction is the sum of the squares of those covariances. Without replacement, each covariance is
+first divided by the row's chance of being left out. Each square is replaced by an unbiased estimate of it, which
+removes the bias that comes from having only finitely many trees. The trees' predictions are rounded for this to 253
+steps of their own range.
 
-What is left is noise: with \eqn{n} rows and \eqn{B} trees, about \eqn{\sqrt{2 n} / B}{sqrt(2 n) / B} times the
-variance between the trees. So the ratio of the two variances is calibrated. The true ratios of the rows in one call
-are taken to be log-normal, with a centre and spread that are learnt from them, and each row gets its posterior mean.
-If the noise is over three times both their mean and the ratio that is usual for so many rows, the call warns, and
-names the trees at which it would be no larger. Where all trees agree, one of them is taken to differ by the
+The estimate is still noisy. With \eqn{n} rows and \eqn{B} trees, its noise is about \eqn{\sqrt{2 n} / B}{sqrt(2 n) /
+B} times the variance between the trees' predictions. So each estimate is divided by that variance, and the resulting
+ratios are drawn towards each other. The true ratios of the rows in one call are taken to be log-normal, with a
+centre and a spread that are learnt from those rows. Each row then gets its posterior mean.
+
+The call warns if the noise is more than three times the mean ratio, and also more than three times the ratio that is
+usual for so many training rows. The warning names the number of trees at which the noise would be no larger than the
+ratio. Where all trees agree on a row, the variance between them is computed as if one tree differed by the
 response's standard deviation, or by 1 for a probability.
 }
 
 \section{Causal forests}{
 
-Let \eqn{W} be a row's treatment, \eqn{e} its propensity, \eqn{w = W - e}, and \eqn{y} its outcome less its mean
-outcome. Unless they are given, both means are out-of-bag predictions of regression forests with the fit's weights
-and clusters, \code{min_leaf_size = 5} and \code{min_node_size = "auto"}. For a numeric treatment, a third predicts \eqn{w^2}
-as \eqn{v}.
+\strong{Centring.} Let \eqn{W} be a row's treatment and \eqn{e} its propensity. The centred treatment is \eqn{w = W - e},
+and the centred outcome \eqn{y} is the outcome minus its expected value. Unless they are given, the propensity and
+the expected outcome are the out-of-bag predictions of two regression forests. Those use the fit's weights and
+clusters, \code{min_leaf_size = 5} and \code{min_node_size = "auto"}. For a dose, a third such forest predicts \eqn{w^2}, and
+its prediction is called \eqn{v}.
 
-Trees go in pairs. A pair draws half the rows of positive weight, or half the clusters, evenly and without
-replacement. The other rows are out of bag. Each of its trees parts that sample at random into a half that it splits
-on and a half that fills its leaves. A row's mass is its weight.
+\strong{Samples.} Trees are grown in pairs. A pair draws half the rows of positive weight, or half the clusters, with
+equal chances and without replacement. The other rows are out of bag for both trees. Each tree divides the pair's
+sample at random into two halves. One half chooses the splits, and the other fills the leaves. A row's mass is its
+weight.
 
-A node takes \eqn{w} and \eqn{y} less their means in the node, and fits the slope \eqn{b} of \eqn{y} on \eqn{w}.
-Cuts are scored by \code{"mse"} on the response \eqn{w (y - b w)}, in single precision. Each side needs a
-twentieth of the node's rows, rounded down, and \code{min_leaf_size} rows each with \eqn{w} above its mean and not. A node
-stays a leaf if \eqn{y} is constant, or the standard deviation of \eqn{w} is under 2^-11 of its range. Missing
-values go as in a survival tree, and a factor's levels are ordered by that response as computed from all rows.
-Impurity importance halves a split's score for each level of its depth, since deep splits mostly follow noise.
+\strong{Splits.} A node subtracts its own means from \eqn{w} and \eqn{y}, and fits the slope \eqn{b} of \eqn{y} on
+\eqn{w}. Cuts are then scored by \code{"mse"} on the response \eqn{w (y - b w)}, in single precision. Each side of a cut
+needs a twentieth of the node's rows, rounded down. It also needs \code{min_leaf_size} rows whose \eqn{w} is above the
+node's mean, and as many whose \eqn{w} is not. A node stays a leaf if \eqn{y} is constant, or if the standard
+deviation of \eqn{w} is less than 2^-11 of its range.
 
-A leaf holds five means over the rows that fill it: of their weight, alone and times \eqn{w}, \eqn{y}, \eqn{w^2} and
-\eqn{w y}. They are 0 if it has no such row, and are summed in units of 2^-32 or finer of the largest possible. A
-row's effect \eqn{\tau}{tau} is the weighted slope of \eqn{y} on \eqn{w} that the means of its leaves' values give.
+Missing values are treated as in a survival tree. A factor's levels are ordered by the same response, computed from
+all rows. Impurity importance halves a split's score for each level of its depth, since deep splits mostly follow
+noise.
 
-For the standard error, each tree scores that weighted regression in the row's leaf: it takes the mean of the weight
-times the residual times the distance of \eqn{w} from its mean. The scores are divided by the regression's sum of
-squares of \eqn{w}. The mean product of the two scores in a pair estimates the variance. It is replaced by the mean
-of a normal distribution with that estimate's own standard error, cut off below 0.
+\strong{Effects.} A leaf holds five means over the rows that fill it: that of their weight, and those of their weight
+times \eqn{w}, \eqn{y}, \eqn{w^2} and \eqn{w y}. All five are 0 if no row fills it. To predict a row, each of the
+five is averaged over the leaves that the row reaches. The averages define a weighted regression of \eqn{y} on
+\eqn{w}, whose slope is the row's effect \eqn{\tau}{tau}. The sums are taken in units of 2^-32 of the largest
+possible value, or finer.
 
-\code{\link[=average_effect]{average_effect()}} is \eqn{\sum a / \sum b}{sum(a) / sum(b)}, by weight, with the out-of-bag residual
-\eqn{r = y - \tau w}{r = y - tau w}:\tabular{lll}{
+\strong{Standard errors.} Each tree gives that regression a score in the row's leaf. It is the leaf's mean of the weight
+times the residual times the distance of \eqn{w} from its mean, divided by the regression's sum of squares of
+\eqn{w}. The two trees of a pair share their sample, so the mean product of their scores estimates the variance of
+the effect. That estimate is noisy and may be negative. So it is replaced by the mean of a normal distribution that
+is centred on it, has its standard error, and is cut off below 0.
+
+\strong{Averages.} \code{\link[=average_effect]{average_effect()}} is a ratio of two weighted sums over the rows,
+\eqn{\sum a / \sum b}{sum(a) / sum(b)}. In the table, \eqn{r = y - \tau w}{r = y - tau w} is a row's out-of-bag
+residual.\tabular{lll}{
    \code{target} \tab \eqn{a} \tab \eqn{b} \cr
    \code{"all"} \tab \eqn{\tau + w r / v}{tau + w r / v}, where \eqn{v = e (1 - e)} for a binary treatment \tab 1 \cr
    \code{"treated"} \tab \eqn{W \tau + w r / (1 - e)}{W tau + w r / (1 - e)} \tab \eqn{W} \cr
@@ -197,40 +253,47 @@ of a normal distribution with that estimate's own standard error, cut off below 
 }
 
 
-There, an estimated chance of either arm counts as at least a fiftieth of that arm's share of the rows, and a
-predicted \eqn{v} as a fiftieth of the mean of \eqn{w^2}. The standard error is the ratio's sandwich estimate over
-the clusters, or else the rows.
+To keep these divisions stable, an estimated chance of being treated counts as at least a fiftieth of the treated
+share of the rows, and likewise for being untreated. A predicted \eqn{v} counts as at least a fiftieth of the mean of
+\eqn{w^2}. The standard error is the sandwich estimate for a ratio, which takes the clusters to be independent, or
+the rows if there are no clusters.
 }
 
 \section{Several responses}{
 
-Each response is divided by its standard deviation among the rows of positive weight, which count equally for this.
-Trees that are added later go by the same deviations, on a new batch too.
-A cut's score is the sum, over those standardised responses, of the fall in \code{"mse"}. A constant response adds
-nothing. A leaf holds each response's mean, by mass. Each tree picks one of the responses at random, and orders the
-levels of its factors by that one. Impurity importance divides the scores by the number of responses.
+Each response is divided by its standard deviation among the rows of positive weight, which all count equally for
+this. Trees that are added later use the same deviations, even on a new batch. A cut's score is the sum, over the
+standardised responses, of the fall in \code{"mse"}. A constant response adds nothing to it. Impurity importance divides
+these scores by the number of responses.
+
+A leaf holds the mean of each response, with rows counted by their mass. To order the levels of its factors, each
+tree picks one of the responses at random.
 }
 
 \section{Survival}{
 
-Times within a relative 1e-10 of each other count as tied. A row that is censored at the time of an event is still
-at risk of it.
+Two times count as tied if they differ by at most 1e-10 of their size. A row that is censored at the time of an event
+is still at risk of that event.
 
-In each node and for each cause, \eqn{H} is the Nelson-Aalen hazard of the node's own rows, by mass. A row of mass
-\eqn{m} and time \eqn{t} is expected to have \eqn{m H(t)} events, and has \eqn{m} or none. Let \eqn{O} and \eqn{E} be
-the sums of the observed and the expected events on the left of a cut, and \eqn{E'} those expected on the right. The
-cause's score is \eqn{(O - E)^2 (1 / E + 1 / E')}, or 0 if a side expects none. That is the log-rank statistic with
-a Poisson variance (Sverdrup and others, arXiv 2510.03665). A cut's score is the sum over the causes, and impurity
-importance adds up those scores, with the node's mass scaled to its draws.
+A cut is scored by comparing the events on each side with those that would be expected if the sides were alike. In
+each node and for each cause, let \eqn{H} be the Nelson-Aalen cumulative hazard of the node's own rows, counted by
+mass. A row of mass \eqn{m} and time \eqn{t} is expected to have \eqn{m H(t)} events, and is observed to have \eqn{m}
+or none. Let \eqn{O} and \eqn{E} be the sums of the observed and the expected events on the left of a cut, and
+\eqn{E'} the sum of those expected on the right. The cause's score is \eqn{(O - E)^2 (1 / E + 1 / E')}, or 0 if a
+side expects no events. That is the log-rank statistic with a Poisson variance (Sverdrup and others, arXiv
+2510.03665). A cut's score is the sum over the causes. Impurity importance adds up those scores, after scaling each
+node's mass to equal its draws.
 
-A node without an event stays a leaf. Each side of a cut needs \code{min_leaf_size} draws, and a twentieth of the node's,
-rounded down. Where a node has no missing value, one will go to the side with more draws. A tree orders a factor's
-levels by the events of one cause, picked at random, less those expected among all rows.
+A node without an event stays a leaf. Each side of a cut needs at least \code{min_leaf_size} draws, and at least a
+twentieth of the node's draws, rounded down. If a node has no missing values in training, a later one will go to the
+side with more draws. To order a factor's levels, a tree picks one cause at random. It then takes each row's observed
+minus expected events as the response, with the hazard computed from all rows.
 
-A leaf holds the rows of the tree's sample that reach it. By their mass, they give a Kaplan-Meier curve of survival,
-a Nelson-Aalen curve of the hazard, and an Aalen-Johansen curve of each cause's incidence. The forest's curves are
-the plain means of those, which are rounded to 2^-33 or finer: to 2^-47 with 500 trees. So with small leaves the
-hazard is below minus the logarithm of survival.
+A leaf holds the rows of the tree's sample that reach it. Counted by mass, they give a Kaplan-Meier curve of
+survival, a Nelson-Aalen curve of the cumulative hazard, and an Aalen-Johansen curve of each cause's incidence. Each
+of the forest's curves is the plain mean of the leaves' curves of that kind. So with small leaves, the predicted
+hazard is less than minus the logarithm of the predicted survival. The leaves' curves are rounded to multiples of
+2^-33 or finer before they are added, and with 500 trees to multiples of 2^-47.
 }
 
 \examples{

@@ -4,20 +4,21 @@
 \alias{forest_arguments}
 \title{Coming from ranger, randomForest or scikit-learn}
 \description{
-What other packages' arguments and functions are called here, and where the defaults differ. Giving \code{\link[=gpu_forest]{gpu_forest()}}
-one of their arguments is an error that names ours.
+If you know one of these packages, this page shows what its arguments and functions are called in zforest, and where
+zforest behaves differently. If you give \code{\link[=gpu_forest]{gpu_forest()}} one of their arguments by mistake, the error suggests the
+name to use.
 }
 \section{Arguments}{
 \tabular{llll}{
    zforest \tab ranger \tab randomForest \tab scikit-learn \cr
    \code{trees} \tab \code{num.trees} \tab \code{ntree} \tab \code{n_estimators} \cr
    \code{mtry} \tab \code{mtry} \tab \code{mtry} \tab \code{max_features} \cr
-   \code{min_node_size} \tab \code{min.node.size} \tab \code{nodesize} \tab \code{min_samples_split}, less 1 \cr
+   \code{min_node_size} \tab \code{min.node.size} \tab \code{nodesize} \tab \code{min_samples_split} minus 1 \cr
    \code{min_leaf_size} \tab \code{min.bucket} \tab  \tab \code{min_samples_leaf} \cr
    \code{max_depth} \tab \code{max.depth} \tab  \tab \code{max_depth} \cr
    \code{max_leaves} \tab  \tab \code{maxnodes} \tab \code{max_leaf_nodes} \cr
    \code{replace} \tab \code{replace} \tab \code{replace} \tab \code{bootstrap} \cr
-   \code{sample_fraction} \tab \code{sample.fraction} \tab \code{sampsize}, over the rows \tab \code{max_samples} \cr
+   \code{sample_fraction} \tab \code{sample.fraction} \tab \code{sampsize} divided by the rows \tab \code{max_samples} \cr
    \code{weights} \tab \code{case.weights} \tab \code{weights} \tab \code{sample_weight} \cr
    \code{clusters} \tab by hand, through \code{inbag} \tab  \tab  \cr
    \code{class_weights} \tab \code{class.weights} \tab \code{classwt} \tab \code{class_weight} \cr
@@ -54,24 +55,32 @@ one of their arguments is an error that names ours.
 \section{Where zforest differs, and why}{
 
 \itemize{
-\item \strong{500 trees}, where scikit-learn grows 100. More trees only steady a forest, and they cost little here.
-\item \strong{\code{mtry} for regression} is the larger of ranger's \code{sqrt(p)} and randomForest's \code{p / 3}; scikit-learn tries all
-\code{p}. The first is too few for a wide table, and the second for a narrow one.
-\item \strong{\code{min_node_size} for regression} is 5, as in R's packages, where scikit-learn splits down to single rows. Smaller
-nodes make a much larger model and mostly fit noise. Sizes count draws, not distinct rows.
-\item \strong{Columns that are constant in a node} do not count towards \code{mtry}. Where they count, trees on sparse or indicator
-columns split badly, or stop before their leaves are pure.
-\item \strong{\code{weights}} decide how often rows are drawn, as in ranger and randomForest. Those make a draw for every row, so
-heavy rows are seldom out of bag. Here a tree makes only as many draws as the effective number of rows, and the
-out-of-bag figures are weighted. \code{class_weights} work the same way, where ranger's act on splits and votes.
-\item \strong{Probabilities} come from the same fit as classes, so the two always agree. ranger grows another forest for them,
-with \code{min.node.size = 10}, which is better than our default on noisy outcomes. Use \code{min_node_size = "auto"}.
+\item \strong{The number of trees} is 500 by default, where scikit-learn grows 100. More trees only make a forest steadier,
+and they cost little here.
+\item \strong{\code{mtry} for regression} is the larger of ranger's \code{sqrt(p)} and randomForest's \code{p / 3}, for \code{p} predictors. The
+first is too few for a wide table, and the second for a narrow one. scikit-learn tries all \code{p}.
+\item \strong{\code{min_node_size} for regression} is 5, as in the two R packages, where scikit-learn splits down to single rows.
+Smaller nodes make a much larger model and mostly fit noise. In these sizes, a row that a tree drew twice counts
+twice.
+\item \strong{Columns that are constant in a node} do not count towards \code{mtry}. If they did, trees on sparse or indicator
+columns would split badly, or stop before their leaves are pure.
+\item \strong{\code{weights}} decide how often rows are drawn, as in ranger and randomForest. Those packages make as many draws as
+there are rows, so a heavy row is in nearly every tree and seldom has an out-of-bag prediction. zforest makes fewer
+draws when the weights are unequal (see \link{forest_algorithm}), and weights the out-of-bag error too. \code{class_weights}
+work in the same way, where ranger's act on splits and votes.
+\item \strong{Probabilities} come from the same fit as the classes, so the two always agree. ranger grows a separate forest
+for them, with \code{min.node.size = 10}, which does better than our default on noisy outcomes. For such outcomes, use
+\code{min_node_size = "auto"}.
 \item \strong{The Brier score} is summed over the classes. For two classes, ranger's is half of it.
-\item \strong{Standard errors and bags} need no argument at the fit, since the bags are made again from the seed.
-\item \strong{Unordered factors} are ordered by the response within each tree's sample, which allows any number of levels and
-keeps the out-of-bag error honest. By default ranger takes the levels' own order; randomForest allows 53 levels.
-\item \strong{Missing predictors} go to the side that scores better, because that a value is missing often says something.
-\item \strong{Impurity importance} keeps the impurity's units, so that fits compare. scikit-learn scales it to sum to 1.
+\item \strong{Standard errors and \code{\link[=forest_inbag]{forest_inbag()}}} need no argument when you fit, because each tree's sample can be made
+again from the seed.
+\item \strong{Unordered factors} have their levels ordered by the response within each tree's own sample. That allows any
+number of levels, and does not leak the out-of-bag rows' responses into the tree. By default ranger uses the
+levels' own order, and randomForest allows at most 53 levels.
+\item \strong{Missing predictors} go to whichever side of a split scores better, because the fact that a value is missing is
+often informative.
+\item \strong{Impurity importance} is in the units of the impurity, so that different fits can be compared. scikit-learn
+scales it to add up to 1.
 }
 }
 

@@ -24,77 +24,111 @@ forest_importance(
 \method{plot}{forest_importance}(x, n = 25, ...)
 }
 \arguments{
-\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
+\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}} or \code{\link[=gpu_causal_forest]{gpu_causal_forest()}}. After \code{\link[=quantize_forest]{quantize_forest()}} it has only impurity
+importance.}
 
-\item{type}{\code{"impurity"}, \code{"permutation"} or \code{"shap"}. The second is the default with \code{loss}, \code{se} or \code{newdata}, and
-with both \code{groups} and \code{data}.}
+\item{type}{The measure: \code{"impurity"}, \code{"permutation"} or \code{"shap"}. The default is \code{"permutation"} if you give
+\code{loss}, \code{se}, \code{newdata}, or both \code{groups} and \code{data}. Otherwise it is \code{"impurity"}, even if you give \code{data}.}
 
-\item{data}{For \code{"permutation"} out of bag, the data that the forest was fitted on, in the same order. For
-\code{"shap"}, that data if the fit has weights, counts or clusters, and otherwise any rows.}
+\item{data}{For \code{"permutation"} without \code{newdata}, the data that the forest was fitted on, in the same order. For
+\code{"shap"} it may be any rows, unless the fit has weights, counts or clusters, when it must be the training data too.}
 
-\item{...}{For \code{plot()}, graphical parameters.}
+\item{...}{For \code{plot()}, graphical parameters. Otherwise it must be empty.}
 
-\item{y}{The response after a fit without a formula. That of \code{data} is only checked, since the fit remembers it.}
+\item{y}{The response of \code{newdata}, if the forest was fitted without a formula. With \code{data} it may be left out, since
+the fit remembers it.}
 
-\item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads, progress}{Where to compute, how many CPU threads to use, and whether to show a progress bar. See
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{loss}{For classes, \code{"brier"}, \code{"log_loss"} or \code{"error"}, the misclassified share. For numbers, \code{"mse"}. With
-\code{newdata} the default is the last of these. For survival, \code{"c_index"} (the default) for the fall in C, or
-\code{"integrated_brier"}.}
+\item{loss}{The error whose rise is measured, as \code{\link[=forest_score]{forest_score()}} defines it. For classes it is \code{"error"} (the
+misclassified share, and the default), \code{"brier"} or \code{"log_loss"}. For numbers it is \code{"mse"}, the mean squared
+error. For survival it is \code{"c_index"} (the fall in C, and the default) or \code{"integrated_brier"}.}
 
-\item{groups}{A named list, each element the names of some predictors. The result then has a row for each group.
-Impurity importance adds up its predictors'.}
+\item{groups}{Sets of predictors to measure together, as a named list of character vectors. The result then has a row
+for each group. A group's impurity importance is the sum of its predictors'.}
 
-\item{se}{Whether to add standard errors.}
+\item{se}{Whether to add standard errors, for \code{"permutation"} or \code{"shap"}.}
 
-\item{newdata}{Rows that the forest has not seen, to measure on.}
+\item{newdata}{Rows that the forest has not seen, to measure on instead of the training rows. A causal forest does
+not take them.}
 
-\item{weights}{The weights of those rows, as in \code{\link[=forest_score]{forest_score()}}.}
+\item{weights}{The weights of the rows of \code{newdata}, as in \code{\link[=forest_score]{forest_score()}}.}
 
 \item{x}{A result of \code{forest_importance()}.}
 
-\item{n}{How many predictors to draw.}
+\item{n}{How many of the most important predictors to draw.}
 }
 \value{
-A data frame of \code{variable}, \code{importance} and perhaps \code{se}, the most important first. \code{plot()} draws two
-standard errors to each side.
+A data frame with a row for each predictor or group, the most important first. Its columns are the name as
+\code{variable}, the \code{importance}, and with \code{se = TRUE} its standard error \code{se}. \code{plot()} draws the importances as dots,
+with a line of two standard errors to each side if there are any.
 }
 \description{
-Ranks a forest's predictors, without fitting again.
+Ranks a forest's predictors by how much they matter, without fitting it again. There are three measures:
 }
 \details{
-\code{"impurity"} is the fall in impurity at a predictor's splits, averaged over the trees. It costs nothing, but flatters
-predictors with many distinct values, above all factors with many levels.
-
-\code{"permutation"} is how much an error rises when the predictor is shuffled among the rows. It is near 0 for noise of
-any kind. The shuffles follow from the fit's seed, so the result is always the same. There are two forms:
 \itemize{
-\item By default, the error is each \emph{tree's} on its out-of-bag rows: the misclassified share or the mean squared error.
-\item With \code{loss} or \code{newdata}, it is the \emph{forest's}, out of bag or on the new rows. A table of up to 10,000 rows is
-shuffled several times, at most 20.
+\item \code{"impurity"} is instant and needs no data, but it is biased. Use it for a first look.
+\item \code{"permutation"} says how much a predictor improves the predictions. Use it to decide what to keep.
+\item \code{"shap"} says how far a predictor moves the predictions, whether or not that makes them better.
+}
+}
+\section{Impurity importance}{
+
+Each split leaves the responses in its two parts more alike, or less \emph{impure}, than they were together. This measure
+adds up that fall in impurity over a predictor's splits, and averages it over the trees. It favours predictors with
+many distinct values, and above all factors with many levels, even if they are pure noise.
 }
 
-Survival and causal forests have only the second form, with one shuffle and 20 folds, and need no \code{data}.
+\section{Permutation importance}{
 
-Rows count as in \code{\link[=forest_score]{forest_score()}}. With unequal weights or with clusters, a row does not swap its values but borrows
-them from any row, picked by weight.
-
-Predictors that say the same stand in for each other, so each looks weak alone. Shuffle them as one of the \code{groups}.
-
-\code{"shap"} is the mean absolute value from \code{\link[=forest_shap]{forest_shap()}}, over the rows of \code{newdata} or else of \code{data}. It says how
-far a predictor moves the predictions, whether or not that makes them better. Classes are averaged, and so are
-several responses, each divided by its standard deviation. A group's values are added before their size is taken.
-
-\code{se} is the standard error over rows, or over clusters if the fit has them. For shuffles it comes from 101 folds. It
-describes the importance in this forest, and leaves out that other training rows would give another forest.
+This is how much the error rises when a predictor's values are shuffled among the rows. It is near 0 for noise of any
+kind, and may be negative. The shuffles follow from the fit's seed, so the result is the same every time. The error
+is measured in one of two ways:
+\itemize{
+\item By default, each \emph{tree} is judged on its out-of-bag rows, which are the training rows that it was grown without.
+The error is the misclassified share or the mean squared error, and its rise is averaged over the trees.
+\item With \code{loss} or \code{newdata}, the predictions of the whole \emph{forest} are judged, out of bag or on the new rows. A table
+of up to 10,000 rows is shuffled several times, at most 20, to steady the result.
 }
+
+Survival and causal forests are always judged in the second way, with one shuffle. They keep their training rows, and
+so need no \code{data}.
+
+Rows are weighted as in \code{\link[=forest_score]{forest_score()}}. With unequal weights or with clusters, rows do not swap their values.
+Instead each takes the value of a row that is picked at random, by weight.
+
+Predictors that carry the same information can stand in for each other, so each looks weak when it is shuffled alone.
+Use \code{groups} to shuffle them together.
+}
+
+\section{SHAP importance}{
+
+This is the mean size of a predictor's values from \code{\link[=forest_shap]{forest_shap()}}, over the rows of \code{newdata}, or else of \code{data}.
+For classes it is averaged over the classes. Several responses are averaged too, after each is divided by its
+standard deviation. For one of the \code{groups}, the values of its predictors are added before their size is taken.
+Causal forests do not have this measure.
+}
+
+\section{Standard errors}{
+
+A standard error says how much the importance would vary if this same forest were measured on other rows, or on other
+clusters if the fit has them. It leaves out that other training rows would give another forest. For permutation
+importance it comes from dividing the rows or clusters into 101 parts, or into 20 for survival and causal forests.
+}
+
 \examples{
 fit <- gpu_forest(mpg ~ ., mtcars, seed = 1)
 forest_importance(fit)
 plot(forest_importance(fit, "permutation", mtcars, se = TRUE))
 forest_importance(fit, "shap", mtcars)
 
+# Two groups of predictors, measured on flowers that the forest has not seen.
 flowers <- gpu_forest(Species ~ ., iris[c(TRUE, FALSE), ], seed = 1)
 parts <- list(sepal = c("Sepal.Length", "Sepal.Width"), petal = c("Petal.Length", "Petal.Width"))
 forest_importance(flowers, newdata = iris[c(FALSE, TRUE), ], loss = "brier", groups = parts)
+}
+\seealso{
+\code{\link[=select_features]{select_features()}} to choose predictors, and \code{\link[=partial_dependence]{partial_dependence()}} to see how one of them acts.
 }

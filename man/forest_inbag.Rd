@@ -35,49 +35,78 @@ forest_proximity(
 )
 }
 \arguments{
-\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
+\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}. \code{forest_inbag()} and \code{forest_weights()} need to know the training rows, and
+so refuse a forest after \code{\link[=quantize_forest]{quantize_forest()}} or after a new batch in \code{\link[=add_trees]{add_trees()}}. Only \code{forest_proximity()} takes
+a causal forest.}
 
-\item{...}{Must be empty. Arguments after it go by name.}
+\item{...}{Must be empty. The arguments after it must be given by their full names.}
 
-\item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads, progress}{Where to compute, how many CPU threads to use, and whether to show a progress bar. See
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
 \item{newdata}{The rows to predict, as for \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}.}
 
 \item{data}{For \code{forest_weights()}, the data that the forest was fitted on, in the same order. For
-\code{forest_proximity()}, any rows.}
+\code{forest_proximity()}, any rows that you want to compare with each other.}
 
-\item{k}{How many of the closest rows to list for each.}
+\item{k}{How many neighbours to list for each row. It must be less than the number of rows.}
 }
 \value{
-\code{forest_inbag()}: an integer matrix of draws, training rows by trees. With \code{clusters}, a row is out of bag
-only where its whole cluster has no draws.
+\code{forest_inbag()} gives an integer matrix with a row for each training row and a column for each tree. A 0
+means that the row is out of bag for that tree, except that with \code{clusters} its whole cluster must have zeros.
 
-\code{forest_weights()}: a sparse matrix of the package Matrix, new rows by training rows.
+\code{forest_weights()} gives a sparse matrix of the package Matrix, with a row for each new row and a column for each
+training row.
 
-\code{forest_proximity()}: a data frame of \code{from}, \code{to}, \code{rank} and \code{proximity}, with \code{k} rows for each row of \code{data},
-the closest first. Ties go to the lower row, also at a proximity of 0.
+Both keep a place for every row of your training table. A row that was omitted has zeros, and a row with \code{counts}
+has the sum over its copies.
+
+\code{forest_proximity()} gives a data frame with \code{k} rows for each row of \code{data}:
+\itemize{
+\item \code{from}, \code{to}: the numbers of a row and of its neighbour.
+\item \code{rank}: 1 for the closest neighbour, up to \code{k}. Ties go to the lower row number, also at a proximity of 0.
+\item \code{proximity}: the share of the trees in which the two reach the same leaf.
+}
 }
 \description{
-\code{forest_inbag()} gives each tree's sample, \code{forest_weights()} the share of each training row in a prediction, and
-\code{forest_proximity()} the rows that a forest finds alike.
+These functions show which rows a forest used, and which rows it treats as alike.
 }
 \details{
-A tree spreads one unit over the draws in the leaf that a row reaches, and the weights average the trees. So their
-product with the training response is the prediction, and with a class's indicator it is the probability. Without
-\code{newdata}, each row of \code{data} is weighed by the trees that it is out of bag in, which gives \code{\link[=fitted]{fitted()}}.
+\itemize{
+\item \code{forest_inbag()} says how often each tree drew each training row.
+\item \code{forest_weights()} says how much each training row counts in a prediction. Use it to find the cases that a
+prediction rests on.
+\item \code{forest_proximity()} finds each row's nearest neighbours as the forest sees them.
+}
+}
+\section{Weights}{
+
+A forest's prediction is a weighted mean of the training responses. Each tree shares a weight of 1 among the rows of
+its sample that lie in the same leaf as the new row, and \code{forest_weights()} averages those shares over the trees. So
+multiplying the weights by a numeric response gives the prediction, and multiplying them by an indicator of a class
+gives its probability.
+
+Without \code{newdata}, the weights are for the training rows themselves. Each row then uses only the trees that were
+grown without it, so the product gives \code{\link[=fitted]{fitted()}}.
+}
+
+\section{Proximity}{
 
 The proximity of two rows is the share of the trees in which they reach the same leaf. Only rows that share a leaf
-are ever compared, so the time follows the sizes of the leaves. The memory is 8 bytes for each row in each tree.
-
-Both \code{forest_inbag()} and \code{forest_weights()} keep a place for every row of the training table. One that was omitted
-has zeros, and one with \code{counts} has the sum over its copies.
+are compared, so forests with large leaves take longer. The work needs 8 bytes of memory for each row in each tree.
 }
+
 \examples{
 fit <- gpu_forest(mpg ~ ., mtcars, seed = 1)
 forest_inbag(fit)[1:4, 1:8]
 head(forest_proximity(fit, mtcars, k = 3))
 \dontshow{if (requireNamespace("Matrix", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+
+# The weighted mean of the training responses is the prediction.
 weights <- forest_weights(fit, mtcars[1:2, ], data = mtcars)
 cbind(as.vector(weights \%*\% mtcars$mpg), predict(fit, mtcars[1:2, ]))
 \dontshow{\}) # examplesIf}
+}
+\seealso{
+\code{\link[=forest_tree]{forest_tree()}} for the leaves themselves, and \code{\link[=forest_shap]{forest_shap()}} to explain a prediction by its predictors.
 }

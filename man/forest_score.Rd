@@ -20,57 +20,75 @@ forest_score(
 \arguments{
 \item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
 
-\item{newdata}{A data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}. Without it, the score is out of bag.}
+\item{newdata}{The rows to score, as a data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}. After a fit with a formula, it must hold
+the response too. Without it, the score is out of bag.}
 
-\item{...}{Must be empty. Arguments after it go by name.}
+\item{...}{Must be empty. The arguments after it must be given by their full names.}
 
-\item{y}{The response, if the forest was fitted without a formula.}
+\item{y}{The response of \code{newdata}, if the forest was fitted without a formula.}
 
-\item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads, progress}{Where to compute, how many CPU threads to use, and whether to show a progress bar. See
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{metric}{One of those below.}
+\item{metric}{The name of a metric from the table below.}
 
-\item{weights}{One weight for each row, or the name of a column of \code{newdata}. Out of bag they replace the fit's own.}
+\item{weights}{How much each row counts, as a vector or the name of a column of \code{newdata}. If the fit took its
+\code{weights} or \code{counts} from a column, and \code{newdata} has that column, it is used by default. Otherwise new rows count
+equally. Out of bag, the default is the fit's \code{weights} times its \code{class_weights}.}
 
-\item{cause}{With competing risks, the name or number of the cause to score. By default C is that of the first, and
-the Brier score is the sum over all.}
+\item{cause}{With competing risks, the name or number of the cause to score. By default C is that of the first cause,
+and the Brier score is the sum over all causes.}
 }
 \value{
-One number, over the rows that have a response and a prediction. It is \code{NA} if there are none, and for
-\code{"auc"} if they have only one class, and for \code{"c_index"} if no event comes before another row's time.
+One number, computed from the rows that have both a response and a prediction. It is \code{NA} if there are no
+such rows. \code{"auc"} is also \code{NA} if they all have one class, and \code{"c_index"} if no event comes before another row's
+time.
 }
 \description{
-Scores a forest's predictions, on new rows or out of bag.
+Measures how well a forest predicts, as one number. Give it rows that the forest has not seen, with their response.
+Without them it scores the out-of-bag predictions, in which each training row is predicted by the trees that were
+grown without it. A causal forest has no score, because no row's own effect is ever observed.
 }
-\details{
-\tabular{lll}{
-   \code{metric} \tab Response \tab Meaning \cr
-   \code{"accuracy"} \tab Classes \tab The share that is classified rightly. The default. \cr
-   \code{"brier"} \tab Classes \tab The squared error of the probabilities, summed over the classes: from 0 to 2. \cr
-   \code{"log_loss"} \tab Classes \tab Minus the logarithm of the true class's probability, which counts as at least 1e-15. \cr
-   \code{"auc"} \tab Classes \tab The area under the ROC curve, averaged over all pairs of classes (Hand and Till 2001). \cr
-   \code{"r2"} \tab Numbers \tab R squared. The default. For a constant response, 1 if it is predicted exactly, or else 0. \cr
-   \code{"rmse"}, \code{"mae"} \tab Numbers \tab The root mean squared error, and the mean absolute error. \cr
-   \code{"c_index"} \tab Survival \tab Harrell's C of the risks, as from \code{survival::concordance()}. The default. \cr
-   \code{"integrated_brier"} \tab Survival \tab The squared error of the curves, averaged over time. \cr
+\section{Metrics}{
+\tabular{llll}{
+   \code{metric} \tab Response \tab Better is \tab Meaning \cr
+   \code{"accuracy"} \tab Classes \tab Higher \tab The share of rows that are classified rightly. The default. \cr
+   \code{"brier"} \tab Classes \tab Lower \tab The mean squared error of the probabilities, summed over the classes: from 0 to 2. \cr
+   \code{"log_loss"} \tab Classes \tab Lower \tab The mean of minus the logarithm of the true class's probability. \cr
+   \code{"auc"} \tab Classes \tab Higher \tab The area under the ROC curve. \cr
+   \code{"r2"} \tab Numbers \tab Higher \tab R squared: the share of the response's variance that is explained. The default. \cr
+   \code{"rmse"} \tab Numbers \tab Lower \tab The root mean squared error. \cr
+   \code{"mae"} \tab Numbers \tab Lower \tab The mean absolute error. \cr
+   \code{"c_index"} \tab Survival \tab Higher \tab Harrell's C, as from \code{survival::concordance()}. The default. \cr
+   \code{"integrated_brier"} \tab Survival \tab Lower \tab The squared error of the predicted curves, averaged over time. \cr
 }
 
 
-The last runs from 0 to the 90th percentile of the scored rows' times, in 100 equal steps. At each, a row whose state
-is known counts by the inverse of the chance of that, from the Kaplan-Meier curve of those rows' censoring.
+For two classes the Brier score is twice the mean of \code{(p - y)^2}, and so twice what ranger reports. In the log loss,
+a probability counts as at least 1e-15. With more than two classes, the area under the curve is averaged over all
+pairs of them (Hand and Till 2001). For a constant response, R squared is 1 if it is predicted exactly, and
+otherwise 0. A forest of several responses gets the mean of their scores.
 
-For two classes the Brier score is twice the mean of \code{(p - y)^2}, which is what ranger reports. Several responses
-give the mean of their scores.
+Harrell's C looks at the pairs of rows in which one is known to have had its event first. It is the share of those
+pairs in which that row has the higher predicted risk, so guessing gives 0.5.
 
-Out of bag, a row counts by its weight times its class's. New rows count by \code{weights}. If that is not given and the
-fit took its \code{weights} or \code{counts} from a column that \code{newdata} has too, they count by that column.
+The integrated Brier score covers the time from 0 to the 90th percentile of the scored rows' times, in 100 equal
+steps. At each step it uses the rows that have not been censored by then. To make up for the others, each is weighted
+by the inverse of its chance of that, which comes from a Kaplan-Meier curve of the censoring in the scored rows.
 }
+
 \examples{
 fit <- gpu_forest(Species ~ ., iris[c(TRUE, FALSE), ], seed = 1)
+
+# Out of bag, and then on the other half of the flowers.
 forest_score(fit, metric = "brier")
-forest_score(fit, iris[c(FALSE, TRUE), ], metric = "auc")
+forest_score(fit, iris[c(FALSE, TRUE), ], metric = "brier")
 }
 \references{
 Hand, D. J. and Till, R. J. (2001). A simple generalisation of the area under the ROC curve for multiple
 class classification problems. \emph{Machine Learning} 45, 171-186.
+}
+\seealso{
+\code{\link[=summary.gpu_forest]{summary.gpu_forest()}} for a fuller report, and \code{\link[=forest_importance]{forest_importance()}} for what each predictor adds to the
+score.
 }

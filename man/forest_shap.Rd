@@ -16,54 +16,66 @@ forest_shap(
 )
 }
 \arguments{
-\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}, but not from \code{\link[=quantize_forest]{quantize_forest()}}.}
+\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}. Causal forests and those from \code{\link[=quantize_forest]{quantize_forest()}} have no SHAP values.}
 
-\item{newdata}{The rows to explain, as for \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}.}
+\item{newdata}{The rows to explain, as a data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}.}
 
-\item{interactions}{Whether to split each value further, into a main effect and a part for each other predictor.}
+\item{interactions}{Whether to divide each value further, into the part that the predictor has by itself (its main
+effect) and a part that it shares with each other predictor.}
 
-\item{data}{The training data, from which to count the draws of a forest that was saved without them. Other forests
-ignore it.}
+\item{data}{The training data. It is needed only for a forest saved by zforest 0.1.0, which did not store how many
+rows went each way at a split. Other forests ignore it.}
 
-\item{...}{Not used.}
+\item{...}{Must be empty. The arguments after it must be given by their full names.}
 
-\item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads, progress}{Where to compute, how many CPU threads to use, and whether to show a progress bar. See
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 }
 \value{
-A list of class \code{forest_shap}, to look at with \code{\link[=plot.forest_shap]{plot.forest_shap()}}:
+A list of class \code{forest_shap}, which you can plot and summarise with \code{\link[=plot.forest_shap]{plot.forest_shap()}}:
 \itemize{
-\item \code{values}: a matrix of rows by predictors, in the response's unit. For classes it is an array of rows by
-predictors by classes, in probabilities, and for several responses likewise.
-\item \code{baseline}: one number, or one for each class or response.
-\item \code{interactions}: \code{NULL}, or an array of rows by predictors by predictors, and then by classes or responses. A
-pair's interaction is shared equally between its two cells, and the main effects are on the diagonal. So a
-predictor's cells add up to its value.
-\item \code{data}: a data frame of the predictors as the forest saw them, in which a level that it does not know is \code{NA}.
+\item \code{values}: a matrix of rows by predictors, in the unit of the response. For a survival forest they explain the
+risk. For classes they explain the probabilities, and form an array of rows by predictors by classes. Several
+responses or competing risks give such an array too.
+\item \code{baseline}: one number, or one for each class, response or cause.
+\item \code{interactions}: \code{NULL}, or an array of rows by predictors by predictors, with a fourth dimension where \code{values}
+has a third. The main effects are on the diagonal, and a pair's interaction is shared equally between its two
+cells. So a predictor's cells add up to its value.
+\item \code{data}: a data frame of the predictors as the forest saw them. A level that it does not know is \code{NA} here.
 }
 }
 \description{
-Shares out each prediction among the predictors. A row's values add up to its prediction less the \code{baseline}, which
-is what the forest predicts when it knows nothing of the row.
+Explains why a forest made a prediction, by saying how much each predictor pushed it up or down. These amounts are
+called SHAP values. They start from a \code{baseline}, which is what the forest predicts when it knows nothing about the
+row. The baseline and a row's values add up to its prediction.
 }
 \details{
-These are the exact Shapley values of the \emph{path-dependent} game of Lundberg and others. To predict from only some of
-a row's predictors, a tree goes both ways at a split on any other, in proportion to the \code{draws} that \code{\link[=forest_tree]{forest_tree()}}
-lists. So no background data is needed, and nothing is sampled. Trees may have any depth. A missing value is a known
-value like any other, and a factor gets one value for all its levels. After a formula, the predictors are its terms.
+A predictor's value is the change in the prediction when that predictor becomes known, averaged over every order in
+which the predictors could be revealed. When a tree meets a split on a predictor that is not yet known, it follows
+both branches, in proportion to the rows of its sample that went each way. Lundberg and others call this form
+\emph{path-dependent}. It needs no background data. The values are exact, for trees of any depth, and nothing is sampled.
 \link{forest_algorithm} has the definition and the precision.
 
-The values explain the forest, and not the world. They do not show causes, predictors that say the same share the
-credit, and for a training row they also explain what the trees have learnt of its noise.
+A missing value is explained like any other value. A factor gets one SHAP value, and not one for each level. If the
+forest was fitted with a formula, each term gets one.
 
-The time grows with the rows times the leaves of all trees, so explain a few thousand rows rather than a whole large
-table. Interactions take about 10 times as long. After the first call a GPU keeps the forest ready, if it has room,
-which makes later calls for a few rows quicker. A result that would not fit in memory is refused at once.
+The values explain the forest, and not the world. They do not show causes, and predictors that carry the same
+information share the credit. For a training row, they also explain what the trees have learnt of its noise.
+
+The time grows with the number of rows times the number of leaves in the forest. So explain a few thousand rows
+rather than the whole of a large table. Interactions take about 10 times as long. After the first call a GPU keeps
+the forest ready, if it has room, which makes later calls for a few rows quicker. If the result would not fit in
+memory, the call fails before it starts.
 }
 \examples{
 fit <- gpu_forest(mpg ~ ., mtcars, trees = 100, seed = 1)
 shap <- forest_shap(fit, mtcars, interactions = TRUE)
 round(shap$values["Valiant", ], 2)
+
+# The baseline and the values add up to the predictions.
 all.equal(unname(shap$baseline + rowSums(shap$values)), predict(fit, mtcars))
+
+# The Valiant's value for `wt`, divided into its main effect and its interactions.
 round(shap$interactions["Valiant", "wt", ], 2)
 }
 \references{
@@ -71,6 +83,6 @@ Lundberg and others (2020). From local explanations to global understanding with
 trees. \emph{Nature Machine Intelligence} 2.
 }
 \seealso{
-\code{vignette("explaining")} for a worked example, and \code{\link[=forest_importance]{forest_importance()}}, whose \code{type = "shap"} ranks
-predictors by these values.
+\code{vignette("explaining", "zforest")} for a worked example, and \code{\link[=forest_importance]{forest_importance()}}, whose \code{type = "shap"}
+ranks predictors by these values.
 }

@@ -10,44 +10,53 @@ forest_tree(fit, tree = 1, shares = FALSE, data = NULL)
 forest_dot(fit, tree = 1, max_depth = 4)
 }
 \arguments{
-\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
+\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}} or \code{\link[=gpu_causal_forest]{gpu_causal_forest()}}.}
 
-\item{tree}{The number of a tree.}
+\item{tree}{The number of the tree, from 1 to \code{fit$trees}.}
 
-\item{shares}{Whether to add the matrix column \code{shares}, with each leaf's share of each class. The forest's
-probabilities average these.}
+\item{shares}{For classes, whether to add the column \code{shares}.}
 
-\item{data}{The training data, from which to count \code{draws} for a forest that was saved without them. Other forests
-ignore it.}
+\item{data}{The training data. It is needed only to count \code{draws} for a forest saved by zforest 0.1.0, which did not
+store them. Other forests ignore it.}
 
-\item{max_depth}{How many splits deep to draw.}
+\item{max_depth}{How many splits deep to draw. Branches that go deeper are shown as \code{...}.}
 }
 \value{
-\code{forest_tree()}: a data frame with one row for each node, the splits first:
+\code{forest_tree()} gives a data frame with one row for each node, the splits first and then the leaves:
 \itemize{
-\item \code{node}, \code{left}, \code{right}, \code{missing}: numbers of nodes, which are row numbers.
+\item \code{node}: the node's number, which is also its row number.
+\item \code{left}, \code{right}, \code{missing}: the numbers of the nodes that a split leads to.
 \item \code{variable}: the predictor that is split.
-\item \code{threshold}: for a predictor that is not a factor.
-\item \code{levels}: a list. For a factor, the levels that go left, of those that can reach the node.
-\item \code{prediction}: a leaf's likeliest class or its mean.
-\item \code{draws}: how many of the tree's draws reach the node. It is \code{NA} after \code{\link[=quantize_forest]{quantize_forest()}}, and without \code{data}
-for trees that were saved without their draws.
+\item \code{threshold}: the highest value that goes left, for a predictor that is not a factor. For dates it counts days
+since 1970, and for times seconds.
+\item \code{levels}: a list column. For a factor it holds the levels that go left, of those that can reach the node.
+\item \code{prediction}: a leaf's likeliest class or its mean response. In a survival forest it is the risk, and in a causal
+forest the effect.
+\item \code{shares}, if asked for: a matrix with each class's share of each leaf. The forest's probabilities are averages of
+these.
+\item \code{draws}: how many rows of the tree's sample reach the node, where a row that was drawn twice counts twice. It is
+\code{NA} after \code{\link[=quantize_forest]{quantize_forest()}}, and for a forest that needs \code{data} if that is not given.
 }
 
-What does not apply is \code{NA}, or \code{NULL} in \code{levels}.
+Whatever does not apply to a node is \code{NA}, or \code{NULL} in \code{levels}.
 
-\code{forest_dot()}: one string in the dot language.
+\code{forest_dot()} gives one string. Save it with \code{\link[=writeLines]{writeLines()}}, and draw it with \verb{dot -Tpng tree.dot -o tree.png}.
 }
 \description{
-\code{forest_tree()} lists a tree's nodes, and \code{forest_dot()} writes it for Graphviz to draw.
+Shows the rules inside one tree. \code{forest_tree()} lists its nodes as a data frame. \code{forest_dot()} describes it in the
+dot language, from which the program Graphviz draws a diagram.
 }
 \details{
-A row starts at node 1. At a split it goes to the node \code{missing} if its value is missing or a level not seen in
-training. Otherwise it goes \code{left} if its value is at most \code{threshold} or is among \code{levels}, and \code{right} if not.
-Thresholds of dates count days, and those of times seconds, since 1970.
+To follow a row through the table, start at node 1. If the row's value of \code{variable} is missing, or is a level that
+was not seen in training, go to the node \code{missing}. Otherwise go to the node \code{left} if the value is at most
+\code{threshold} or is among \code{levels}, and to the node \code{right} if it is not. Repeat until you reach a leaf, which has a
+\code{prediction}.
 }
 \examples{
 fit <- gpu_forest(Species ~ ., iris, trees = 10, seed = 1)
 forest_tree(fit, 1)
 cat(forest_dot(fit, 1, max_depth = 2))
+}
+\seealso{
+\code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, whose \code{type = "leaf"} gives the node that each row reaches.
 }

@@ -30,77 +30,102 @@ gpu_causal_forest(
 }
 \arguments{
 \item{formula, data}{A formula with the outcome on its left, and the data frame or \code{\link[=gpu_data]{gpu_data()}} that holds its
-variables. The outcome is numeric, or has two values, of which the second counts as 1.}
+variables. The outcome must be numeric or have two values. Of two values, the second level counts as 1 and the
+first as 0.}
 
-\item{treatment}{A column's name, quoted or bare, or a vector. It is binary if it is logical, holds 0 and 1, or is a
-factor or text with two values, of which the second is the treated one. Other numbers are a dose, and the effect is
-that of one more unit. The treatment is never among the predictors, even if the formula names it.}
+\item{treatment}{The treatment, as a vector or as the name of a column, quoted or bare. It is \emph{binary} if it is
+logical, holds only 0 and 1, or is a factor or text with two values. The treated rows are then those with \code{TRUE}, 1
+or the second level. Any other numbers are taken as a dose, and the effect is that of one more unit. The treatment
+is never used as a predictor, even if the formula names it.}
 
-\item{...}{For \code{plot()}, graphical parameters. Otherwise it must be empty.}
+\item{...}{Must be empty. The arguments after it must be given by their full names.}
 
-\item{trees}{The number of trees. Standard errors need many more than the effects do.}
+\item{trees}{The number of trees. Standard errors need many more than the effects themselves do.}
 
 \item{x, y}{The predictors and the outcome, in place of \code{formula} and \code{data}.}
 
-\item{propensity}{Each row's chance of treatment, or its expected dose, where that is known, as in an experiment. One
-number, a vector, or the name of a column, which is then no predictor.}
+\item{propensity}{Each row's chance of being treated, or its expected dose. Give it if you know it, as in an
+experiment, and otherwise it is estimated. It may be one number, a vector, or the name of a column, which is then
+not used as a predictor.}
 
-\item{mean_outcome}{Each row's expected outcome, whatever its treatment, given in the same ways.}
+\item{mean_outcome}{Each row's expected outcome, given its predictors but not its treatment. It may be given in the
+same ways as \code{propensity}, and is otherwise estimated.}
 
-\item{mtry}{How many columns compete for each split. The default is \code{sqrt(p) + 20}, or all if there are fewer.}
+\item{mtry}{How many predictors, picked at random, are tried at each split. With \code{p} predictors the default is
+\code{ceiling(sqrt(p)) + 20}, or all of them if there are fewer.}
 
-\item{min_leaf_size}{The fewest rows of each arm that a tree splits on in each leaf.}
+\item{min_leaf_size}{A split must leave at least this many treated rows, and this many untreated rows, on each side.
+Only the rows that choose the splits are counted. For a dose, the rows above and below the node's mean centred dose
+take their places.}
 
-\item{max_depth}{The most splits between the root and a leaf.}
+\item{max_depth}{The largest number of splits between a tree's root and any of its leaves.}
 
-\item{weights}{How much each row matters, as in \code{\link[=gpu_forest]{gpu_forest()}}. Rows are drawn evenly, and count by their weights.}
+\item{weights}{How much each row matters, as a vector or a column's name. Unlike in \code{\link[=gpu_forest]{gpu_forest()}}, all rows of
+positive weight are drawn equally often, and then count by their weights.}
 
-\item{clusters}{A label for each row. Rows with the same label are drawn together, and standard errors allow for it.}
+\item{clusters}{The group that each row belongs to, as a vector of labels or a column's name. Rows with the same
+label are drawn together, and the standard errors allow for that.}
 
-\item{na}{What to do with rows whose outcome or treatment is missing: \code{"fail"}, or \code{"omit"} them.}
+\item{na}{What to do with rows whose outcome or treatment is missing: \code{"fail"} with an error, or \code{"omit"} them.}
 
-\item{seed}{A whole number, by default drawn from R's generator. Within a version of the package, a seed gives the
-same forest on every device.}
+\item{seed}{A whole number that decides every random choice. By default it is drawn from R's generator, so
+\code{\link[=set.seed]{set.seed()}} works too. Within a version of the package, a seed gives the same forest on every device.}
 
-\item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads, progress}{Where to compute, how many CPU threads to use, and whether to show a progress bar. See
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
 \item{gpu_trees}{With \code{device = c("gpu", "cpu")}, how many of the trees the GPUs grow. By default each device takes
-trees from one queue until none are left.}
+more trees whenever it is free, until none are left.}
 
-\item{across}{\code{"future"} grows the trees on the workers of the current \code{\link[future:plan]{future::plan()}}.}
+\item{across}{\code{"future"} grows the trees on the workers of the current \code{\link[future:plan]{future::plan()}}. By default they grow in this
+R session.}
 }
 \value{
-A list of the classes \code{gpu_causal_forest} and \code{gpu_forest}. Besides the public parts of any forest, it has
-\code{study}, a list with the \code{treatment}, \code{propensity} and \code{mean_outcome} of each row that was not omitted.
+A list of the classes \code{gpu_causal_forest} and \code{gpu_forest}, with the parts that \code{\link[=gpu_forest]{gpu_forest()}} describes. It
+also has \code{study}, a list with the \code{treatment}, \code{propensity} and \code{mean_outcome} of each row that was not omitted.
 }
 \description{
-Estimates how the effect of a treatment on an outcome varies with the predictors. \code{\link[=average_effect]{average_effect()}} gives its mean,
-overall or by group, and \code{summary()} tests whether it varies at all.
+Estimates the effect of a treatment on an outcome, and how that effect varies with the predictors. Use it to learn
+whom a treatment helps most, where \code{\link[=gpu_forest]{gpu_forest()}} would only predict the outcome.
+\link[=predict.gpu_causal_forest]{predict()} gives the effect for each row, \code{\link[=average_effect]{average_effect()}} gives its mean, overall or
+by group, and \code{summary()} tests whether it varies at all.
 }
 \details{
-The effect is causal only if the predictors hold everything that influences both the treatment and the outcome, and
-nothing that the treatment has changed. A randomised experiment ensures the first. No figure here can check either.
+The estimates are causal only on two conditions. The predictors must include everything that influences both the
+treatment and the outcome, which a randomised experiment ensures. And they must include nothing that the treatment
+has changed. No result of the forest can check either condition.
 
-The outcome and the treatment are first centred: each row's expected value is taken off. Unless you give those
-values, they are the out-of-bag predictions of two regression forests, which have a quarter as many trees, and at
-least 200. Each tree of the causal forest then splits on one quarter of the rows, and estimates with another quarter.
-\link{forest_algorithm} has the method. The fit keeps a copy of the predictors.
-
-Where nearly everyone is treated, or nearly no one, the data say little about the effect. So a propensity below 0.05
-or above 0.95 gives a warning.
+A row's \emph{propensity} is its chance of being treated, given its predictors. Where nearly everyone is treated, or
+nearly no one, the data say little about the effect. So a propensity below 0.05 or above 0.95 gives a warning.
 }
+\section{How it works}{
+
+The treatment and the outcome are first \emph{centred}: each row's propensity is subtracted from its treatment, and its
+expected outcome from its outcome. Unless you give these values, they are the out-of-bag predictions of two
+regression forests. Each of those has a quarter as many trees as the causal forest, but at least 200.
+
+Each tree of the causal forest then chooses its splits on one quarter of the rows, and estimates the effects in its
+leaves from another quarter. With a small table the trees may therefore not split at all, and every row then gets
+about the same effect. \code{print()} shows the mean number of leaves. \link{forest_algorithm} has the full method. The fit
+keeps a copy of the predictors.
+}
+
 \section{With other functions}{
 
 \itemize{
-\item \code{\link[=forest_importance]{forest_importance()}} ranks the predictors by how much the effect varies with them. With \code{type = "permutation"},
-it gives the rise in the out-of-bag squared error of the centred outcome, which is also \code{oob_error}.
-\item \code{\link[=partial_dependence]{partial_dependence()}} and \code{\link[=forest_tree]{forest_tree()}} describe the effect. \code{\link[=add_trees]{add_trees()}} leaves the centring as it is.
-\item No row's own effect is ever observed, so there is no \code{\link[=forest_score]{forest_score()}} and there are no residuals. An effect is no
-mean of the trees' effects, so there are no SHAP values.
+\item \code{oob_error} is the out-of-bag mean squared error in predicting the centred outcome from the effect and the centred
+treatment.
+\item \code{\link[=forest_importance]{forest_importance()}} ranks the predictors by how much the effect varies with them. With \code{type = "permutation"}, it
+gives the rise in \code{oob_error}.
+\item \code{\link[=partial_dependence]{partial_dependence()}} and \code{\link[=forest_tree]{forest_tree()}} describe the effect.
+\item \code{\link[=add_trees]{add_trees()}} adds trees on the training data, and does not estimate the propensities or expected outcomes again.
+\item No row's own effect is ever observed, so there is no \code{\link[=forest_score]{forest_score()}} and there are no residuals. The forest's
+effect is not a mean of its trees' effects, so there are no SHAP values.
 }
 }
 
 \examples{
+# A simulated trial, in which the effect is 1 for people over 50 and 0 for the others.
 set.seed(1)
 trial <- data.frame(age = runif(1000, 20, 80), weight = rnorm(1000, 75, 10))
 trial$treated <- rbinom(1000, 1, 0.5)
@@ -113,5 +138,5 @@ average_effect(fit, by = trial$age > 50)
 Athey, S., Tibshirani, J. and Wager, S. (2019). Generalized random forests. \emph{Annals of Statistics} 47(2).
 }
 \seealso{
-\code{\link[=predict.gpu_causal_forest]{predict.gpu_causal_forest()}}, \code{vignette("causal", "zforest")}
+\code{vignette("causal", "zforest")} for a worked example.
 }

@@ -14,25 +14,31 @@ gpu_data(
 \arguments{
 \item{x}{A data frame or matrix of predictors, as for \code{\link[=gpu_forest]{gpu_forest()}}.}
 
-\item{...}{Must be empty. Arguments after it go by name.}
+\item{...}{Must be empty. The arguments after it must be given by their full names.}
 
-\item{device, threads}{Where to compute: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads}{Where to keep the table, and how many CPU threads to use. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 }
 \value{
 An object of class \code{gpu_data}, with methods for \code{\link[=dim]{dim()}}, \code{\link[=dimnames]{dimnames()}} and \code{\link[=as.data.frame]{as.data.frame()}}.
 }
 \description{
-Encodes a table once and keeps it on the device, so that the fits of a tuning loop and repeated predictions skip
-encoding and upload. Results are the same as from the table itself.
+Prepares a table once, and keeps it on the GPU or other device that will use it. This saves time when you fit many
+forests to one large table, as in tuning, or predict the same rows many times. Each later call skips converting the
+columns and copying them to the device. The results are the same as from the table itself.
 }
 \details{
-Use it as \code{x} or \code{newdata} anywhere. It may also hold the response and serve as a formula's \code{data}; the formula's
-columns are then encoded at the first fit, and kept for the next.
+The forest functions take the result wherever they take a table of predictors, as \code{x}, \code{data} or \code{newdata}. It may
+also hold the response, and serve as the \code{data} of a formula. The formula's columns are then prepared at the first
+fit, and kept for the next fit with the same formula.
 
-The copies on a device are part of the cache that \code{\link[=zforest_devices]{zforest_devices()}} describes. They are rebuilt when needed, also
-after \code{\link[=readRDS]{readRDS()}}.
+The copy on the device is part of the cache that \code{\link[=zforest_devices]{zforest_devices()}} describes. It is made again whenever it is
+needed, so you can also save the object and read it back with \code{\link[=readRDS]{readRDS()}}.
 }
 \examples{
+# The out-of-bag error for each value of `mtry`.
 flowers <- gpu_data(iris[1:4])
 sapply(1:4, function(mtry) gpu_forest(flowers, iris$Species, mtry = mtry, seed = 1)$oob_error)
+}
+\seealso{
+\code{\link[=ztree]{ztree()}}, which does the same for searches among points.
 }

@@ -35,170 +35,223 @@ gpu_forest(
 )
 }
 \arguments{
-\item{x, y}{The predictors (a data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}) and the response. Or a formula and its data.}
+\item{x, y}{The predictors, as a data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}, and the response. A formula and its data may
+stand in these two places instead.}
 
-\item{...}{Must be empty. Arguments after it go by name.}
+\item{...}{Must be empty. The arguments after it must be given by their full names.}
 
-\item{formula, data}{A formula, and the data frame or \code{\link[=gpu_data]{gpu_data()}} that holds its variables.}
+\item{formula, data}{A formula with the response on its left, and the data frame or \code{\link[=gpu_data]{gpu_data()}} that holds its
+variables.}
 
-\item{trees}{The number of trees.}
+\item{trees}{The number of trees. More trees make the predictions steadier, and take more time and memory.}
 
-\item{mtry}{How many columns compete for each split. Only columns that vary in the node count. The default is
-\code{floor(sqrt(p))}, and for regression the larger of that and \code{floor(p / 3)}. For survival the root is rounded up.}
+\item{mtry}{How many predictors, picked at random, are tried at each split. Those that are constant in the node do
+not count. With \code{p} predictors, the default is \code{floor(sqrt(p))} for classes, and the larger of that and
+\code{floor(p / 3)} for numbers. For survival it is as for numbers, but with the root rounded up.}
 
-\item{min_node_size}{A node with no more draws than this stays a leaf. The default is 1, or 5 for regression.
-For survival it is the square root of the rows, held between 30 and 100.
-\code{"auto"} chooses it out of bag, and does not go with \code{max_leaves}.}
+\item{min_node_size}{A node is split only if it holds more draws than this, where a draw is one pick of a row for the
+tree's sample. The default is 1 for classes and 5 for numbers. For survival it is the square root of the number of
+rows, but at least 30 and at most 100. \code{"auto"} chooses the size that predicts best, and cannot be combined with
+\code{max_leaves}.}
 
-\item{min_leaf_size}{The fewest draws in a leaf.}
+\item{min_leaf_size}{The fewest draws that a split may leave on either side.}
 
-\item{max_depth}{The most splits between the root and a leaf.}
+\item{max_depth}{The largest number of splits between a tree's root and any of its leaves.}
 
-\item{max_leaves}{The most leaves in a tree. The splits that gain most are made first.}
+\item{max_leaves}{The largest number of leaves in a tree. The splits that gain most are made first.}
 
 \item{replace}{Whether a tree draws its rows with replacement.}
 
-\item{sample_fraction}{A tree's draws as a share of the rows, of their effective number under \code{weights}, or of the
-clusters: by default 1, or 0.632 without replacement.}
+\item{sample_fraction}{How many draws a tree makes, as a share of the number of rows. The default is 1 with
+replacement, and 0.632 without. With \code{clusters} it is a share of the clusters. With \code{weights} it is a share of the
+effective number of rows, which is about \code{sum(weights)^2 / sum(weights^2)}.}
 
-\item{weights}{How much each row matters. Only their ratios count, and rows of weight 0 are never drawn.}
+\item{weights}{How much each row matters, as a vector or a column's name. Only the ratios of the weights count, and a
+row of weight 0 is never drawn.}
 
-\item{class_weights}{Weights named by class, which multiply \code{weights}; 1 for a class not named.}
+\item{class_weights}{A weight for each class, as in \code{c(yes = 5)}. A class that is not named gets 1. These multiply
+\code{weights}.}
 
-\item{balance}{Whether a tree draws equally from each class: \code{sample_fraction} times the rarest class's rows.}
+\item{balance}{Whether a tree draws equally often from each class, which helps where one class is rare. Each class
+then gets \code{sample_fraction} times as many draws as the rarest class has rows.}
 
-\item{criterion}{\code{"gini"} (the default), \code{"entropy"} or \code{"balanced_gini"} for classes; \code{"mse"} (the default) or
-\code{"poisson"} for numbers; \code{"logrank"} for survival. \link{forest_algorithm} defines them.
-Or a function \code{f} of one class's share, for the impurity \code{sum(f(shares))}. It should be concave, and is
-interpolated between 4,097 shares.}
+\item{criterion}{How splits are compared. For classes it is \code{"gini"} (the default), \code{"entropy"} or \code{"balanced_gini"}.
+For numbers it is \code{"mse"} (the default), or \code{"poisson"} for counts and other responses that are never negative. For
+survival it is \code{"logrank"}. \link{forest_algorithm} defines them.
 
-\item{quantiles}{Whether to keep what \code{predict(type = "quantile")} needs: four bytes for each row in each tree.}
+For classes it may also be a function \code{f} that takes one class's share of a node, from 0 to 1. The node's impurity
+is then \code{sum(f(shares))}. The function should be concave. It is evaluated at 4,097 evenly spaced shares, and
+interpolated between them.}
 
-\item{na}{What to do with rows whose response is missing: \code{"fail"}, or \code{"omit"} them. \code{\link[=fitted]{fitted()}} pads them with \code{NA}.}
+\item{quantiles}{Whether to keep what \code{predict(type = "quantile")} needs, for one numeric response. That adds four
+bytes to the fit for each row in each tree.}
 
-\item{seed}{A whole number, by default drawn from R's generator. Within a version of the package, a seed gives the
-same forest on every device.}
+\item{na}{What to do with rows whose response is missing: \code{"fail"} with an error, or \code{"omit"} them. \code{\link[=fitted]{fitted()}} gives
+\code{NA} for omitted rows.}
 
-\item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{seed}{A whole number that decides every random choice. By default it is drawn from R's generator, so
+\code{\link[=set.seed]{set.seed()}} works too. Within a version of the package, a seed gives the same forest on every device.}
+
+\item{device, threads, progress}{Where to compute, how many CPU threads to use, and whether to show a progress bar. See
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
 \item{gpu_trees}{With \code{device = c("gpu", "cpu")}, how many of the trees the GPUs grow. By default each device takes
-trees from one queue until none are left.}
+more trees whenever it is free, until none are left.}
 
-\item{across}{\code{"future"} grows the trees on the workers of the current \code{\link[future:plan]{future::plan()}}.}
+\item{across}{\code{"future"} grows the trees on the workers of the current \code{\link[future:plan]{future::plan()}}. By default they grow in this
+R session.}
 
-\item{counts}{Whole numbers: how often each row was observed.}
+\item{counts}{How often each row was observed, as a vector of whole numbers or a column's name.}
 
-\item{clusters}{A label for each row. Rows with the same label are drawn together.}
+\item{clusters}{The group that each row belongs to, as a vector of labels or a column's name. Rows with the same
+label are drawn together.}
 }
 \value{
-A list of class \code{gpu_forest}, which survives \code{\link[=saveRDS]{saveRDS()}} and works in any build of the package. Its public
-parts are \code{oob_error}, \code{trees}, \code{classes} (\code{NULL} for regression), \code{options} (the arguments, defaults filled in),
-\code{tuning} and \code{call}. \code{forest} holds the trees in a private layout: read them with \code{\link[=forest_tree]{forest_tree()}}.
+A list of class \code{gpu_forest}. You can save it with \code{\link[=saveRDS]{saveRDS()}} and use it on any machine that has zforest,
+with or without a GPU. These parts are for you to read:
+\itemize{
+\item \code{oob_error}: the out-of-bag error.
+\item \code{trees}: the number of trees.
+\item \code{classes}: the names of the classes, or \code{NULL} if the forest does not classify.
+\item \code{options}: the arguments that shape the trees, with their defaults filled in.
+\item \code{tuning}: the sizes that \code{min_node_size = "auto"} tried, and otherwise \code{NULL}.
+\item \code{call}: the call, which \code{\link[=update]{update()}} uses.
+}
+
+The other parts are private. To read a tree, use \code{\link[=forest_tree]{forest_tree()}}.
 }
 \description{
-Grows a classification, regression or survival forest, on the GPU or the CPU, with the same result on either.
-Call it as \code{gpu_forest(formula, data, ...)} or \code{gpu_forest(x, y, ...)}.
+Grows a random forest: many decision trees, each fitted to a random sample of the rows, whose predictions are
+averaged. Use it to predict a class, a number, several numbers or a survival curve from a table of predictors. It
+runs on a GPU or on the CPU, and gives the same forest on either.
+}
+\details{
+Call it as \code{gpu_forest(formula, data, ...)} or as \code{gpu_forest(x, y, ...)}. To estimate the effect of a treatment, use
+\code{\link[=gpu_causal_forest]{gpu_causal_forest()}} instead.
 }
 \section{Data}{
 
-A factor, character or logical response classifies, and a numeric one regresses. Text sorts into levels in C order.
-\code{Surv(time, status)} gives one of the \link{survival_forests}. For the effect of a treatment, use \code{\link[=gpu_causal_forest]{gpu_causal_forest()}}.
-A numeric response may have any scale down to a range of 1e-275. A smaller scale is an error.
-
-Predictors may be numeric, logical, factors with any number of levels, text, dates, times or integer64 (exact up to
-2^53), and may have missing values. They need no scaling, indicator columns or imputation. Ordered factors are split
-by their order. Other factors are ordered by the response within each tree's own sample. Missing values go to
-whichever side scores better.
-}
-
-\section{Several responses}{
-
-\code{cbind(a, b) ~ .}, or a matrix or data frame of 2 to 64 numeric columns as \code{y}, grows one forest that predicts them
-all. They share its splits, which helps where they depend on the same predictors. Each is standardised for splitting,
-so their units do not matter. A row that lacks any of them has a missing response.
+The response decides the kind of forest:
 \itemize{
-\item \link[=predict.gpu_forest]{predict()}, \code{\link[=fitted]{fitted()}}, \code{\link[=residuals]{residuals()}} and the \code{prediction} of \code{\link[=forest_tree]{forest_tree()}} are matrices
-with a column for each response. \code{type = "trees"} gives an array of rows by trees by responses.
-\item \code{oob_error} is the mean, over the responses, of the mean squared error divided by the variance. Importance is such
-a mean too.
-\item \code{\link[=forest_score]{forest_score()}} is the mean of the responses' R squared. \code{\link[=summary]{summary()}} has each one's \code{r_squared} and \code{rmse}.
-\item \code{\link[=partial_dependence]{partial_dependence()}} has a row for each value and \code{response}, and its plot a panel for each of the first six.
+\item A factor, text or logical values give a forest that classifies. Text becomes classes in C order, where capitals
+come before small letters.
+\item Numbers give a regression forest. They may have any scale, except that a range below 1e-275 is an error.
+\item Several columns of numbers give one forest that predicts them all: see "Several responses" below.
+\item \code{Surv(time, status)} gives a survival forest: see \link{survival_forests}.
 }
 
-The criterion is \code{"mse"}, and there are no quantiles and no \code{\link[=quantize_forest]{quantize_forest()}}.
-}
-
-\section{Formulas}{
-
-A formula may use \code{.}, \code{-}, \code{- c(a, b)} and terms such as \code{log(x)}. Its variables must be columns of \code{data}, and \code{.}
-leaves out an sf table's geometry. Constants and functions that a term names are copied into the fit, which keeps no
-other part of the formula's environment.
-
-Terms, the response too, keep what they learn from the training rows: the mean in \code{I(x - mean(x))}, the breaks of
-\code{cut(x, 3)}, and the constants of \code{scale()}, \code{poly()} and splines. A term that still depends on the other rows, such
-as \code{rank(x)}, gives a warning. That is found by trying it on a few training rows, so a function of your own that
-looks at other rows only in rare cases can pass unnoticed.
-
-New columns enter a term in the unit, time zone and levels of training, with new levels last. Reading the code of a
-new level, as \code{as.integer(g)} does, gives a warning. SPSS's missing codes enter as \code{NA}.
-}
-
-\section{Weights, counts and clusters}{
-\tabular{lll}{
-   Argument \tab Use it when \tab The forest \cr
-   \code{weights} \tab Rows stand for unequal parts of a population, as in a case-control study \tab Draws rows by weight \cr
-   \code{counts} \tab A row stands for several identical observations \tab Is that of the repeated rows \cr
-   \code{clusters} \tab Rows belong together, as a patient's visits or a map block's houses do \tab Draws whole clusters \cr
-}
-
-
-Each takes a vector, or the name of a column of \code{data} or \code{x}, quoted or bare. Such a column is left out of \code{.} and
-of \code{x}. A bare name that is also a variable of yours means that variable, with a warning if the two differ. For
-\code{weights} the column then stays a predictor even if they agree, so quote the name.
-
-With \code{weights}, predictions, out-of-bag figures and importances describe the weighted population. Fully grown trees
-follow strong weights only part of the way: coin flips weighted 9 to 1 are predicted near 0.16, not 0.10.
-\code{min_node_size = "auto"} brings them closer. \link{forest_algorithm} has the rule.
-
-\code{counts} take the time and memory of the repeated table. \code{\link[=fitted]{fitted()}} still has one value for each row of yours, which
-pools the votes of its copies. A row with a count of 0 is predicted by all the trees, so the fit keeps its
-predictors.
-
-A weighted fit that was saved in format 1 or 2 (see \code{fit$format}) drew its rows evenly, and counted them equally out
-of bag. It goes on doing so, also in \code{\link[=add_trees]{add_trees()}}. Fit it again to draw by weight.
+Predictors may be numbers, logical values, factors with any number of levels, text, dates, times or integer64 (exact
+up to 2^53). They need no scaling and no indicator columns. An ordered factor is split by its order. For any other
+factor, each tree first orders the levels by the response in its own sample. Predictors may also have missing values,
+which each split sends to the side where they fit better. \link{zforest_data} says how each kind of column is read.
 }
 
 \section{The out-of-bag error}{
 
-Each row is predicted by the trees that drew neither it nor its cluster. \code{oob_error} is the misclassified share or
-the mean squared error of those predictions, weighted by \code{weights} and \code{class_weights}. Rows that every tree drew are
-left out. \code{\link[=forest_score]{forest_score()}} has other measures.
+Each tree picks its rows at random. One such pick is called a \emph{draw}, so a row that is picked twice has two draws. A
+row that a tree did not draw is \emph{out of bag} for that tree. Predicting each row from only the trees for which it is
+out of bag shows how the forest does on rows that it has not seen, without setting any aside.
 
-It describes new rows that are related to the training rows as those are to each other. So it flatters a forest
-where rows share a subject, a place or a time, unless \code{clusters} says so. It also flatters predictors that were
-selected on the same rows, and says nothing of a future that differs from the past.
+\code{fit$oob_error} is the error of those predictions: the share of rows that are misclassified, or the mean squared
+error. Rows count by their \code{weights} and \code{class_weights}, and rows that every tree drew are left out.
+\code{\link[=forest_score]{forest_score()}} offers other measures.
+
+This error holds for new rows that are related to the training rows as those are to each other. It is therefore too
+low where rows share a subject, a place or a time, unless you name those groups in \code{clusters}. It is also too low if
+the predictors were selected on the same rows, and it says nothing of a future that differs from the past.
 }
 
 \section{Choosing the node size}{
 
-Probabilities of noisy outcomes are better with larger nodes than the default. \code{min_node_size = "auto"} takes, of 1,
-2, 5, 10, 20, 50, 100 and 200, the size with the least out-of-bag Brier score or squared error. \code{fit$tuning} lists
-each \code{min_node_size} with its \code{loss}, and passing the winner as a number gives the same trees.
+By default a forest that classifies splits its nodes until each holds one class. Where the outcome is noisy, larger
+nodes give better probabilities. \code{min_node_size = "auto"} tries the sizes 1, 2, 5, 10, 20, 50, 100 and 200, and keeps
+the one with the least out-of-bag loss. The loss is the Brier score for classes (see \code{\link[=forest_score]{forest_score()}}) and the
+squared error for numbers. \code{fit$tuning} lists each \code{min_node_size} with its \code{loss}. Passing the best size as a number
+gives the same trees.
 
-The trees grow once, in full, and are cut short. They grow a second time, at the chosen size, if they are shared
-between devices or workers, or if the device lacks the memory to keep them meanwhile: about 22 bytes for each row
-in each tree, beside that for growing.
+This is much quicker than eight fits, because the trees are grown once, in full, and then cut short. Meanwhile they
+are kept on the device, in about 22 bytes for each row in each tree, beside the memory for growing them. If that does
+not fit, or if several devices or workers share the trees, they are grown a second time at the chosen size.
+}
+
+\section{Weights, counts and clusters}{
+
+\itemize{
+\item Use \code{weights} when rows stand for unequal parts of a population, as in a case-control study. Trees then draw heavy
+rows more often.
+\item Use \code{counts} when a row stands for several identical observations. The forest is that of the table with each row
+repeated so many times.
+\item Use \code{clusters} when rows belong together, as one patient's visits do, or the houses in one block of a map. Trees
+then draw whole clusters, and leave whole clusters out of bag.
+}
+
+Each of the three takes a vector, or the name of a column of \code{data} or \code{x}. A column that is named in this way is not
+used as a predictor: it is left out of \code{.} and of \code{x}.
+
+The name may be quoted or bare, but quoting is safer. If you also have a variable of that name, the bare name means
+your variable, and you get a warning if it differs from the column. With \code{weights}, the column then stays among the
+predictors even if the two agree.
+
+With \code{weights}, the predictions, out-of-bag errors and importances describe the weighted population. Fully grown
+trees follow very unequal weights only part of the way. For example, if coin flips are weighted 9 to 1, the lighter
+side is given a probability near 0.15 instead of 0.10. \code{min_node_size = "auto"} comes closer.
+
+\code{counts} take the time and memory that the repeated table would. \code{\link[=fitted]{fitted()}} still gives one value for each of your
+rows, by pooling the out-of-bag predictions of its copies. A row with a count of 0 is predicted by all the trees, so
+the fit keeps its predictors.
+
+A weighted fit saved by zforest 0.1.0 (more exactly, one whose \code{fit$format} is 1 or 2) drew all rows equally often,
+and counts them equally in its out-of-bag error. It goes on doing so, also in \code{\link[=add_trees]{add_trees()}}. Fit it again to draw by
+weight.
+}
+
+\section{Formulas}{
+
+A formula may use \code{.} for all other columns, \code{- a} or \code{- c(a, b)} to leave some out, and terms such as \code{log(x)}.
+Trees find interactions by themselves, so \code{a * b} means \code{a + b}, and \code{a:b} is an error. \code{.} leaves out the geometry
+of an sf table.
+
+The formula's variables must be columns of \code{data}. Any constants and functions that a term names are copied into the
+fit, which keeps no other part of the formula's environment.
+
+A term remembers what it learnt from the training rows, and uses that on new rows: the mean in \code{I(x - mean(x))}, the
+breaks of \code{cut(x, 3)}, and the constants of \code{scale()}, \code{poly()} and splines. The same holds for the response. A term
+whose value in one row still depends on the other rows, such as \code{rank(x)}, gives a warning. zforest finds such terms
+by computing them on a few training rows alone, so it can miss a function of your own that looks at other rows only
+in rare cases.
+
+Before a term is computed on new rows, their columns are given the units, time zone and factor levels that they had
+in training, and any new levels come last. A term that reads the code of a new level, as \code{as.integer(g)} does, gives
+a warning. Terms see SPSS's codes for missing values as \code{NA}.
+}
+
+\section{Several responses}{
+
+To predict 2 to 64 numeric responses with one forest, write \code{cbind(a, b) ~ .}, or give a matrix or data frame as \code{y}.
+The responses share every split, which helps where they depend on the same predictors. Each is standardised for
+splitting, so their units do not matter. A row that lacks any one of them counts as having no response.
+\itemize{
+\item \link[=predict.gpu_forest]{predict()}, \code{\link[=fitted]{fitted()}}, \code{\link[=residuals]{residuals()}} and the \code{prediction} of \code{\link[=forest_tree]{forest_tree()}} are matrices
+with a column for each response. \code{predict(type = "trees")} gives an array of rows by trees by responses.
+\item \code{oob_error} divides each response's mean squared error by its variance, and averages the results. Importance is
+averaged in the same way.
+\item \code{\link[=forest_score]{forest_score()}} gives the mean of the responses' scores. \code{\link[=summary]{summary()}} has each one's \code{r_squared} and \code{rmse}.
+\item \code{\link[=partial_dependence]{partial_dependence()}} has a column \code{response}, and its plot has a panel for each of the first six.
+}
+
+Such a forest always uses \code{criterion = "mse"}. It has no quantiles, and \code{\link[=quantize_forest]{quantize_forest()}} does not take it.
 }
 
 \section{Several devices and machines}{
 
-\code{device} may name several, as in \code{c("gpu:0", "gpu:1", "cpu")}, which then share the trees.
+To share the trees between the devices of one machine, name them all, as in \code{device = c("gpu:0", "gpu:1", "cpu")}.
 
-With \code{across = "future"} each worker gets the data once and grows an equal range of trees. \code{device} and \code{threads}
-apply on each worker, which needs the same version of zforest. By default the workers on a machine divide the
-cores that they may use, and take its GPUs in turn. If a worker dies, the call fails with a \code{zforest_device_error}.
+To share them between processes or machines, set a \code{\link[future:plan]{future::plan()}} and use \code{across = "future"}. Each worker gets the
+data once and grows an equal share of the trees. Every worker needs the same version of zforest, and \code{device} and
+\code{threads} apply on each. By default the workers on one machine divide its cores between them, and take its GPUs in
+turn. If a worker dies, the call fails with an error of class \code{zforest_device_error}.
 
-The forest is the same however its trees are shared out.
+The forest is the same however its trees are shared out. \code{vignette("scaling", "zforest")} has examples.
 }
 
 \examples{
@@ -206,12 +259,18 @@ fit <- gpu_forest(Species ~ ., iris, seed = 1)
 fit
 predict(fit, iris[c(1, 51, 101), ], type = "prob")
 
-# Missing predictors stay, and rows without a response go.
+# Rows that lack a predictor are used. Those that lack the response are left out.
 gpu_forest(log(Ozone) ~ . - Day, airquality, na = "omit", seed = 1)
 
-gpu_forest(Survived ~ ., as.data.frame(Titanic), counts = Freq, min_node_size = "auto", seed = 1)
-gpu_forest(weight ~ ., ChickWeight, clusters = Chick, seed = 1)
+# Each row stands for `Freq` people.
+people <- as.data.frame(Titanic)
+gpu_forest(Survived ~ ., people, counts = "Freq", min_node_size = "auto", seed = 1)
 
+# Each chick was weighed many times. Only the second error holds for a new chick.
+gpu_forest(weight ~ ., ChickWeight, seed = 1)$oob_error
+gpu_forest(weight ~ ., ChickWeight, clusters = "Chick", seed = 1)$oob_error
+
+# Two responses at once.
 both <- gpu_forest(cbind(mpg, qsec) ~ ., mtcars, seed = 1)
 predict(both, mtcars[1:3, ])
 }
@@ -219,7 +278,9 @@ predict(both, mtcars[1:3, ])
 Breiman, L. (2001). Random forests. \emph{Machine Learning} 45, 5-32.
 }
 \seealso{
-\code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, \code{\link[=summary.gpu_forest]{summary.gpu_forest()}}, \code{\link[=forest_score]{forest_score()}}, \code{\link[=forest_importance]{forest_importance()}},
-\code{\link[=partial_dependence]{partial_dependence()}}, \code{\link[=add_trees]{add_trees()}}, and \link{forest_arguments} if you come from ranger, randomForest or
-scikit-learn.
+\code{vignette("forests", "zforest")} for a worked example, \link{forest_algorithm} for the exact rules, and
+\link{forest_arguments} if you come from ranger, randomForest or scikit-learn.
+
+To use a forest: \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, \code{\link[=summary.gpu_forest]{summary.gpu_forest()}}, \code{\link[=forest_score]{forest_score()}} and \code{\link[=add_trees]{add_trees()}}. To explain it:
+\code{\link[=forest_importance]{forest_importance()}}, \code{\link[=partial_dependence]{partial_dependence()}} and \code{\link[=forest_shap]{forest_shap()}}.
 }

@@ -15,27 +15,29 @@ gpu_scale(
 \method{predict}{gpu_scale}(object, newdata, ...)
 }
 \arguments{
-\item{x}{A data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}.}
+\item{x}{The table to take the means and standard deviations from: a data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}.}
 
-\item{...}{Must be empty. Arguments after it go by name.}
+\item{...}{Must be empty. The arguments after it must be given by their full names.}
 
-\item{device, threads}{Where to compute: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads}{Where to compute, and how many CPU threads to use. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 
 \item{object}{A result of \code{gpu_scale()}.}
 
-\item{newdata}{The rows to standardise. Columns are matched by name.}
+\item{newdata}{The rows to standardise. Columns are matched by name, or by position if they have no names.}
 }
 \value{
-\code{gpu_scale()}: a list of class \code{gpu_scale} with the named vectors \code{mean} and \code{sd}. \code{predict()}: \code{newdata},
-standardised.
+\code{gpu_scale()} gives a list of class \code{gpu_scale}, with the named vectors \code{mean} and \code{sd}. \code{predict()} gives a
+copy of \code{newdata} with those columns standardised.
 }
 \description{
-Finds the mean and standard deviation of each numeric column, on the device. \code{predict()} subtracts the one and
-divides by the other. Forests need no scaling; distances, as in \code{\link[=zknn]{zknn()}}, often do.
+Puts numeric columns on a common scale. \code{gpu_scale()} finds the mean and standard deviation of each. \code{predict()} then
+subtracts the mean and divides by the standard deviation, in the same table or in new rows. Use it before a search by
+distance, such as \code{\link[=zknn]{zknn()}}, when the columns have different units. Forests need no scaling.
 }
 \details{
-Missing values are ignored, and stay missing. A column with no spread is only centred. Columns that are not numeric
-pass through unchanged. A column with units is converted to those that it had in \code{x}, and comes back as bare numbers.
+Missing values are ignored, and stay missing. An infinite value in \code{x} is an error. A constant column is only
+centred, and columns that are not numeric pass through unchanged. A column from the units package is converted to the
+unit that it had in \code{x}, and comes back as plain numbers.
 }
 \examples{
 scaler <- gpu_scale(iris)

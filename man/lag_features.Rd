@@ -9,49 +9,50 @@ lag_features(data, columns, lags, windows = NULL, by = NULL, order_by = NULL)
 \arguments{
 \item{data}{A data frame, tibble or data.table. It is not modified.}
 
-\item{columns}{Names of the columns to lag.}
+\item{columns}{The names of the columns to take lags and means of.}
 
-\item{lags}{Positive whole numbers, or \code{NULL}. Lag 1 of \code{v} is named \code{v_lag1}.}
+\item{lags}{How many rows to look back, as positive whole numbers, or \code{NULL} for no lags. Lag 1 of the column \code{v} is
+named \code{v_lag1}.}
 
-\item{windows}{Positive whole numbers, or \code{NULL}. \code{v_mean10} is the mean of
-the 10 rows before.}
+\item{windows}{How many rows to average, as positive whole numbers, or \code{NULL} for no means. The mean of \code{v} over the
+10 rows before is named \code{v_mean10}.}
 
-\item{by}{Names of the columns that tell one series from another. The groups
-of a tibble from \code{dplyr::group_by()} always do, in addition to these.}
+\item{by}{The names of the columns that tell one series from another, such as a patient's number. If \code{data} was
+grouped with \code{dplyr::group_by()}, its grouping columns are added to these.}
 
-\item{order_by}{Names of the columns that give the time. They must be known
-and, within a group, distinct. By default the rows are in time order.}
+\item{order_by}{The names of the columns that give the time. Times must not be missing, or repeated within a series.
+By default the rows are taken to be in time order already.}
 }
 \value{
-A copy of \code{data}, in its own row order, class and grouping, with the
-new columns last.
+A copy of \code{data} with the new columns at the end. Its row order, class and grouping are unchanged.
 }
 \description{
-Adds columns that hold earlier values of a series, so that a forest can
-forecast it. No new value depends on its own row or on a later one.
+Adds columns that hold the earlier values of a time series, so that a forest or any other model can forecast it. A
+\emph{lag} is the value from a given number of rows before. A \emph{trailing mean} is the mean of a window of rows that ends
+just before the current one. Neither uses the row's own value or a later one, so the future cannot leak into the
+model.
 }
 \details{
-Lags and windows count the rows of a group in time order, not units of time:
-fill in any gaps first. A value is \code{NA} where its group has too few earlier
-rows, and a mean is \code{NA} if its window holds one. A huge or infinite value
-affects only the windows that hold it, and long windows cost no more than
+Lags and windows count the rows of a series, and not units of time. If some times are absent, add rows for them
+first. A new value is \code{NA} where its series has too few earlier rows, and a mean is also \code{NA} if its window holds a
+missing value. A huge or infinite value affects only the windows that hold it. Long windows take no more time than
 short ones.
 
-A lag has the class of its column. A mean is a number, in the column's unit
-if it has one from the units package. Missing codes from SPSS count as \code{NA},
-and lubridate's periods as seconds.
+A lag has the class of its column. A mean is a number, and keeps the column's unit if it has one from the units
+package. SPSS's codes for missing values count as \code{NA}, and lubridate's periods count as seconds.
 }
 \section{Text as the time}{
 
-Text sorts in C order, and a factor by its levels. Where that puts dates,
-clock times or numbers out of order within a series, as \code{"10/1/2020"} before
-\code{"9/1/2020"}, it is an error. Dates that may have either the day or the month
-first give a warning if they are in order only one way. ISO dates such as
+It is safest to give the time as dates or numbers. Text is sorted character by character, in C order, and a factor by
+its levels. That can put a later time first, as it puts \code{"10/1/2020"} before \code{"9/1/2020"}, so the order is checked:
+\itemize{
+\item If dates, clock times or numbers would be out of order within a series, that is an error. ISO dates such as
 \code{"2020-09-01"} are always in order.
-
-Levels that were given an order other than the alphabet's are trusted, unless
-they are full dates. Numbered labels give a warning where they sort against
-their numbers, as \code{"week10"} does before \code{"week9"}. Other labels are not checked.
+\item If dates could have either the day or the month first, and are in order only when read one way, there is a warning.
+\item If numbered labels sort against their numbers, as \code{"week10"} does before \code{"week9"}, there is a warning. Other
+labels are not checked.
+\item If a factor's levels are not in alphabetical order, their order is trusted, unless they are full dates.
+}
 }
 
 \examples{
@@ -60,4 +61,7 @@ weights <- lag_features(ChickWeight, "weight",
   by = "Chick", order_by = "Time"
 )
 head(weights)
+}
+\seealso{
+\code{\link[=gpu_forest]{gpu_forest()}}. Its out-of-bag error is too low for a forecast, so score later rows with \code{\link[=forest_score]{forest_score()}}.
 }

@@ -25,53 +25,62 @@ partial_dependence(
 \arguments{
 \item{x}{A result of \code{partial_dependence()}.}
 
-\item{...}{For \code{plot()}, graphical parameters.}
+\item{...}{For \code{plot()}, graphical parameters. Otherwise it must be empty.}
 
-\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
+\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}} or \code{\link[=gpu_causal_forest]{gpu_causal_forest()}}.}
 
 \item{variable}{The name of a predictor, or of a column that a formula's terms use. Two names give a surface.}
 
-\item{data}{The rows to average over, as for \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}. A few thousand are usually enough.}
+\item{data}{The rows to average over, as a data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}. A few thousand are usually enough.}
 
-\item{points}{The most values in a variable's default grid. That grid has the variable's distinct values if there
-are no more than this, or else evenly spaced quantiles of a number and the commonest levels of a factor. Two
-variables may have a number each.}
+\item{points}{The largest number of values in a variable's default grid. If the variable has no more distinct values
+than this, the grid has them all. Otherwise it has evenly spaced quantiles, or for a factor the commonest levels.
+For two variables you may give two numbers.}
 
-\item{grid}{The values to use instead. For two variables it is a list, in their order or with their names. A variable
-that the list leaves out, or gives as \code{NULL}, keeps its default grid.}
+\item{grid}{The values to use instead of the default grid. For two variables it is a list, in their order or with
+their names. A variable that the list leaves out, or gives as \code{NULL}, keeps its default grid.}
 
-\item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads, progress}{Where to compute, how many CPU threads to use, and whether to show a progress bar. See
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{ice}{Whether to give each row's predictions, which are called individual conditional expectations. A result
-that is too large for memory is refused at once.}
+\item{ice}{Whether to give each row's own predictions, which are called individual conditional expectations (ICE). If
+the result would not fit in memory, the call fails before it starts.}
 
 \item{column}{Whether a name that is both a term and a column of \code{data} means the column.}
 }
 \value{
-A long data frame with these columns:
+A data frame in long form, with these columns:
 \itemize{
-\item The grid, under each variable's name. The first variable changes fastest. A name that one of the columns below
-has too gets the ending \verb{_value}.
+\item One for each variable, under its name, with the values of the grid. The first variable changes fastest. If the
+name is also that of a column below, it gets the ending \verb{_value}.
 \item \code{row}, with \code{ice = TRUE}: the number of the row in \code{data}.
-\item \code{class} or \code{response}, if the forest has classes or several responses.
-\item \code{prediction}: the mean prediction, or the row's own. For a class it is the probability.
+\item \code{class}, if the forest has classes, or \code{response}, if it has several responses or competing risks.
+\item \code{prediction}: the mean prediction, or the row's own. It is the probability for a class, the risk for a survival
+forest, and the effect for a causal forest.
 }
 }
 \description{
-Sets a variable to each value of a grid in every row of \code{data}, and averages the predictions. Two variables give a
-surface, with every pair of their values. With \code{ice = TRUE} nothing is averaged, and each row has its own curve.
+Shows the shape of a variable's effect in a forest: whether predictions rise or fall with it, and where. The variable
+is set to the same value in every row of \code{data}, and the predictions are averaged. Doing that for each value of a
+grid gives a curve. Two variables give a surface, with a point for every pair of their values. With \code{ice = TRUE}
+nothing is averaged, and each row gets a curve of its own.
 }
 \details{
-The other columns keep their values. So where a variable goes closely with another, some of the changed rows are
-unlike any that the forest has seen, and the result says more about the forest than about the world.
+The other columns keep their values. So if the variable goes closely with another, some of the changed rows are
+unlike any that the forest has seen. The result then says more about the forest than about the world.
 
-The call takes as long as predicting \code{data} once for each point of the grid. A surface has up to 400 points by
-default, so give it fewer rows or a smaller \code{points} if it is slow.
+Every row of \code{data} counts equally in the average, even if the forest was fitted with \code{weights} or \code{counts}. To
+describe a weighted population, give a sample of rows that was drawn by weight, or use \code{ice = TRUE} and take the
+weighted mean yourself.
+
+The call takes about as long as predicting \code{data} once for each point of the grid. A surface has up to 400 points by
+default, so if it is slow, give it fewer rows or a smaller \code{points}.
 }
 \section{Terms and columns}{
 
-After a formula, \code{variable} may name a term, or a column of \code{data} that terms use. A term is varied alone, and its
-grid is on its own scale. When a column is varied, every term that uses it is computed again.\tabular{lll}{
+If the forest was fitted with a formula, \code{variable} may name one of its terms, or a column of \code{data} that terms use.
+A term is varied alone, and its grid is on the term's own scale. When a column is varied, every term that uses it is
+computed again.\tabular{lll}{
    Formula \tab Call \tab What changes \cr
    \code{mpg ~ log(wt) + hp} \tab \code{"log(wt)"} \tab The term takes the values of the grid. \cr
    \code{mpg ~ log(wt) + hp} \tab \code{"wt"} \tab The column takes them, and \code{log(wt)} follows. \cr
@@ -80,25 +89,24 @@ grid is on its own scale. When a column is varied, every term that uses it is co
 }
 
 
-Terms are computed as \code{\link[=predict.gpu_forest]{predict.gpu_forest()}} computes them, so \code{scale(wt)}, \code{poly(wt, 2)} and \code{I(wt - mean(wt))} keep
-the constants of training. A term that still depends on the other rows, such as \code{rank(wt)} or a lag, cannot follow
-its column, and gives an error. That is found by trying the term on some rows alone, so a function of your own that
-looks at other rows only in rare cases can pass unnoticed.
+Terms such as \code{scale(wt)} and \code{poly(wt, 2)} keep the constants that they had in training. A term whose value depends
+on the other rows, such as \code{rank(wt)} or a lag, cannot follow its column, and gives an error. See "Formulas" in
+\code{\link[=gpu_forest]{gpu_forest()}} for how such terms are found.
 }
 
 \section{Plots}{
 
-One variable is drawn as a line, or as a dot for each level. Of two classes, only the second is shown.
+One variable is drawn as a line, or for a factor as a dot for each level. Of two classes, only the second is shown.
 
 With \code{ice = TRUE}, up to 200 evenly spaced rows are drawn as thin lines, behind the mean of all rows. Lines that are
 not parallel show that the variable interacts with others.
 
 A surface is drawn as a heat map. If one variable is a number or a date and the other has up to 11 levels, it is
-drawn as a line for each level. The surfaces of \code{ice = TRUE} are averaged first.
+drawn as a line for each level instead. With \code{ice = TRUE}, the rows' surfaces are averaged first.
 
-Several responses get a panel each, and so do three or more classes in a surface or with \code{ice = TRUE}. There are at
-most six panels, for the first responses or the classes that change most. To see others, plot their rows of the
-result.
+Several responses get a panel each. So do three or more classes, in a surface or with \code{ice = TRUE}. There are at most
+six panels, which show the first responses or the classes that change most. To see others, pick their rows from the
+result and plot those.
 }
 
 \examples{
@@ -107,11 +115,16 @@ effect <- partial_dependence(fit, "Temp", airquality)
 head(effect)
 plot(effect)
 
-# Heat matters most on still days.
+# Ozone is highest on days that are both hot and still.
 plot(partial_dependence(fit, c("Temp", "Wind"), airquality, points = 10))
+
+# A curve for each day.
 plot(partial_dependence(fit, "Temp", airquality, ice = TRUE))
 
-# Both terms follow the weight.
+# Both terms are computed again from each value of `wt`.
 fit <- gpu_forest(mpg ~ log(wt) + I(hp / wt), mtcars, trees = 100, seed = 1)
 partial_dependence(fit, "wt", mtcars, grid = 2:5)
+}
+\seealso{
+\code{\link[=forest_importance]{forest_importance()}} to find which variables are worth a look, and \code{\link[=forest_shap]{forest_shap()}} to explain single rows.
 }

@@ -31,79 +31,90 @@
 
 \item{...}{For \code{plot()}, arguments of \code{\link[=plot.default]{plot.default()}}, such as \code{main} or \code{xlim}, and the dots' \code{pch} and \code{cex}.}
 
-\item{class, response}{The class, or the one of several responses, by name or position. By default the second of two
-classes, and otherwise the first. For three classes or more, a waterfall defaults to the row's likeliest. A
-number that is the name of a class means that class.}
+\item{class, response}{Which class to show, or which of several responses or competing risks, by name or position. The
+default is the second of two classes, and otherwise the first. With three or more classes, a waterfall shows the
+row's likeliest by default. If a class is named by a number, such as 1, that number means the class and not a
+position.}
 
 \item{row.names, optional}{Ignored.}
 
-\item{type}{The plot. By default a dependence plot if \code{variable} or \code{colour_by} is given, a waterfall if \code{row} is
-given or there is only one, and otherwise a beeswarm.}
+\item{type}{Which plot to draw. The default is a dependence plot if you give \code{variable} or \code{colour_by}, a waterfall
+if you give \code{row} or \code{x} has only one row, and otherwise a beeswarm.}
 
-\item{row}{The row of a waterfall, by position or name. By default the first.}
+\item{row}{The row that a waterfall explains, by position or name. The default is the first.}
 
-\item{variable}{The variable of a dependence plot, by name or position. By default the most important.}
+\item{variable}{The variable of a dependence plot, by name or position. The default is the most important.}
 
 \item{colour_by}{The variable that colours a dependence plot, by name or position, or \code{FALSE} for none.}
 
-\item{n}{The most variables to show, or in a dependence plot the most levels of a factor. A waterfall pools the
-smaller variables, and a dependence plot the rarer levels.}
+\item{n}{The largest number of variables to show, or in a dependence plot the largest number of a factor's levels. A
+waterfall joins the remaining variables into one bar, and a dependence plot joins the rarer levels into one swarm.}
 
-\item{col}{Colours from low to high, or for the levels of an unordered \code{colour_by}. A waterfall uses the two ends.}
+\item{col}{Colours that run from low to high, or one for each level of an unordered \code{colour_by}. A waterfall uses the
+first and the last.}
 }
 \value{
-\code{plot()}: a list, invisibly, with the names of the \code{variables} shown. A dependence plot adds the name of
-\code{colour_by}, and a waterfall its \code{steps}: a data frame of \code{label}, \code{from} and \code{to}.
+\code{plot()} invisibly gives a list with the names of the \code{variables} shown. A dependence plot adds the name of
+\code{colour_by}. A waterfall adds its \code{steps}, a data frame with each bar's \code{label} and its two ends, \code{from} and \code{to}.
 
-\code{summary()}: a list with the \code{baseline} and a data frame of \code{variables}, the most important first. That has each
-one's \code{importance} (the mean absolute SHAP value), its \code{min} and \code{max}, and its \code{trend}: the rank correlation of
-its values with its SHAP values, or \code{NA} for levels without an order.
-
-\code{as.data.frame()}: a line for each \code{row} (a position), \code{variable} and, where there are several, \code{class} or
-\code{response}. It holds the \code{shap} value, and the predictor in three forms:
+\code{summary()} gives a list with the \code{baseline} and the data frame \code{variables}, which has the most important first:
 \itemize{
-\item \code{value}, a number for an axis, which for a factor is the position of its level;
-\item \code{rank}, from 0 for the variable's lowest value to 1 for its highest, so that one scale of colours serves all
-variables. It is \code{NA} for three or more levels without an order;
-\item \code{label}, as text.
+\item \code{variable}: the name.
+\item \code{importance}: the mean absolute SHAP value.
+\item \code{min}, \code{max}: the lowest and the highest SHAP value.
+\item \code{trend}: the rank correlation between the variable and its SHAP values. It is near 1 if higher values raise the
+prediction, near -1 if they lower it, and \code{NA} for three or more levels without an order.
+}
+
+\code{as.data.frame()} gives a data frame with a row for each SHAP value:
+\itemize{
+\item \code{row}, \code{variable}: the position of the row that is explained, and the predictor's name.
+\item \code{class} or \code{response}, where there are several.
+\item \code{shap}: the SHAP value.
+\item \code{value}: the predictor as a number, for an axis. For a factor it is the position of the level.
+\item \code{rank}: the predictor's rank, scaled from 0 to 1, so that one scale of colours serves all variables. It is \code{NA}
+for three or more levels without an order.
+\item \code{label}: the predictor as text.
 }
 }
 \description{
-\code{plot()} draws the result of \code{\link[=forest_shap]{forest_shap()}} in one of three ways. \code{print()} and \code{summary()} rank the variables, and
-\code{as.data.frame()} gives a long table for ggplot2. \code{vignette("explaining")} works through an example, and says what
-SHAP values do not show.
+These methods present the result of \code{\link[=forest_shap]{forest_shap()}}. \code{plot()} draws it in one of three ways. \code{print()} and
+\code{summary()} rank the variables, and \code{as.data.frame()} gives a long table for plots of your own, as with ggplot2.
+\code{vignette("explaining", "zforest")} works through an example.
 }
 \section{Plots}{
 
 \itemize{
-\item \code{"beeswarm"}: which variables matter, and in which direction. Each has a line with a dot for every row, and the
-swarm is thickest where most rows lie. A dot's colour is the rank of the row's value among the rows explained. A
-factor of two levels is labelled with the one that counts as high. More levels have one colour, unless they are
-ordered.
-\item \code{"waterfall"}: why one row got its prediction. Bars lead from the baseline to the prediction, the longest first.
-\item \code{"dependence"}: one variable's SHAP values against its own values. A factor gets a swarm for each level, and
-missing and infinite values get swarms of their own. Rows with the same value differ only through other variables,
-so the dots are coloured by the one that interacts most.
+\item \code{"beeswarm"} shows which variables matter, and in which direction. Each variable has a line, with a dot at the SHAP
+value of every row. The swarm is thickest where most rows lie. A dot's colour says whether the row's value of the
+variable is low or high, by its rank among the rows explained. A factor of two levels is labelled with the level
+that counts as high. A factor of more levels has one colour, unless it is ordered.
+\item \code{"waterfall"} shows why one row got its prediction. Each variable has a bar, the longest first, and together the
+bars lead from the baseline to the prediction.
+\item \code{"dependence"} shows how one variable acts, by drawing its SHAP values against its own values. A factor gets a
+swarm for each level. Missing and infinite values get swarms of their own.
 }
 
-That is the variable with the largest mean absolute interaction value, if \code{x} has interactions. Otherwise it is
-estimated, from at most 5,000 rows, as the one that best accounts for the spread of the SHAP values among rows with
-similar values. The two can differ where several variables interact about equally. Where none does, the choice is
-arbitrary and the colours show no pattern.
+In a dependence plot, rows with the same value of the variable differ only because it interacts with others. So by
+default the dots are coloured by the variable that interacts with it most. If \code{x} has interactions, that is the one
+with the largest mean absolute interaction. Otherwise it is estimated from at most 5,000 rows, as the one that best
+accounts for the vertical spread of the dots. The two methods can disagree where several variables interact about
+equally. Where none interacts, the choice is arbitrary and the colours show no pattern.
 
-No plot uses random numbers. Of very many dots, those that others would hide are left out.
+No plot uses random numbers. Where there are very many dots, those that others would hide are left out.
 }
 
 \section{With shapviz}{
 
-For one numeric response, and for one class or one of several responses:
+To use the plots of the package shapviz, pass it the parts of the result. The first line is for one numeric response.
+The second is for one class, or for one of several responses.
 
 \if{html}{\out{<div class="sourceCode r">}}\preformatted{shapviz::shapviz(x$values, X = x$data, baseline = x$baseline)
 shapviz::shapviz(x$values[, , "yes"], X = x$data, baseline = x$baseline[["yes"]])
 }\if{html}{\out{</div>}}
 
-The second line needs at least two rows and two variables to leave a matrix. Interactions go in as
-\code{S_inter = x$interactions}, or \code{x$interactions[, , , "yes"]}.
+The second line needs at least two rows and two variables, or R drops the matrix to a vector. To include
+interactions, add \code{S_inter = x$interactions}, or \code{S_inter = x$interactions[, , , "yes"]}.
 }
 
 \examples{

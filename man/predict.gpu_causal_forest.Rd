@@ -23,39 +23,67 @@
 \arguments{
 \item{object, x}{A forest from \code{\link[=gpu_causal_forest]{gpu_causal_forest()}}.}
 
-\item{newdata}{A data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}, which needs no treatment. Without it, results are out of bag,
-for the training rows.}
+\item{newdata}{The rows to predict, as a data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}. It need not hold the treatment.
+Without it, each training row is predicted out of bag, that is, by the trees that were grown without it.}
 
-\item{type}{\code{"response"} for the effects, \code{"se"} for their standard errors, or \code{"leaf"} as in \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}.}
+\item{type}{\code{"response"} for the effects, \code{"se"} for their standard errors, or \code{"leaf"} for the leaf that each row
+reaches in each tree, as in \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}.}
 
-\item{...}{For \code{plot()}, graphical parameters. Otherwise it must be empty.}
+\item{...}{For \code{plot()}, graphical parameters. For \code{predict()} it must be empty.}
 
-\item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads, progress}{Where to compute, how many CPU threads to use, and whether to show a progress bar. See
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 }
 \value{
-\code{predict()} gives a number for each row, which is \code{NA} if the row's leaves hold only one arm, or if it is in
-every tree's sample. \code{summary()} gives a list, whose \code{average} is from \code{\link[=average_effect]{average_effect()}}, and whose
-\code{heterogeneity} has the test's \code{estimate}, \code{se} and \code{p_value}.
+\code{predict()} gives an effect or a standard error for each row. It is \code{NA} if the row's leaves hold only
+treated or only untreated rows. Out of bag it is also \code{NA} for a row that is in every tree's sample.
+
+\code{summary()} gives a list. Its main parts are:
+\itemize{
+\item \code{average}: the result of \code{\link[=average_effect]{average_effect()}}.
+\item \code{effects}: the extremes and quartiles of the out-of-bag effects.
+\item \code{heterogeneity}: the test, as a data frame with the coefficient's \code{estimate}, its \code{se} and the \code{p_value}.
+\item \code{importance}: the result of \code{\link[=forest_importance]{forest_importance()}}.
+}
 }
 \description{
-\code{predict()} estimates the effect of the treatment for rows with given predictors. \code{summary()} adds to the average
-effect a test of whether effects differ at all, and \code{plot()} draws a histogram of the out-of-bag effects.
+\code{predict()} estimates the effect of the treatment for rows with given predictors, from a forest grown by
+\code{\link[=gpu_causal_forest]{gpu_causal_forest()}}. \code{summary()} reports the average effect, and tests whether effects differ between rows at all.
+\code{plot()} draws a histogram of the effects of the training rows.
 }
-\details{
-An estimate plus or minus 1.96 standard errors is a 95\% interval for what the forest would find on average. It leaves
-out the forest's bias, which draws strong and weak effects towards the mean. In a study of a few thousand rows that
-can be the larger error, and such intervals then miss the true effect more often. With few trees the standard errors
-are too large, because chance in the trees cannot be told from chance in the data.
+\section{Standard errors}{
 
-The test regresses the centred outcome on the centred treatment, alone and times the out-of-bag effect's distance
-from its mean (Chernozhukov and others 2017). The second coefficient is near 1 if the forest's differences are real
-and of the right size, and the p-value is that of its being above 0. A large p-value does not show that all effects
-are equal.
+An estimate plus or minus 1.96 standard errors is a 95\% interval for what the forest would find on average, over many
+such studies. It leaves out the forest's bias, which pulls strong and weak effects towards the mean. In a study of a
+few thousand rows the bias can be the larger error, and the intervals then miss the true effect more than 5\% of the
+time.
+
+With few trees the standard errors are too large, because the randomness of the trees cannot be told from that of the
+data.
 }
+
+\section{The test of whether effects differ}{
+
+The test asks whether the rows that were predicted to gain more really did (Chernozhukov and others 2017). It
+regresses the centred outcome on two terms. The first is the centred treatment. The second is the centred treatment
+times the difference between the row's out-of-bag effect and the mean effect. \code{\link[=gpu_causal_forest]{gpu_causal_forest()}} explains
+centring.
+
+The coefficient of the second term is near 1 if the differences that the forest finds are real and of the right size.
+The p-value is for a one-sided test that it is above 0. A large p-value does not show that all effects are equal. If
+the forest finds no differences, the coefficient can be far below 0, and its size then means nothing.
+}
+
 \examples{
-fit <- gpu_causal_forest(len ~ dose, ToothGrowth, supp, propensity = 0.5, min_leaf_size = 2)
-doses <- data.frame(dose = c(0.5, 1, 2))
-cbind(doses, effect = predict(fit, doses), se = predict(fit, doses, type = "se"))
+# A simulated trial, in which the effect is 1 for people over 50 and 0 for the others.
+set.seed(1)
+trial <- data.frame(age = runif(1000, 20, 80), treated = rbinom(1000, 1, 0.5))
+trial$change <- trial$treated * (trial$age > 50) + rnorm(1000, sd = 0.5)
+fit <- gpu_causal_forest(change ~ age, trial, treated, propensity = 0.5, seed = 1)
+
+people <- data.frame(age = c(30, 40, 60, 70))
+cbind(people, effect = predict(fit, people), se = predict(fit, people, type = "se"))
+plot(fit)
 }
 \references{
 Chernozhukov, V., Demirer, M., Duflo, E. and Fernandez-Val, I. (2017). Generic machine learning inference

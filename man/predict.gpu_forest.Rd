@@ -18,52 +18,65 @@
 \arguments{
 \item{object}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
 
-\item{newdata}{A data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}. Without it, \code{predict()} gives out-of-bag results for the
-training rows, \code{NA} where every tree drew the row.}
+\item{newdata}{The rows to predict, as a data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}. Without it, each training row is
+predicted out of bag, that is, by the trees that were grown without it. A row that every tree used then gets \code{NA}.
+The types \code{"leaf"}, \code{"trees"} and \code{"se"} always need \code{newdata}.}
 
-\item{type}{What to return:
-\itemize{
-\item \code{"response"}: a factor, or a numeric vector.
-\item \code{"prob"}: a matrix with a column for each class.
-\item \code{"quantile"}: a matrix with a column for each of \code{probs}. The fit needs \code{quantiles = TRUE}.
-\item \code{"leaf"}: a matrix with a column for each tree, holding the leaf's \code{node} in \code{\link[=forest_tree]{forest_tree()}}.
-\item \code{"trees"}: a matrix with a column for each tree, holding its own class, as text, or its mean.
-\item \code{"se"}: the standard errors of a numeric \code{"response"}, or of \code{"prob"}, in the same shape.
-}}
+\item{type}{What to return. The choices are listed under Value.}
 
-\item{probs}{Probabilities from 0 to 1, for quantiles.}
+\item{probs}{For \code{type = "quantile"}, the probabilities of the quantiles, from 0 to 1.}
 
-\item{...}{Must be empty. Arguments after it go by name.}
+\item{...}{Must be empty. The arguments after it must be given by their full names.}
 
-\item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads, progress}{Where to compute, how many CPU threads to use, and whether to show a progress bar. See
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 }
 \value{
-See \code{type}.
+A vector with a value for each row, or a matrix with a row for each, according to \code{type}:
+\itemize{
+\item \code{"response"}: the predicted classes as a factor, or the predicted numbers. Several responses give a matrix with a
+column for each.
+\item \code{"prob"}: a matrix of probabilities, with a column for each class.
+\item \code{"quantile"}: a matrix with a column for each of \code{probs}. The forest must have been fitted with
+\code{quantiles = TRUE}.
+\item \code{"leaf"}: a matrix with a column for each tree. It holds the leaf that the row reaches, numbered as the column
+\code{node} of \code{\link[=forest_tree]{forest_tree()}} is.
+\item \code{"trees"}: a matrix with a column for each tree. It holds that tree's own prediction, which for classes is text.
+\item \code{"se"}: standard errors, in the shape of \code{"response"} for numbers, and of \code{"prob"} for classes.
+}
 }
 \description{
-Gives one result for each row of \code{newdata}. \code{\link[=forest_score]{forest_score()}} says how good the results are.
-\link[=survival_forests]{Survival} and \link[=predict.gpu_causal_forest]{causal} forests have methods of their own.
+Predicts a class or a number for each row of \code{newdata}. It can also give the probability of each class, quantiles of
+the response, standard errors, and the results of the single trees. For other kinds of forest, see \link{survival_forests}
+and \code{\link[=predict.gpu_causal_forest]{predict.gpu_causal_forest()}}.
 }
 \details{
-Columns and factor levels are matched by name, so their order does not matter, text may stand for a factor, and
-other columns are ignored. A level that was not seen in training counts as missing, with one warning. Columns
-without names are matched by position.
+Each tree sends a row to one of its leaves. The predicted number is the average of those leaves' mean responses. A
+class's probability is the average of its shares in those leaves, and the predicted class is the likeliest one, or
+the first level in a tie.
 
-Probabilities average the class shares of the leaves that a row reaches. The response is the likeliest class, ties
-going to the first level, or the average of the leaves' means. Quantiles are those of the training responses, each
-weighted by its share of the leaves that the row reaches (Meinshausen 2006).
+Quantiles describe the range in which a new response is likely to lie. They are quantiles of the training responses,
+in which a training row counts by how often it shares a leaf with the new row, and counts for more in a small leaf
+(Meinshausen 2006).
+
+Columns and factor levels are matched by name. So their order does not matter, text may stand for a factor, and other
+columns are ignored. Columns without names are matched by position. A level that was not seen in training is treated
+as a missing value, with a warning.
 
 A GPU keeps its copy of the forest between calls. To keep the rows there too, use \code{\link[=gpu_data]{gpu_data()}}.
 }
 \section{Standard errors}{
 
-\code{type = "se"} says how much a prediction would vary if the forest were fitted to other training rows, or to other
-clusters. It leaves out the forest's bias, and the noise in a new response: for that, use quantiles.
+\code{type = "se"} estimates how much a prediction would vary if the forest were fitted to another sample of training
+rows, or of clusters. It leaves out the forest's bias. It also leaves out the noise in a new response, so for a
+prediction interval use quantiles instead.
 
-It needs many trees: at least 500, and as many as there are training rows. With too few it warns, and says
-how many would do. The rows of one call are calibrated together, so a row's value depends a little on the others, and
-more when the trees are few. \link{forest_algorithm} has the method. The time grows as the new rows times the training
-rows times the trees.
+Standard errors need many trees: at least 500, and about as many as there are training rows. With too few, the call
+warns and says how many would do. The time grows with the number of new rows times the training rows times the trees.
+
+To reduce their noise, the estimates of all the rows in one call are drawn towards each other. So a row's standard
+error depends a little on the rows that are predicted with it, and more when the trees are few. \link{forest_algorithm}
+has the method.
 }
 
 \examples{
@@ -76,4 +89,7 @@ predict(fit, test, type = "se")
 }
 \references{
 Meinshausen, N. (2006). Quantile regression forests. \emph{Journal of Machine Learning Research} 7, 983-999.
+}
+\seealso{
+\code{\link[=forest_score]{forest_score()}} to measure how good the predictions are, and \code{\link[=forest_shap]{forest_shap()}} to explain them.
 }

@@ -7,26 +7,31 @@
 quantize_forest(fit, ..., threads = getOption("zforest.threads"))
 }
 \arguments{
-\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
+\item{fit}{A forest from \code{\link[=gpu_forest]{gpu_forest()}} that predicts classes or one numeric response.}
 
-\item{...}{Must be empty. Arguments after it go by name.}
+\item{...}{Must be empty. The arguments after it must be given by their full names.}
 
-\item{threads}{The number of threads: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{threads}{The number of CPU threads to use. See \code{\link[=zforest_devices]{zforest_devices()}}.}
 }
 \value{
-A \code{gpu_forest}.
+The smaller forest, which is still of class \code{gpu_forest}.
 }
 \description{
-Rewrites a forest with 8-bit thresholds and leaf values, in about a third of the bytes.
+Shrinks a forest's trees to about a third of their size, by rounding their thresholds and leaf values to 8 bits. Use
+it when a finished model must be stored or shipped, and will only be used to predict. The predictions change
+slightly, so check the cost on your own data with \code{\link[=forest_score]{forest_score()}}.
 }
 \details{
-A column with few distinct thresholds keeps them exactly. In other columns each tree rounds to a grid of its own, so
-the errors of many trees cancel. Leaf means are rounded to 256 values, and class shares to 256ths. Check the cost on
-your own data with \code{\link[=forest_score]{forest_score()}}. Each value to predict from is first ranked among its column's thresholds, so on
-the CPU a forest of only tens of trees predicts more slowly than before.
+A predictor with few distinct thresholds keeps them exactly. For other predictors, each tree rounds to a grid of its
+own, so that the errors of many trees cancel. The means in leaves are rounded to 256 values, and the shares of
+classes to 256ths.
 
-The result predicts on any device, and works with \code{\link[=forest_tree]{forest_tree()}}, \code{\link[=partial_dependence]{partial_dependence()}} and impurity importance.
-It drops all that came from the training rows, so it has no out-of-bag figures or quantiles, and takes no more trees.
+A smaller forest is not always a faster one. Each value of a new row must first be looked up among its predictor's
+thresholds, so on the CPU a forest of only tens of trees predicts more slowly than the original.
+
+The result predicts on any device. It works with \code{\link[=forest_score]{forest_score()}} on new rows, \code{\link[=forest_tree]{forest_tree()}},
+\code{\link[=partial_dependence]{partial_dependence()}} and impurity importance. It keeps nothing about the training rows. So it has no out-of-bag
+results, quantiles, standard errors, permutation importance or SHAP values, and \code{\link[=add_trees]{add_trees()}} does not take it.
 }
 \examples{
 fit <- gpu_forest(mag ~ ., quakes[1:800, ], trees = 100, seed = 1)

@@ -28,61 +28,84 @@ select_features(
 \arguments{
 \item{x, y, formula, data}{The predictors and the response, or a formula and its data, as for \code{\link[=gpu_forest]{gpu_forest()}}.}
 
-\item{n}{How many columns to keep. By default, those that beat their shuffled copies.}
+\item{n}{How many columns to keep. By default, all that beat their shuffled copies are kept.}
 
-\item{...}{Other arguments of \code{\link[=gpu_forest]{gpu_forest()}}, such as \code{na} or \code{balance}.}
+\item{...}{Other arguments of \code{\link[=gpu_forest]{gpu_forest()}}, such as \code{na} or \code{balance}. For \code{predict()} it must be empty.}
 
-\item{trees}{The number of trees in each round.}
+\item{trees}{The number of trees in each forest.}
 
-\item{mtry}{As in \code{\link[=gpu_forest]{gpu_forest()}}, but by default a third of the columns in the round.}
+\item{mtry}{How many columns are tried at each split. The default is a third of the columns in that forest, or their
+square root if that is more.}
 
-\item{seed}{A whole number, by default drawn from R's generator. Within a version of the package, a seed gives the
-same forest on every device.}
+\item{seed}{A whole number that decides every random choice. By default it is drawn from R's generator, so
+\code{\link[=set.seed]{set.seed()}} works too. Within a version of the package, a seed gives the same forest on every device.}
 
-\item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads, progress}{Where to compute, how many CPU threads to use, and whether to show a progress bar. See
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 
-\item{weights}{How much each row matters. Only their ratios count, and rows of weight 0 are never drawn.}
+\item{weights}{How much each row matters, as a vector or a column's name. Only the ratios of the weights count, and a
+row of weight 0 is never drawn.}
 
-\item{counts}{Whole numbers: how often each row was observed.}
+\item{counts}{How often each row was observed, as a vector of whole numbers or a column's name.}
 
-\item{clusters}{A label for each row. Rows with the same label are drawn together.}
+\item{clusters}{The group that each row belongs to, as a vector of labels or a column's name. Rows with the same
+label are drawn together.}
 
 \item{object}{A result of \code{select_features()}.}
 
-\item{newdata}{A data frame or matrix with the selected columns.}
+\item{newdata}{A data frame or matrix that has the selected columns.}
 }
 \value{
-\code{select_features()}: a list of class \code{select_features} with \code{selected}, the columns' names from the most
-important, and their \code{importance}. For a numeric response that is in its units squared, and so may round to 0 or
-\code{Inf} without harm to the choice. Without \code{n} it also has \code{tests}, a data frame of every \code{variable}, its
-\code{importance} and its \code{p_value}.
+\code{select_features()} gives a list of class \code{select_features}:
+\itemize{
+\item \code{selected}: the names of the chosen columns, the most important first.
+\item \code{importance}: their permutation importance. For a numeric response it is in the response's unit squared, so on an
+extreme scale it may round to 0 or \code{Inf}. That does not harm the choice.
+\item \code{tests}, without \code{n}: a data frame with every \code{variable}, its \code{importance} and its adjusted \code{p_value}.
+}
 
-\code{predict()}: a copy of those columns of \code{newdata}, as they were given. A formula's terms are computed.
+\code{predict()} gives a copy of the chosen columns of \code{newdata}. If a formula's term such as \code{log(x)} was chosen, it is
+computed.
 }
 \description{
-Chooses columns by growing forests on the device: those that matter, or the best \code{n}. \code{predict()} selects them from
-other data. To judge a model built on the selection, use rows that took no part in it.
+Chooses which predictors to keep, by growing forests and measuring the permutation importance of each (see
+\code{\link[=forest_importance]{forest_importance()}}). By default it keeps every predictor that does clearly better than noise. With \code{n} it keeps
+the best \code{n}. \code{predict()} then takes the chosen columns from any table.
 }
 \details{
-\strong{Without \code{n}}, forests grow on the columns and on freshly shuffled copies of them, which cannot matter. A column's
-score is its out-of-bag permutation importance over its standard error, averaged over the forests. Its p-value is the
-share of the copies that score as much, with an exponential tail beyond their top tenth. While over 10 columns are
-left, up to three screens of 3 forests drop those with a p-value of 0.3 or more. Then 12 forests test the rest.
-
-The p-values are adjusted for all the columns by Holm's method, and those under 0.05 stay, also where two columns say
-the same. The test is cautious, since an average varies less than the single copies that it is compared with.
-
-\strong{With \code{n}}, each round grows a forest and drops the half of the columns with the lowest out-of-bag permutation
-importance, until \code{n} are left. Columns that matter only together, like an exclusive-or pair, gain as the noise thins
-out.
+The choice is fitted to the rows that you give. So judge a model that is built on it with rows that took no part in
+the choice, and not by its out-of-bag error on the same rows.
 }
+\section{Without \code{n}}{
+
+Each forest is grown on the columns together with freshly shuffled copies of them. The copies cannot matter, so they
+show how important pure noise can look. A column's score is its importance divided by its standard error, averaged
+over several forests. Its p-value is the share of the copies that score at least as much. Beyond the top tenth of the
+copies, that share is extrapolated with an exponential tail.
+
+Hopeless columns are dropped first. While more than 10 columns are left, up to three rounds of 3 forests each drop
+those with a p-value of 0.3 or more. Then 12 forests test the rest.
+
+The p-values are adjusted for the number of all the columns by Holm's method, and columns with a p-value under 0.05
+are kept. Two columns that carry the same information may both be kept. The test is cautious, because a column's
+average score varies less than the scores of the single copies that it is compared with.
+}
+
+\section{With \code{n}}{
+
+Each round grows a forest and drops the less important half of the columns, until \code{n} are left. Columns that matter
+only in combination become easier to see as the noise thins out.
+}
+
 \examples{
+# Of eight columns, only V3 and V7 matter, and only together.
 set.seed(1)
 x <- as.data.frame(matrix(runif(300 * 8), ncol = 8))
 y <- xor(x$V3 > 0.5, x$V7 > 0.5)
-chosen <- select_features(x, y, 2)
+chosen <- select_features(x, y, n = 2)
 chosen
 head(predict(chosen, x))
 
+# Without `n`, each column gets a p-value.
 select_features(mpg ~ ., cbind(mtcars, noise = runif(32)))$tests
 }

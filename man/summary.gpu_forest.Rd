@@ -25,37 +25,54 @@
 \method{plot}{gpu_forest}(x, ...)
 }
 \arguments{
-\item{...}{For \code{plot()}, graphical parameters. For \code{update()}, arguments of \code{\link[=gpu_forest]{gpu_forest()}} to change.}
+\item{...}{For \code{plot()}, graphical parameters. For \code{update()}, the arguments of \code{\link[=gpu_forest]{gpu_forest()}} to change, by name.
+For \code{fitted()}, arguments of \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, such as \code{type = "prob"}.}
 
 \item{x, object}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
 
 \item{formula.}{Changes to the formula, as for \code{\link[stats:update.formula]{stats::update.formula()}}.}
 
-\item{evaluate}{Whether to fit again, or only return the new call.}
+\item{evaluate}{Whether to fit again. \code{FALSE} only returns the changed call.}
 }
 \value{
-\code{summary()}: a list with \code{oob_error}, \code{baseline}, \code{leaves} (for each tree) and \code{importance}, and either
-\code{confusion}, \code{recall} and \code{brier} or \code{r_squared} and \code{residuals}.
+\code{summary()} gives a list. Its main parts are:
+\itemize{
+\item \code{oob_error}, and the \code{baseline} error of always guessing the commonest class or the mean;
+\item \code{leaves}, the number of leaves in each tree;
+\item \code{importance}, as from \code{\link[=forest_importance]{forest_importance()}};
+\item for classes, the \code{confusion} table, each class's \code{recall} and the \code{brier} score;
+\item for numbers, \code{r_squared} and the extremes and quartiles of the \code{residuals}.
+}
 
-\code{plot()}: a data frame of \code{trees} and \code{error}, invisibly.
+\code{plot()} invisibly gives its curve, as a data frame of \code{trees} and \code{error}.
 
-\code{fitted()}: the out-of-bag predictions. \code{residuals()}: the response less those, or for classes 1 less the
-out-of-bag probability of the true class. Both are \code{NA} for omitted rows and for rows that every tree drew.
+\code{fitted()} gives the out-of-bag predictions. \code{residuals()} gives the response minus those, or for classes 1 minus
+the out-of-bag probability of the true class. Both are \code{NA} for omitted rows, and for rows that every tree used.
 
-\code{nobs()}: the number of rows fitted, by their \code{counts}. \code{update()}: a new forest.
+\code{nobs()} gives the number of rows that were fitted, each repeated by its \code{counts}. \code{update()} gives a new forest.
 }
 \description{
-\code{print()} shows the out-of-bag error beside that of always guessing the commonest class or the mean, and for classes
-the Brier score and each one's recall. \code{summary()} adds the sizes of the trees, the confusion matrix or the spread of
-the residuals, and the most important predictors. \code{plot()} shows whether more trees would help. All of them weigh
-the rows as the fit does.
+These methods show how well a forest fits. They use its out-of-bag predictions, in which each training row is
+predicted by the trees that were grown without it. Rows count by the weights of the fit.
 }
 \details{
-\code{summary()} warns if a factor of over 50 levels is in the upper half by impurity importance, which flatters such
-factors: see \code{\link[=forest_importance]{forest_importance()}}.
+\code{print()} shows the out-of-bag error beside the error of always guessing the commonest class or the mean. For classes
+it adds the Brier score (see \code{\link[=forest_score]{forest_score()}}) and each class's \emph{recall}, which is the share of its rows that are
+classified rightly.
 
-\code{plot()} follows the out-of-bag error of at most 2,048 evenly spaced training rows. For a larger table its curve
-therefore ends near \code{oob_error}, which is the dashed line, rather than on it.
+\code{summary()} adds the sizes of the trees, the most important predictors, and either a table of the observed against
+the predicted classes or the quartiles of the residuals. It ranks predictors by impurity importance, which favours
+factors with many levels. So it warns if a factor of over 50 levels is in the upper half of the ranking: see
+\code{\link[=forest_importance]{forest_importance()}}.
+
+\code{plot()} draws the out-of-bag error against the number of trees. If the curve is still falling at its end, more trees
+would help: see \code{\link[=add_trees]{add_trees()}}. The curve uses at most 2,048 evenly spaced training rows. For a larger table it
+therefore ends near the dashed line, which marks \code{oob_error}, rather than on it.
+
+\code{update()} fits the forest again with another formula or other arguments.
+
+Survival and causal forests have other plots and no residuals: see \link{survival_forests} and
+\code{\link[=predict.gpu_causal_forest]{predict.gpu_causal_forest()}}.
 }
 \examples{
 fit <- gpu_forest(Species ~ ., iris, seed = 1)

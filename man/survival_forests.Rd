@@ -21,60 +21,77 @@
 )
 }
 \arguments{
-\item{newdata}{A data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}. Without it, results are out of bag, for the training rows.}
+\item{newdata}{The rows to predict or draw, as a data frame, a matrix or \code{\link[=gpu_data]{gpu_data()}}. Without it, each training row
+is predicted out of bag, that is, by the trees that were grown without it.}
 
-\item{type}{What to return or draw:
-\itemize{
-\item \code{"response"}: the median time, which is the first at which survival is a half or less. \code{NA} if there is none.
-\item \code{"survival"}, \code{"hazard"}: a matrix of rows by \code{times}, with the chance to be free of any event, or the cumulative
-hazard of any event.
-\item \code{"incidence"}: an array of rows by \code{times} by causes, with the chance to have had each. These and survival add up
-to 1.
-\item \code{"risk"}: the cumulative hazard, averaged over the default times. With competing risks, the incidence of \code{cause},
-averaged likewise.
-\item \code{"leaf"}, \code{"trees"}: each tree's leaf or risk, as in \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}.
-}}
+\item{type}{What to return. The choices are listed under Value. \code{plot()} takes \code{"survival"}, \code{"hazard"} or
+\code{"incidence"}. Its default is the first, or the last with competing risks.}
 
-\item{times}{Where to compute curves, in any order. The default is the distinct event times of the training rows, or
-100 of their quantiles if there are more. The columns are named by them.}
+\item{times}{The times at which to compute curves, in any order. The default is the distinct event times of the
+training rows, or 100 quantiles of them if there are more than 100.}
 
-\item{...}{For \code{plot()}, graphical parameters.}
+\item{...}{For \code{plot()}, graphical parameters. Otherwise it must be empty.}
 
-\item{cause}{The name of a cause, or its number among them. The default is the first.}
+\item{cause}{With competing risks, the cause whose risk is predicted or whose incidence is drawn. Give its name, or
+its number among the causes. The default is the first.}
 
 \item{object, x}{A survival forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
 
-\item{device, threads, progress}{Where to compute, and whether to show a bar: see \code{\link[=zforest_devices]{zforest_devices()}}.}
+\item{device, threads, progress}{Where to compute, how many CPU threads to use, and whether to show a progress bar. See
+\code{\link[=zforest_devices]{zforest_devices()}}.}
 }
 \value{
-\code{predict()}: see \code{type}. \code{plot()} draws the curves of up to 11 rows of \code{newdata}. Without \code{newdata} it draws
-the mean out-of-bag curve of each quarter of the rows by risk, beside the curve that was observed in that quarter.
-It returns the forest's curves invisibly, as a matrix of lines by times.
+What \code{predict()} gives depends on \code{type}:
+\itemize{
+\item \code{"response"}: each row's median time, which is the first time at which its survival is a half or less. It is \code{NA}
+if the curve never falls so far.
+\item \code{"survival"}: the chance of having had no event, as a matrix of rows by \code{times}, with the times as column names.
+\item \code{"hazard"}: the cumulative hazard of any event, in the same shape.
+\item \code{"incidence"}: the chance of having had an event of each cause, as an array of rows by \code{times} by causes. These
+chances and survival add up to 1.
+\item \code{"risk"}: one number for each row, which is higher where the event is likely to come sooner. It is the cumulative
+hazard, averaged over the default \code{times}. With competing risks it is the incidence of \code{cause}, averaged in the
+same way.
+\item \code{"leaf"}, \code{"trees"}: each tree's leaf or risk, as in \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}.
+}
+
+\code{plot()} draws the curves of the first 11 rows of \code{newdata}. Without \code{newdata} it shows how well the forest fits:
+it divides the training rows into quarters by their risk, and draws each quarter's mean out-of-bag curve beside the
+curve that was observed in it. It invisibly returns the predicted curves, as a matrix with a column for each time.
 }
 \description{
-A response from \code{\link[survival:Surv]{survival::Surv()}} makes \code{\link[=gpu_forest]{gpu_forest()}} grow a survival forest. \code{predict()} gives each row's curve at
-any times, its median time or its risk, and \code{plot()} draws curves.
+A survival forest predicts the time until an event, such as a death or a failure, from data in which some rows were
+\emph{censored}: they were followed for a while, and had no event by then. To grow one, give \code{\link[=gpu_forest]{gpu_forest()}} a response
+from \code{\link[survival:Surv]{survival::Surv()}}. \code{predict()} then gives each row's survival curve, median time or risk, and \code{plot()} draws
+curves.
 }
 \details{
-Times are right-censored, not negative, and may be tied. Start-stop and interval data are refused, and so is a table
-without any event. A status that is a factor gives competing risks: its first level is censoring, and up to 8 others
-are causes. Weights, counts, clusters, factors and missing predictors work as in any forest.
+The times must be right-censored, as from \code{Surv(time, status)}. They may be tied, but not negative, and at least one
+row must have an event. Start-stop and interval-censored data are refused. Weights, counts, clusters, factors and
+missing predictors work as in any forest.
 
-Each leaf keeps its rows, and a curve is the mean of the curves of the leaves that a row reaches. So the fit does not
-grow with the number of distinct times. It takes about 4 bytes for each row in each tree, and keeps a copy of the
-predictors. The device finds the leaves, and the CPU's threads add up the curves. \link{forest_algorithm} defines them.
+If a row can end in one of several ways, which are called \emph{competing risks}, make the status a factor. Its first
+level means censored, and up to 8 other levels are the \emph{causes}.
 
-Curves are flat after the last event in each leaf. Do not read them at times when few such rows are still followed.
+Each leaf keeps its training rows, which give it a curve. A new row's curve is the mean of the curves of the leaves
+that it reaches: see \link{forest_algorithm}. A leaf's curve is flat after its last event. So do not trust a curve at late
+times, when few similar rows were still being followed.
+
+The fit takes about 4 bytes for each row in each tree, however many distinct times there are, and it also keeps a
+copy of the predictors. In predicting curves, a GPU only finds the leaves, and the CPU's threads add the curves up.
 }
 \section{With other functions}{
 
 \itemize{
-\item \code{oob_error} is 1 minus Harrell's C of the out-of-bag risks. With competing risks it is that of the first cause,
-with the others taken as censoring.
-\item \code{\link[=forest_score]{forest_score()}} and the \code{loss} of \code{\link[=forest_importance]{forest_importance()}} take \code{"c_index"} and \code{"integrated_brier"}.
-\item \code{min_node_size = "auto"} grows a forest for each size, and keeps the one with the least integrated Brier score.
-\item \code{\link[=partial_dependence]{partial_dependence()}}, \code{\link[=forest_shap]{forest_shap()}} and \code{\link[=forest_tree]{forest_tree()}} describe the risk, of each cause if there are several.
-\item There are no residuals, standard errors, quantiles, \code{\link[=quantize_forest]{quantize_forest()}} or new batches in \code{\link[=add_trees]{add_trees()}}.
+\item \code{oob_error} is 1 minus Harrell's C of the out-of-bag risks, so guessing gives 0.5. With competing risks it is for
+the first cause, and the others are treated as censoring.
+\item \code{\link[=forest_score]{forest_score()}} defines C and the integrated Brier score. Either can also be the \code{loss} of \code{\link[=forest_importance]{forest_importance()}}.
+\item \code{min_node_size = "auto"} grows a whole forest for each of its eight sizes, and keeps the one with the least
+integrated Brier score.
+\item \code{\link[=partial_dependence]{partial_dependence()}}, \code{\link[=forest_shap]{forest_shap()}} and \code{\link[=forest_tree]{forest_tree()}} describe the risk, and not survival at a given time.
+With competing risks they describe the risk of each cause.
+\item A survival forest has no residuals, standard errors or quantiles. \code{\link[=quantize_forest]{quantize_forest()}} does not take it, and
+\code{\link[=add_trees]{add_trees()}} takes no new batch for it.
 }
 }
 
@@ -86,15 +103,16 @@ fit
 predict(fit, veteran[1:3, ], type = "survival", times = c(30, 90, 365))
 plot(fit)
 
+# Competing risks: the chances of a transplant and of death within five years.
 pbc$end <- factor(pbc$status, 0:2, c("censored", "transplant", "death"))
 risks <- gpu_forest(Surv(time, end) ~ age + bili + albumin + edema, pbc, seed = 1)
 predict(risks, pbc[1:2, ], type = "incidence", times = 1826)
 \dontshow{\}) # examplesIf}
 }
 \references{
-Ishwaran, H., Kogalur, U. B., Blackstone, E. H. and Lauer, M. S. (2008). Random survival forests.
-\emph{Annals of Applied Statistics} 2, 841-860.
+Ishwaran, H., Kogalur, U. B., Blackstone, E. H. and Lauer, M. S. (2008). Random survival forests. \emph{Annals
+of Applied Statistics} 2, 841-860.
 }
 \seealso{
-\code{vignette("survival", "zforest")}
+\code{vignette("survival", "zforest")} for a worked example.
 }

@@ -14,31 +14,37 @@ glance.gpu_forest(x, ...)
 augment.gpu_forest(x, data = NULL, newdata = NULL, se_fit = FALSE, ...)
 }
 \arguments{
-\item{x}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}.}
+\item{x}{A forest from \code{\link[=gpu_forest]{gpu_forest()}}. \code{augment()} does not take survival or causal forests.}
 
-\item{...}{For \code{tidy()}, arguments of \code{\link[=forest_importance]{forest_importance()}}. Otherwise \code{device}, \code{threads} and \code{progress}.}
+\item{...}{For \code{tidy()}, arguments of \code{\link[=forest_importance]{forest_importance()}}. For the other two, \code{device}, \code{threads} and \code{progress}.}
 
-\item{data}{The training data, whose rows get out-of-bag predictions. A table with another number of rows is taken
-for \code{newdata}.}
+\item{data}{The training data. Each of its rows is predicted out of bag, that is, by the trees that were grown
+without it. A table with another number of rows is treated as \code{newdata}.}
 
-\item{newdata}{Other rows to predict.}
+\item{newdata}{Other rows to predict, with all the trees.}
 
-\item{se_fit}{Whether to add standard errors, for \code{newdata}.}
+\item{se_fit}{Whether to add standard errors, which need \code{newdata}. See \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}.}
 }
 \value{
-A tibble.
+\code{tidy()} gives a row for each predictor, with its name as \code{term}, its \code{importance}, and with \code{se = TRUE} its
+\code{std.error}.
 
-\code{tidy()}: a row for each predictor, with \code{term}, \code{importance}, and \code{std.error} if \code{se = TRUE}.
+\code{glance()} gives one row, with \code{trees}, \code{mtry}, \code{min_node_size}, the number of rows \code{nobs}, and \code{oob_error}. It
+also has a column for each metric of \code{\link[=forest_score]{forest_score()}} that suits the forest, measured out of bag.
 
-\code{glance()}: one row, with \code{trees}, \code{mtry}, \code{min_node_size}, \code{nobs}, \code{oob_error}, and each metric of
-\code{\link[=forest_score]{forest_score()}} out of bag.
+\code{augment()} gives the table with these columns added:
+\itemize{
+\item \code{.fitted}: the prediction.
+\item For classes, the probability of each, as in \code{.prob_setosa}.
+\item \code{.resid}, where the response is known: the residual, as \link[=summary.gpu_forest]{residuals()} defines it.
+\item \code{.se.fit}, with \code{se_fit = TRUE}: the standard error.
+}
 
-\code{augment()}: the table with \code{.fitted}, and with \code{.resid} where it has the response. Classes add a \code{.prob_} column
-each. Standard errors are \code{.se.fit}. Where there are several responses or probabilities, their names follow an
-underscore.
+Where there is one such column for each response or class, its name follows an underscore, as in \code{.fitted_mpg}.
 }
 \description{
-Methods for the generics of broom, which need the package tibble.
+These methods let the package broom turn a forest into tibbles. \code{tidy()} gives the importance of each predictor,
+\code{glance()} sums up the fit in one row, and \code{augment()} adds predictions to a table. They need the package tibble.
 }
 \examples{
 \dontshow{if (requireNamespace("broom", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
@@ -49,5 +55,5 @@ broom::augment(fit, mtcars)
 \dontshow{\}) # examplesIf}
 }
 \seealso{
-\link{zforest_explainers}
+\link{zforest_explainers} for other packages that work with a forest.
 }

@@ -10,13 +10,14 @@ zforest_caret()
 A list that describes the model to caret.
 }
 \description{
-A model for the \code{method} argument of \code{caret::train()}, which tunes \code{mtry} and
-\code{min_node_size}.
+Lets the package caret fit and tune a zforest forest, for classification or regression. Pass the result as the
+\code{method} of \code{caret::train()}, which then tunes \code{mtry} and \code{min_node_size}. The default grid varies only \code{mtry}, so to
+tune both, give \code{train()} a \code{tuneGrid} or use a random search.
 }
 \details{
-Give any other argument of \code{\link[=gpu_forest]{gpu_forest()}} to \code{train()}. Prefer its \code{x} and \code{y}
-to a formula, which caret expands into indicator columns. Case weights, class
-probabilities, \code{varImp()} and \code{trainControl(method = "oob")} all work.
+Give any other argument of \code{\link[=gpu_forest]{gpu_forest()}}, such as \code{trees}, to \code{train()}. It is better to call \code{train()} with \code{x} and
+\code{y} than with a formula, because caret expands a formula's factors into indicator columns, which a forest does not
+need. Case weights, class probabilities, \code{varImp()} and \code{trainControl(method = "oob")} all work.
 }
 \examples{
 \dontshow{if (requireNamespace("caret", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -4,19 +4,23 @@
 \alias{zforest_explainers}
 \title{Forests in vip, DALEX, marginaleffects and butcher}
 \description{
-These packages know a forest whenever they and zforest are loaded, in either order.
+You can pass a forest from \code{\link[=gpu_forest]{gpu_forest()}} straight to these four packages. There is nothing to set up, and it does
+not matter whether you load them before or after zforest.
 }
 \details{
 \itemize{
-\item \strong{vip:} \code{vi()} and \code{vip()} show \code{\link[=forest_importance]{forest_importance()}}, and pass their other arguments on to it.
-\item \strong{DALEX:} \code{explain()} takes a forest of two classes for a classifier of the second, and one of more for a
-multiclass model. \code{predict_function_target_column} picks another class or one of several responses.
-\item \strong{marginaleffects:} a classifier gives the probability of each class. There are no coefficients, and so no
-standard errors by the delta method. A forest is a step function, so prefer \code{comparisons()} over a real step to
-\code{slopes()}.
-\item \strong{butcher:} \code{axe_data()} and \code{axe_fitted()} drop the training responses and out-of-bag votes, and with them all
-out-of-bag figures and standard errors. \code{axe_call()} drops the call, which \code{\link[=update]{update()}} needs. Most of a forest is
-its trees, which \code{\link[=quantize_forest]{quantize_forest()}} shrinks.
+\item \strong{vip} ranks and plots predictors. Its \code{vi()} and \code{vip()} show the result of \code{\link[=forest_importance]{forest_importance()}}, and pass their
+other arguments on to that.
+\item \strong{DALEX} explains models of any kind. Its \code{explain()} uses the probability of the second class if the forest has
+two, and treats a forest of more classes as a multiclass model. To explain another class, or one of several
+responses, set its \code{predict_function_target_column}.
+\item \strong{marginaleffects} compares predictions as the predictors change. For classes it gets the probability of each. A
+forest has no coefficients, so there are no standard errors by the delta method. Its predictions change in steps,
+so use \code{comparisons()} over a change of a realistic size rather than \code{slopes()}.
+\item \strong{butcher} makes a saved model smaller. \code{axe_data()} and \code{axe_fitted()} drop the training responses and the
+out-of-bag predictions, after which the forest has no out-of-bag results or standard errors. They leave survival
+and causal forests unchanged. \code{axe_call()} drops the call, which \code{\link[=update]{update()}} needs. Most of a forest's size is in
+its trees, which only \code{\link[=quantize_forest]{quantize_forest()}} shrinks.
 }
 }
 \examples{

@@ -4,19 +4,25 @@
 \alias{zforest_mlr3}
 \title{Forests in mlr3}
 \description{
-Loading zforest adds the learners \code{"classif.zforest"} and \code{"regr.zforest"} to
-mlr3's dictionary.
+Once zforest is loaded, mlr3 has two more learners: \code{"classif.zforest"} for classification and \code{"regr.zforest"} for
+regression. Make one with \code{mlr3::lrn()}, and then train, resample or tune it like any other.
 }
 \details{
-Their parameters are the arguments of \code{\link[=gpu_forest]{gpu_forest()}}, plus \code{mtry_ratio},
-which gives \code{mtry} as a share of the features. \code{criterion} takes a name, not a
-function. \code{counts} and \code{clusters} take the name of a feature, which is then no
-predictor. Of several devices, the first predicts.
+Their parameters are named after the arguments of \code{\link[=gpu_forest]{gpu_forest()}}, with these differences:
+\itemize{
+\item \code{mtry_ratio} gives \code{mtry} as a share of the features. Set only one of the two.
+\item \code{criterion} must be a name, and not a function.
+\item \code{counts} and \code{clusters} take the name of a feature, which is then not used as a predictor. Weights come from the
+task.
+\item If \code{device} names several devices, all of them grow trees, and the first one predicts.
+}
 
-They take every feature type, missing values and weights, and have
-\verb{$importance()} (impurity) and \verb{$oob_error()}. The measure \code{"oob_error"} needs
-no stored models. The classifier predicts \code{"response"} and \code{"prob"}; the
-regressor \code{"response"}, \code{"quantiles"} and \code{"se"}.
+Both learners take features of every type, with missing values. \verb{$importance()} gives the impurity importance of
+\code{\link[=forest_importance]{forest_importance()}}, and \verb{$oob_error()} gives the out-of-bag error. The measure \code{"oob_error"} works even if the
+models are not stored.
+
+The classifier has the predict types \code{"response"} and \code{"prob"}. The regression learner has \code{"response"},
+\code{"quantiles"} and \code{"se"}. For quantiles, set the predict type before training.
 }
 \examples{
 \dontshow{if (requireNamespace("mlr3", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

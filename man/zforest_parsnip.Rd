@@ -8,20 +8,25 @@
 zforest_parsnip_fit(x, y, weights = NULL, ...)
 }
 \arguments{
-\item{x, y, weights, ...}{What parsnip passes to \code{zforest_parsnip_fit()}, which is only for it to call.}
+\item{x, y, weights, ...}{The predictors, response, case weights and engine arguments that parsnip passes to
+\code{zforest_parsnip_fit()}. That function is exported only so that parsnip can call it.}
+}
+\value{
+\code{zforest_parsnip_fit()} gives a forest, as from \code{\link[=gpu_forest]{gpu_forest()}}.
 }
 \description{
-Loading zforest adds the engine \code{"zforest"} to \code{parsnip::rand_forest()}, for
-classification, regression and quantile regression.
+Once zforest is loaded, \code{parsnip::rand_forest()} has the engine \code{"zforest"}, for classification, regression and
+quantile regression. Choose it with \code{set_engine("zforest")}, and then fit or tune the model like any other. Factors
+and missing predictors need no recipe steps.
 }
 \details{
-\code{mtry} and \code{trees} keep their names, and \code{min_n} is \code{min_node_size}. Importance weights become \code{weights}, and
-frequency weights \code{counts}. Give any other argument of \code{\link[=gpu_forest]{gpu_forest()}} to \code{set_engine()}. Of those, \code{min_leaf_size},
-\code{max_depth}, \code{max_leaves} and \code{sample_fraction} have ranges for \code{tune()}. Factors and missing predictors need no
-recipe steps.
+parsnip's \code{mtry} and \code{trees} are the arguments of \code{\link[=gpu_forest]{gpu_forest()}} with those names, and its \code{min_n} is
+\code{min_node_size}. Give any other argument of \code{\link[=gpu_forest]{gpu_forest()}} to \code{set_engine()}. Of those, \code{min_leaf_size}, \code{max_depth},
+\code{max_leaves} and \code{sample_fraction} have default ranges, so you can mark them with \code{tune()}. Among case weights,
+importance weights become \code{weights}, and frequency weights become \code{counts}.
 
-\code{predict(type = "conf_int")} gives normal intervals from the standard errors of \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, cut to 0 and
-1 for probabilities.
+\code{predict(type = "conf_int")} gives normal confidence intervals, from the standard errors that \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}
+describes. Intervals for probabilities are cut off at 0 and 1.
 }
 \examples{
 \dontshow{if (requireNamespace("parsnip", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
