@@ -7,6 +7,8 @@ read_study <- function(inputs, frame, na) {
     frame = frame, data = data
   )
   rows <- NROW(data)
+  # The treatment is copied before the predictors are read.
+  check_table_size(rows, 1L, if (is.null(inputs$data)) "x" else "data")
   column <- given$treatment$column %||% column_holding(data, given$treatment$values)
   name <- own(column) %||% "treatment"
   treatment <- read_treatment(given$treatment$values, name, rows)

@@ -57,7 +57,10 @@ as_igraph <- function(result, n = NULL) {
 as_nn <- function(result) {
   info <- result_info(result, "zknn")
   refuse_across(info, "`as_nn()`")
-  n <- info$search$queries %||% info$search$points
+  dims <- stored_search_dims(info[["search"]])
+  check_stored_links(result, "dist", dims)
+  if (!is_stored_count(info[["k"]])) abort_damaged_points("result")
+  n <- dims[1L]
   if (length(result$to) != as.double(n) * info$k || anyNA(result$to)) {
     abort_input(
       "uwot needs all ", count_of(info$k, "neighbour"), " of every point, but some are missing. ",

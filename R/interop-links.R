@@ -17,11 +17,13 @@ as_links <- function(result, n) {
   has_direction <- inherits(result, "zknn") || isTRUE(info[["directed"]])
   is_doubled <- inherits(result, "zradius") && !isTRUE(info[["half"]])
   listing <- if (has_direction) "directed" else if (is_doubled) "twice" else "once"
-  if (isTRUE(info[["all_images"]])) refuse_repeated_images(result, is_among_points = is.null(info$search$queries))
-  search <- info[["search"]] %||% list(points = info$points$n, labels = tree_labels(result, info$points))
+  search <- if (inherits(result, "zmst")) tree_search(result, info) else info[["search"]]
+  dims <- stored_search_dims(search)
+  check_stored_links(result, measure, dims)
+  if (isTRUE(info[["all_images"]])) refuse_repeated_images(result, is_among_points = is.null(search$queries))
   c(long_links(result, measure), list(
-    dims = c(search$queries %||% search$points, search$points), has_query = !is.null(search$queries),
-    measure = measure, listing = listing, labels = search[["labels"]]
+    dims = dims, has_query = !is.null(search$queries), measure = measure, listing = listing,
+    labels = search[["labels"]]
   ))
 }
 
@@ -47,9 +49,11 @@ directed_links <- function(result, n) {
   links
 }
 
-tree_labels <- function(edges, points) {
+# A spanning tree keeps its points where a list of neighbours describes its search.
+tree_search <- function(edges, info) {
+  points <- check_stored_points(info[["points"]], "result")
   labels <- kept_labels(edges, points)
-  if (!is.null(labels)) pad_omitted(labels, points)
+  list(points = points$n, labels = if (!is.null(labels)) pad_omitted(labels, points))
 }
 
 long_links <- function(result, measure) {

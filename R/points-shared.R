@@ -31,16 +31,15 @@ shared_neighbours <- function(result, min_share = 0, ..., device = getOption("zf
   check_dots(...)
   info <- result_info(result, "zknn")
   refuse_across(info, "`shared_neighbours()`")
+  n <- stored_search_dims(info[["search"]])[2L]
   if (!is.null(info$search$queries)) {
     abort_input("Neighbourhoods are shared among one set of points: search without `query`.")
   }
   min_share <- check_number(min_share, "min_share", max = 1)
   run <- run_settings(device, threads, progress)
-  if (!is.integer(info$search$points) || !isTRUE(info$search$points >= 0L)) {
-    abort_damaged_points("result")
-  }
+  require_memory(24 * n, "The overlaps are indexed by every point, linked or not.")
   from <- if (!is.matrix(result$to)) result$from
-  found <- native(cpp_shared_neighbours(from, result$to, info$search$points, min_share, run))
+  found <- native(cpp_shared_neighbours(from, result$to, n, min_share, run))
   new_result(
     stats::setNames(found, c("from", "to", "share")), "shared_neighbours",
     search = info$search, k = info$k, min_share = min_share
