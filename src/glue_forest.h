@@ -63,7 +63,7 @@ forest::Response response_of(const Rcpp::List& response, size_t rows, const fore
 forest::Sampling sampling_of(const Rcpp::List& response, size_t rows, const Rcpp::List& options);
 forest::Bags bags_of(const Rcpp::List& response, size_t rows, const Rcpp::List& options);
 
-forest::QuantileSource quantile_source(const Rcpp::List& model);
+forest::StoredLists stored_lists(const Rcpp::List& model);
 
 // A vector for the predictions of `rows` rows, and `out` set to fill it. `type` is a type of predict().
 Rcpp::RObject allocate_predictions(const std::string& type, const forest::Shape& shape, size_t rows,

@@ -207,11 +207,11 @@ Rcpp::RObject cpp_out_of_bag_quantiles(const Rcpp::List& model, const Rcpp::List
                                        const Rcpp::IntegerVector& order, const std::vector<double>& probs,
                                        const Rcpp::List& settings) {
   glue::Run run(settings);
-  const forest::QuantileSource source = glue::quantile_source(model);
-  const size_t rows = source.responses.size();
+  const forest::StoredLists given = glue::stored_lists(model);
+  const size_t rows = given.responses.size();
   Rcpp::RObject result = glue::allocate(REALSXP, rows * probs.size());
   api::out_of_bag_quantiles(run, glue::open_forest(model), glue::response_of(response, rows),
                             glue::sampling_of(response, rows, options), order_of(order, rows),
-                            {source, probs, glue::writable<double>(result).data()});
+                            {given, probs, glue::writable<double>(result).data()});
   return result;
 }

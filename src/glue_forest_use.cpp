@@ -29,7 +29,7 @@ Rcpp::RObject cpp_predict_quantiles(const Rcpp::List& model, const Rcpp::List& t
   const glue::TableView view(table);
   Rcpp::RObject result = glue::allocate(REALSXP, view.rows() * probs.size());
   api::predict_quantiles(run, glue::open_forest(model, view), view.table(), view.key(),
-                         {glue::quantile_source(model), probs, glue::writable<double>(result).data()});
+                         {glue::stored_lists(model), probs, glue::writable<double>(result).data()});
   return result;
 }
 

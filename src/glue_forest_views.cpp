@@ -110,7 +110,7 @@ forest::Bags bags_of(const Rcpp::List& response, size_t rows, const Rcpp::List& 
   return {response_of(response, rows), sampling_of(response, rows, options)};
 }
 
-forest::QuantileSource quantile_source(const Rcpp::List& model) {
+forest::StoredLists stored_lists(const Rcpp::List& model) {
   return {cells_of<double>(model, "responses"), cells_of<double>(model, "weights"), cells_of<uint32_t>(model, "ends"),
           cells_of<uint32_t>(model, "members")};
 }

@@ -170,10 +170,10 @@ class Forest : public testing::Test {
       if (!data.weights.empty()) weights.push_back(data.weights[row - 1]);
     }
     const std::vector<double> half{0.5};
-    const QuantileSource source{responses, weights, ends, members};
-    api::predict_quantiles(context_, stored, data.table(), 0, {source, half, found.data()});
+    const StoredLists given{responses, weights, ends, members};
+    api::predict_quantiles(context_, stored, data.table(), 0, {given, half, found.data()});
     api::out_of_bag_quantiles(context_, stored, data.response, fit.options.sampling, data.order,
-                              {source, half, &found[data.rows()]});
+                              {given, half, &found[data.rows()]});
     return found;
   }
 

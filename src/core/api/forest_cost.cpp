@@ -14,8 +14,8 @@ namespace {
 constexpr double kCpuStep = 3e-9;
 constexpr double kGpuStep = 8e-12;
 
-bool gpu_has_table([[maybe_unused]] CacheKey key) {
-  if constexpr (kWithCuda) return warm_gpu() != kAnyGpu && cuda::has_table(key, warm_gpu());
+bool gpu_holds_ranks([[maybe_unused]] CacheKey key) {
+  if constexpr (kWithCuda) return warm_gpu() != kAnyGpu && cuda::holds_ranks(key, warm_gpu());
   return false;
 }
 
@@ -44,7 +44,7 @@ GrowthCost growth_cost(const forest::Plan& plan, CacheKey table_key, int threads
   const bool on_host = is_cached<cpu::RankTable>(table_key, kCpuDevice);
   return {on_host ? 0 : cells * 2e-8 / smaller<double>(threads, columns),
           5e-6 + visits * 5e-9,
-          1.5e-3 + (gpu_has_table(table_key) ? 0 : cells * 5e-10),
+          1.5e-3 + (gpu_holds_ranks(table_key) ? 0 : cells * 5e-10),
           {0, visits * 8e-12, visits * doubles_per_visit(training)}};
 }
 

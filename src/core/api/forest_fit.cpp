@@ -50,17 +50,17 @@ template <class Work>
 void on_shared_devices(Context& context, const forest::Plan& plan, CacheKey table_key, const Sharing& sharing,
                        const forest::FitSums& sums, const Work& work) {
   share_trees(context, plan, table_key, sharing, sums,
-              [&](Context& own, forest::TreeSource& trees, const forest::FitSums& own_sums) {
+              [&](Context& own, forest::TreeSupply& trees, const forest::FitSums& own_sums) {
                 dispatch(own, {}, [&] { work(OnCpu{own}, trees, own_sums); }, [&] { work(OnGpu{}, trees, own_sums); });
               });
 }
 
 struct AllTrees {
   explicit AllTrees(const forest::Plan& plan)
-      : queue({plan.first_tree, plan.trees}), source(queue, plan.trees, plan.trees) {}
+      : queue({plan.first_tree, plan.trees}), supply(queue, plan.trees, plan.trees) {}
 
   forest::TreeQueue queue;
-  forest::TreeSource source;
+  forest::TreeSupply supply;
 };
 
 forest::FitSums sums_of(const forest::FitOutput& output) {
@@ -71,7 +71,7 @@ template <class Backend>
 void grow_all(Context& context, Backend backend, const forest::Plan& plan, CacheKey table_key,
               const forest::FitOutput& output) {
   forest::Harvest harvest(context, plan, output);
-  backend.grow_trees(plan, table_key, AllTrees(plan).source, harvest, sums_of(output));
+  backend.grow_trees(plan, table_key, AllTrees(plan).supply, harvest, sums_of(output));
   harvest.deliver();
 }
 
@@ -111,7 +111,7 @@ forest::SizeChoice fit_best_size(Context& context, const forest::Table& table, C
   forest::SizeChoice choice{};
   on_one_device(context, plan, table_key, [&](auto backend) {
     plan.training.set_min_node_size(forest::trial_size(0));
-    forest::Finisher finish = backend.try_sizes(plan, table_key, AllTrees(plan).source, trial, true);
+    forest::Finisher finish = backend.try_sizes(plan, table_key, AllTrees(plan).supply, trial, true);
     choice = forest::choose_size(context, plan, response, trial.oob_votes, trial.oob_trees);
     if (forest::Harvest kept(context, plan, output); finish && finish(choice.best, kept, sums_of(output))) {
       return kept.deliver();
@@ -135,7 +135,7 @@ void try_sizes(Context& context, const forest::Table& table, CacheKey table_key,
   if (!sharing.devices.empty()) return on_shared_devices(context, plan, table_key, sharing, trial, work);
   on_one_device(context, plan, table_key, [&](auto backend) {
     AllTrees trees(plan);
-    work(backend, trees.source, trial);
+    work(backend, trees.supply, trial);
   });
 }
 

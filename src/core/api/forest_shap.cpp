@@ -14,7 +14,7 @@ constexpr double kCpuLeaf = 1e-8;
 constexpr double kGpuLeaf = 2e-11;
 constexpr double kLeafDoubles = 3;
 
-bool gpu_has_tours([[maybe_unused]] CacheKey key) {
+bool gpu_holds_tours([[maybe_unused]] CacheKey key) {
   if constexpr (kWithCuda) return cuda::holds_tours(key, warm_gpu());
   return false;
 }
@@ -30,7 +30,7 @@ Cost shap_cost(const Context& context, const forest::shap::Outputs& outputs, con
   // A CPU takes as long again to fill in the steps.
   return {2 * planning + in_tiles(8) * per_row * kCpuLeaf / context.threads,
           {3 * kGpuCall, in_tiles(32) * per_row * kGpuLeaf, in_tiles(32) * per_row * kLeafDoubles,
-           gpu_has_tours(stored.key()) ? 0 : planning + 70 * leaves * kCopyByte}};
+           gpu_holds_tours(stored.key()) ? 0 : planning + 70 * leaves * kCopyByte}};
 }
 
 }  // namespace

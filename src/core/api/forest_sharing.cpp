@@ -11,12 +11,12 @@ namespace zf::api {
 namespace {
 
 // A device at work, with sums of its own unless it is the first.
-struct Member {
-  Member(int device, forest::TreeQueue& queue, uint32_t bite, uint32_t allowance)
-      : device(device), source(queue, bite, allowance) {}
+struct Sharer {
+  Sharer(int device, forest::TreeQueue& queue, uint32_t bite, uint32_t allowance)
+      : device(device), supply(queue, bite, allowance) {}
 
   int device;
-  forest::TreeSource source;
+  forest::TreeSupply supply;
   RunRecord record;
   HostArray<double> votes;
   HostArray<int32_t> trees;
@@ -65,12 +65,12 @@ void check_split(const Sharing& sharing, uint32_t trees, bool has_gpu, bool has_
   }
 }
 
-// Stops a member's own threads. They would take Cancelled to mean that one of them had seen to that.
+// Stops a sharer's own threads. They would take Cancelled to mean that one of them had seen to that.
 struct Stopped {};
 
-void run_member(Context& whole, int threads, Member& member, const forest::FitSums& sums, const SharedWork& work) {
+void run_sharer(Context& whole, int threads, Sharer& sharer, const forest::FitSums& sums, const SharedWork& work) {
   Context context;
-  context.device = member.device;
+  context.device = sharer.device;
   context.threads = threads;
   context.gpu_memory_cap = whole.gpu_memory_cap;
   context.on_poll = [&](double /*share*/) {
@@ -81,11 +81,11 @@ void run_member(Context& whole, int threads, Member& member, const forest::FitSu
     }
   };
   try {
-    work(context, member.source, sums);
+    work(context, sharer.supply, sums);
   } catch (const Stopped&) {
     throw Cancelled{};
   }
-  member.record = context.record;
+  sharer.record = context.record;
 }
 
 template <class T>
@@ -117,25 +117,25 @@ void share_trees(Context& context, const forest::Plan& plan, CacheKey table_key,
   forest::TreeQueue cpu_queue({plan.first_tree + gpu_trees, cpu_trees});
 
   // Several GPUs come back for more, so that a quicker one grows more.
-  std::deque<Member> members;
+  std::deque<Sharer> sharers;
   for (uint32_t index = 0; index < smaller(gpu_count, gpu_trees); ++index) {
-    members.emplace_back(gpus[index], queue, divide_up(gpu_trees, 2 * gpu_count - 1), plan.trees);
+    sharers.emplace_back(gpus[index], queue, divide_up(gpu_trees, 2 * gpu_count - 1), plan.trees);
   }
-  if (cpu_trees > 0) members.emplace_back(kCpuDevice, fixed ? cpu_queue : queue, 1, cpu_trees);
-  run_together(context, static_cast<int>(members.size()), [&](int index) {
-    Member& member = members[index];
-    const bool spares = member.device == kCpuDevice && gpu_trees > 0;
-    run_member(context, spares ? spare_threads : context.threads, member, index == 0 ? sums : member.sums_like(sums),
+  if (cpu_trees > 0) sharers.emplace_back(kCpuDevice, fixed ? cpu_queue : queue, 1, cpu_trees);
+  run_together(context, static_cast<int>(sharers.size()), [&](int index) {
+    Sharer& sharer = sharers[index];
+    const bool spares = sharer.device == kCpuDevice && gpu_trees > 0;
+    run_sharer(context, spares ? spare_threads : context.threads, sharer, index == 0 ? sums : sharer.sums_like(sums),
                work);
   });
 
-  for (const Member& member : members) {
-    add_to(context, sums.oob_votes, member.votes);
-    add_to(context, sums.oob_trees, member.trees);
-    add_to(context, sums.importance, member.importance);
+  for (const Sharer& sharer : sharers) {
+    add_to(context, sums.oob_votes, sharer.votes);
+    add_to(context, sums.oob_trees, sharer.trees);
+    add_to(context, sums.importance, sharer.importance);
   }
   RunRecord& record = context.record;
-  record = members.front().record;
+  record = sharers.front().record;
   record.compute_seconds = stopwatch.seconds() - record.upload_seconds - record.download_seconds;
 }
 

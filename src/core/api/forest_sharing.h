@@ -6,7 +6,7 @@
 namespace zf::api {
 
 // One device's part. Its context names the device, and it must fill its sums.
-using SharedWork = std::function<void(Context& context, forest::TreeSource& trees, const forest::FitSums& sums)>;
+using SharedWork = std::function<void(Context& context, forest::TreeSupply& trees, const forest::FitSums& sums)>;
 
 // Runs `work` for each device at once, and adds up their sums.
 void share_trees(Context& context, const forest::Plan& plan, CacheKey table_key, const Sharing& sharing,

@@ -10,17 +10,17 @@ namespace zf::api {
 namespace {
 
 // While it lives, the progress that a prediction reports counts as that of one of several equal steps.
-class Steps {
+class SteppedProgress {
  public:
-  Steps(Context& context, size_t count) : context_(context), report_(context.on_poll) {
+  SteppedProgress(Context& context, size_t count) : context_(context), report_(context.on_poll) {
     if (!report_) return;
     context.on_poll = [this, count](double share) {
       report_((static_cast<double>(step_) + share) / static_cast<double>(count));
     };
   }
-  Steps(const Steps&) = delete;
-  Steps& operator=(const Steps&) = delete;
-  ~Steps() { context_.on_poll = std::move(report_); }
+  SteppedProgress(const SteppedProgress&) = delete;
+  SteppedProgress& operator=(const SteppedProgress&) = delete;
+  ~SteppedProgress() { context_.on_poll = std::move(report_); }
 
   void start(size_t step) {
     step_ = step;
@@ -54,9 +54,9 @@ void predict_forest(Context& context, const forest::StoredForest& stored, const 
 
 void predict_quantiles(Context& context, const forest::StoredForest& stored, const forest::Table& table,
                        CacheKey table_key, const forest::QuantileQuery& query) {
-  const auto index = forest::open_leaf_lists(context, stored, query.source);
+  const auto index = forest::open_leaf_lists(context, stored, query.given);
   Cost cost = walk_cost(context, stored, table, table_key, 2 + static_cast<double>(query.probabilities.size()));
-  cost.gpu.once += forest_upload(stored, sizeof(uint32_t) * query.source.members.size());
+  cost.gpu.once += forest_upload(stored, sizeof(uint32_t) * query.given.members.size());
   dispatch(
       context, cost, [&] { cpu::predict_quantiles(context, stored, table, *index, query); },
       [&] { cuda::predict_quantiles(stored, table, table_key, *index, query); });
@@ -78,10 +78,10 @@ void partial_dependence(Context& context, const forest::StoredForest& stored, co
   const auto wanted = forest::holds_shares(stored.shape().target) ? forest::Wanted::shares : forest::Wanted::response;
   const forest::Predictions predictions{wanted, predicted.data(), rows};
 
-  Steps steps(context, sweep.points);
+  SteppedProgress progress(context, sweep.points);
   const auto run = [&](const auto& predict) {
     for (size_t point = 0; point < sweep.points; ++point) {
-      steps.start(point);
+      progress.start(point);
       const Span<const forest::Column> cells = sweep.cells_at(point);
       for (size_t j = 0; j < cells.size(); ++j) columns[sweep.columns[j]] = cells[j];
       predict();

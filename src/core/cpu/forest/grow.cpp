@@ -18,8 +18,8 @@ struct Nursery {
     return std::make_unique<TreeGrower>(context, training, plan.bags, table->factors());
   }
 
-  int threads_for(const forest::TreeSource& queue) const {
-    return static_cast<int>(smaller<uint32_t>(context.threads, queue.left()));
+  int threads_for(const forest::TreeSupply& supply) const {
+    return static_cast<int>(smaller<uint32_t>(context.threads, supply.left()));
   }
 
   Context& context;
@@ -28,18 +28,18 @@ struct Nursery {
   forest::Training training;
 };
 
-// Stores the queue's trees and adds up their votes and importances. Each thread calls new_source() for a function
+// Stores the supply's trees and adds up their votes and importances. Each thread calls new_tree_of() for a function
 // that gives it a grown tree by its number.
-template <class NewSource>
-void deliver_trees(const Nursery& nursery, forest::TreeSource& queue, forest::Harvest& harvest,
-                   const forest::FitSums& sums, const NewSource& new_source) {
+template <class NewTreeOf>
+void deliver_trees(const Nursery& nursery, forest::TreeSupply& supply, forest::Harvest& harvest,
+                   const forest::FitSums& sums, const NewTreeOf& new_tree_of) {
   OutOfBag out_of_bag(nursery.context, nursery.training, sums);
   std::vector<std::atomic<int64_t>> importance(nursery.training.table.columns);
-  run_together(nursery.context, nursery.threads_for(queue), [&](int /*member*/) {
-    auto tree_of = new_source();
+  run_together(nursery.context, nursery.threads_for(supply), [&](int /*member*/) {
+    auto tree_of = new_tree_of();
     TreeWriter writer(nursery.training);
     std::vector<int64_t> own_importance(importance.size());
-    for (forest::TreeRange range = queue.take(1); range.count > 0; range = queue.take(1)) {
+    for (forest::TreeRange range = supply.take(1); range.count > 0; range = supply.take(1)) {
       const GrownTree& grown = tree_of(range.first);
       const forest::Tree tree = writer.write(grown, [&](size_t bytes) { return harvest.reserve(range, bytes); });
       out_of_bag.add(grown, writer.rank_splits().data(), {{&tree, 1}, nullptr}, harvest.trace_of(range.first));
@@ -65,35 +65,35 @@ bool has_room_for_trees(const forest::Plan& plan) {
 
 }  // namespace
 
-void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
+void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSupply& supply,
                 forest::Harvest& harvest, const forest::FitSums& sums) {
   const Nursery nursery(context, plan, table_key);
-  deliver_trees(nursery, queue, harvest, sums, [&] {
+  deliver_trees(nursery, supply, harvest, sums, [&] {
     return [grower = nursery.new_grower()](uint32_t number) -> const GrownTree& { return grower->grow(number); };
   });
 }
 
-forest::Finisher try_sizes(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
+forest::Finisher try_sizes(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSupply& supply,
                            const forest::FitSums& sums, bool may_keep) {
   const Nursery nursery(context, plan, table_key);
   const auto kept = std::make_shared<std::vector<GrownTree>>(may_keep && has_room_for_trees(plan) ? plan.trees : 0);
   OutOfBag out_of_bag(context, nursery.training, sums);
-  run_together(context, nursery.threads_for(queue), [&](int /*member*/) {
+  run_together(context, nursery.threads_for(supply), [&](int /*member*/) {
     const auto grower = nursery.new_grower();
     SizeVoter voter(nursery.training);
-    for (forest::TreeRange range = queue.take(1); range.count > 0; range = queue.take(1)) {
+    for (forest::TreeRange range = supply.take(1); range.count > 0; range = supply.take(1)) {
       const GrownTree& grown = grower->grow(range.first);
       voter.vote(grown, out_of_bag);
       if (!kept->empty()) (*kept)[range.first - plan.first_tree] = grown;
-      context.set_progress(1 - static_cast<double>(queue.left()) / plan.trees);
+      context.set_progress(1 - static_cast<double>(supply.left()) / plan.trees);
     }
   });
   if (kept->empty()) return {};
   return [nursery, kept](uint32_t size_index, forest::Harvest& harvest, const forest::FitSums& final_sums) {
     const forest::Plan& whole = nursery.plan;
     forest::TreeQueue all({whole.first_tree, whole.trees});
-    forest::TreeSource source(all, whole.trees, whole.trees);
-    deliver_trees(nursery, source, harvest, final_sums, [&] {
+    forest::TreeSupply supply(all, whole.trees, whole.trees);
+    deliver_trees(nursery, supply, harvest, final_sums, [&] {
       return [&](uint32_t number) {
         GrownTree tree = std::move((*kept)[number - whole.first_tree]);
         cut_short(tree, forest::trial_size(size_index));

@@ -1,4 +1,4 @@
-// The CPU backend's entry for growing trees: each thread takes one tree at a time from the queue.
+// The CPU backend's entry for growing trees: each thread takes one tree at a time from the supply.
 #pragma once
 
 #include "base/cache.h"
@@ -6,12 +6,12 @@
 
 namespace zf::cpu {
 
-// Grows trees from the queue until it is empty, one to a thread.
-void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
+// Grows trees from the supply until it is empty, one to a thread.
+void grow_trees(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSupply& supply,
                 forest::Harvest& harvest, const forest::FitSums& sums);
 
-// Fills `sums` with the votes of each size in turn. With `may_keep`, the queue must have all the plan's trees.
-forest::Finisher try_sizes(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
+// Fills `sums` with the votes of each size in turn. With `may_keep`, the supply must have all the plan's trees.
+forest::Finisher try_sizes(Context& context, const forest::Plan& plan, CacheKey table_key, forest::TreeSupply& supply,
                            const forest::FitSums& sums, bool may_keep);
 
 }  // namespace zf::cpu

@@ -21,10 +21,10 @@ ZF_TARGET_AVX2 Entry* append(Entry* to, __m256i four, uint32_t chosen) {
 
 }  // namespace
 
-ZF_TARGET_AVX2 LaneRanges find_lane_ranges(const ColumnLanes& lanes, const RowSource& source,
+ZF_TARGET_AVX2 LaneRanges find_lane_ranges(const ColumnLanes& lanes, const TreeRanks& ranked,
                                            Span<const Entry> entries) {
-  const LaneReader reader(lanes, source.orders);
-  const forest::RankView table = source.table;
+  const LaneReader reader(lanes, ranked.orders);
+  const forest::RankView table = ranked.table;
   const Words missing = as_words(lanes.missing);
   Words lowest = ~Words{};
   Words highest{};
@@ -40,10 +40,10 @@ ZF_TARGET_AVX2 LaneRanges find_lane_ranges(const ColumnLanes& lanes, const RowSo
   return ranges;
 }
 
-ZF_TARGET_AVX2 void find_lane_bins(const ColumnLanes& lanes, const LaneBinning& binning, const RowSource& source,
+ZF_TARGET_AVX2 void find_lane_bins(const ColumnLanes& lanes, const LaneBinning& binning, const TreeRanks& ranked,
                                    Span<const Entry> entries, ByLane* places) {
-  const LaneReader reader(lanes, source.orders);
-  const forest::RankView table = source.table;
+  const LaneReader reader(lanes, ranked.orders);
+  const forest::RankView table = ranked.table;
   const Words missing = as_words(lanes.missing);
   const Words below = as_words(binning.below);
   const Words scale = as_words(binning.scale);
@@ -56,10 +56,10 @@ ZF_TARGET_AVX2 void find_lane_bins(const ColumnLanes& lanes, const LaneBinning& 
   }
 }
 
-ZF_TARGET_AVX2 void part_in_lanes(const RowSource& source, const forest::Cut& cut, Parting& parting) {
-  const forest::Field field = source.table.fields[cut.column];
-  const uint32_t* words = source.table.words + field.word;
-  const uint32_t stride = source.table.stride;
+ZF_TARGET_AVX2 void part_in_lanes(const TreeRanks& ranked, const forest::Cut& cut, Parting& parting) {
+  const forest::Field field = ranked.table.fields[cut.column];
+  const uint32_t* words = ranked.table.words + field.word;
+  const uint32_t stride = ranked.table.stride;
   const uint32_t last_left = cut.last_left_rank;
   const uint32_t missing_left = cut.missing_left ? ~0U : 0;
   Parting own = parting;
@@ -71,7 +71,7 @@ ZF_TARGET_AVX2 void part_in_lanes(const RowSource& source, const forest::Cut& cu
     const __m256 mixed = _mm256_shuffle_ps(_mm256_castsi256_ps(first), _mm256_castsi256_ps(second), 0x88);
     const auto rows = reinterpret_cast<Words>(_mm256_permute4x64_epi64(_mm256_castps_si256(mixed), 0xD8));
     Words ranks = gather_words(words, rows * stride) >> field.shift & field.mask;
-    if (field.is_factor()) ranks = gather_words(source.orders + field.order_at, ranks);
+    if (field.is_factor()) ranks = gather_words(ranked.orders + field.order_at, ranks);
     const auto is_low = reinterpret_cast<Words>(ranks <= last_left);
     const auto is_missing = reinterpret_cast<Words>(ranks == field.distinct);
     highest_left = higher(highest_left, ranks & is_low);

@@ -42,7 +42,7 @@ struct ColumnLanes {
   bool has_factor = false;
 };
 
-struct RowSource {
+struct TreeRanks {
   const forest::RankView& table;
   const uint32_t* orders;
 };
@@ -66,13 +66,13 @@ struct Parting {
 };
 
 // Leaves `has_missing` unset.
-ZF_TARGET_AVX2 LaneRanges find_lane_ranges(const ColumnLanes& lanes, const RowSource& source,
+ZF_TARGET_AVX2 LaneRanges find_lane_ranges(const ColumnLanes& lanes, const TreeRanks& ranked,
                                            Span<const forest::Entry> entries);
-ZF_TARGET_AVX2 void find_lane_bins(const ColumnLanes& lanes, const LaneBinning& binning, const RowSource& source,
+ZF_TARGET_AVX2 void find_lane_bins(const ColumnLanes& lanes, const LaneBinning& binning, const TreeRanks& ranked,
                                    Span<const forest::Entry> entries, ByLane* places);
 
 // Here a lane is a row. Stops short of the last few, and needs a table of under 2^31 words.
-ZF_TARGET_AVX2 void part_in_lanes(const RowSource& source, const forest::Cut& cut, Parting& parting);
+ZF_TARGET_AVX2 void part_in_lanes(const TreeRanks& ranked, const forest::Cut& cut, Parting& parting);
 
 #ifndef ZF_X86_SIMD
 inline constexpr bool kWithLanes = false;

@@ -4,7 +4,7 @@
 
 #include "cpu/forest/rank_walk.h"
 #include "forest/grow/honest_leaves.h"
-#include "forest/grow/threshold.h"
+#include "forest/grow/layout.h"
 
 namespace zf::cpu {
 namespace {

@@ -15,7 +15,7 @@ constexpr uint32_t kNoLeaf = UINT32_MAX;
 class QuantileFinder {
  public:
   QuantileFinder(const forest::QuantileIndex& index, const forest::QuantileQuery& query, size_t rows)
-      : lists_(index.lists(query.source)), query_(query), trees_(index.trees.size()), rows_(rows) {}
+      : lists_(index.lists(query.given)), query_(query), trees_(index.trees.size()), rows_(rows) {}
 
   // Makes find() leave out all of a row's cluster, and not only the row. `clusters` has that of each position.
   void leave_out_clusters(Span<const int32_t> clusters) {
@@ -39,7 +39,7 @@ class QuantileFinder {
     for (size_t index = 0; index < query_.probabilities.size(); ++index) {
       const uint64_t target = forest::target_mass(query_.probabilities[index], total, voters);
       query_.quantiles[index * rows_ + row] =
-          total == 0 ? bit_cast<double>(kMissingRealBits) : query_.source.responses[first_reaching(target)];
+          total == 0 ? bit_cast<double>(kMissingRealBits) : query_.given.responses[first_reaching(target)];
     }
   }
 
@@ -76,7 +76,7 @@ class QuantileFinder {
     for (const forest::LeafSample& sample : samples_) windows_.push_back({&sample, 0, 0, sample.size});
     uint64_t settled = 0;
     uint32_t low = 0;
-    for (auto high = static_cast<uint32_t>(query_.source.responses.size() - 1); low < high;) {
+    for (auto high = static_cast<uint32_t>(query_.given.responses.size() - 1); low < high;) {
       const uint32_t position = low + (high - low) / 2;
       uint64_t mass = settled;
       for (Window& window : windows_) {
@@ -134,8 +134,8 @@ void out_of_bag_quantiles(Context& context, const forest::StoredForest& stored, 
                           const forest::Sampling& sampling, Span<const int32_t> order,
                           const forest::QuantileQuery& query) {
   const size_t rows = order.size();
-  const auto index = forest::open_leaf_lists(context, stored, query.source);
-  const forest::LeafLists lists = index->lists(query.source);
+  const auto index = forest::open_leaf_lists(context, stored, query.given);
+  const forest::LeafLists lists = index->lists(query.given);
   const forest::Bags bags(response, sampling);
   // The lists, read backwards, give the leaf of the row at each position.
   const HostArray<uint32_t> leaves(rows * stored.shape().trees);

@@ -50,14 +50,14 @@ class Grower {
     importance_ = zeros<uint64_t>(size_t{importance_copies_} * training_.table.columns);
   }
 
-  // Calls take_on(range) until the queue is empty. It must be false, with nothing changed, if it lacks the memory.
+  // Calls take_on(range) until the supply is empty. It must be false, with nothing changed, if it lacks the memory.
   template <class TakeOn>
-  void for_each_range(forest::TreeSource& queue, const TakeOn& take_on) const {
-    uint32_t most = batch_size(std::clamp(queue.left(), 1U, queue.bite()));
+  void for_each_range(forest::TreeSupply& supply, const TakeOn& take_on) const {
+    uint32_t most = batch_size(std::clamp(supply.left(), 1U, supply.bite()));
     constexpr double kQuickVisits = 0x1p26;
     const double visits = plan_.bags.expected_entries() * training_.mtry * training_.response.outputs;
     Pace pace(static_cast<size_t>(kQuickVisits / visits));
-    for (forest::TreeRange rest = queue.take(most); rest.count > 0; rest = queue.take(most)) {
+    for (forest::TreeRange rest = supply.take(most); rest.count > 0; rest = supply.take(most)) {
       while (rest.count > 0) {
         const auto count = static_cast<uint32_t>(smaller<size_t>(smaller(most, rest.count), pace.most()));
         if (take_on(forest::TreeRange{rest.first, count})) {
@@ -184,8 +184,8 @@ class Trial {
       : plan_(plan), grower_(plan, table_key, forest::kSizes), keeps_(may_keep) {}
 
   // Returns whether it has kept all the trees.
-  bool run(forest::TreeSource& queue, const forest::FitSums& sums) {
-    grower_.for_each_range(queue, [&](forest::TreeRange range) {
+  bool run(forest::TreeSupply& supply, const forest::FitSums& sums) {
+    grower_.for_each_range(supply, [&](forest::TreeRange range) {
       const uint32_t later = plan_.first_tree + plan_.trees - range.first - range.count;
       if (range.count < plan_.trees && !has_room(range.count, later)) stop_keeping();
       std::optional<Batch> batch = grower_.grow(range);
@@ -237,20 +237,20 @@ class Trial {
 
 }  // namespace
 
-void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue, forest::Harvest& harvest,
+void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeSupply& supply, forest::Harvest& harvest,
                 const forest::FitSums& sums) {
   Grower grower(plan, table_key, 1);
-  grower.for_each_range(queue, [&](forest::TreeRange range) {
+  grower.for_each_range(supply, [&](forest::TreeRange range) {
     const std::optional<Batch> batch = grower.grow(range);
     return batch && grower.store(*batch, harvest, sums);
   });
   grower.deliver(sums);
 }
 
-forest::Finisher try_sizes(const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
+forest::Finisher try_sizes(const forest::Plan& plan, CacheKey table_key, forest::TreeSupply& supply,
                            const forest::FitSums& sums, bool may_keep) {
   const auto trial = std::make_shared<Trial>(plan, table_key, may_keep);
-  if (!trial->run(queue, sums)) return {};
+  if (!trial->run(supply, sums)) return {};
   return [trial](uint32_t size_index, forest::Harvest& harvest, const forest::FitSums& final_sums) {
     return trial->finish(size_index, harvest, final_sums);
   };

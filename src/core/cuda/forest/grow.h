@@ -6,15 +6,15 @@
 
 namespace zf::cuda {
 
-// Grows trees from the queue until it is empty, in batches that fit the memory there is.
-void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue, forest::Harvest& harvest,
+// Grows trees from the supply until it is empty, in batches that fit the memory there is.
+void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeSupply& supply, forest::Harvest& harvest,
                 const forest::FitSums& sums);
 
 void prepare_table(const forest::Table& table, CacheKey key);
-bool has_table(CacheKey key, int device);
+bool holds_ranks(CacheKey key, int device);
 
 // Fills `sums` with the votes of each size in turn. The result must not outlast the Session.
-forest::Finisher try_sizes(const forest::Plan& plan, CacheKey table_key, forest::TreeSource& queue,
+forest::Finisher try_sizes(const forest::Plan& plan, CacheKey table_key, forest::TreeSupply& supply,
                            const forest::FitSums& sums, bool may_keep);
 
 }  // namespace zf::cuda

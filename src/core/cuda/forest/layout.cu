@@ -3,7 +3,7 @@
 #include "cuda/primitives.cuh"
 #include "cuda/transfer.cuh"
 #include "cuda/warp.cuh"
-#include "forest/grow/threshold.h"
+#include "forest/grow/layout.h"
 
 namespace zf::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include "cuda/forest/layout.cuh"
 #include "cuda/forest/survey.cuh"
 #include "cuda/primitives.cuh"
-#include "forest/grow/threshold.h"
+#include "forest/grow/layout.h"
 
 namespace zf::cuda {
 namespace {

@@ -12,7 +12,7 @@ namespace zf::cuda {
 namespace {
 
 // A batch of trees. Pairs are numbered by tree, then row.
-struct Batch {
+struct PairBatch {
   uint32_t first_tree;
   uint32_t trees;
   uint32_t pitch;              // the numbers that a tree takes
@@ -27,7 +27,7 @@ __global__ void mark_out_of_bag(Span<uint8_t> draws, uint32_t pitch, uint32_t ro
   draws[pair] = row < rows && draws[pair] == 0 && response.is_drawable(row) ? 1 : 0;
 }
 
-__global__ void find_starts(Batch batch) {
+__global__ void find_starts(PairBatch batch) {
   const size_t tree = thread_index();
   if (tree > batch.trees) return;
   uint32_t low = 0;
@@ -41,7 +41,7 @@ __global__ void find_starts(Batch batch) {
 }
 
 // `rises` holds several copies of the sums, because additions to one word queue up.
-__global__ void score_pairs(const __grid_constant__ forest::Permuter permuter, Batch batch, uint64_t* rises,
+__global__ void score_pairs(const __grid_constant__ forest::Permuter permuter, PairBatch batch, uint64_t* rises,
                             size_t sums, uint32_t copies, int* damage) {
   if (thread_index() >= batch.pairs.size()) return;
   const auto pair = static_cast<uint32_t>(thread_index());
@@ -91,7 +91,7 @@ std::vector<int64_t> permute_columns(const forest::PermutationTask& task) {
            permuter.response);
     const DeviceArray<uint32_t> pairs = flagged_indices(draws.data(), draws.size());
     const DeviceArray<uint32_t> starts(trees + 1);
-    const Batch batch{first, trees, pitch, {pairs.data(), pairs.size()}, starts.data()};
+    const PairBatch batch{first, trees, pitch, {pairs.data(), pairs.size()}, starts.data()};
     launch(find_starts, grid_for(starts.size()), batch);
     launch(score_pairs, grid_for(pairs.size(), 128), permuter, batch, rises.data(), task.sums, copies, model.damage());
     pace.finish(trees);

@@ -85,7 +85,7 @@ void predict_quantiles(const forest::StoredForest& stored, const forest::Table& 
                        const forest::QuantileIndex& index, const forest::QuantileQuery& query) {
   const DeviceForest model(stored);
   const auto kept = cached_on_device<DeviceLists>(stored.key(), [&] {
-    return DeviceLists{uploaded(query.source.responses), uploaded(query.source.ends), uploaded(query.source.members),
+    return DeviceLists{uploaded(query.given.responses), uploaded(query.given.ends), uploaded(query.given.members),
                        uploaded<uint32_t>(index.running.span())};
   });
   const auto trees = to_device(index.trees);
@@ -96,7 +96,7 @@ void predict_quantiles(const forest::StoredForest& stored, const forest::Table& 
   const unsigned threads = smaller(divide_up(shape.trees, kWarpSize) * kWarpSize, kMostThreads);
   const size_t scratch = walk_bytes_per_row(shape) + sizeof(uint32_t) * shape.trees + probabilities.bytes();
   // Each step of a bisection takes about as long as a walk.
-  const size_t walks = shape.trees * (1 + probabilities.size() * bit_width(query.source.responses.size()));
+  const size_t walks = shape.trees * (1 + probabilities.size() * bit_width(query.given.responses.size()));
 
   for_each_batch(table, table_key, {scratch, walks}, kWarpSize, [&](const DeviceRows& rows, size_t first) {
     const DeviceArray<uint32_t> leaves(rows.count() * shape.trees);

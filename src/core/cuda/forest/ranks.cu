@@ -176,6 +176,6 @@ std::shared_ptr<RankTable> rank_table(const forest::Table& table, CacheKey key) 
 
 void prepare_table(const forest::Table& table, CacheKey key) { rank_table(table, key); }
 
-bool has_table(CacheKey key, int device) { return is_cached<RankTable>(key, device); }
+bool holds_ranks(CacheKey key, int device) { return is_cached<RankTable>(key, device); }
 
 }  // namespace zf::cuda

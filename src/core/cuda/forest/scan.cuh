@@ -48,10 +48,10 @@ struct Sums {
   __device__ __forceinline__ Sums accumulate(int lanes) {
     Sums through = *this;
     for (int step = 1; step < lanes; step *= 2) {
-      const bool has_source = (lane_index() & (lanes - 1)) >= step;
+      const bool has_below = (lane_index() & (lanes - 1)) >= step;
       through.pair_with(through, [&](auto& sum, auto& /*same*/) {
         const auto below = __shfl_up_sync(kAllLanes, sum, step);
-        sum += has_source ? below : 0;
+        sum += has_below ? below : 0;
       });
     }
     pair_with(through, [&](auto& own, auto& sum) {
@@ -63,7 +63,7 @@ struct Sums {
 };
 
 // The column of a group of lanes.
-struct Trial {
+struct ColumnScan {
   uint32_t column;
   uint32_t draw;  // how many columns the node drew before it
   int lanes;
@@ -108,13 +108,13 @@ __device__ __attribute__((noinline)) forest::Real<Sum> other_term(forest::Scorin
 // With kRelabels, two channels are a pair of labels: the sums' mass is the pair's own, their first channel is its
 // value, and their second counts the marked draws.
 template <class Sum, int kChannels, int kMaxSteps, bool kRelabels = false, class Steps>
-__device__ __forceinline__ Sum scan_column(const forest::Training& training, const Steps& steps, const Trial& trial,
+__device__ __forceinline__ Sum scan_column(const forest::Training& training, const Steps& steps, const ColumnScan& scan,
                                            Leader& leader) {
   using Tally = Sums<Sum, kChannels>;
   using Real = forest::Real<Sum>;
   constexpr bool kQuick = kChannels == 1;
   const int count = steps.count();
-  const uint32_t channels = kQuick ? 1 : trial.most_channels;
+  const uint32_t channels = kQuick ? 1 : scan.most_channels;
   const forest::Scoring scoring = training.scoring;
   const bool screens = !kQuick && scoring.uses_logarithms();
   const Real twice = training.has_labels() ? 2 : 1;
@@ -128,7 +128,7 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
     while (present > 0 && steps.is_missing(present - 1)) --present;
     const uint32_t lanes = lanes_where(present < count);
     warp_has_missing = lanes != 0;
-    has_missing = (lanes >> (lane_index() & -trial.lanes) & low_bits(trial.lanes)) != 0;
+    has_missing = (lanes >> (lane_index() & -scan.lanes) & low_bits(scan.lanes)) != 0;
   }
 
   Sum mass = 0;
@@ -143,12 +143,12 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
         Tally left{};
 #pragma unroll 4
         for (int step = 0; step < count; ++step) steps.add(step, first, left);
-        const Tally all = left.accumulate(trial.lanes);
+        const Tally all = left.accumulate(scan.lanes);
         mass = kRelabels ? all.draws : all.mass;
         if (side == 1) {
           Tally missing{};
           for (int step = present; step < count; ++step) steps.add(step, first, missing);
-          missing = missing.accumulate(trial.lanes);
+          missing = missing.accumulate(scan.lanes);
           if (present == 0 || !has_missing) continue;
           left.pair_with(missing, [](auto& sum, auto& more) { sum += more; });
         }
@@ -165,14 +165,14 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
           if constexpr (kRelabels) {
             const forest::Part<uint32_t> marks{static_cast<uint32_t>(left.channels[1]),
                                                static_cast<uint32_t>(all.channels[1])};
-            if (!trial.room.holds_both({left.draws, all.draws}, marks)) continue;
+            if (!scan.room.holds_both({left.draws, all.draws}, marks)) continue;
             terms += forest::pair_score<Sum>(left.channels[0], masses);
           } else if (kQuick) {
             terms = twice * squares_term<Sum>(training, {left.channels[0], all.channels[0]}, masses);
           } else {
 #pragma unroll
             for (int channel = 0; channel < kChannels; ++channel) {
-              if (first + channel >= trial.channels) break;
+              if (first + channel >= scan.channels) break;
               const forest::Part<Sum> part{left.channels[channel], all.channels[channel]};
               terms += scoring.uses_squares() ? squares_term(training, part, masses)
                        : is_rough             ? rough_term(scoring, part, masses)
@@ -198,12 +198,12 @@ __device__ __forceinline__ Sum scan_column(const forest::Training& training, con
           }
         }
       }
-      if (!is_rough || !contenders.compete(trial.node_lanes, leader.cut.score)) break;
+      if (!is_rough || !contenders.compete(scan.node_lanes, leader.cut.score)) break;
     }
     if (best_step < 0) continue;
     const bool missing_left = has_missing ? side == 1 : best_mass >= mass - best_mass;
-    leader = {{best_score, trial.column, steps.last_rank(best_step), missing_left},
-              Leader::precedence_of(trial.draw, side)};
+    leader = {{best_score, scan.column, steps.last_rank(best_step), missing_left},
+              Leader::precedence_of(scan.draw, side)};
   }
   return mass;
 }

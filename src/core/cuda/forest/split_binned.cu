@@ -77,9 +77,9 @@ __device__ __forceinline__ Found search_by_bins(const Round& round, const forest
     for (uint32_t slot = warp_in_block(); slot < taken; slot += blockDim.x / kWarpSize) {
       const BinSteps<kRelabels> steps{histograms + slot * planes.words + lane_index() * kBinsPerLane, planes,
                                       survey.channels, group.binning(slot)};
-      Trial trial{group.columns[slot], before + slot, kWarpSize, survey.channels};
-      trial.room = relabelling.room;
-      mass = scan_column<int64_t, kManyChannels, kBinsPerLane, kRelabels>(training, steps, trial, leader);
+      ColumnScan scan{group.columns[slot], before + slot, kWarpSize, survey.channels};
+      scan.room = relabelling.room;
+      mass = scan_column<int64_t, kManyChannels, kBinsPerLane, kRelabels>(training, steps, scan, leader);
     }
   }
   const forest::Cut cut = leader.elect();

@@ -177,13 +177,13 @@ __device__ __forceinline__ Found search_exactly(const Round& round, const forest
       filled = steps.steps;
     }
     if (field.has_missing) steps.missing_rank = field.distinct;
-    Trial trial{column, before + slot, lanes, survey.channels};
+    ColumnScan scan{column, before + slot, lanes, survey.channels};
     if constexpr (kRelabels) {
-      trial.room = relabelling.room;
-      scan_column<int32_t, 2, kMaxKeys, true>(training, steps, trial, leader);
+      scan.room = relabelling.room;
+      scan_column<int32_t, 2, kMaxKeys, true>(training, steps, scan, leader);
     } else {
-      mass = quick ? scan_column<int32_t, 1, kMaxKeys>(training, steps, trial, leader)
-                   : scan_column<int32_t, Item::kManyChannels, kMaxKeys>(training, steps, trial, leader);
+      mass = quick ? scan_column<int32_t, 1, kMaxKeys>(training, steps, scan, leader)
+                   : scan_column<int32_t, Item::kManyChannels, kMaxKeys>(training, steps, scan, leader);
     }
   }
   const forest::Cut cut = leader.elect();

@@ -163,9 +163,9 @@ __device__ __forceinline__ Found search(const BatchView& batch, const forest::Tr
         const uint32_t count = kRelabels ? 0 : Own::from_member(uint32_t{entry.count}, key);
         const OneStep<kRelabels> step{filled, rank,  next_rank, field.distinct, training.form(),
                                       moved,  later, place,     count};
-        const Trial trial{cell.column,          drawn + index, kLanes,          survey.channels,
-                          survey.most_channels, kLanes,        relabelling.room};
-        scan_column<int32_t, 2, 1, kRelabels>(training, step, trial, leader);
+        const ColumnScan scan{cell.column,          drawn + index, kLanes,          survey.channels,
+                              survey.most_channels, kLanes,        relabelling.room};
+        scan_column<int32_t, 2, 1, kRelabels>(training, step, scan, leader);
         continue;
       }
       const Scored scored = training.has_labels() ? score_counts<kLanes>(moved.mass, moved.value, survey.most_channels)

@@ -154,23 +154,23 @@ struct Survey {
         if (training.has_labels()) classes.add(entry.label);
       }
     });
-    struct Found {
+    struct Seen {
       forest::Extent extent;
       uint32_t x, y, z, w, classes;
     };
-    const Found found = over_block(Found{extent, changed.x, changed.y, changed.z, changed.w, classes.first}, Found{},
-                                   [&](const Found& own) {
-                                     return Found{warp_extent(training, own.extent),
-                                                  warp_or(own.x),
-                                                  warp_or(own.y),
-                                                  warp_or(own.z),
-                                                  warp_or(own.w),
-                                                  warp_or(own.classes)};
-                                   });
-    extent = found.extent;
+    const Seen seen = over_block(Seen{extent, changed.x, changed.y, changed.z, changed.w, classes.first}, Seen{},
+                                 [&](const Seen& own) {
+                                   return Seen{warp_extent(training, own.extent),
+                                               warp_or(own.x),
+                                               warp_or(own.y),
+                                               warp_or(own.z),
+                                               warp_or(own.w),
+                                               warp_or(own.classes)};
+                                 });
+    extent = seen.extent;
     extent.anchor = anchor;
-    changed = make_uint4(found.x, found.y, found.z, found.w);
-    classes.first = training.has_labels() ? found.classes : 1;
+    changed = make_uint4(seen.x, seen.y, seen.z, seen.w);
+    classes.first = training.has_labels() ? seen.classes : 1;
     classes.finish();
     channels = training.has_labels() ? classes.count() : training.fixed_channels();
   }

@@ -242,12 +242,12 @@ Bagger Bags::bagger() const {
 size_t Bags::most_entries() const { return sampling_.clusters.empty() ? expected_draws_ : rows_; }
 
 std::vector<double> Bags::unit_rates() const {
-  const Bagger source = bagger();
+  const Bagger drawer = bagger();
   std::vector<double> rates(unit_count_);
   for (size_t index = 0; index < strata(); ++index) {
     const double even = static_cast<double>(draws_per_stratum_) / (starts_[index + 1] - starts_[index]);
     for (uint32_t place = starts_[index]; place < starts_[index + 1]; ++place) {
-      rates[source.unit_at(place)] = rates_.empty() ? even : rates_[place];
+      rates[drawer.unit_at(place)] = rates_.empty() ? even : rates_[place];
     }
   }
   return rates;
@@ -255,20 +255,20 @@ std::vector<double> Bags::unit_rates() const {
 
 void Bags::count_unit_draws(int64_t tree, Span<uint8_t> counts) const {
   std::fill(counts.begin(), counts.end(), 0);
-  const Bagger source = bagger();
+  const Bagger drawer = bagger();
   const auto number = static_cast<uint32_t>(tree);
   if (chances_.empty()) {
-    for (uint32_t pair = 0; pair < source.pairs(); ++pair) {
-      source.draw_pair(number, pair, [&](uint32_t unit, uint32_t added) { counts[unit] += added; });
+    for (uint32_t pair = 0; pair < drawer.pairs(); ++pair) {
+      drawer.draw_pair(number, pair, [&](uint32_t unit, uint32_t added) { counts[unit] += added; });
     }
     return;
   }
   for (uint32_t index = 0; index < strata(); ++index) {
-    const Sweep sweep(source, number, index);
+    const Sweep sweep(drawer, number, index);
     uint64_t reached = sweep.offset;
     for (uint32_t turn = 0; turn < sweep.size; ++turn) {
       const uint32_t place = sweep.place(turn);
-      counts[source.unit_at(place)] = Sweep::crossings(reached, reached + chances_[place]);
+      counts[drawer.unit_at(place)] = Sweep::crossings(reached, reached + chances_[place]);
       reached += chances_[place];
     }
   }
@@ -278,9 +278,9 @@ void Bags::count_draws(int64_t tree, Span<uint8_t> cells) const {
   if (sampling_.clusters.empty()) return count_unit_draws(tree, cells);
   std::vector<uint8_t> cluster_draws(unit_count_);
   count_unit_draws(tree, cluster_draws);
-  const Bagger source = bagger();
+  const Bagger drawer = bagger();
   for (uint32_t row = 0; row < rows_; ++row) {
-    cells[row] = source.cell_of(static_cast<uint32_t>(tree), row, cluster_draws.data());
+    cells[row] = drawer.cell_of(static_cast<uint32_t>(tree), row, cluster_draws.data());
   }
 }
 

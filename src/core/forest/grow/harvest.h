@@ -35,9 +35,9 @@ class TreeQueue {
 };
 
 // One device's access to a queue: at most `bite` trees at a time, and `allowance` in all.
-class TreeSource {
+class TreeSupply {
  public:
-  TreeSource(TreeQueue& queue, uint32_t bite, uint32_t allowance)
+  TreeSupply(TreeQueue& queue, uint32_t bite, uint32_t allowance)
       : queue_(queue), bite_(bite), allowed_({0, allowance}) {}
 
   TreeRange take(uint32_t most) { return queue_.take(allowed_.take(smaller(most, bite_)).count); }

@@ -25,22 +25,21 @@ void accumulate_weights(const LeafSample& sample, Span<const double> weights, ui
 
 }  // namespace
 
-std::shared_ptr<QuantileIndex> open_leaf_lists(Context& context, const StoredForest& stored,
-                                               const QuantileSource& source) {
-  std::vector<TreeLists> trees = locate_lists(stored, source.ends, source.members.size());
-  const bool weights_fit = source.weights.empty() || source.weights.size() == source.responses.size();
-  if (source.responses.empty() || !weights_fit) throw_damaged(kDamagedLists);
+std::shared_ptr<QuantileIndex> open_leaf_lists(Context& context, const StoredForest& stored, const StoredLists& given) {
+  std::vector<TreeLists> trees = locate_lists(stored, given.ends, given.members.size());
+  const bool weights_fit = given.weights.empty() || given.weights.size() == given.responses.size();
+  if (given.responses.empty() || !weights_fit) throw_damaged(kDamagedLists);
   // Without weights there is nothing worth keeping.
-  if (source.weights.empty()) return std::make_shared<QuantileIndex>(QuantileIndex{trees, {}});
+  if (given.weights.empty()) return std::make_shared<QuantileIndex>(QuantileIndex{trees, {}});
   return cached<QuantileIndex>(stored.key(), kCpuDevice, host_cache_limit(), [&] {
-    QuantileIndex index{trees, HostArray<uint32_t>(source.members.size())};
-    const LeafLists lists{trees.data(), source.ends.data(), source.members.data(), nullptr};
+    QuantileIndex index{trees, HostArray<uint32_t>(given.members.size())};
+    const LeafLists lists{trees.data(), given.ends.data(), given.members.data(), nullptr};
     parallel_for(context, trees.size(), 1, [&](size_t first, size_t, int) {
       const auto tree = static_cast<uint32_t>(first);
       for (uint32_t leaf = 0, last = stored.splits(tree); leaf <= last; ++leaf) {
         const LeafSample sample = lists.sample(tree, leaf);
         if (sample.size == 0) throw_damaged(kDamagedLists);
-        accumulate_weights(sample, source.weights, &index.running[sample.positions - lists.members]);
+        accumulate_weights(sample, given.weights, &index.running[sample.positions - lists.members]);
       }
     });
     return index;

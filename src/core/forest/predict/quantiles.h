@@ -78,7 +78,7 @@ ZF_HD uint64_t target_mass(double probability, uint64_t total, uint32_t trees) {
 }
 
 // The lists as the caller stores them.
-struct QuantileSource {
+struct StoredLists {
   Span<const double> responses;  // ascending
   Span<const double> weights;    // by position, or empty
   Span<const uint32_t> ends;
@@ -91,19 +91,18 @@ struct QuantileIndex {
   HostArray<uint32_t> running;
 
   size_t bytes() const { return running.bytes(); }
-  LeafLists lists(const QuantileSource& source) const {
-    return {trees.data(), source.ends.data(), source.members.data(), running.size() == 0 ? nullptr : running.data()};
+  LeafLists lists(const StoredLists& given) const {
+    return {trees.data(), given.ends.data(), given.members.data(), running.size() == 0 ? nullptr : running.data()};
   }
 };
 
 struct QuantileQuery {
-  QuantileSource source;
+  StoredLists given;
   Span<const double> probabilities;
   double* quantiles;  // rows x probabilities, column-major
 };
 
 // Throws if the lists do not fit the forest.
-std::shared_ptr<QuantileIndex> open_leaf_lists(Context& context, const StoredForest& stored,
-                                               const QuantileSource& source);
+std::shared_ptr<QuantileIndex> open_leaf_lists(Context& context, const StoredForest& stored, const StoredLists& given);
 
 }  // namespace zf::forest
