@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "api/forest_descent.h"
-#include "forest/grow/plan.h"
+#include "forest/grow/checks.h"
 #include "forest/predict/concordance.h"
 #include "forest/predict/curves.h"
 #include "glue_forest.h"

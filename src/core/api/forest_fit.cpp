@@ -7,6 +7,7 @@
 #include "cpu/forest/grow.h"
 #include "cpu/forest/ranks.h"
 #include "cuda/forest/grow.h"
+#include "forest/grow/checks.h"
 
 namespace zf::api {
 namespace {

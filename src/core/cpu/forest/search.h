@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/context.h"
+#include "cpu/forest/draws.h"
 #include "cpu/forest/lanes.h"
 #include "cpu/forest/scan.h"
 

@@ -1,93 +1,11 @@
 // What a block learns of a node in one pass over its rows. All threads of the block call these together.
 #pragma once
 
+#include "cuda/forest/class_set.cuh"
+#include "cuda/forest/over_block.cuh"
 #include "cuda/forest/rows.cuh"
-#include "cuda/warp.cuh"
 
 namespace zf::cuda {
-
-// Two 32-bit reductions are much quicker than five rounds of shuffles.
-__device__ __forceinline__ uint64_t warp_highest(uint64_t value) {
-  const auto own = static_cast<uint32_t>(value >> 32);
-  const uint32_t high = warp_max(own);
-  return uint64_t{high} << 32 | warp_max(own == high ? static_cast<uint32_t>(value) : 0U);
-}
-
-__device__ __forceinline__ double warp_highest(double value) {
-  return from_ordered_bits(warp_highest(ordered_bits(value)));
-}
-
-// over_block() has the start of the block's dynamic shared memory.
-constexpr uint32_t kScratchPerWarp = 64;
-ZF_HD uint32_t scratch_bytes(uint32_t threads) { return threads / kWarpSize * kScratchPerWarp; }
-
-// Reduces over the block, given the reduction over a warp. `nothing` leaves a result as it is.
-template <class T, class OverWarp>
-__device__ __forceinline__ T over_block(T value, const T& nothing, OverWarp over_warp) {
-  value = over_warp(value);
-  if (blockDim.x == kWarpSize) return value;
-  static_assert(sizeof(T) <= kScratchPerWarp);
-  T* by_warp = dynamic_shared<T>();
-  __syncthreads();
-  if (lane_index() == 0) by_warp[warp_in_block()] = value;
-  __syncthreads();
-  return over_warp(threadIdx.x % kWarpSize < blockDim.x / kWarpSize ? by_warp[lane_index()] : nothing);
-}
-
-// Numbers the classes in a node from 0, in order. The first 32 are a mask in a register; any others are
-// masks in shared memory, each with the count of classes before it.
-class ClassSet {
- public:
-  ZF_HD static uint32_t shared_bytes(uint32_t classes) { return classes <= 32 ? 0 : divide_up(classes, 64) * 16; }
-
-  __device__ ClassSet(uint32_t classes, void* shared)
-      : words_(divide_up(classes, 32)), later_(static_cast<uint2*>(shared)) {
-    if (words_ <= 1) return;
-    __syncthreads();
-    for (uint32_t word = threadIdx.x; word < words_; word += blockDim.x) later_[word].x = 0;
-    __syncthreads();
-  }
-
-  __device__ void add(uint32_t label) {
-    if (is_early(label)) {
-      first |= 1U << label;
-    } else {
-      atomicOr(&later_[label / 32].x, 1U << (label % 32));
-    }
-  }
-
-  // Once `first` is the whole block's.
-  __device__ void finish() {
-    count_ = count_bits(first);
-    if (words_ <= 1) return;
-    __syncthreads();
-    for (uint32_t base = 1; base < words_; base += kWarpSize) {
-      const uint32_t word = base + lane_index();
-      const uint32_t here = word < words_ ? count_bits(later_[word].x) : 0;
-      const uint32_t through = warp_inclusive_sum(here);
-      if (word < words_ && warp_in_block() == 0) later_[word].y = count_ + through - here;
-      count_ += from_lane(through, kWarpSize - 1);
-    }
-    __syncthreads();
-  }
-
-  __device__ uint32_t count() const { return count_; }
-
-  __device__ uint32_t channel(uint32_t label) const {
-    const uint32_t below = (1U << (label % 32)) - 1;
-    return is_early(label) ? count_bits(first & below)
-                           : later_[label / 32].y + count_bits(later_[label / 32].x & below);
-  }
-
-  uint32_t first = 0;
-
- private:
-  __device__ bool is_early(uint32_t label) const { return words_ <= 1 || label < 32; }
-
-  uint32_t words_;
-  uint32_t count_ = 0;
-  uint2* later_;
-};
 
 __device__ __forceinline__ forest::Extent warp_extent(const forest::Training& training, forest::Extent extent) {
   extent.draws = warp_sum(extent.draws);

@@ -10,12 +10,6 @@
 
 namespace zf::forest {
 
-// Throws InputError for a table outside the limits.
-void check_table(const Table& table);
-
-// Throws InputError unless the response suits its target, and has so many rows.
-void check_response(const Response& response, int64_t rows);
-
 struct Plan {
   // Throws InputError for anything outside the ranges in options.h.
   Plan(Context& context, const Table& table, const Response& response, const GrowthOptions& options);
