@@ -11,7 +11,7 @@ namespace glue = zf::glue;
 // `rows` has each training row's number in the user's table, which has `count`.
 forest::Sources sources_of(const Rcpp::IntegerVector& rows, int count) {
   const auto is_source = [&](int32_t row) { return row >= 1 && row <= count; };
-  if (!std::all_of(rows.begin(), rows.end(), is_source)) forest::throw_damaged("its rows do not fit the data");
+  if (!std::all_of(rows.begin(), rows.end(), is_source)) forest::throw_damaged(forest::kDamagedRows);
   return {{rows.begin(), static_cast<size_t>(rows.size())}, static_cast<size_t>(count)};
 }
 
@@ -58,7 +58,7 @@ Rcpp::List cpp_row_weights(const Rcpp::List& model, const Rcpp::List& training, 
   const forest::StoredForest stored = glue::open_forest(model, fitted);
   if (asked.columns() != fitted.columns() || static_cast<size_t>(rows.size()) != fitted.rows() ||
       (out_of_bag && asked.rows() != static_cast<size_t>(sources))) {
-    forest::throw_damaged("its rows do not fit the data");
+    forest::throw_damaged(forest::kDamagedRows);
   }
   const forest::Bags bags = glue::bags_of(response, fitted.rows(), options);
   const char* ways_out = "Take fewer rows of `newdata` at a time, or fewer trees.";

@@ -35,7 +35,7 @@ Rcpp::List cpp_shap(const Rcpp::List& model, const Rcpp::List& table, bool inter
   const zf::forest::StoredForest stored = glue::open_forest(model, view);
   const std::vector<size_t> sizes{view.rows(), view.columns(), stored.shape().outputs};
   if (scales.size() != sizes[2] || static_cast<size_t>(zf::larger<R_xlen_t>(Rf_xlength(labels[2]), 1)) != sizes[2]) {
-    zf::forest::throw_damaged("its sizes are impossible");
+    zf::forest::throw_damaged(zf::forest::kDamagedSizes);
   }
   // The totals of a tile of rows come on top of the result.
   const double numbers = static_cast<double>(view.rows() + 16) * static_cast<double>(sizes[1] * sizes[2]);

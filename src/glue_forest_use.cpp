@@ -3,6 +3,7 @@
 
 #include "api/forest_importance.h"
 #include "api/forest_use.h"
+#include "forest/model/node_table.h"
 #include "forest/model/quantize.h"
 #include "glue_forest.h"
 
@@ -115,7 +116,7 @@ std::vector<double> cpp_leaf_counts(const Rcpp::List& model) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_node_table(const Rcpp::List& model, int tree, const std::vector<int>& levels, int max_depth) {
   const forest::StoredForest stored = glue::open_forest(model);
-  if (levels.size() != stored.shape().columns) forest::throw_damaged("its sizes are impossible");
+  if (levels.size() != stored.shape().columns) forest::throw_damaged(forest::kDamagedSizes);
   std::vector<int> links;
   std::vector<double> values;
   std::vector<int> left_levels;

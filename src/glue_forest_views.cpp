@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "forest/grow/checks.h"
 #include "glue_forest.h"
 
 namespace zf::glue {
@@ -41,7 +42,7 @@ TableView::TableView(const Rcpp::List& table) : rows_(Rcpp::as<int>(table["rows"
 
 forest::StoredForest open_forest(const Rcpp::List& model) {
   const Span<const int32_t> sizes = cells_of<int32_t>(model, "sizes", 5);
-  if (sizes[1] < 1) forest::throw_damaged("its sizes are impossible");
+  if (sizes[1] < 1) forest::throw_damaged(forest::kDamagedSizes);
   const auto size = [&](size_t index) { return static_cast<uint32_t>(sizes[index]); };
   const forest::Shape shape{size(0), size(1), size(2), size(3)};
   const CacheKey key = cache_key(
@@ -59,7 +60,7 @@ forest::Response response_of(const Rcpp::List& response, size_t rows) {
   forest::Response view;
   view.target = Rcpp::as<int>(response["target"]);
   view.outputs = Rcpp::as<int>(response["outputs"]);
-  if (!forest::is_possible(view.target, view.outputs)) forest::throw_damaged("its sizes are impossible");
+  if (!forest::is_possible(view.target, view.outputs)) forest::throw_damaged(forest::kDamagedSizes);
   const forest::Form form = forest::form_of(view.target);
   if (form == forest::Form::relabelled) {
     view.inputs = forest::with_relabelling_target(view.target, [](auto target) -> uint32_t { return target.kInputs; });
@@ -77,16 +78,13 @@ forest::Response response_of(const Rcpp::List& response, size_t rows) {
   if (!Rf_isNull(response["weights"])) view.weights = cells_of<double>(response, "weights", rows);
   const auto is_label = [&](int32_t label) { return label >= 1 && static_cast<uint32_t>(label) <= view.outputs; };
   if (!std::all_of(view.labels.begin(), view.labels.end(), is_label)) forest::throw_damaged("a class is unknown");
-  const auto is_weight = [](double weight) { return weight >= 0 && weight < kInfinity; };
-  if (!std::all_of(view.weights.begin(), view.weights.end(), is_weight)) {
-    throw InputError("`weights` must be finite and not negative.");
-  }
+  forest::check_weights(view.weights);
   return view;
 }
 
 forest::Response response_of(const Rcpp::List& response, size_t rows, const forest::Shape& shape) {
   const forest::Response view = response_of(response, rows);
-  if (view.target != shape.target || view.outputs != shape.outputs) forest::throw_damaged("its sizes are impossible");
+  if (view.target != shape.target || view.outputs != shape.outputs) forest::throw_damaged(forest::kDamagedSizes);
   return view;
 }
 

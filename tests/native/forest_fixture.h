@@ -16,6 +16,7 @@
 #include "api/forest_use.h"
 #include "forest/model/draws.h"
 #include "forest/model/members.h"
+#include "forest/model/node_table.h"
 #include "forest/model/quantize.h"
 #include "forest/predict/curves.h"
 #include "forest/predict/out_of_bag.h"
@@ -157,9 +158,7 @@ class Forest : public testing::Test {
       const Fit& fit, const Data& data,
       const std::function<void(std::vector<uint32_t>&)>& damage = [](auto& /*words*/) {}) {
     const StoredForest stored = fit.open();
-    size_t leaves = 0;
-    for (uint32_t tree = 0; tree < fit.shape.trees; ++tree) leaves += stored.splits(tree) + size_t{1};
-    std::vector<uint32_t> ends(leaves), members(data.rows() * fit.shape.trees);
+    std::vector<uint32_t> ends(stored.leaves()), members(data.rows() * fit.shape.trees);
     api::predict_forest(context_, stored, data.table(), 0, {Wanted::leaves, members.data(), data.rows()});
     forest::build_leaf_lists(context_, stored, data.order, members, ends);
     damage(ends);

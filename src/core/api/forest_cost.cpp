@@ -19,6 +19,14 @@ bool gpu_holds_ranks([[maybe_unused]] CacheKey key) {
   return false;
 }
 
+// Seconds, or 0 if the GPU holds the forest.
+double forest_upload(const forest::StoredForest& stored, size_t extra_bytes) {
+  if constexpr (kWithCuda) {
+    if (cuda::holds_forest(stored.key(), warm_gpu())) return 0;
+  }
+  return static_cast<double>(stored.bytes().size() + extra_bytes) * kCopyByte;
+}
+
 // Warp instructions. The criteria that have no rough scores on a GPU score every cut and class in double.
 double doubles_per_visit(const forest::Training& training) {
   if (training.relabels()) return 0.02 * training.relabelled_channels();
@@ -61,18 +69,12 @@ GpuWork call_with_table(const forest::Table& table, CacheKey key) {
   return work;
 }
 
-double forest_upload(const forest::StoredForest& stored, size_t extra_bytes) {
-  if constexpr (kWithCuda) {
-    if (cuda::holds_forest(stored.key(), warm_gpu())) return 0;
-  }
-  return static_cast<double>(stored.bytes().size() + extra_bytes) * kCopyByte;
-}
-
 Cost walk_cost(const Context& context, const forest::StoredForest& stored, const forest::Table& table,
-               CacheKey table_key, double walks) {
+               CacheKey table_key, double walks, size_t extra_bytes) {
   const double steps = static_cast<double>(table.rows) * stored.shape().trees * stored.depth() * walks;
   const auto threads = static_cast<double>(std::clamp<int64_t>(table.rows / 16, 1, context.threads));
   GpuWork gpu = call_with_table(table, table_key);
+  gpu.once += forest_upload(stored, extra_bytes);
   gpu.compute = steps * kGpuStep;
   // A full forest compares doubles at each step.
   gpu.doubles = steps / 10;

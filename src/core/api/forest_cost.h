@@ -31,11 +31,9 @@ double cell_count(const forest::Table& table);
 // A call that sends a table to the GPU, where it stays if it has a key.
 GpuWork call_with_table(const forest::Table& table, CacheKey key);
 
-// 0 if the GPU holds the forest.
-double forest_upload(const forest::StoredForest& stored, size_t extra_bytes = 0);
-
-// The cost of `walks` trips down every tree for each row, with the forest on the device.
+// The cost of `walks` trips down every tree for each row. A GPU that lacks the forest must first be sent it, with
+// `extra_bytes` that go with it.
 Cost walk_cost(const Context& context, const forest::StoredForest& stored, const forest::Table& table,
-               CacheKey table_key, double walks);
+               CacheKey table_key, double walks, size_t extra_bytes = 0);
 
 }  // namespace zf::api

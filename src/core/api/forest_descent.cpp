@@ -36,8 +36,7 @@ class Groups {
     held_ = first;
     if (bags_ == nullptr) return;
     parallel_for(context_, group.shape().trees, 1, [&](size_t tree, size_t, int) {
-      const HostArray<uint8_t> cells(count_);
-      bags_->count_draws(static_cast<int64_t>(first + tree), cells.span());
+      const HostArray<uint8_t> cells = bags_->bag_of(first + tree);
       uint32_t* leaves = leaves_.data() + tree * count_;
       for (size_t row = 0; row < count_; ++row) leaves[row] = cells[row] != 0 ? forest::Reached::kNoLeaf : leaves[row];
     });
@@ -58,7 +57,7 @@ class Groups {
 forest::Descent descend(Context& context, const forest::StoredForest& stored, const KeyedTable& rows,
                         const forest::Bags* bags) {
   const auto count = static_cast<size_t>(rows.table.rows);
-  if (bags != nullptr && bags->rows() != count) forest::throw_damaged("its rows do not fit the data");
+  if (bags != nullptr && bags->rows() != count) forest::throw_damaged(forest::kDamagedRows);
   const auto groups = std::make_shared<Groups>(context, stored, rows, bags);
   return {stored.shape(), count, [groups](const auto& use) { groups->for_each(use); }};
 }

@@ -56,14 +56,6 @@ void on_shared_devices(Context& context, const forest::Plan& plan, CacheKey tabl
               });
 }
 
-struct AllTrees {
-  explicit AllTrees(const forest::Plan& plan)
-      : queue({plan.first_tree, plan.trees}), supply(queue, plan.trees, plan.trees) {}
-
-  forest::TreeQueue queue;
-  forest::TreeSupply supply;
-};
-
 forest::FitSums sums_of(const forest::FitOutput& output) {
   return {output.oob_votes, output.oob_trees, output.importance};
 }
@@ -72,7 +64,7 @@ template <class Backend>
 void grow_all(Context& context, Backend backend, const forest::Plan& plan, CacheKey table_key,
               const forest::FitOutput& output) {
   forest::Harvest harvest(context, plan, output);
-  backend.grow_trees(plan, table_key, AllTrees(plan).supply, harvest, sums_of(output));
+  backend.grow_trees(plan, table_key, forest::AllTrees(plan).supply, harvest, sums_of(output));
   harvest.deliver();
 }
 
@@ -112,7 +104,7 @@ forest::SizeChoice fit_best_size(Context& context, const forest::Table& table, C
   forest::SizeChoice choice{};
   on_one_device(context, plan, table_key, [&](auto backend) {
     plan.training.set_min_node_size(forest::trial_size(0));
-    forest::Finisher finish = backend.try_sizes(plan, table_key, AllTrees(plan).supply, trial, true);
+    forest::Finisher finish = backend.try_sizes(plan, table_key, forest::AllTrees(plan).supply, trial, true);
     choice = forest::choose_size(context, plan, response, trial.oob_votes, trial.oob_trees);
     if (forest::Harvest kept(context, plan, output); finish && finish(choice.best, kept, sums_of(output))) {
       return kept.deliver();
@@ -135,7 +127,7 @@ void try_sizes(Context& context, const forest::Table& table, CacheKey table_key,
   };
   if (!sharing.devices.empty()) return on_shared_devices(context, plan, table_key, sharing, trial, work);
   on_one_device(context, plan, table_key, [&](auto backend) {
-    AllTrees trees(plan);
+    forest::AllTrees trees(plan);
     work(backend, trees.supply, trial);
   });
 }

@@ -86,8 +86,7 @@ HostArray<uint32_t> out_of_bag_bits(Context& context, const forest::Bags& bags, 
   const size_t words = divide_up(bags.rows(), 32);
   HostArray<uint32_t> bits(words * trees);
   parallel_for(context, trees, 1, [&](size_t tree, size_t, int) {
-    const HostArray<uint8_t> cells(bags.rows());
-    bags.count_draws(static_cast<int64_t>(tree), cells.span());
+    const HostArray<uint8_t> cells = bags.bag_of(tree);
     std::fill_n(&bits[tree * words], words, 0);
     for (size_t row = 0; row < cells.size(); ++row)
       bits[tree * words + row / 32] |= (cells[row] == 0 ? 1U : 0U) << row % 32;
@@ -122,7 +121,6 @@ Importance permutation_importance(Context& context, const forest::StoredForest& 
       shuffling.folds};
   const forest::PermutationTask task{stored, table, table_key, sampling, permuter, folds.count() * columns};
   Cost cost = walk_cost(context, stored, table, table_key, kWalksPerRow);
-  cost.gpu.once += forest_upload(stored);
   cost.gpu.overhead += 2 * kGpuCall;
   const std::vector<int64_t> sums = dispatch(
       context, cost, [&] { return cpu::permute_columns(context, task); }, [&] { return cuda::permute_columns(task); });
@@ -184,7 +182,6 @@ Importance reliance(Context& context, const forest::StoredForest& stored, const 
     work();
   };
   Cost cost = walk_cost(context, stored, table, table_key, kWalksPerRow * rounds);
-  cost.gpu.once += forest_upload(stored);
   cost.gpu.overhead += rounds * kGpuCall;
   dispatch(
       context, cost, [&] { afresh([&] { cpu::measure_reliance(context, task); }); },

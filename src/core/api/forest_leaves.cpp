@@ -79,7 +79,6 @@ forest::JackknifeNoise jackknife(Context& context, const forest::StoredForest& s
   const double products = draws * static_cast<double>(out.rows) * forest::distinct_outputs(shape);
   Cost cost = walk_cost(context, stored, table, table_key, 1);
   cost.cpu += products * kCpuProduct / context.threads;
-  cost.gpu.once += forest_upload(stored);
   cost.gpu.overhead += kGpuCall + draws * kCopyByte;
   cost.gpu.compute += products * kGpuProduct;
   dispatch(

@@ -45,8 +45,7 @@ double mean_of(Span<const double> values) {
 
 void predict_forest(Context& context, const forest::StoredForest& stored, const forest::Table& table,
                     CacheKey table_key, const forest::Predictions& out) {
-  Cost cost = walk_cost(context, stored, table, table_key, 1);
-  cost.gpu.once += forest_upload(stored);
+  const Cost cost = walk_cost(context, stored, table, table_key, 1);
   dispatch(
       context, cost, [&] { cpu::predict(context, stored, table, out); },
       [&] { cuda::predict(stored, table, table_key, out); });
@@ -55,8 +54,8 @@ void predict_forest(Context& context, const forest::StoredForest& stored, const 
 void predict_quantiles(Context& context, const forest::StoredForest& stored, const forest::Table& table,
                        CacheKey table_key, const forest::QuantileQuery& query) {
   const auto index = forest::open_leaf_lists(context, stored, query.given);
-  Cost cost = walk_cost(context, stored, table, table_key, 2 + static_cast<double>(query.probabilities.size()));
-  cost.gpu.once += forest_upload(stored, sizeof(uint32_t) * query.given.members.size());
+  const double walks = 2 + static_cast<double>(query.probabilities.size());
+  const Cost cost = walk_cost(context, stored, table, table_key, walks, sizeof(uint32_t) * query.given.members.size());
   dispatch(
       context, cost, [&] { cpu::predict_quantiles(context, stored, table, *index, query); },
       [&] { cuda::predict_quantiles(stored, table, table_key, *index, query); });
@@ -98,8 +97,7 @@ void partial_dependence(Context& context, const forest::StoredForest& stored, co
   };
   const Cost each = walk_cost(context, stored, table, 0, 1);
   const auto points = static_cast<double>(sweep.points);
-  const GpuWork gpu{each.gpu.overhead * points, each.gpu.compute * points, each.gpu.doubles * points,
-                    forest_upload(stored)};
+  const GpuWork gpu{each.gpu.overhead * points, each.gpu.compute * points, each.gpu.doubles * points, each.gpu.once};
   dispatch(
       context, {each.cpu * points, gpu}, [&] { run([&] { cpu::predict(context, stored, changed, predictions); }); },
       [&] { run([&] { cuda::predict(stored, changed, 0, predictions); }); });

@@ -6,7 +6,6 @@
 #include "base/context.h"
 #include "forest/column_spread.h"
 #include "forest/grow/options.h"
-#include "forest/model/node_table.h"
 #include "forest/predict/prediction.h"
 #include "forest/predict/quantiles.h"
 

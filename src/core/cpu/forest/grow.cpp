@@ -91,9 +91,8 @@ forest::Finisher try_sizes(Context& context, const forest::Plan& plan, CacheKey 
   if (kept->empty()) return {};
   return [nursery, kept](uint32_t size_index, forest::Harvest& harvest, const forest::FitSums& final_sums) {
     const forest::Plan& whole = nursery.plan;
-    forest::TreeQueue all({whole.first_tree, whole.trees});
-    forest::TreeSupply supply(all, whole.trees, whole.trees);
-    deliver_trees(nursery, supply, harvest, final_sums, [&] {
+    forest::AllTrees all(whole);
+    deliver_trees(nursery, all.supply, harvest, final_sums, [&] {
       return [&](uint32_t number) {
         GrownTree tree = std::move((*kept)[number - whole.first_tree]);
         cut_short(tree, forest::trial_size(size_index));

@@ -12,8 +12,7 @@ std::vector<int64_t> permute_columns(Context& context, const forest::Permutation
   const forest::Bags bags(response, task.sampling);
   std::vector<std::vector<int64_t>> sums(context.threads);
   parallel_for(context, shape.trees, 1, [&](size_t tree, size_t, int worker) {
-    const HostArray<uint8_t> draws(response.rows());
-    bags.count_draws(static_cast<int64_t>(tree), draws.span());
+    const HostArray<uint8_t> draws = bags.bag_of(tree);
     std::vector<uint32_t> rows;
     for (uint32_t row = 0; row < draws.size(); ++row) {
       if (draws[row] == 0 && response.is_drawable(row)) rows.push_back(row);

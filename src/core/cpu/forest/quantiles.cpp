@@ -141,8 +141,7 @@ void out_of_bag_quantiles(Context& context, const forest::StoredForest& stored, 
   const HostArray<uint32_t> leaves(rows * stored.shape().trees);
   parallel_for(context, stored.shape().trees, 1, [&](size_t first, size_t, int) {
     const auto tree = static_cast<uint32_t>(first);
-    const HostArray<uint8_t> draws(rows);
-    bags.count_draws(tree, draws.span());
+    const HostArray<uint8_t> draws = bags.bag_of(tree);
     std::fill_n(&leaves[tree * rows], rows, kNoLeaf);
     for (uint32_t leaf = 0, last = stored.splits(tree); leaf <= last; ++leaf) {
       const forest::LeafSample sample = lists.sample(tree, leaf);

@@ -149,13 +149,7 @@ RankTable::RankTable(Context& context, const forest::Table& table)
 
 forest::RankView RankTable::view() const {
   const uint32_t* words = words_.data() + (64 - reinterpret_cast<uintptr_t>(words_.data()) % 64) / 4;
-  return {words,
-          fields_.data(),
-          rows_,
-          static_cast<uint32_t>(fields_.size()),
-          layout_.stride,
-          layout_.order_words,
-          layout_.probe_words};
+  return layout_.view(words, fields_.data(), rows_);
 }
 
 size_t RankTable::bytes() const {

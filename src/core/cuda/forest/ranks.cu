@@ -146,23 +146,17 @@ RankTable::RankTable(const forest::Table& table) : rows_(static_cast<uint32_t>(t
   }
 
   std::vector<Field> fields = to_host(fields_.data(), columns);
-  const forest::RowLayout layout = forest::lay_out_row(fields, rows_);
+  layout_ = forest::lay_out_row(fields, rows_);
   for (const Field& field : fields) highest_rank_ = larger(highest_rank_, field.distinct);
-  stride_ = layout.stride;
-  order_words_ = layout.order_words;
-  probe_words_ = layout.probe_words;
   fields_ = to_device(fields);
-  factors_ = to_device(layout.factors);
-  words_ = DeviceArray<uint32_t>(size_t{stride_} * rows_);
-  launch(pack_rows, grid_for(divide_up<size_t>(rows_, kWarpSize) * kWarpSize * (stride_ / 4)), view(), cells.data(),
-         to_device(layout.columns_by_word).data(), to_device(layout.word_starts).data(),
+  factors_ = to_device(layout_.factors);
+  words_ = DeviceArray<uint32_t>(size_t{layout_.stride} * rows_);
+  launch(pack_rows, grid_for(divide_up<size_t>(rows_, kWarpSize) * kWarpSize * (layout_.stride / 4)), view(),
+         cells.data(), to_device(layout_.columns_by_word).data(), to_device(layout_.word_starts).data(),
          reinterpret_cast<uint4*>(words_.data()));
 }
 
-forest::RankView RankTable::view() const {
-  return {words_.data(), fields_.data(), rows_,       static_cast<uint32_t>(fields_.size()),
-          stride_,       order_words_,   probe_words_};
-}
+forest::RankView RankTable::view() const { return layout_.view(words_.data(), fields_.data(), rows_); }
 
 size_t RankTable::bytes() const {
   size_t bytes = words_.bytes() + fields_.bytes();

@@ -21,9 +21,7 @@ class RankTable {
 
  private:
   uint32_t rows_;
-  uint32_t stride_ = 0;
-  uint32_t order_words_ = 0;
-  uint32_t probe_words_ = 0;
+  forest::RowLayout layout_;
   uint32_t highest_rank_ = 0;
   DeviceArray<forest::Field> fields_;
   std::vector<DeviceArray<double>> values_;

@@ -16,11 +16,6 @@ constexpr double kMostChance = 0.95;
 // A mass is held within this of 1, so that sums of impurity stay finite.
 constexpr double kWidestMass = 0x1p300;
 
-bool are_uneven(Span<const double> weights) {
-  const double heaviest = weights.empty() ? 0 : *std::max_element(weights.begin(), weights.end());
-  return std::any_of(weights.begin(), weights.end(), [&](double weight) { return weight > 0 && weight < heaviest; });
-}
-
 uint32_t whole_draws(double wanted, size_t units) {
   return static_cast<uint32_t>(std::clamp<int64_t>(std::llround(wanted), 1, static_cast<int64_t>(units)));
 }
@@ -282,6 +277,12 @@ void Bags::count_draws(int64_t tree, Span<uint8_t> cells) const {
   for (uint32_t row = 0; row < rows_; ++row) {
     cells[row] = drawer.cell_of(static_cast<uint32_t>(tree), row, cluster_draws.data());
   }
+}
+
+HostArray<uint8_t> Bags::bag_of(size_t tree) const {
+  HostArray<uint8_t> cells(rows_);
+  count_draws(static_cast<int64_t>(tree), cells.span());
+  return cells;
 }
 
 }  // namespace zf::forest

@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "base/host_array.h"
 #include "base/portable.h"
 #include "base/span.h"
 #include "forest/alias.h"
@@ -133,6 +134,9 @@ class Bags {
 
   // Fills the bag, a byte for each row.
   void count_draws(int64_t tree, Span<uint8_t> cells) const;
+
+  // The same in new memory.
+  HostArray<uint8_t> bag_of(size_t tree) const;
 
  private:
   size_t strata() const { return starts_.size() - 1; }

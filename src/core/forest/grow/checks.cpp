@@ -47,6 +47,11 @@ void check_table(const Table& table) {
           "A forest needs from 1 to 16,777,216 predictors.");
 }
 
+void check_weights(Span<const double> weights) {
+  require(all_are(weights, [](double weight) { return weight >= 0 && weight < kInfinity; }),
+          "`weights` must be finite and not negative.");
+}
+
 void check_response(const Response& response, int64_t rows) {
   require(is_possible(response.target, response.outputs),
           "The response can have at most 4,096 classes, or 64 numbers in a row.");
@@ -72,8 +77,7 @@ void check_response(const Response& response, int64_t rows) {
   }
   if (response.weights.empty()) return;
   require(response.weights.size() == response.rows(), "`weights` needs one value for each row.");
-  require(all_are(response.weights, [](double weight) { return weight >= 0 && weight < kInfinity; }),
-          "`weights` must be finite and not negative.");
+  check_weights(response.weights);
   require(!all_are(response.weights, [](double weight) { return weight == 0; }), "`weights` must not all be 0.");
 }
 

@@ -10,6 +10,9 @@ namespace zf::forest {
 // The table must be within kMaxRows and kMaxColumns.
 void check_table(const Table& table);
 
+// Each weight must be finite and not negative.
+void check_weights(Span<const double> weights);
+
 // The response must suit its target, and have so many rows.
 void check_response(const Response& response, int64_t rows);
 

@@ -50,6 +50,14 @@ class TreeSupply {
   TreeQueue allowed_;
 };
 
+// The supply of a device that has a plan to itself.
+struct AllTrees {
+  explicit AllTrees(const Plan& plan) : queue({plan.first_tree, plan.trees}), supply(queue, plan.trees, plan.trees) {}
+
+  TreeQueue queue;
+  TreeSupply supply;
+};
+
 // Collects finished trees in any order, and gives the caller the forest in the order of their numbers.
 class Harvest {
  public:

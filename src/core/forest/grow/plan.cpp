@@ -104,17 +104,13 @@ Training describe_training(Context& context, const Table& table, const Response&
 
 // Growth knows of weights only what the bags leave to multiply the draws, and nothing if that is the same for all.
 void use_masses(Training& training, const Bags& bags) {
-  double lightest = kInfinity;
-  double heaviest = 0;
-  for (const double mass : bags.masses()) {
-    if (mass > 0) lightest = smaller(lightest, mass);
-    heaviest = larger(heaviest, mass);
-  }
-  training.response.weights = lightest < heaviest ? bags.masses() : Span<const double>();
+  const Span<const double> masses = are_uneven(bags.masses()) ? bags.masses() : Span<const double>();
+  training.response.weights = masses;
   // A relabelled node counts its gain in draws, whatever they weigh.
-  const bool gains_weigh = lightest < heaviest && !training.relabels();
-  training.importance_exponent +=
-      (gains_weigh ? exponent_above(heaviest) : 0) + bit_width(bags.expected_draws()) - kImportanceBits;
+  if (!masses.empty() && !training.relabels()) {
+    training.importance_exponent += exponent_above(*std::max_element(masses.begin(), masses.end()));
+  }
+  training.importance_exponent += bit_width(bags.expected_draws()) - kImportanceBits;
 }
 
 }  // namespace

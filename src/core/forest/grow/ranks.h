@@ -52,7 +52,11 @@ struct RowLayout {
   uint32_t probe_words = 0;
   std::vector<uint32_t> columns_by_word;  // the columns, in the order in which they lie in a row
   std::vector<uint32_t> word_starts;      // stride + 1 offsets into that
-  std::vector<uint32_t> factors;
+  std::vector<uint32_t> factors;          // the columns that are factors
+
+  RankView view(const uint32_t* words, const Field* fields, uint32_t rows) const {
+    return {words, fields, rows, static_cast<uint32_t>(columns_by_word.size()), stride, order_words, probe_words};
+  }
 };
 
 // Places fields whose `distinct` and `has_missing` are set, and whose `order_at` is 0 for factors.

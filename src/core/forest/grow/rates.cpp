@@ -83,6 +83,11 @@ void feed_light_classes(Rates& found, Span<const uint32_t> labels) {
 
 }  // namespace
 
+bool are_uneven(Span<const double> weights) {
+  const double heaviest = weights.empty() ? 0 : *std::max_element(weights.begin(), weights.end());
+  return std::any_of(weights.begin(), weights.end(), [&](double weight) { return weight > 0 && weight < heaviest; });
+}
+
 double Rates::total() const { return std::accumulate(rates.begin(), rates.end(), 0.0); }
 
 void Rates::scale_to(double wanted, double most) { multiply(*this, factor_for(rates, wanted, most), most); }

@@ -13,6 +13,9 @@
 
 namespace zf::forest {
 
+// Whether the weights that are above 0 differ.
+bool are_uneven(Span<const double> weights);
+
 // For each item, weight = `unit` * rate * excess.
 struct Rates {
   std::vector<double> rates;   // the expected draws in a bootstrap sample; exactly 1 if all weights are equal

@@ -11,8 +11,7 @@ namespace zf::forest {
 SizeChoice choose_size(Context& context, const Plan& plan, const Response& response, Span<const double> votes,
                        Span<const int32_t> voters) {
   const Shape shape = plan.training.shape();
-  // The sizes are compared in units near the response's own, where squares neither overflow nor vanish.
-  const int exponent = plan.training.form() == Form::value ? shape.exponent : 0;
+  const int exponent = loss_exponent(shape);
   const size_t each = votes.size() / kSizes;
   SizeChoice choice{};
   for (uint32_t index = 0; index < kSizes; ++index) {

@@ -11,8 +11,7 @@ namespace {
 // Draws the tree's bag again, and sends its rows down the tree.
 std::vector<uint32_t> count_leaf_draws(Context& context, const Tree& tree, size_t number, const Table& table,
                                        const Bags& bags) {
-  const HostArray<uint8_t> counts(table.rows);
-  bags.count_draws(static_cast<int64_t>(number), counts.span());
+  const HostArray<uint8_t> counts = bags.bag_of(number);
   std::vector<uint32_t> draws(size_t{tree.header.splits} + 1);
   for (int64_t row = 0; row < table.rows; ++row) {
     if (row % 65536 == 0) context.poll();
@@ -22,7 +21,7 @@ std::vector<uint32_t> count_leaf_draws(Context& context, const Tree& tree, size_
     if (leaf == kDamaged) throw_damaged();
     draws[leaf] += counts[row];
   }
-  if (std::count(draws.begin(), draws.end(), 0) > 0) throw_damaged("a tree has a leaf that none of its rows reach");
+  if (std::count(draws.begin(), draws.end(), 0) > 0) throw_damaged(kDamagedBag);
   return draws;
 }
 

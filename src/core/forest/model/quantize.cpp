@@ -169,8 +169,9 @@ class TreeQuantizer {
 
 std::vector<uint8_t> quantize(Context& context, const StoredForest& stored) {
   const FullView full = stored.full();
-  if (!holds_shares(full.shape.target) && form_of(full.shape.target) != Form::value)
+  if (!can_be_quantized(full.shape.target)) {
     throw InputError("Only a forest of classes or of one numeric response can be quantised.");
+  }
   std::vector<uint8_t> bytes = build_codebook(context, full);
   Codebook codebook{bytes.data(), {}};
   memcpy(&codebook.header, bytes.data(), sizeof(codebook.header));

@@ -42,8 +42,8 @@ void throw_damaged(const std::string& how) { throw InputError("The stored forest
 StoredForest::StoredForest(Span<const uint8_t> bytes, bool quantized, Shape shape, CacheKey key)
     : bytes_(bytes), quantized_(quantized), shape_(shape), key_(key) {
   if (shape.trees == 0 || shape.trees > kMaxTrees) throw_damaged("its number of trees is impossible");
-  const bool fits_layout = !quantized || holds_shares(shape.target) || form_of(shape.target) == Form::value;
-  if (!is_possible(shape.target, shape.outputs) || !fits_layout) throw_damaged("its sizes are impossible");
+  const bool fits_layout = !quantized || can_be_quantized(shape.target);
+  if (!is_possible(shape.target, shape.outputs) || !fits_layout) throw_damaged(kDamagedSizes);
   if (quantized) {
     open_codebook();
     open_quantized_trees();

@@ -40,6 +40,12 @@ struct QuantizedView {
   }
 };
 
+// The kinds of damage that are found in several places.
+inline constexpr const char* kDamagedSizes = "its sizes are impossible";
+inline constexpr const char* kDamagedRows = "its rows do not fit the data";
+inline constexpr const char* kDamagedBag = "a tree has a leaf that none of its rows reach";
+
+// Throws an InputError which says that the stored forest is damaged, and how.
 [[noreturn]] void throw_damaged(const std::string& how = "a tree holds an impossible split or leaf");
 
 class StoredForest {

@@ -11,6 +11,10 @@ enum class Loss : int32_t { error, brier, log_loss };
 // A class that gets no vote has this probability in a log loss, which is then below 35.
 inline constexpr double kLeastProbability = 1e-15;
 
+// An exponent for vote_loss() near the response's own, at which squared errors neither overflow nor vanish. Several
+// responses need none, since they are standardised.
+ZF_HD int loss_exponent(const Shape& shape) { return form_of(shape.target) == Form::value ? shape.exponent : 0; }
+
 // `total(index)` gives the row's totals over `voters` trees. A squared error is in units of 4^exponent.
 template <class Total>
 ZF_HD double vote_loss(Loss loss, const Shape& shape, const Response& response, size_t row, uint32_t voters,

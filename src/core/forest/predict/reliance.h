@@ -47,8 +47,8 @@ struct Reliance {
     });
   }
 
-  // The unit of a squared error is 4 to this power, so that it neither overflows nor vanishes.
-  ZF_HD int exponent() const { return form_of(response.target) == Form::value ? borrower.forest.shape.exponent : 0; }
+  // The unit of a squared error is 4 to this power.
+  ZF_HD int exponent() const { return loss_exponent(borrower.forest.shape); }
 
   // How much a group raises a row's loss, from its sums over all trees.
   ZF_HD double rise(uint32_t row, uint32_t group, const int64_t* sums) const {

@@ -29,7 +29,7 @@ DrawnRows list_drawn_rows(size_t leaf_count, Span<const uint32_t> leaves, Span<c
                           Span<const double> masses, const Sources& sources) {
   std::vector<uint32_t> next(leaf_count + 1);
   for (size_t row = 0; row < cells.size(); ++row) next[leaves[row] + 1] += draws_in(cells[row]) != 0 ? 1 : 0;
-  if (std::count(next.begin() + 1, next.end(), 0) > 0) throw_damaged("a tree has a leaf that none of its rows reach");
+  if (std::count(next.begin() + 1, next.end(), 0) > 0) throw_damaged(kDamagedBag);
   std::partial_sum(next.begin(), next.end(), next.begin());
   DrawnRows drawn{
       HostArray<uint32_t>(next.size()), HostArray<uint32_t>(next.back()), HostArray<double>(next.back()), {}};
@@ -95,8 +95,7 @@ class Line {
 void count_source_draws(Context& context, const Bags& bags, const Sources& sources, Span<int32_t> draws) {
   const size_t trees = draws.size() / sources.count;
   parallel_for(context, trees, 1, [&](size_t tree, size_t, int) {
-    const HostArray<uint8_t> cells(bags.rows());
-    bags.count_draws(static_cast<int64_t>(tree), cells.span());
+    const HostArray<uint8_t> cells = bags.bag_of(tree);
     const Span<int32_t> own = draws.slice(tree * sources.count, sources.count);
     std::fill(own.begin(), own.end(), 0);
     for (size_t row = 0; row < cells.size(); ++row)
@@ -109,8 +108,7 @@ void weigh_rows(Context& context, const StoredForest& stored, const Bags& bags, 
                 const WeightQuery& query, const SparseLines& out) {
   std::vector<DrawnRows> trees(stored.shape().trees);
   parallel_for(context, trees.size(), 1, [&](size_t tree, size_t, int) {
-    const HostArray<uint8_t> cells(bags.rows());
-    bags.count_draws(static_cast<int64_t>(tree), cells.span());
+    const HostArray<uint8_t> cells = bags.bag_of(tree);
     trees[tree] = list_drawn_rows(size_t{stored.splits(static_cast<uint32_t>(tree))} + 1,
                                   query.training_leaves.slice(tree * bags.rows(), bags.rows()), cells.span(),
                                   bags.masses(), sources);

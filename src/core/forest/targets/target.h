@@ -88,6 +88,9 @@ inline bool is_possible(uint32_t code, uint32_t outputs) {
   return outputs <= (form == Form::label ? kMaxClasses : form == Form::values ? kMaxValues : 1);
 }
 
+// A quantised leaf holds shares or one value, and nothing else.
+inline bool can_be_quantized(uint32_t code) { return holds_shares(code) || form_of(code) == Form::value; }
+
 // How many totals of votes a row has.
 ZF_HD uint32_t vote_width(uint32_t code, uint32_t outputs) {
   return with_leaves(code, [=](auto leaves) { return leaves.totals(outputs); });
