@@ -23,6 +23,7 @@ Span<const T> cells_of(const Rcpp::List& list, const char* name, size_t length =
   return {found == 0 ? nullptr : static_cast<const T*>(DATAPTR_RO(vector)), found};
 }
 
+// The cells of a vector, to be filled. Write only to one that the glue has just allocated.
 template <class T>
 Span<T> writable(SEXP vector) {
   return {static_cast<T*>(const_cast<void*>(DATAPTR_RO(vector))), static_cast<size_t>(Rf_xlength(vector))};
@@ -34,6 +35,7 @@ inline Rcpp::RObject raw_vector(const std::vector<uint8_t>& bytes) {
   return result;
 }
 
+// The predictors, without a copy. The list must outlast the view.
 class TableView {
  public:
   explicit TableView(const Rcpp::List& table);

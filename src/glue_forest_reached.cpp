@@ -32,7 +32,8 @@ struct Query {
     return weighed;
   }
 
-  // Calls fill(cells) on a new matrix with a line for each row. `scratch` is in columns too.
+  // Calls fill(cells) on a new matrix with a line for each row. `scratch` is the working memory that this takes,
+  // counted in further columns.
   template <class Fill>
   Rcpp::RObject filled(size_t columns, size_t scratch, const Fill& fill) const {
     glue::require_host_memory(8.0 * static_cast<double>(view.rows()) * static_cast<double>(columns + scratch),
@@ -74,6 +75,7 @@ Rcpp::RObject cpp_mean_curves(const Rcpp::List& query, int curve, const std::vec
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_median_times(const Rcpp::List& query, const Rcpp::List& settings) {
   Query asked(query, settings);
+  // The search keeps up to 128 sums and a few counts for each row.
   return asked.filled(
       1, 130, [&](double* medians) { forest::median_times(asked.run, asked.descent, asked.cohort(), medians); });
 }

@@ -1,3 +1,4 @@
+// The views that glue_forest.h declares, and the quick look at a table's columns that comes before them.
 #include <algorithm>
 
 #include "forest/grow/checks.h"

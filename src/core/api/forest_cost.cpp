@@ -27,7 +27,8 @@ double forest_upload(const forest::StoredForest& stored, size_t extra_bytes) {
   return static_cast<double>(stored.bytes().size() + extra_bytes) * kCopyByte;
 }
 
-// Warp instructions. The criteria that have no rough scores on a GPU score every cut and class in double.
+// The warp instructions in double precision for one visit, which is one entry in one column of one node. The criteria
+// that have no rough scores on a GPU score every cut and class in double.
 double doubles_per_visit(const forest::Training& training) {
   if (training.relabels()) return 0.02 * training.relabelled_channels();
   if (!training.has_labels()) return training.scoring.uses_squares() ? 0.05 * training.numbers() : 0.25;

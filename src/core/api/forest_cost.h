@@ -1,4 +1,5 @@
-// How long growing trees and walking them take on each kind of device.
+// How long growing trees and walking them take on each kind of device. `device = "auto"` chooses by these estimates,
+// and so does the sharing of a fit. They never change a result.
 #pragma once
 
 #include "api/dispatch.h"
@@ -8,12 +9,14 @@
 
 namespace zf::api {
 
-// Seconds, as measured on an H100 and its host.
+// Seconds, as measured on an H100 and its host: for the CPU to read one cell of a table, for a call to the GPU however
+// small, and for copying one byte there.
 inline constexpr double kCpuCell = 1.5e-9;
 inline constexpr double kGpuCall = 2e-4;
 inline constexpr double kCopyByte = 1 / 15e9;
 
-// Seconds, unless they depend on the card.
+// The setup is encoding the table, unless the device holds it. Plain numbers are seconds, and a GpuWork becomes seconds
+// once the card is known.
 struct GrowthCost {
   double cpu_setup;
   double cpu_tree;  // on one thread

@@ -8,7 +8,8 @@
 namespace zf::api {
 namespace {
 
-// The leaves of one group of trees at a time.
+// Finds the leaves of one group of trees at a time, which bounds the memory. Groups start at even trees, so that the
+// twins of a causal forest stay together.
 class Groups {
  public:
   Groups(Context& context, const forest::StoredForest& stored, const KeyedTable& rows, const forest::Bags* bags)

@@ -1,4 +1,4 @@
-// Growing forests.
+// The entry points for growing forests. Each checks its input, and picks a device or shares the trees among several.
 #pragma once
 
 #include <vector>

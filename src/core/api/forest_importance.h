@@ -6,6 +6,7 @@
 
 namespace zf::api {
 
+// Which columns are shuffled together, and how the rows count.
 struct Shuffling {
   Span<const uint32_t> groups;  // as in forest::Borrower
   Span<const double> weights;   // what each row counts for, and its chance to be a donor; empty if all are equal
@@ -13,7 +14,7 @@ struct Shuffling {
   Span<const uint32_t> folds;   // each row's from 0, such that folds are independent; empty for no standard errors
 };
 
-// For each column, that of the group that it is the first of. NA if no row counts.
+// Both have a number for each column. A group's is at its first column, and is NA if no row counts.
 struct Importance {
   std::vector<double> means;
   std::vector<double> errors;

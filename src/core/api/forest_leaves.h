@@ -12,6 +12,7 @@ namespace zf::api {
 forest::JackknifeNoise jackknife(Context& context, const forest::StoredForest& stored, const forest::Bags& bags,
                                  const forest::Table& table, CacheKey table_key, const forest::JackknifeOutput& out);
 
+// A table, and the key that a device keeps its copy under.
 struct KeyedTable {
   forest::Table table;
   CacheKey key;

@@ -35,6 +35,7 @@ struct Sweep {
 void partial_dependence(Context& context, const forest::StoredForest& stored, const forest::Table& table,
                         const Sweep& sweep, bool by_row, double* out);
 
+// Each column's mean and deviation, for any table.
 std::vector<forest::ColumnSpread> column_spreads(Context& context, const forest::Table& table, CacheKey table_key);
 
 }  // namespace zf::api

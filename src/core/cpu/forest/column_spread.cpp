@@ -1,3 +1,4 @@
+// forest/column_spread.h on the CPU. The threads sum the runs, and one then merges them in order.
 #include "base/parallel.h"
 #include "cpu/forest/predict.h"
 

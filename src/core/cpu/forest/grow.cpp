@@ -7,7 +7,7 @@
 namespace zf::cpu {
 namespace {
 
-// A plan with its table encoded.
+// A plan with its table encoded, which is all that the threads of a fit grow trees from.
 struct Nursery {
   Nursery(Context& context, const forest::Plan& plan, CacheKey table_key)
       : context(context), plan(plan), table(rank_table(context, plan.table, table_key)), training(plan.training) {

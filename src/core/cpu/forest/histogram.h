@@ -26,6 +26,7 @@ struct Totals {
   }
 };
 
+// One column's sums by bin. After collect_steps(), it can be the steps of a Scanner.
 template <class Sum>
 class Histogram {
  public:

@@ -42,6 +42,7 @@ struct ColumnLanes {
   bool has_factor = false;
 };
 
+// The ranks as one tree sees them: the table, and the tree's orders of the factors' levels.
 struct TreeRanks {
   const forest::RankView& table;
   const uint32_t* orders;
@@ -65,13 +66,15 @@ struct Parting {
   uint32_t lowest_right = UINT32_MAX;
 };
 
-// Leaves `has_missing` unset.
+// Each column's range over the entries. It leaves `has_missing` unset.
 ZF_TARGET_AVX2 LaneRanges find_lane_ranges(const ColumnLanes& lanes, const TreeRanks& ranked,
                                            Span<const forest::Entry> entries);
+// Fills `places` with each entry's bins.
 ZF_TARGET_AVX2 void find_lane_bins(const ColumnLanes& lanes, const LaneBinning& binning, const TreeRanks& ranked,
                                    Span<const forest::Entry> entries, ByLane* places);
 
-// Here a lane is a row. Stops short of the last few, and needs a table of under 2^31 words.
+// Parts eight rows at a time, one in each lane, and leaves the last few to the caller. The table must have under 2^31
+// words.
 ZF_TARGET_AVX2 void part_in_lanes(const TreeRanks& ranked, const forest::Cut& cut, Parting& parting);
 
 #ifndef ZF_X86_SIMD

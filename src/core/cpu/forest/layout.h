@@ -8,6 +8,7 @@
 
 namespace zf::cpu {
 
+// Each thread has one, and reuses it from tree to tree. A tree's bytes go where reserve(their number) says.
 class TreeWriter {
  public:
   explicit TreeWriter(const forest::Training& training) : training_(training), survey_(training) {}
@@ -16,7 +17,8 @@ class TreeWriter {
 
   forest::Tree write(const GrownTree& tree, const Reserve& reserve);
 
-  // The tree with only some of its splits, whose own section is left blank. That is enough to cast votes.
+  // Writes the leaves that the tree would have with only these of its splits. The splits themselves are not written, so
+  // the result can cast votes but cannot be walked.
   forest::Tree write_leaves(const GrownTree& tree, const std::vector<PlacedSplit>& splits, const Reserve& reserve);
 
   // Where each leaf's entries end, in the tree that was written last.

@@ -1,3 +1,4 @@
+// forest/grow/level_order.h on the CPU, for one tree on one thread.
 #include "forest/grow/level_order.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// What a pass over a node's rows tells of it.
+// What one pass over a node's rows tells of it, and what each row then adds to the sums that its cuts are scored by.
 #pragma once
 
 #include <algorithm>
@@ -43,6 +43,7 @@ struct RowSums {
   }
 };
 
+// Describes the node that survey() was last given. Only the classes that occur in it get a channel.
 class NodeSurvey {
  public:
   explicit NodeSurvey(const forest::Training& training)
@@ -77,7 +78,7 @@ class NodeSurvey {
     return channels() > 2 || training_.form() == forest::Form::values ? channels() : 0;
   }
 
-  // Here and below, entries are the node's own and no copies, since labels go by their places.
+  // Here and in row_sums(), pass the node's own entries and not copies: an entry's address is how its labels are found.
   template <class Sum>
   Tally<Sum> tally(const forest::Scale<Sum>& scale, const forest::Entry& entry) const {
     if (training_.relabels()) {

@@ -1,3 +1,5 @@
+// The two kinds of permutation importance on the CPU. A thread takes a tree for forest/predict/permutation.h, and a
+// block of rows for forest/predict/reliance.h.
 #include <algorithm>
 
 #include "base/parallel.h"

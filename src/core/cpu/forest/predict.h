@@ -1,4 +1,5 @@
-// Using a stored forest on the CPU.
+// The CPU backend's entry points for using a stored forest. Each throws if it meets damage. The headers in
+// forest/predict define the results, and cuda/forest/predict.h is the GPU's side.
 #pragma once
 
 #include "base/context.h"

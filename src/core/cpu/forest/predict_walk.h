@@ -22,7 +22,7 @@ inline size_t rows_per_block(const Context& context, size_t rows, size_t bytes_p
 // in turns, without branching on the direction, and those that reach a leaf drop out.
 template <class AnyTree, class Cell, class Reach>
 void walk_rows(const AnyTree tree, const Cell* cells, uint32_t columns, uint32_t rows, const Reach& reach) {
-  constexpr uint32_t kWalks = 64;  // Their rows should stay in the first cache.
+  constexpr uint32_t kWalks = 64;  // their rows should stay in the first cache
   struct Walk {
     forest::Node node;
     uint32_t row;

@@ -28,6 +28,7 @@ class RankTable {
   HostArray<uint32_t> words_;
 };
 
+// Encodes the table, unless the cache has it under `key`.
 std::shared_ptr<RankTable> rank_table(Context& context, const forest::Table& table, CacheKey key);
 
 }  // namespace zf::cpu

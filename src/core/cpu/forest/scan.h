@@ -34,6 +34,9 @@ class GiniBound {
   int64_t products_ = 0;
 };
 
+// Goes through a column's steps in order, which are its sorted rows or the bins of its Histogram, and scores the cut
+// after each. Steps have tally(step), ends_run(step), add_channels(step, sums) and kStepsAreRows. Set `totals` for the
+// node first.
 template <class Sum>
 class Scanner {
  public:

@@ -1,4 +1,8 @@
-// Finding a node's best cut.
+// Finding a node's best cut on one thread.
+//
+// The node's size decides between ExactSearch and BinnedSearch, which is part of the algorithm. Every choice within
+// them, such as sorting or counting, and lanes or none, affects the speed alone. A thread keeps its searches from node
+// to node, so that their arrays are reused.
 #pragma once
 
 #include <array>
@@ -16,6 +20,7 @@ struct BestCut {
   float gain = 0;
 };
 
+// Something for each row of a node that is searched exactly, with room for vectors to run past the last.
 template <class T>
 using PerRow = std::array<T, forest::kExactRows + 8>;
 
@@ -57,7 +62,7 @@ class LaneSearch {
   const forest::Training& training_;
   bool usable_;
   uint32_t count_ = 0;
-  int tag_bits_ = 0;  // a key is a rank above a tag, which tells what the row adds to the sums
+  int tag_bits_ = 0;  // a key's low bits are a tag, which tells what its row adds to the sums; the rest are its rank
   std::array<int32_t, kMostChannels> wholes_{};
   std::array<float, kColumnLanes> scores_{};
   ByLane last_ranks_{}, left_masses_{};
@@ -80,7 +85,7 @@ class ExactSearch {
   forest::Cut search_in_lanes(const NodeSurvey& node, ColumnDraws& draws, const uint32_t* orders);
   void try_column(const NodeSurvey& node, uint32_t column, const uint32_t* orders, forest::Cut& best);
   void load(const NodeSurvey& node);
-  // Fills offsets_ with the ranks less the lowest, and missing values one above the highest.
+  // Fills offsets_ with each row's rank less the node's lowest. Missing values get one more than the highest offset.
   forest::RankRange gather(const forest::Field& field, const uint32_t* orders);
   const uint64_t* sort(uint32_t highest_offset);
 

@@ -1,3 +1,4 @@
+// The BinnedSearch of search.h, for nodes of more than kExactRows rows.
 #include "cpu/forest/search.h"
 
 namespace zf::cpu {
@@ -71,7 +72,8 @@ void BinnedSearch::find_bins(const ColumnLanes& lanes, const LaneBinning& binnin
   }
 }
 
-// Calls add(entry, places) for each row. Its place in a column is (member * member_stride + bin) * stride.
+// Calls add(entry, places) for each row, with a place for each column of the group. That of the group's column number
+// `member` is (member * member_stride + the row's bin) * stride.
 template <class Add>
 void BinnedSearch::for_each_row(const NodeSurvey& node, const uint32_t* orders, uint32_t member_stride, uint32_t stride,
                                 Add add) {
@@ -108,7 +110,7 @@ void BinnedSearch::sum_tallies(const NodeSurvey& node, const forest::Scale<int64
   });
 }
 
-// One 32-bit addition for each cell.
+// Fills the histograms for classes without weights, which takes just one 32-bit addition for each cell.
 void BinnedSearch::count_classes(const NodeSurvey& node, const uint32_t* orders) {
   constexpr uint32_t kAllBins = forest::kBins + 1;
   const auto classes = static_cast<uint32_t>(node.classes.size());

@@ -1,10 +1,12 @@
+// The ExactSearch of search.h, for nodes of up to kExactRows rows.
 #include "cpu/forest/digit_sort.h"
 #include "cpu/forest/search.h"
 
 namespace zf::cpu {
 namespace {
 
-// Rows in order. A key is an offset above a row's place in the node; one more key ends the last run.
+// A column's rows in order, as the steps of a Scanner. A key's high word is its row's offset, and its low word the
+// row's place in the node. One more key ends the last run.
 struct SortedRows {
   static constexpr bool kStepsAreRows = true;
 

@@ -1,6 +1,8 @@
-// Gini and squared error without weights: the products in their scores are exact in 32-bit integers and in doubles.
-// So eight columns can be scored side by side, to the same bits as forest/targets/criterion.h gives. So can
-// relabelled rows, whose scores are in single precision.
+// The LaneSearch of search.h, which scores eight columns side by side.
+//
+// For Gini and squared error without weights, the products in a score are exact in 32-bit integers and in doubles, so
+// vectors give the same bits as forest/targets/criterion.h. They do for relabelled rows too, whose scores are in single
+// precision.
 #include "cpu/forest/lane_sort.h"
 #include "cpu/forest/search.h"
 
@@ -150,8 +152,8 @@ ZF_TARGET_AVX2 void LaneSearch::score_numbers(uint32_t draws) {
   });
 }
 
-// A tag is a row's channel above its draws. A row adds draws * (whole mass - the class's) to its own class's
-// imbalance, and takes draws * the class's mass from each of the others.
+// A tag has a row's draws in its low kDrawBits, and its channel in the rest. A row adds draws * (whole mass - the
+// class's) to its own class's imbalance, and takes draws * the class's mass from each of the others.
 ZF_TARGET_AVX2 void LaneSearch::score_classes(uint32_t draws, uint32_t channels) {
   const uint32_t draw_mask = low_bits(kDrawBits);
   const uint32_t channel_mask = low_bits(tag_bits_) & ~draw_mask;

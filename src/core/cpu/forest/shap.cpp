@@ -26,7 +26,7 @@ struct PassWork {
   const shap::Tours& tours;
   const shap::Pass& pass;
   const Block& block;
-  void* steps;  // Room for them.
+  void* steps;  // room for the pass's steps
 };
 
 template <size_t kWidth, uint32_t kPoints, bool kInteractions>

@@ -10,6 +10,7 @@ namespace zf::cpu {
 // Drops the splits of the nodes that have at most `size` draws.
 void cut_short(GrownTree& tree, uint32_t size);
 
+// Casts a tree's out-of-bag votes for every size. Each thread has one.
 class SizeVoter {
  public:
   explicit SizeVoter(const forest::Training& training) : writer_(training) {}

@@ -46,6 +46,7 @@ class TreeGrower {
   };
 
   void draw_bag();
+  // Finds the node's best cut and parts its rows. False if it is a leaf.
   bool split(const Node& node, Parted& parted);
   PlacedSplit part(const Node& node, const BestCut& best);
   void grow_depth_first(const Node& root);

@@ -1,11 +1,11 @@
+// Turns a batch's bags into its entries. A lane reads the counts of four rows, and a warp those of one stretch of a
+// tree. Where the response has an order, the counts are first put in that order, so that the entries have it too.
 #include "cuda/forest/batch.cuh"
 
 #include "cuda/primitives.cuh"
 #include "cuda/transfer.cuh"
 #include "cuda/warp.cuh"
 
-// A lane reads the counts of four rows, and a warp those of one stretch of a tree. Where the response has an order,
-// the counts are put in that order first, and so the entries are.
 namespace zf::cuda {
 namespace {
 

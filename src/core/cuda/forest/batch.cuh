@@ -1,4 +1,13 @@
-// Trees that grow together. Their entries lie end to end, so a place in that array names a cut in a tree.
+// A batch: the trees that grow together on a GPU. Their entries lie end to end, so a place in that array names a cut in
+// a tree.
+//
+// grow.cu takes a batch through these steps, with all its trees in each launch:
+//
+//   1. Batch() draws the bags, and lists their entries.
+//   2. order_levels() gives each tree its orders of the factors' levels.
+//   3. split_nodes() grows the trees, as nodes.cuh describes.
+//   4. prune_to_best_first() cuts them back to `max_leaves`.
+//   5. layout.cuh writes the stored trees, and oob.cuh adds up their out-of-bag votes.
 #pragma once
 
 #include <vector>
@@ -31,6 +40,7 @@ union Slot {
   forest::GrownSplit split;
 };
 
+// What kernels see of a Batch.
 struct BatchView {
   forest::Training training;
   uint32_t first_tree;
@@ -66,7 +76,7 @@ struct Batch {
   DeviceArray<uint32_t> leaf_bits;
 };
 
-// The last of `count` ascending starts that is at most `place`.
+// The index of the last of `count` ascending starts that is at most `place`. It finds the tree of an entry or a leaf.
 __device__ __forceinline__ uint32_t owner_of(uint32_t place, const uint32_t* starts, uint32_t count) {
   uint32_t low = 0;
   while (count > 1) {
@@ -77,7 +87,7 @@ __device__ __forceinline__ uint32_t owner_of(uint32_t place, const uint32_t* sta
   return low;
 }
 
-// The stages, in order.
+// Steps 2 to 4.
 void order_levels(const Batch& batch, const RankTable& table);
 void split_nodes(const Batch& batch, const RankTable& table);
 void prune_to_best_first(const Batch& batch);

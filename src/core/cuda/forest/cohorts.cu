@@ -39,7 +39,7 @@ __global__ void find_positions(Span<const uint32_t> order, uint32_t* positions) 
   if (thread_index() < order.size()) positions[order[thread_index()]] = static_cast<uint32_t>(thread_index());
 }
 
-// A key is an entry's leaf above its row's position in time.
+// A key's high word numbers its entry's leaf, and its low word is the row's position in time.
 __global__ void key_members(BatchView batch, LeafView leaves, const uint32_t* positions, Span<uint64_t> keys,
                             uint32_t* counts) {
   if (thread_index() >= keys.size()) return;

@@ -1,3 +1,4 @@
+// forest/column_spread.h, with a thread for each run. The host merges the runs in order.
 #include "cuda/forest/predict.h"
 #include "cuda/forest/predict_inputs.cuh"
 

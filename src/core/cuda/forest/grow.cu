@@ -32,6 +32,8 @@ bool fits_memory(forest::TreeRange range, const Step& step) {
   }
 }
 
+// A plan on the device, with the sums over the trees that it has grown. Where a step lacks the memory, its trees are
+// tried again in smaller batches.
 class Grower {
  public:
   // `versions` is how many sets of votes there are: one, or one for each size of a trial.
@@ -142,8 +144,9 @@ class Grower {
     }
   }
 
-  // Growth takes 45 bytes an entry. Storing takes more only if a tree has nearly as many leaves as entries.
-  // Each further channel takes up to 8, first in the search and then in the leaves, and so do relabelled counts.
+  // An estimate. Growth takes 45 bytes an entry, and storing takes more only if a tree has nearly as many leaves as
+  // entries. Each further channel takes up to 8, first in the search and then in the leaves, and so do relabelled
+  // counts.
   double bytes_per_tree() const {
     const uint32_t channels = larger(training_.fixed_channels(), 1U) + (training_.relabels() ? 2 : 0);
     return (40 + 8.0 * channels) * plan_.bags.expected_entries() + 1.1 * training_.table.rows +

@@ -10,6 +10,7 @@ namespace zf::cuda {
 void grow_trees(const forest::Plan& plan, CacheKey table_key, forest::TreeSupply& supply, forest::Harvest& harvest,
                 const forest::FitSums& sums);
 
+// Encodes a table as ranks, and keeps it under `key`. holds_ranks() says whether a device has it.
 void prepare_table(const forest::Table& table, CacheKey key);
 bool holds_ranks(CacheKey key, int device);
 

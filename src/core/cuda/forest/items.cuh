@@ -1,4 +1,4 @@
-// What a row adds to the sums of an exact search.
+// What a row adds to the sums of an exact search. It is worked out once for a node, and read for each column.
 #pragma once
 
 #include "cuda/forest/scan.cuh"

@@ -17,6 +17,7 @@ struct LeafView {
   }
 };
 
+// Numbers the leaves that the batch's `leaf_bits` mark.
 class Leaves {
  public:
   explicit Leaves(const Batch& batch);
@@ -62,6 +63,7 @@ struct ImportanceView {
   uint32_t copies;
 };
 
+// A batch's trees in the layout of forest/model/tree.h, end to end in device memory.
 struct StoredTrees {
   // Leaves the splits blank, which is enough to cast votes.
   StoredTrees(const Batch& batch, const Leaves& leaves);
@@ -85,6 +87,7 @@ struct LeafCounts {
   DeviceArray<uint32_t> shares_before;  // for each leaf and one more, in the leaves before it; empty for values
 };
 
+// The steps of StoredTrees() that have files of their own: leaves.cu, cohorts.cu and honest_leaves.cu.
 void write_leaves(const Batch& batch, const LeafView& leaves, const LeafCounts& counts, const StoredView& stored);
 void write_cohorts(const Batch& batch, const LeafView& leaves, const StoredView& stored);
 

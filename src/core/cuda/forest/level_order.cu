@@ -1,10 +1,11 @@
+// forest/grow/level_order.h for a whole batch, in one sort. A segment is one factor in one tree, and its places in the
+// batch's orders are adjacent.
 #include "forest/grow/level_order.h"
 
 #include "cuda/forest/batch.cuh"
 #include "cuda/primitives.cuh"
 #include "cuda/warp.cuh"
 
-// A segment is one factor in one tree. Its places in the batch's orders are adjacent.
 namespace zf::cuda {
 namespace {
 

@@ -28,7 +28,7 @@ __global__ void copy_responses(BatchView batch, size_t entries, double* response
   if (thread_index() < entries) responses[thread_index()] = batch.training.number(batch.entries[thread_index()]);
 }
 
-// Gives a round its copies, where they pay and fit.
+// Owns a Round's `rank_copies` and `responses`, and makes them only where they pay and fit.
 class Copies {
  public:
   Copies(const Batch& batch, const RankTable& table, Round& round) {

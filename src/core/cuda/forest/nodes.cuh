@@ -1,4 +1,12 @@
-// The life of a node: one block surveys it, searches it, parts its rows and passes on its children.
+// How the nodes of a batch are split. They wait in queues by size, called tiers, and each launch empties one. There are
+// three kernels:
+//
+//   split_tiny.cu     up to 32 rows: a team of lanes takes a node, with a row in each lane
+//   split_exact.cu    up to kExactRows: a block takes a node, and sorts its columns
+//   split_binned.cu   more: a block takes a node, and fills histograms of its columns
+//
+// The last two share split_subtree(), in which the block surveys a node, searches it, parts its rows and passes on its
+// children.
 #pragma once
 
 #include "cuda/forest/batch.cuh"
@@ -9,8 +17,8 @@
 
 namespace zf::cuda {
 
-// Nodes wait in tiers by size, so that each gets threads and shared memory to suit it. The tiers affect the speed
-// alone, never the trees. Those up to kExactTier hold up to 2^tier rows, and the one of 64 rows is not used.
+// The tiers give each node threads and shared memory to suit it. They affect the speed alone, never the trees. Those up
+// to kExactTier hold up to 2^tier rows, and the one of 64 rows is not used.
 constexpr int kTeamTier = 5;
 constexpr int kWarpTier = 7;
 constexpr int kExactTier = 11;
@@ -22,7 +30,8 @@ constexpr uint32_t kLargeRows = 16384;
 ZF_HD constexpr uint32_t tier_rows(int tier) { return 1U << tier; }
 static_assert(tier_rows(kExactTier) == forest::kExactRows);
 
-// One launch. Parting moves a node's rows between two arrays, so those at odd depths are in `other_entries`.
+// What one launch of a split kernel is given. Parting moves a node's rows between two arrays, so those at odd depths
+// are in `other_entries`.
 struct Round {
   BatchView batch;
   forest::Entry* other_entries;

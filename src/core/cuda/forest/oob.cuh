@@ -19,7 +19,9 @@ class OutOfBag {
   void add_version(uint32_t version, const Batch& batch, const Leaves& leaves, const StoredTrees& stored,
                    uint32_t* reached) const;
 
+  // The copies that deliver() will make, so that the host can ready its memory for them.
   std::vector<Copy> copies_to(const forest::FitSums& sums) const;
+  // Sends the votes to the host. This turns them into doubles in place, so none may be added afterwards.
   void deliver(const forest::FitSums& sums) const;
 
  private:

@@ -16,7 +16,7 @@ __device__ __forceinline__ double warp_highest(double value) {
   return from_ordered_bits(warp_highest(ordered_bits(value)));
 }
 
-// over_block() has the start of the block's dynamic shared memory.
+// over_block() uses the start of the block's dynamic shared memory, so a launch must allow scratch_bytes() for it.
 constexpr uint32_t kScratchPerWarp = 64;
 ZF_HD uint32_t scratch_bytes(uint32_t threads) { return threads / kWarpSize * kScratchPerWarp; }
 

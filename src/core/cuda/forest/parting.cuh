@@ -5,6 +5,7 @@
 
 namespace zf::cuda {
 
+// The result of a node's search.
 struct Found {
   forest::Cut cut;
   float gain;           // in thread 0

@@ -1,4 +1,5 @@
-// Using a stored forest on the current Session's device.
+// The CUDA backend's entry points for using a stored forest, on the current Session's device. Each throws if it meets
+// damage. The headers in forest/predict define the results, and cpu/forest/predict.h is the CPU's side.
 #pragma once
 
 #include "base/context.h"
@@ -10,7 +11,7 @@
 
 namespace zf::cuda {
 
-// Whether a device holds these already.
+// Whether a device has a forest, or a table's rows, in its cache under this key.
 bool holds_forest(CacheKey key, int device);
 bool holds_rows(CacheKey key, int device);
 

@@ -23,6 +23,7 @@ class DeviceRows {
   size_t count_;
 };
 
+// Uploads the whole table, unless the cache has it under `key`.
 std::shared_ptr<DeviceRows> all_rows(const forest::Table& table, CacheKey key);
 
 // What one row of a batch takes: bytes beside its own, and work, counted in walks down a tree.
@@ -36,13 +37,15 @@ struct RowNeeds {
 void for_each_batch(const forest::Table& table, CacheKey key, RowNeeds needs, size_t granule,
                     const std::function<void(const DeviceRows&, size_t)>& use);
 
-// Copies a batch's column-major results into their rows of the host's matrix.
+// The host's matrix of results.
 struct MatrixShape {
   size_t rows, columns, cell_bytes;
 };
+// Copies a batch's column-major results into their rows of that matrix.
 void download_rows(void* matrix, MatrixShape shape, const void* batch, size_t first, size_t count);
 
-// The bytes are cached. Whatever describes them is read from the host's copy at every call.
+// A stored forest on the device. Only its bytes are cached: the shape and the trees' offsets come from the host's copy,
+// which is checked at every call.
 class DeviceForest {
  public:
   explicit DeviceForest(const forest::StoredForest& stored);

@@ -29,6 +29,7 @@ class RankTable {
   DeviceArray<uint32_t> words_;
 };
 
+// Encodes the table, unless the cache has it under `key`.
 std::shared_ptr<RankTable> rank_table(const forest::Table& table, CacheKey key);
 
 }  // namespace zf::cuda

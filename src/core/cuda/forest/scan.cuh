@@ -62,7 +62,7 @@ struct Sums {
   }
 };
 
-// The column of a group of lanes.
+// The column that a group of lanes scans, and how they share the warp.
 struct ColumnScan {
   uint32_t column;
   uint32_t draw;  // how many columns the node drew before it

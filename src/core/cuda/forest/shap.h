@@ -5,6 +5,7 @@
 
 namespace zf::cuda {
 
+// Whether a device has the planned tours of the forest with this key.
 bool holds_tours(CacheKey key, int device);
 
 void shap_values(const forest::shap::Outputs& outputs, const forest::Table& table,

@@ -56,7 +56,7 @@ struct WarpLanes {
 // Some adjacent passes, whose steps are in memory together.
 struct Passes {
   const shap::Pass* passes;
-  const size_t* step_offsets;  // From the first pass of the stage.
+  const size_t* step_offsets;  // from the first pass of the stage
   const shap::Edge* edges;
   const uint32_t* orders;
   uint8_t* steps;

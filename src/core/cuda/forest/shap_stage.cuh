@@ -15,11 +15,13 @@ namespace shap = forest::shap;
 struct ShapRows {
   shap::Layout layout;
   uint32_t tiles;
-  uint32_t copies;  // Of the totals. With few rows, the passes would otherwise all queue for the same words.
+  uint32_t copies;  // of the totals, or with few rows the passes would all queue for the same words
   const double* values;
   uint64_t* totals;
 };
 
+// The tours that go to the device together. Their steps take far more memory, so walk() fills those in a few passes at
+// a time.
 class Stage {
  public:
   Stage(const std::vector<shap::Tours>& planned, double share_of_forest);
@@ -31,7 +33,7 @@ class Stage {
 
  private:
   double share_of_forest_;
-  std::vector<size_t> offsets_{0};  // The bytes of the steps before each pass, and of all.
+  std::vector<size_t> offsets_{0};  // the bytes of the steps before each pass, and of all
   DeviceArray<shap::Pass> passes_;
   DeviceArray<shap::Edge> edges_;
   DeviceArray<uint32_t> orders_;

@@ -7,8 +7,8 @@
 namespace zf::cuda {
 namespace {
 
-// A key is a rank above a row's place in the node, in 32 bits. With millions of values in a column, the rank loses this
-// many of its low bits, at most 10.
+// Rows are sorted by keys of 32 bits, which have the row's place in the node in their low bits and its rank in the
+// rest. With millions of values in a column the rank does not fit, and loses this many of its low bits, at most 10.
 __device__ __forceinline__ int dropped_bits(const forest::Field& field, int place_bits) {
   return larger(bit_width(field.distinct) + place_bits - 32, 0);
 }
@@ -76,7 +76,7 @@ struct SortedSteps {
   }
 };
 
-// The keys of one warp's lanes, with room to shift each warp's to other banks.
+// The words of shared memory for one warp's keys. The spare ones let each warp's keys start in a different bank.
 ZF_HD uint32_t keys_per_warp(int keys_per_lane) { return (keys_per_lane + 1) * kWarpSize; }
 
 template <bool kRelabels, int kMaxKeys, bool kDrops>

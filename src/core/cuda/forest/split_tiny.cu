@@ -49,7 +49,7 @@ struct TeamNode {
   Task task{};
 };
 
-// A row's word that holds a column, which may be still on its way.
+// The word of a row that holds a column. It is loaded a column ahead, which hides the wait for it.
 struct Cell {
   uint32_t column;
   uint32_t word;
@@ -74,7 +74,8 @@ __device__ __forceinline__ Scored score_numbers(Item item, Item whole, const Lat
   return {mass, terms};
 }
 
-// And for Gini. The draws of all classes, and then those of each, are summed in pairs of 16 bits.
+// The same for Gini. Two sums of 16 bits share each word: first the draws of all classes and of the first, and then
+// those of two more classes at a time.
 template <int kLanes>
 __device__ __forceinline__ Scored score_counts(uint32_t draws, uint32_t channel, uint32_t most_channels) {
   using Own = Team<kLanes>;

@@ -45,6 +45,7 @@ __device__ __forceinline__ uint32_t lowest_row(const NodeRows& node) {
   return over_block(lowest, UINT32_MAX, [](uint32_t own) { return warp_min(own); });
 }
 
+// Every thread ends up with the same survey.
 struct Survey {
   forest::Extent extent;
   uint4 changed;  // the bits of the probe words in which the rows differ

@@ -20,13 +20,15 @@ inline constexpr uint32_t kWithheld = 128;
 
 ZF_HD uint32_t draws_in(uint32_t cell) { return cell % kWithheld; }
 
-// Draws units on the host or, with its arrays copied there, on a device.
+// Draws units on the host or, with its arrays copied there, on a device. A stratum is a set of units that gets a fixed
+// number of the draws: with `balance` a class, and otherwise all of them.
 //
 // No unit is expected more than 3 times in a bag, so its draws stay below kWithheld but for a chance under 1e-150.
 struct Bagger {
   static constexpr int kChanceBits = 31;
   static constexpr uint32_t kCertain = 1U << kChanceBits;
-  // All the rows of a node may be of one cluster, and the kernels' sums of draws allow for 21 a row.
+  // All the rows of a node may be of one cluster, and so have the same draws. On a GPU, the products of a node's sums
+  // fit 32 bits only up to 21 draws a row.
   static constexpr uint32_t kMostClusterDraws = 16;
 
   uint64_t seed;

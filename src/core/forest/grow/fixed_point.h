@@ -34,6 +34,8 @@ enum class Origin {
   lowest,  // so that none is negative, and without weights in 24 bits. A sum then seldom carries past its low word.
 };
 
+// Turns the weights and numbers of one node's rows into integers of type Sum, as large as is safe. Both factors are
+// powers of two.
 template <class Sum>
 class Scale {
  public:
@@ -48,16 +50,19 @@ class Scale {
     ratio_exponent_ = (weighted_ ? 0 : origin == Origin::lowest ? smaller(bits, 24) : bits) - spread;
   }
 
+  // The mass of one draw of a row. It is at least 1, so that no row vanishes.
   ZF_HD Sum unit_mass(double weight) const {
     return weighted_ ? larger(Sum{1}, static_cast<Sum>(weight * power_of_two(mass_exponent_))) : 1;
   }
 
-  // The ratio's scale can be 2^-1024, which is no normal double, so it is applied in two steps.
+  // That mass times the row's number, measured from the origin. The factor can be 2^-1024, which is no normal double,
+  // so it is applied in two steps.
   ZF_HD Sum unit_value(Sum mass, double response) const {
     const double ratio = (response - centre_) * 0.25 * power_of_two(ratio_exponent_ + 2);
     return static_cast<Sum>(ratio * static_cast<double>(mass));
   }
 
+  // From the sums of those two back to a mean in the response's own units.
   ZF_HD double mean(Sum value, Sum mass) const {
     return centre_ + static_cast<double>(value) / static_cast<double>(mass) * 4 * power_of_two(-ratio_exponent_ - 2);
   }
@@ -73,6 +78,7 @@ class Scale {
   int ratio_exponent_;
 };
 
+// A class's share of a leaf as it is stored, out of kWholeShare.
 ZF_HD uint32_t class_share(int64_t class_mass, int64_t mass) {
   return static_cast<uint32_t>(rint(static_cast<double>(class_mass) / static_cast<double>(mass) * kWholeShare));
 }

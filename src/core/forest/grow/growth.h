@@ -1,4 +1,15 @@
 // The decisions in growing a tree. The backends differ only in how they schedule them.
+//
+// A tree starts as one node, which holds an Entry for each distinct row of its bag. A backend takes each node through
+// these steps, with the members of Training:
+//
+//   1. It surveys the rows, for their Extent and their classes, and asks may_split().
+//   2. It draws columns from column_order(), until it has `mtry` that vary in the node.
+//   3. It scores their cuts from integer sums, on the node's own scale(), and keeps the best Cut.
+//   4. It parts the entries between two children, and notes a GrownSplit.
+//
+// The result of these steps depends on no other node, so nodes may be split in any order. layout.h turns the splits
+// into a stored tree.
 #pragma once
 
 #include <cmath>
@@ -85,9 +96,10 @@ ZF_HD uint32_t column_and_flags(const Cut& cut, const Field& field) {
          (field.is_factor() ? Split::kFactor : 0);
 }
 
+// Gains are added up as integers, so that the order of the splits cannot matter.
 ZF_HD int64_t importance_units(float gain) { return static_cast<int64_t>(rint(static_cast<double>(gain))); }
 
-// Everything that growth reads, in one memory space.
+// Everything that growth reads, all in host memory or all in one device's.
 struct Training {
   RankView table;
   Response response;  // its weights are Bags::masses(), or none if those are equal
@@ -111,7 +123,8 @@ struct Training {
   ZF_HD bool relabels() const { return form() == Form::relabelled; }
   ZF_HD bool has_numbers() const { return !has_labels() && !relabels(); }
 
-  // How many labels a row may have, how many numbers it has, and how many channels a node relabels it in. Two are 0.
+  // A node's channels, by the form of the response: the classes, the numbers in a row, or the labels that a node works
+  // out for a row. Only the one for the fit's own form is above 0.
   ZF_HD uint32_t labels() const { return has_labels() ? response.outputs : 0; }
   ZF_HD uint32_t numbers() const { return has_numbers() ? response.outputs : 0; }
   ZF_HD uint32_t relabelled_channels() const {

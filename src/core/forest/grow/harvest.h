@@ -1,4 +1,5 @@
-// The trees that are still to grow, and those that are grown.
+// How a fit's trees are handed out to the threads and devices that grow them, and how the grown trees come back
+// together. A tree depends only on its number, so it does not matter who grows it, or when.
 #pragma once
 
 #include <atomic>
@@ -67,10 +68,12 @@ class Harvest {
   // Memory for these trees: the caller's own if they are the whole forest and this is the caller's thread.
   uint8_t* reserve(TreeRange range, size_t bytes);
 
+  // A tree's column of FitOutput::trace.
   int32_t* trace_of(uint32_t tree) const {
     return output_.trace.data() + (tree - plan_.first_tree) * traced_rows(plan_.table.rows);
   }
 
+  // Joins the trees in the caller's memory, unless they are there already. Call it last, on the caller's thread.
   void deliver();
 
  private:

@@ -22,6 +22,7 @@ ZF_HD void add_moments(const Training& training, uint32_t row, const Add& add) {
   for (uint32_t index = 0; index < Causal::kMoments; ++index) add(index, static_cast<int64_t>(weight * moments[index]));
 }
 
+// What the leaf stores, once all its `rows` have arrived.
 ZF_HD double mean_moment(const Training& training, int64_t sum, uint32_t rows) {
   return rows == 0 ? 0 : static_cast<double>(sum) / rows * power_of_two(-moment_bits(training));
 }

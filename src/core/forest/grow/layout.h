@@ -1,4 +1,5 @@
-// From a grown tree to the stored one: its thresholds, its header and the values in its leaves.
+// From a grown tree to the stored one of model/tree.h: its thresholds, its header and the values in its leaves. Each
+// backend's layout file calls these, and so writes the same bytes.
 #pragma once
 
 #include "forest/grow/growth.h"

@@ -9,6 +9,7 @@
 
 namespace zf::forest {
 
+// A row's response as one small integer. A level's mean is the mean of these scores.
 ZF_HD int32_t order_score(const Training& training, uint32_t tree, Entry entry) {
   const Ordering ordering{training.seed, tree, training.standardisers};
   return with_target(training.response.target,

@@ -11,7 +11,8 @@
 namespace zf::forest {
 
 struct Plan {
-  // Throws InputError for anything outside the ranges in options.h.
+  // Throws InputError for anything that checks.h refuses. The table, the response and the options point to memory that
+  // must outlast the plan.
   Plan(Context& context, const Table& table, const Response& response, const GrowthOptions& options);
 
   Table table;

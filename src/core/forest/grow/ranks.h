@@ -1,4 +1,4 @@
-// The encoded table: each cell is its value's rank in its column, packed by rows in the fewest bits.
+// The table as trees grow on it: each cell is its value's rank in its column, packed by rows in the fewest bits.
 #pragma once
 
 #include <vector>
@@ -10,8 +10,8 @@ namespace zf::forest {
 
 inline constexpr uint32_t kNoOrder = UINT32_MAX;
 
-// The columns with the fewest values are the likeliest to be constant in a node. They fill a row's
-// first words, so that one load per row settles which of them vary.
+// The columns with the fewest values are the likeliest to be constant in a node. They fill a row's first words, which
+// are called the probe, so that one load per row settles which of them vary.
 inline constexpr uint32_t kProbeWords = 4;
 
 // A column's place in a row. A number's cell holds its rank. A factor's holds its code, or 0 if it
@@ -34,6 +34,7 @@ struct alignas(16) Field {
   }
 };
 
+// The packed rows, in host or device memory.
 struct RankView {
   const uint32_t* words;
   const Field* fields;
@@ -46,6 +47,7 @@ struct RankView {
   ZF_HD const uint32_t* row(uint32_t index) const { return words + size_t{index} * stride; }
 };
 
+// How the columns are packed into a row. The first three are as in RankView.
 struct RowLayout {
   uint32_t stride = 0;
   uint32_t order_words = 0;

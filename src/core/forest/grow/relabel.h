@@ -1,4 +1,5 @@
-// Relabelling a node's rows, for the targets of Form::relabelled. targets/labels.h says what a crew is.
+// Relabelling a node's rows, for the targets of Form::relabelled. A backend calls relabel() before it searches the
+// node. targets/labels.h says what labels and crews are.
 #pragma once
 
 #include "forest/grow/growth.h"
@@ -58,6 +59,7 @@ ZF_HD Relabelling relabel(const Training& training, const Crew& crew, const Exte
   return found;
 }
 
+// What Training::gain() is to the other forms.
 ZF_HD float gain_of(const Cut& cut, const Relabelling& relabelling) {
   return cut.found() ? static_cast<float>(cut.score * relabelling.gain_unit) : 0;
 }

@@ -20,8 +20,8 @@ ZF_HD uint32_t trial_size(uint32_t index) {
   return kTried[index];
 }
 
-// What a backend's trial returns if it could keep its trees: cuts them short at a size, and delivers them as growth
-// would. False if it lacks the memory, and the harvest is then of no use.
+// What a backend's trial returns if it could keep its trees, and otherwise empty. It cuts them short at a size, and
+// delivers them as growth would. It is false if it lacks the memory, and the harvest is then of no use.
 using Finisher = std::function<bool(uint32_t size_index, Harvest& harvest, const FitSums& sums)>;
 
 // The outcome of a trial: the Brier score or squared error of each size, and the first size with the least.

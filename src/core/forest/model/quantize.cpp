@@ -1,4 +1,4 @@
-// Rewrites each tree in the codebook's terms.
+// Rewrites each tree with the thresholds and leaf means that quantize_codebook.cpp has chosen.
 #include "forest/model/quantize.h"
 
 #include <algorithm>
@@ -104,7 +104,8 @@ class TreeQuantizer {
     }
   }
 
-  // Keeps the last, which may be the one that sets missing values apart.
+  // Picks as many of a factor's cuts as one byte can name, evenly. The last is always kept, since it may be the one
+  // that sets missing values apart.
   static std::vector<uint32_t> thin_cuts(std::vector<uint32_t> cuts) {
     std::sort(cuts.begin(), cuts.end());
     cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());

@@ -40,7 +40,8 @@ struct Cuts {
   const double* values;
   uint32_t count;
 
-  // Up to 255 cuts lie 16 positions apart, where every tree reaches each of them.
+  // The number of cuts that the scale of positions is divided among. It is at least 255, so that a column with fewer
+  // has them 16 positions apart, where every tree reaches each of them.
   ZF_HD uint32_t spread() const { return larger(count, uint32_t{kTopCode}); }
 
   ZF_HD uint32_t position(double value) const {
@@ -61,6 +62,7 @@ struct Cuts {
   }
 };
 
+// What all the trees share: each column's cuts, and the palette of leaf means.
 struct Codebook {
   const uint8_t* bytes;
   CodebookHeader header;

@@ -1,4 +1,5 @@
-// A stored forest of either layout, opened for prediction.
+// A stored forest, full or quantised, opened for use. Its bytes come from a saved object and may be damaged. Opening it
+// checks the length of every part, and whatever reads a split or a leaf checks the indices that it finds there.
 #pragma once
 
 #include <vector>
@@ -50,7 +51,8 @@ inline constexpr const char* kDamagedBag = "a tree has a leaf that none of its r
 
 class StoredForest {
  public:
-  // Checks every length, in time proportional to the trees. `shape.exponent` is read from the bytes.
+  // Takes time in proportion to the number of trees. The bytes are not copied, and `shape.exponent` is read from them.
+  // Devices keep their copies under `key`.
   StoredForest(Span<const uint8_t> bytes, bool quantized, Shape shape, CacheKey key);
 
   Span<const uint8_t> bytes() const { return bytes_; }

@@ -42,7 +42,7 @@ class Cohort {
   const uint8_t* draws_;
 };
 
-// What is added up.
+// The curve that is wanted, and the cells that its steps are added to.
 struct Sought {
   const Response& response;
   Curve curve;

@@ -42,6 +42,7 @@ struct JackknifeNoise {
   double growing;
 };
 
+// The host's part of the estimate: all but finding the leaves and the matrix product.
 class Jackknife {
  public:
   // Throws InputError if the forest has too few or too many trees, or if some unit is in every bag.

@@ -14,7 +14,7 @@ namespace zf::forest {
 
 inline constexpr uint32_t kNoGroup = UINT32_MAX;
 
-// In host or device memory.
+// Walks a row down a tree with a group of its columns taken from a donor. In host or device memory.
 struct Borrower {
   FullView forest;
   const Column* columns;
@@ -74,7 +74,8 @@ struct OutOfBag {
   uint32_t base;
 };
 
-// In host or device memory. Losses are integers, in units that cannot overflow their sums.
+// Scores one tree on one of its out-of-bag rows, in host or device memory. Rises in loss are integers, in units of
+// 2^-loss_bits, which cannot overflow their sums.
 struct Permuter {
   Borrower borrower;
   Response response;   // rows of weight 0 count as in every bag

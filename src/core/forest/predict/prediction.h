@@ -8,6 +8,7 @@
 
 namespace zf::forest {
 
+// The kinds of result that a walk down the trees can give for a row.
 enum class Wanted : int32_t {
   response,  // one class from 1, or a value for each output
   shares,    // one probability per class

@@ -85,7 +85,8 @@ struct StoredLists {
   Span<const uint32_t> members;
 };
 
-// What prediction needs beside the stored lists.
+// What prediction needs beside the stored lists: where each tree's lie, and with weights LeafSample::running for each
+// member.
 struct QuantileIndex {
   std::vector<TreeLists> trees;
   HostArray<uint32_t> running;
@@ -96,6 +97,7 @@ struct QuantileIndex {
   }
 };
 
+// What a backend is asked for.
 struct QuantileQuery {
   StoredLists given;
   Span<const double> probabilities;

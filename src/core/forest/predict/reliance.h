@@ -11,7 +11,8 @@
 
 namespace zf::forest {
 
-// In host or device memory.
+// Adds up a row's votes tree by tree with cast(), and then turns them into rises in loss with rise(). In host or device
+// memory.
 struct Reliance {
   Borrower borrower;
   Response response;

@@ -34,6 +34,7 @@ struct WeightQuery {
   bool out_of_bag;
 };
 
+// Fills `out`. Throws ResultSizeError if the weights are too many for a sparse matrix.
 void weigh_rows(Context& context, const StoredForest& stored, const Bags& bags, const Sources& sources,
                 const WeightQuery& query, const SparseLines& out);
 

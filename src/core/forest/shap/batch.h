@@ -21,15 +21,16 @@ ZF_HD size_t pair_cell(uint32_t one, uint32_t other) {
 // Column-major arrays in the caller's memory: rows by columns by outputs, and rows by columns by columns by outputs.
 struct Results {
   double* values;
-  double* interactions;  // Null if they are not wanted.
+  double* interactions;  // null if they are not wanted
   size_t rows;
-  Span<const double> scales;  // What each output's numbers are multiplied by.
+  Span<const double> scales;  // what each output's numbers are multiplied by
 };
 
+// Where a tile's values and totals lie in a batch's arrays.
 struct Layout {
   uint32_t lanes;
   uint32_t columns;
-  uint32_t outputs;  // Those that are walked.
+  uint32_t outputs;  // those that are walked
   bool interactions;
 
   ZF_HD size_t cells() const { return interactions ? pair_cell(columns, 0) : columns; }
@@ -38,14 +39,16 @@ struct Layout {
   size_t tile_bytes() const { return sizeof(double) * values_at(1) + sizeof(uint64_t) * totals_at(1, 0); }
 };
 
+// What a backend is asked for: the totals of some tiles of rows.
 struct Batch {
   Layout layout;
   size_t tiles;
   Span<const double> values;
   Span<uint64_t> totals;
-  double done_before;  // Shares of the whole call.
+  double done_before;  // the share of the whole call that earlier batches were
   double share_of_call;
 
+  // Sets the call's progress, given the share of this batch that is done.
   void report(Context& context, double done) const { context.set_progress(done_before + done * share_of_call); }
 };
 

@@ -10,7 +10,7 @@ namespace {
 struct Halves {
   double least = kInfinity;
   double most = -kInfinity;
-  double mean = 0;  // Less the anchor.
+  double mean = 0;  // less the anchor
 };
 
 void survey_tree(const Tree& tree, const Shape& shape, Span<const double> anchors, Span<Halves> found) {

@@ -37,7 +37,7 @@ class Outputs {
  private:
   const StoredForest& stored_;
   uint32_t walked_;
-  std::vector<double> units_;  // Powers of two.
+  std::vector<double> units_;  // for each output, a power of two
   std::vector<double> baselines_;
 };
 

@@ -8,7 +8,7 @@
 
 namespace zf::forest::shap {
 
-// For one thread, and aligned like Tours.
+// Each thread has its own, on cache lines that no other shares.
 class alignas(128) Planner {
  public:
   explicit Planner(const Outputs& outputs);
@@ -36,6 +36,7 @@ class alignas(128) Planner {
   void add_passes(uint32_t output);
   uint32_t visit(Node node, Place place, double value_above);
   Place enter(const Node& node, const Split& rule, bool left, const Place& place);
+  // Goes back up the path, from the edge `lowest` to just below `until`.
   void leave(uint32_t lowest, uint32_t until);
   void put_off(const Node& child, const Place& below, double value);
 
@@ -55,7 +56,7 @@ class alignas(128) Planner {
   size_t first_order_ = 0;
   std::vector<double> values_;
   std::vector<double> draws_before_;
-  std::vector<uint32_t> run_;  // For each leaf, the number of its run of equal values.
+  std::vector<uint32_t> run_;  // for each leaf, the number of its run of equal values
   std::vector<Waiting> waiting_;
   std::vector<Edge> paths_;
 
@@ -63,7 +64,7 @@ class alignas(128) Planner {
   size_t first_edge_ = 0;
   uint32_t full_edges_ = 0;
   uint32_t most_columns_ = 0;
-  std::vector<uint32_t> last_edge_;  // For each column, its lowest edge on the path.
+  std::vector<uint32_t> last_edge_;  // for each column, its lowest edge on the path
 };
 
 }  // namespace zf::forest::shap

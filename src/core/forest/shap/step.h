@@ -23,6 +23,7 @@ struct alignas(16) Line {
   double at[kPoints];
 };
 
+// The integers of an Edge, which a GPU reads in one load.
 struct alignas(16) Links {
   // Beside an Edge's flags: its kKeepsMissing for the splits above, and whether it has no rise.
   static constexpr uint32_t kKeptMissing = 32;
@@ -40,11 +41,11 @@ struct Step {
   Links links;
   Interval kept_above;
   Interval kept;
-  double share;  // Of this split alone.
+  double share;  // of this split alone
   double rise;
-  Line<kPoints> known;     // The chance that the column is known, for a row that has followed its splits above.
-  Line<kPoints> followed;  // The slope times the point's weight, for such a row that follows this split too,
-  Line<kPoints> strayed;   // and for one that does not. For any other row it is 0.
+  Line<kPoints> known;     // the chance that the column is known, for a row that has followed its splits above
+  Line<kPoints> followed;  // the slope times the point's weight, for such a row that follows this split too,
+  Line<kPoints> strayed;   // and for one that does not; for any other row it is 0
 };
 
 ZF_HD size_t step_bytes(uint32_t points) { return sizeof(Step<2>) + 3 * sizeof(double) * (points - 2); }

@@ -29,19 +29,19 @@ struct alignas(16) Interval {
 
 // The step from a node to a child. It sums up all the splits on its column, from the root down to the child.
 struct Edge {
-  static constexpr uint32_t kKeepsMissing = 1;  // A missing value follows all those splits.
-  static constexpr uint32_t kFactor = 2;        // The interval holds positions in the tree's order of the levels.
+  static constexpr uint32_t kKeepsMissing = 1;  // a missing value follows all those splits
+  static constexpr uint32_t kFactor = 2;        // the interval holds positions in the tree's order of the levels
   static constexpr uint32_t kToLeaf = 4;
   static constexpr uint32_t kFirstBranch = 8;
   static constexpr uint32_t kSecondBranch = 16;
 
-  Interval kept;  // The values that follow all those splits.
-  double share;   // The product of their shares of the draws.
-  double rise;    // The child's value less the node's, in the units of the totals.
+  Interval kept;  // the values that follow all those splits
+  double share;   // the product of their shares of the draws
+  double rise;    // the child's value less the node's, in the units of the totals
   uint32_t column;
-  uint32_t order_at;       // For a factor, where the tree's order of its levels starts.
-  uint32_t parent;         // Edges count from the start of their tour.
-  uint32_t previous : 27;  // The nearest edge above on the same column.
+  uint32_t order_at;       // for a factor, where the tree's order of its levels starts
+  uint32_t parent;         // edges count from the start of their tour
+  uint32_t previous : 27;  // the nearest edge above on the same column
   uint32_t flags : 5;
 };
 
@@ -55,7 +55,7 @@ struct Pass {
   uint32_t edges;
   uint32_t output;
   uint32_t points;
-  int coarseness;  // The low bits that a term of an interaction gives up, so as to fit 64 bits.
+  int coarseness;  // the low bits that a term of an interaction gives up, so as to fit 64 bits
   std::array<QuadraturePoint, kMostPoints> rule;
 };
 
@@ -63,7 +63,7 @@ struct Pass {
 struct alignas(128) Tours {
   std::vector<Pass> passes;
   std::vector<Edge> edges;
-  std::vector<uint32_t> orders;  // As in the trees.
+  std::vector<uint32_t> orders;  // as in the trees
 
   void clear() {
     passes.clear();

@@ -45,6 +45,7 @@ ZF_HD float squares_score(Real<Sum> terms, Part<Sum> mass) {
   return static_cast<float>(terms / (static_cast<Real<Sum>>(mass.left) * static_cast<Real<Sum>>(mass.right())));
 }
 
+// A fit's criterion. A cut's score() comes from the sum of its channels' term()s.
 struct Scoring {
   Criterion criterion;
   uint32_t table_steps;

@@ -21,7 +21,8 @@
 
 namespace zf::forest {
 
-// A row's draws and marked draws in one word.
+// A row's draws and marked draws in one word. A target marks the rows of a kind that each child needs some of, as the
+// causal one marks the treated.
 struct Counts {
   static constexpr int kMarkShift = 16;
 
@@ -86,6 +87,7 @@ ZF_HD Sum nearest_label(float number) {
   return static_cast<Sum>(number + 0.5F);  // NOLINT(bugprone-incorrect-roundings): lroundf() is a call.
 }
 
+// One pair's part in the score of a cut, from its sums over the left child.
 template <class Sum>
 ZF_HD Real<Sum> pair_score(Sum left_value, Part<Sum> mass) {
   const auto real = [](Sum sum) { return static_cast<Real<Sum>>(sum); };

@@ -50,7 +50,8 @@ struct Survival {
     return static_cast<int32_t>(larger(4 * residual, -8.0) * kScoreUnit);
   }
 
-  // An entry's label is its cause, and events are marked.
+  // Entry::label is a row's cause. Events are marked, but the Room asks for no marks, so a child need not have an
+  // event.
   template <class Crew, class Node, class Sum>
   ZF_HD static Relabelling relabel(const Crew& crew, const Node& node, const Labels<Sum>& labels) {
     constexpr float kHazardUnit = sizeof(Sum) == 4 ? 0x1p25F : 0x1p50F;
