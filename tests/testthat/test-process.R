@@ -1,5 +1,21 @@
 # Interrupts, forks, long sessions and the collector, for every function.
 
+test_that("every function that takes a device or threads is among the calls that these tests make", {
+  public <- mget(c(getNamespaceExports("zforest"), registered_methods()), asNamespace("zforest"))
+  missed <- Filter(function(f) "threads" %in% names(formals(f)), public)
+  calls <- c(every_call(), every_host_call())
+  plain <- native
+  withr::defer(utils::assignInNamespace("native", plain, "zforest"))
+  utils::assignInNamespace(ns = "zforest", x = "native", value = function(call) {
+    callers <- lapply(seq_len(sys.nframe()), sys.function)
+    missed <<- Filter(function(f) !any(vapply(callers, identical, NA, f)), missed)
+    plain(call)
+  })
+  every_result(calls, device = "cpu")
+  needs_matrix <- if (is.null(calls$forest_weights)) "forest_weights"
+  expect_identical(setdiff(names(missed), needs_matrix), character())
+})
+
 test_that("Ctrl-C stops each long call within a second, and the next call works", {
   skip_on_os("windows")
   skip_on_cran()
@@ -17,7 +33,7 @@ test_that("Ctrl-C stops each long call within a second, and the next call works"
 test_on_devices("forked children give the parent's results on the CPU", {
   skip_on_os("windows")
   tree <- ztree(clumped_points(test_size(5000, 300)))
-  calls <- c(every_call(), cached_tree = function(...) zknn(tree, 3, ...))
+  calls <- c(every_call(), every_host_call(), cached_tree = function(...) zknn(tree, 3, ...))
   expected <- every_result(calls, threads = 2)
   found <- parallel::mclapply(1:2, function(i) every_result(calls, device = "auto", threads = 2), mc.cores = 2)
   expect_identical(found, list(expected, expected))
@@ -73,17 +89,33 @@ test_on_devices("R quits in silence with live objects", {
 
 test_on_devices("results are the same when R collects garbage at every chance", {
   skip_on_cran()
-  calls <- every_call()
-  fit <- messy_forest("kind", trees = 2)
-  calls$views <- function() list(forest_tree(fit), summary(fit), as.hclust(zmst(1:9))[1:3], fof_sweep(1:9, 1))
-  expected <- every_result(calls)
-  # Only compiled code can forget to protect an object, and the rest would take minutes.
-  plain <- native
-  withr::defer(utils::assignInNamespace("native", plain, "zforest"))
-  utils::assignInNamespace(ns = "zforest", x = "native", value = compiler::cmpfun(function(call) {
-    gctorture(TRUE)
-    on.exit(gctorture(FALSE))
-    call
-  }))
-  expect_identical(every_result(calls), expected)
+  helpers <- normalizePath(test_path(paste0("helper-", c("spatial", "forest", "labels", "saved", "calls"), ".R")))
+  # A collection takes longer with each package that is loaded, so this has a process of its own.
+  differing <- in_new_process(given = list(helpers = helpers, device = device), {
+    options(zforest.device = device)
+    test_path <- function(...) file.path(dirname(helpers[[1L]]), ...)
+    for (helper in helpers) source(helper, local = TRUE)
+    calls <- c(trees = function() list(as.hclust(zmst(1:9))[1:3], fof_sweep(1:9, 1)), every_host_call(), every_call())
+    # Only compiled code can forget to protect an object. The rest, its arguments included, would take minutes.
+    is_tortured <- FALSE
+    torture <- compiler::cmpfun(function(plain) {
+      plain <- compiler::cmpfun(plain)
+      function(...) {
+        list(...)
+        gctorture(is_tortured)
+        on.exit(gctorture(FALSE))
+        plain(...)
+      }
+    })
+    for (name in ls(asNamespace("zforest"), pattern = "^cpp_")) {
+      utils::assignInNamespace(name, torture(asNamespace("zforest")[[name]]), "zforest")
+    }
+    Filter(x = names(calls), function(name) {
+      is_tortured <<- FALSE
+      expected <- calls[[name]]()
+      is_tortured <<- TRUE
+      !identical(calls[[name]](), expected)
+    })
+  })
+  expect_identical(differing, character())
 })
