@@ -6,7 +6,8 @@ as_points <- list(
   function(x, ...) zknn(x, 2, ...), function(x, ...) kth_distance(x, 2, ...), function(x, ...) zradius(x, 6, ...),
   function(x, ...) zcount(x, 6, ...), function(x, ...) pair_counts(x, 0:9, ...), function(x, ...) zfof(x, 5.1, ...),
   function(x, ...) zdbscan(x, 5.1, 3, ...), zmst, function(x, ...) fof_sweep(x, 1:6, ...),
-  function(x, ...) zlocal(x, seq_len(NROW(x)), k = 2, ...),
+  function(x, ...) zlocal(x, seq_len(NROW(x)), k = 2, ...), function(x, ...) zhdbscan(x, 2, ...),
+  function(x, ...) zshape(x, 3, ...), function(x, ...) zlof(x, 2, ...),
   function(x, ...) zknn(ztree(x, ...)), function(x, ...) fof_groups(zfof(x, 5.1, ...))
 )
 
@@ -14,7 +15,7 @@ as_query <- list(
   function(x, ...) zknn(good, 2, x, ...), function(x, ...) kth_distance(good, 2, x, ...),
   function(x, ...) zradius(good, 6, x, ...), function(x, ...) zcount(good, 6, x, ...),
   function(x, ...) pair_counts(good, 0:9, x, ...), function(x, ...) predict(ztree(good, ...), x),
-  function(x, ...) zlocal(good, 1:5, x, radius = 6, ...),
+  function(x, ...) zlocal(good, 1:5, x, radius = 6, ...), function(x, ...) predict(zhdbscan(good, 2, ...), x),
   function(x, ...) predict(zfof(good, 1, ...), x), function(x, ...) predict(zdbscan(good, 1, 1, ...), x)
 )
 

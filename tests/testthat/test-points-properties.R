@@ -65,6 +65,100 @@ test_on_devices("every function equals brute force on random cases", {
   expect_identical(seeds_unlike_brute_force(property_cases(test_size(600, 200))), integer())
 })
 
+# A small case in a skewed cell, or in the space of random_case(), with groups, weights and a radius for each point.
+# `given` is the space as arguments, and `space` is the same as brute force takes it.
+random_case_with_extras <- function(seed) {
+  case <- random_case(seed)
+  if (seed %% 2 == 0) {
+    space <- sample(mild_cells, 1L)[[1L]]
+    x <- binary_points(sample(4:45, 1L), ncol(space), seed, digits = pick(2, 4, 10))
+    given <- list(cell = sheared(space))
+  } else {
+    space <- case$period
+    x <- case$x[rep_len(seq_len(nrow(case$x)), min(max(nrow(case$x), 4L), 70L)), , drop = FALSE]
+    given <- list(period = space)
+  }
+  n <- nrow(x)
+  pairs <- brute_pairs(x, period = space)
+  lengths <- sort(pairs$dist)[seq_len(3 * n)]
+  list(
+    x = x, n = n, space = space, pairs = pairs, k = sample(min(n - 1L, 9L), 1L), radius = sample(lengths, 1L),
+    radii = sample(lengths, n), by = sample(3, n, TRUE), weights = sample(3, n, TRUE), threads = case$threads,
+    in_space = function(search, ...) at_nearest_images(do.call(search, c(list(x, ...), given)))
+  )
+}
+
+checks_with_extras <- alist(
+  list(in_space(zknn, k), pairs[pairs$rank <= k, ]),
+  list(in_space(zradius, radii), pairs[pairs$dist <= radii[pairs$from], -3L]),
+  list(in_space(zradius, radius, half = TRUE), pairs[pairs$dist <= radius & pairs$from < pairs$to, -3L]),
+  list(
+    sqrt(Reduce(`+`, as.data.frame(in_space(zknn, k, vectors = TRUE)$vector^2))), pairs$dist[pairs$rank <= k]
+  ),
+  list(in_space(zknn, k, by = by), looped_pairs(function(x, query) brute_knn(x, k, period = space), x, by)),
+  list(
+    in_space(zfof, radius, by = by),
+    looped_clusters(function(rows) brute_fof(x[rows, , drop = FALSE], radius, space), by)
+  ),
+  list(
+    in_space(zdbscan, radius, k, weights = weights),
+    brute_dbscan(x[rep(seq_len(n), weights), , drop = FALSE], radius, k, space)[cumsum(weights), ]
+  ),
+  list(in_space(zmst), brute_mst(x, space)),
+  list(
+    in_space(pair_counts, c(-1, radius), weights = weights)$weight,
+    with(pairs, sum(weights[from] * weights[to] * (dist <= radius)) / 2)
+  ),
+  list(
+    in_space(zlocal, weights, radius = radii, stat = "sum")$value_sum,
+    with(pairs, as.double(rowsum(weights[to] * (dist <= radii[from]), from)))
+  ),
+  list(
+    in_space(zhdbscan, 3, k)$group,
+    plain_hdbscan(plain_hdbscan_tree(sqrt(brute_squares(x, period = space)), 3, k))$group
+  )
+)
+
+test_on_devices("skewed cells, groups, weights, radii and vectors equal brute force on random cases", {
+  answer <- function(side) {
+    function(seed) {
+      case <- random_case_with_extras(seed)
+      withr::local_options(zforest.threads = case$threads)
+      # The checks are odd in number, so each gets both kinds of space in turn.
+      found <- eval(checks_with_extras[[seed %% length(checks_with_extras) + 1L]][[1L + side]], case)
+      if (is.data.frame(found)) renumber_rows(as.data.frame(found)) else found
+    }
+  }
+  expect_identical(failing_seeds(property_cases(5 * test_size(110, 44)) / 5, answer(1L), answer(2L)), integer())
+})
+
+test_on_devices("all images in a random skewed cell equal brute force", {
+  differs <- function(seed) {
+    set.seed(seed)
+    mild <- sample(mild_cells[names(mild_cells) != "thin"], 1L)[[1L]]
+    x <- binary_points(sample(6, 1L), ncol(mild), seed, digits = pick(2, 10))
+    radius <- runif(1)
+    found <- zradius(x, radius, cell = sheared(mild), images = "all", vectors = TRUE)
+    !identical(sorted_pairs(found), sorted_pairs(brute_images(x, radius, mild, 3)))
+  }
+  expect_identical(Filter(differs, seq_len(property_cases(600) / 100)), integer())
+})
+
+test_on_devices("shapes, outlier factors, shared neighbours and fields of random cases are the CPU's on one thread", {
+  calls <- alist(
+    in_space(zshape, k + 1), in_space(zshape, radius = radius, by = by), in_space(zlof, k),
+    shared_neighbours(in_space(zknn, k)), zfield(cbind(x, 0, 0)[, 1:3], weights - 2, softening = max(radius, 1e-9))
+  )
+  outcome <- function(...) {
+    settings <- list(...)
+    function(seed) {
+      withr::with_options(settings, eval(calls[[seed %% length(calls) + 1L]], random_case_with_extras(seed)))
+    }
+  }
+  on_one_thread <- outcome(zforest.device = "cpu", zforest.threads = 1)
+  expect_identical(failing_seeds(property_cases(400) / 20, outcome(zforest.threads = 3), on_one_thread), integer())
+})
+
 test_on_devices("the order of the rows matters only to ties", {
   order_free <- function(seed, shuffled) {
     with(random_case(seed), {
