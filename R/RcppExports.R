@@ -37,10 +37,6 @@ cpp_dendrogram <- function(from, to, points, settings) {
     .Call(`_zforest_cpp_dendrogram`, from, to, points, settings)
 }
 
-cpp_field <- function(x, query, charges, softening, tolerance, directions, settings) {
-    .Call(`_zforest_cpp_field`, x, query, charges, softening, tolerance, directions, settings)
-}
-
 cpp_fit_forest <- function(table, response, options, tunes, settings) {
     .Call(`_zforest_cpp_fit_forest`, table, response, options, tunes, settings)
 }
@@ -173,14 +169,6 @@ cpp_shared_neighbours <- function(from, to, points, min_share, settings) {
     .Call(`_zforest_cpp_shared_neighbours`, from, to, points, min_share, settings)
 }
 
-cpp_count <- function(x, query, radius, self, all_images, settings) {
-    .Call(`_zforest_cpp_count`, x, query, radius, self, all_images, settings)
-}
-
-cpp_local <- function(x, query, values, stats, k, radius, self, kernel, settings) {
-    .Call(`_zforest_cpp_local`, x, query, values, stats, k, radius, self, kernel, settings)
-}
-
 cpp_fof_across <- function(x, link_length, min_size, processes, settings) {
     .Call(`_zforest_cpp_fof_across`, x, link_length, min_size, processes, settings)
 }
@@ -207,10 +195,6 @@ cpp_shape <- function(x, k, radius, directions, settings) {
 
 cpp_lof <- function(x, k, settings) {
     .Call(`_zforest_cpp_lof`, x, k, settings)
-}
-
-cpp_pair_counts <- function(x, y, bins, weights, image_reach, settings) {
-    .Call(`_zforest_cpp_pair_counts`, x, y, bins, weights, image_reach, settings)
 }
 
 cpp_copy_cells <- function(values, threads) {
@@ -291,6 +275,22 @@ cpp_fail_gpu_allocation_after <- function(count) {
 
 cpp_gpu_bytes_in_use <- function() {
     .Call(`_zforest_cpp_gpu_bytes_in_use`)
+}
+
+cpp_count <- function(x, query, radius, self, all_images, settings) {
+    .Call(`_zforest_cpp_count`, x, query, radius, self, all_images, settings)
+}
+
+cpp_local <- function(x, query, values, stats, k, radius, self, kernel, settings) {
+    .Call(`_zforest_cpp_local`, x, query, values, stats, k, radius, self, kernel, settings)
+}
+
+cpp_pair_counts <- function(x, y, bins, weights, image_reach, settings) {
+    .Call(`_zforest_cpp_pair_counts`, x, y, bins, weights, image_reach, settings)
+}
+
+cpp_field <- function(x, query, charges, softening, tolerance, directions, settings) {
+    .Call(`_zforest_cpp_field`, x, query, charges, softening, tolerance, directions, settings)
 }
 
 cpp_bytes_outside_heap <- function() {

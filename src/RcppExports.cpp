@@ -135,22 +135,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_field
-Rcpp::List cpp_field(const Rcpp::List& x, SEXP query, const Rcpp::NumericVector& charges, double softening, double tolerance, const Rcpp::CharacterVector& directions, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_field(SEXP xSEXP, SEXP querySEXP, SEXP chargesSEXP, SEXP softeningSEXP, SEXP toleranceSEXP, SEXP directionsSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type charges(chargesSEXP);
-    Rcpp::traits::input_parameter< double >::type softening(softeningSEXP);
-    Rcpp::traits::input_parameter< double >::type tolerance(toleranceSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::CharacterVector& >::type directions(directionsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_field(x, query, charges, softening, tolerance, directions, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_fit_forest
 Rcpp::List cpp_fit_forest(const Rcpp::List& table, const Rcpp::List& response, const Rcpp::List& options, bool tunes, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_fit_forest(SEXP tableSEXP, SEXP responseSEXP, SEXP optionsSEXP, SEXP tunesSEXP, SEXP settingsSEXP) {
@@ -586,39 +570,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_count
-SEXP cpp_count(const Rcpp::List& x, SEXP query, SEXP radius, bool self, bool all_images, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_count(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP all_imagesSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
-    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
-    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
-    Rcpp::traits::input_parameter< bool >::type all_images(all_imagesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_count(x, query, radius, self, all_images, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_local
-Rcpp::List cpp_local(const Rcpp::List& x, SEXP query, const Rcpp::List& values, const std::vector<std::string>& stats, int k, SEXP radius, bool self, const Rcpp::List& kernel, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_local(SEXP xSEXP, SEXP querySEXP, SEXP valuesSEXP, SEXP statsSEXP, SEXP kSEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP kernelSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type values(valuesSEXP);
-    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type stats(statsSEXP);
-    Rcpp::traits::input_parameter< int >::type k(kSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
-    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type kernel(kernelSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_local(x, query, values, stats, k, radius, self, kernel, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_fof_across
 Rcpp::List cpp_fof_across(const Rcpp::List& x, double link_length, int min_size, const Rcpp::List& processes, const Rcpp::List& settings);
 RcppExport SEXP _zforest_cpp_fof_across(SEXP xSEXP, SEXP link_lengthSEXP, SEXP min_sizeSEXP, SEXP processesSEXP, SEXP settingsSEXP) {
@@ -702,21 +653,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< int >::type k(kSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_lof(x, k, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_pair_counts
-Rcpp::List cpp_pair_counts(const Rcpp::List& x, SEXP y, const Rcpp::List& bins, const Rcpp::List& weights, SEXP image_reach, const Rcpp::List& settings);
-RcppExport SEXP _zforest_cpp_pair_counts(SEXP xSEXP, SEXP ySEXP, SEXP binsSEXP, SEXP weightsSEXP, SEXP image_reachSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type bins(binsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type weights(weightsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type image_reach(image_reachSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_pair_counts(x, y, bins, weights, image_reach, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -909,6 +845,70 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_count
+SEXP cpp_count(const Rcpp::List& x, SEXP query, SEXP radius, bool self, bool all_images, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_count(SEXP xSEXP, SEXP querySEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP all_imagesSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
+    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< bool >::type all_images(all_imagesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_count(x, query, radius, self, all_images, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_local
+Rcpp::List cpp_local(const Rcpp::List& x, SEXP query, const Rcpp::List& values, const std::vector<std::string>& stats, int k, SEXP radius, bool self, const Rcpp::List& kernel, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_local(SEXP xSEXP, SEXP querySEXP, SEXP valuesSEXP, SEXP statsSEXP, SEXP kSEXP, SEXP radiusSEXP, SEXP selfSEXP, SEXP kernelSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type stats(statsSEXP);
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type radius(radiusSEXP);
+    Rcpp::traits::input_parameter< bool >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type kernel(kernelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_local(x, query, values, stats, k, radius, self, kernel, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_pair_counts
+Rcpp::List cpp_pair_counts(const Rcpp::List& x, SEXP y, const Rcpp::List& bins, const Rcpp::List& weights, SEXP image_reach, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_pair_counts(SEXP xSEXP, SEXP ySEXP, SEXP binsSEXP, SEXP weightsSEXP, SEXP image_reachSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type bins(binsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type image_reach(image_reachSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_pair_counts(x, y, bins, weights, image_reach, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_field
+Rcpp::List cpp_field(const Rcpp::List& x, SEXP query, const Rcpp::NumericVector& charges, double softening, double tolerance, const Rcpp::CharacterVector& directions, const Rcpp::List& settings);
+RcppExport SEXP _zforest_cpp_field(SEXP xSEXP, SEXP querySEXP, SEXP chargesSEXP, SEXP softeningSEXP, SEXP toleranceSEXP, SEXP directionsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type charges(chargesSEXP);
+    Rcpp::traits::input_parameter< double >::type softening(softeningSEXP);
+    Rcpp::traits::input_parameter< double >::type tolerance(toleranceSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::CharacterVector& >::type directions(directionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_field(x, query, charges, softening, tolerance, directions, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_bytes_outside_heap
 double cpp_bytes_outside_heap();
 RcppExport SEXP _zforest_cpp_bytes_outside_heap() {
@@ -929,7 +929,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_edges_within", (DL_FUNC) &_zforest_cpp_edges_within, 2},
     {"_zforest_cpp_largest_groups", (DL_FUNC) &_zforest_cpp_largest_groups, 5},
     {"_zforest_cpp_dendrogram", (DL_FUNC) &_zforest_cpp_dendrogram, 4},
-    {"_zforest_cpp_field", (DL_FUNC) &_zforest_cpp_field, 7},
     {"_zforest_cpp_fit_forest", (DL_FUNC) &_zforest_cpp_fit_forest, 5},
     {"_zforest_cpp_try_sizes", (DL_FUNC) &_zforest_cpp_try_sizes, 4},
     {"_zforest_cpp_choose_size", (DL_FUNC) &_zforest_cpp_choose_size, 5},
@@ -963,8 +962,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_knn", (DL_FUNC) &_zforest_cpp_knn, 8},
     {"_zforest_cpp_radius", (DL_FUNC) &_zforest_cpp_radius, 8},
     {"_zforest_cpp_shared_neighbours", (DL_FUNC) &_zforest_cpp_shared_neighbours, 5},
-    {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 6},
-    {"_zforest_cpp_local", (DL_FUNC) &_zforest_cpp_local, 9},
     {"_zforest_cpp_fof_across", (DL_FUNC) &_zforest_cpp_fof_across, 5},
     {"_zforest_cpp_knn_across", (DL_FUNC) &_zforest_cpp_knn_across, 8},
     {"_zforest_cpp_mpi_has_ended", (DL_FUNC) &_zforest_cpp_mpi_has_ended, 1},
@@ -972,7 +969,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_mark_unfilled", (DL_FUNC) &_zforest_cpp_mark_unfilled, 1},
     {"_zforest_cpp_shape", (DL_FUNC) &_zforest_cpp_shape, 5},
     {"_zforest_cpp_lof", (DL_FUNC) &_zforest_cpp_lof, 3},
-    {"_zforest_cpp_pair_counts", (DL_FUNC) &_zforest_cpp_pair_counts, 6},
     {"_zforest_cpp_copy_cells", (DL_FUNC) &_zforest_cpp_copy_cells, 2},
     {"_zforest_cpp_checksum", (DL_FUNC) &_zforest_cpp_checksum, 2},
     {"_zforest_cpp_ascends", (DL_FUNC) &_zforest_cpp_ascends, 2},
@@ -993,6 +989,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_zforest_cpp_stop_workers", (DL_FUNC) &_zforest_cpp_stop_workers, 0},
     {"_zforest_cpp_fail_gpu_allocation_after", (DL_FUNC) &_zforest_cpp_fail_gpu_allocation_after, 1},
     {"_zforest_cpp_gpu_bytes_in_use", (DL_FUNC) &_zforest_cpp_gpu_bytes_in_use, 0},
+    {"_zforest_cpp_count", (DL_FUNC) &_zforest_cpp_count, 6},
+    {"_zforest_cpp_local", (DL_FUNC) &_zforest_cpp_local, 9},
+    {"_zforest_cpp_pair_counts", (DL_FUNC) &_zforest_cpp_pair_counts, 6},
+    {"_zforest_cpp_field", (DL_FUNC) &_zforest_cpp_field, 7},
     {"_zforest_cpp_bytes_outside_heap", (DL_FUNC) &_zforest_cpp_bytes_outside_heap, 0},
     {NULL, NULL, 0}
 };

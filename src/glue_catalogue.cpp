@@ -24,7 +24,7 @@ void require_sound(bool holds) {
 }
 
 const double* column_of(SEXP values, size_t count) {
-  require_sound(TYPEOF(values) == REALSXP && static_cast<size_t>(Rf_xlength(values)) == count);
+  require_sound(zf::glue::is_vector_of(values, REALSXP, count));
   return REAL_RO(values);
 }
 
@@ -181,7 +181,7 @@ Rcpp::List cpp_catalogue(const Rcpp::List& x, SEXP group, SEXP weights, const Rc
                          const Rcpp::List& settings) {
   zf::glue::Run run(settings);
   CatalogueInput input = view_input(x, weights, values);
-  require_sound(TYPEOF(group) == INTSXP && static_cast<size_t>(Rf_xlength(group)) == input.points.count);
+  require_sound(zf::glue::is_vector_of(group, INTSXP, input.points.count));
   input.group = INTEGER_RO(group);
   input.groups = count_groups(run, input.group, input.points.count);
   Catalogue catalogue(input, input.groups);

@@ -20,7 +20,7 @@ zf::spatial::Crowd crowd_of(int min_points, SEXP weights, const Points& points) 
   const auto require = [](bool holds) {
     if (!holds) throw zf::InputError("The stored weights are damaged: they do not fit their points.");
   };
-  require(TYPEOF(weights) == INTSXP && static_cast<size_t>(Rf_xlength(weights)) == points.count);
+  require(zf::glue::is_vector_of(weights, INTSXP, points.count));
   int64_t total = 0;
   for (const int32_t weight : zf::Span(INTEGER_RO(weights), points.count)) {
     total += weight;
@@ -147,6 +147,6 @@ Rcpp::List cpp_dendrogram(const Rcpp::IntegerVector& from, const Rcpp::IntegerVe
   Rcpp::RObject merge = allocate(INTSXP, 2 * from.size());
   const Rcpp::RObject order = allocate(INTSXP, points);
   zf::api::link_edges(run, {as_edges(from, to, points), {}, nullptr, INTEGER(merge), INTEGER(order)});
-  merge.attr("dim") = Rcpp::IntegerVector{static_cast<int>(from.size()), 2};
+  zf::glue::shape_as_matrix(merge, from.size(), 2);
   return Rcpp::List::create(Named("merge") = merge, Named("order") = order);
 }

@@ -52,7 +52,7 @@ void refuse_far_too_many_pairs(zf::Context& context, const zf::spatial::Subjects
                       std::string("That size is a low estimate, from samples. ") + kWaysRoundPairs);
 }
 
-// The column `vector` of a result, if `axes` names its columns. They get their names here, where that takes no copy.
+// The column `vector` of a result. `axes` names its columns, or is NULL if no vectors are wanted.
 class VectorColumn {
  public:
   explicit VectorColumn(SEXP axes) : axes_(axes) {}
@@ -62,9 +62,7 @@ class VectorColumn {
   // Null if none is wanted.
   double* resize(size_t pairs) {
     if (axes_ == R_NilValue) return nullptr;
-    cells_ = allocate(REALSXP, pairs * Rf_length(axes_));
-    cells_.attr("dim") = Rcpp::IntegerVector{static_cast<int>(pairs), Rf_length(axes_)};
-    cells_.attr("dimnames") = Rcpp::List::create(R_NilValue, axes_);
+    cells_ = zf::glue::allocate_matrix(pairs, Rf_length(axes_), axes_);
     return REAL(cells_);
   }
 
@@ -132,8 +130,8 @@ Rcpp::List wide_result(zf::Context& context, Rcpp::RObject to, Rcpp::RObject dis
   const zf::spatial::NeighbourColumns columns{{}, INTEGER(to), REAL(dist)};
   zf::parallel_each(context, queries * (k - searched),
                     [&](size_t cell) { columns.write(queries * searched + cell, {0, zf::spatial::kNoRow}); });
-  to.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
-  dist.attr("dim") = Rcpp::IntegerVector{static_cast<int>(queries), k};
+  zf::glue::shape_as_matrix(to, queries, k);
+  zf::glue::shape_as_matrix(dist, queries, k);
   return Rcpp::List::create(Named("to") = to, Named("dist") = dist);
 }
 
@@ -167,8 +165,7 @@ Rcpp::List cpp_knn(const Rcpp::List& x, SEXP query, int k, bool self, double max
   const Rcpp::RObject dist = allocate(REALSXP, cells);
   const zf::spatial::NearestRequest request{zf::api::ordinals_to_search(subjects, k), max_dist, layout,
                                             last_only ? nullptr : INTEGER(to), REAL(dist)};
-  run_spatial(run, {SpatialTask::kNearest, sets.points, sets.queries(), request.k},
-              [&](Engine& engine) { engine.nearest(subjects, request); });
+  zf::api::find_nearest(run, subjects, request);
 
   // With groups, k may exceed all the points, and then the last ordinal that was searched is not the k-th.
   if (last_only && request.k < static_cast<uint32_t>(k)) std::fill_n(REAL(dist), queries, NA_REAL);
@@ -218,8 +215,7 @@ Rcpp::List cpp_radius(const Rcpp::List& x, SEXP query, SEXP radius, bool self, b
 Rcpp::List cpp_shared_neighbours(SEXP from, SEXP to, int points, double min_share, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
   const auto count = static_cast<size_t>(Rf_xlength(to));
-  const bool fits =
-      from == R_NilValue ? Rf_nrows(to) == points : TYPEOF(from) == INTSXP && Rf_xlength(from) == Rf_xlength(to);
+  const bool fits = from == R_NilValue ? Rf_nrows(to) == points : zf::glue::is_vector_of(from, INTSXP, count);
   if (TYPEOF(to) != INTSXP || !fits) throw zf::InputError("The neighbours are damaged: they do not fit their points.");
   constexpr double kWorkingBytesPerLink = 28;
   require_long_result(static_cast<double>(count), kBytesPerPair + kWorkingBytesPerLink, "Search with a smaller `k`.");

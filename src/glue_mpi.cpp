@@ -109,8 +109,8 @@ Rcpp::List cpp_knn_across(const Rcpp::List& x, SEXP query, int k, bool self, dou
   zf::mpi::nearest(world, own, queries ? &*queries : nullptr,
                    {static_cast<uint32_t>(k), self, max_dist, wide, glue::view_numbers(to), REAL(dist)});
   if (wide) {
-    to.attr("dim") = Rcpp::IntegerVector{static_cast<int>(count), k};
-    dist.attr("dim") = Rcpp::IntegerVector{static_cast<int>(count), k};
+    glue::shape_as_matrix(to, count, k);
+    glue::shape_as_matrix(dist, count, k);
   }
   return Rcpp::List::create(Named("to") = to, Named("dist") = dist);
 }

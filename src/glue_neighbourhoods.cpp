@@ -143,18 +143,17 @@ class WideShapes {
 
 }  // namespace
 
-// `k` is 0 for a radius. The columns of the normal get the names `directions` here, where that takes no copy.
+// `k` is 0 for a radius. `directions` names the columns of the normal.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_shape(const Rcpp::List& x, int k, double radius, SEXP directions, const Rcpp::List& settings) {
   zf::glue::Run run(settings);
+  // Shapes are measured in the columns as they were given. The search may have more axes, which keep groups apart.
   const Points rows = zf::glue::view_points(x);
   const zf::glue::Sets sets(run, x);
   const int axes = rows.space.columns();
   zf::glue::require_host_memory(16.0 * axes * static_cast<double>(rows.count), "Choose fewer columns with `coords`.");
   Rcpp::List lengths(axes);
-  Rcpp::RObject normal = allocate(REALSXP, rows.count * axes);
-  normal.attr("dim") = Rcpp::IntegerVector{static_cast<int>(rows.count), axes};
-  normal.attr("dimnames") = Rcpp::List::create(R_NilValue, directions);
+  const Rcpp::RObject normal = zf::glue::allocate_matrix(rows.count, axes, directions);
   zf::api::ShapeColumns results;
   for (int axis = 0; axis < axes; ++axis) {
     lengths[axis] = allocate(REALSXP, rows.count);

@@ -52,7 +52,7 @@ void view_groups(zf::Context& context, const Rcpp::List& set, int count, Points&
   const auto require = [](bool holds) {
     if (!holds) throw zf::InputError("The stored groups of `by` are damaged: they do not fit their points.");
   };
-  require(TYPEOF(by) == INTSXP && static_cast<size_t>(Rf_xlength(by)) == points.count);
+  require(zf::glue::is_vector_of(by, INTSXP, points.count));
   const int32_t* groups = points.groups = INTEGER_RO(by);
   zf::parallel_each(context, points.count, [=](size_t row) { require(groups[row] >= 1 && groups[row] <= count); });
   points.key = 0;

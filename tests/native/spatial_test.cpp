@@ -130,7 +130,7 @@ class Spatial : public testing::Test {
     const Subjects subjects{cloud.points, nullptr, false};
     run(cloud, [&](Engine& engine) {
       engine.within(subjects, {radius}, {}, [&](uint64_t count) { return found.resize(count); });
-      engine.reduce(subjects, Radii{radius}.counting(counts.data()));
+      engine.reduce(subjects, counting({radius}, counts.data()));
       const std::vector<uint64_t> bins = engine.count_pairs(subjects, {{-1, radius / 2, radius}}).pairs;
       EXPECT_EQ(2 * (bins[0] + bins[1]), found.to.size());
     });
@@ -212,10 +212,10 @@ class Spatial : public testing::Test {
     }
     EXPECT_EQ(check_within(cloud, radius).to, expected.to);
     check_groups(cloud, radius, expected);
-    check_local(cloud, {{}, radius}, expected);
+    check_local(cloud, {{}, {radius}}, expected);
     Pairs nearest;
     for (size_t query = 0; query < count; ++query) nearest.add(query, cloud.by_distance(cloud, query)[0]);
-    check_local(cloud, {{}, kInfinity, nullptr, 1}, nearest);
+    check_local(cloud, {{}, {}, 1}, nearest);
   }
 
   Context context_;

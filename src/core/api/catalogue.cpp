@@ -1,8 +1,9 @@
 #include "api/catalogue.h"
 
 #include "api/dispatch.h"
-#include "cpu/spatial/catalogue.h"
-#include "cuda/spatial/catalogue.h"
+#include "api/points_cost.h"
+#include "cpu/spatial/engine.h"
+#include "cuda/spatial/engine.h"
 #include "pieces/catalogue.h"
 
 namespace zf::api {
@@ -34,8 +35,8 @@ spatial::Shapes catalogue(Context& context, const spatial::CatalogueInput& input
   // One thread takes about 20 ns for each value that it reads. The GPU's time is launches and copies, unless its
   // doubles are slow.
   const double values = static_cast<double>(input.points.count * (1 + input.points.axes() + input.values.size()));
-  const double threads = std::pow(context.threads, 0.85);
-  const Cost cost{20e-9 * values / threads, {1.5e-3 + 12e-9 * values / smaller(25.0, 4 * threads), 0, values / 2}};
+  const double threads = speedup_of_threads(context);
+  const Cost cost{20e-9 * values / threads, {1.5e-3 + copy_seconds(12 * values, threads), 0, values / 2}};
   return dispatch(
       context, cost, [&] { return cpu::catalogue(context, input, result); },
       [&] { return catalogue_on_gpu(context, input, result); });

@@ -1,6 +1,7 @@
 #include "api/field.h"
 
 #include "api/dispatch.h"
+#include "api/points_cost.h"
 #include "cpu/spatial/field.h"
 #include "cuda/spatial/field.h"
 
@@ -11,7 +12,7 @@ Cost cost_of(const Context& context, const field::Request& request) {
   const auto charges = static_cast<double>(request.points.count);
   const auto queries = static_cast<double>(request.query_count());
   const double threads = std::pow(context.threads, 0.9);
-  const double copies = 1.5e-3 + 1e-9 * (charges + queries) * 32 / smaller(25.0, 4 * threads);
+  const double copies = 1.5e-3 + copy_seconds(32 * (charges + queries), threads);
   if (request.sums_every_pair()) {
     const double pairs = charges * queries;
     return {(1e-9 * pairs + 1e-7 * (charges + queries)) / threads, {copies, 2.7e-12 * pairs, 0.9 * pairs}};

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "api/dispatch.h"
+#include "api/points_cost.h"
 #include "cpu/spatial/engine.h"
 #include "cuda/spatial/engine.h"
 
@@ -13,9 +14,9 @@ void link_edges(Context& context, const spatial::LinkageRequest& request) {
   const auto edges = static_cast<double>(request.edges.count);
   const bool lays_out = request.merge != nullptr;
   const double nanoseconds = edges * (lays_out ? 250 : 150);
-  const double threads = std::pow(context.threads, 0.85);
+  const double threads = speedup_of_threads(context);
   const Cost cost{1e-9 * nanoseconds / threads,
-                  {2e-3 + (lays_out ? 20e-9 : 8e-9) * edges / smaller(25.0, 4 * threads), 1e-9 * nanoseconds / 150, 0}};
+                  {2e-3 + copy_seconds((lays_out ? 20 : 8) * edges, threads), 1e-9 * nanoseconds / 150, 0}};
   dispatch(
       context, cost, [&] { cpu::link_edges(context, request); },
       [&] {

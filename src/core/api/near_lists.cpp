@@ -68,8 +68,7 @@ class Searcher {
     if (is_everyone) {
       fill(round, {searched_.points(), subjects_.queries, subjects_.self});
     } else {
-      const spatial::PointTable table(context_, subjects_.queries != nullptr ? *subjects_.queries : searched_.points(),
-                                      round.queries.span());
+      const spatial::PointTable table(context_, subjects_.asking(), round.queries.span());
       fill(round, {searched_.points(), &table.points(), false});
       if (subjects_.queries == nullptr) put_own_rows_first(round);
     }
@@ -95,10 +94,9 @@ class Searcher {
   }
 
   void fill(const Round& round, const Subjects& subjects) const {
-    const spatial::NearestRequest request{round.room + round.skipped, max_length_, spatial::NeighbourLayout::kLong,
-                                          round.to.data(), round.dist.data()};
-    run_spatial(context_, {SpatialTask::kNearest, subjects.points, subjects.queries, request.k},
-                [&](spatial::Engine& engine) { engine.nearest(subjects, request); });
+    find_nearest(
+        context_, subjects,
+        {round.room + round.skipped, max_length_, spatial::NeighbourLayout::kLong, round.to.data(), round.dist.data()});
   }
 
   // A point that was searched as a separate query finds itself after its duplicates of lower rows, or is crowded out by

@@ -28,7 +28,7 @@ void reduce_shapes(Context& context, const Neighbourhoods& around, const Points&
   }
   if (around.k == 0) std::copy_n(shape.coordinates, MostAxes, shape.origins);
   const auto run = [&](const spatial::Shape<MostAxes>& reducer) {
-    reduce(context, {around.points, nullptr, true}, {{reducer}, around.radius, nullptr, around.k});
+    reduce(context, {around.points, nullptr, true}, {{reducer}, {around.radius}, around.k});
   };
   const HostArray<double> means(around.k == 0 ? vectors.size() : 0);
   if (means.size() > 0) {
@@ -45,22 +45,18 @@ void reduce_shapes(Context& context, const Neighbourhoods& around, const Points&
 
 // The lists of some queries, one after another, with rows from 1.
 HostArray<int32_t> list_neighbours(Context& context, const spatial::Subjects& subjects, uint32_t k, double radius) {
-  HostArray<int32_t> from;
-  HostArray<int32_t> to(subjects.query_count() * k);
-  HostArray<double> dist(to.size());
-  const SpatialTask task = k > 0 ? SpatialTask::kNearest : SpatialTask::kWithin;
-  run_spatial(
-      context, {task, subjects.points, subjects.queries, larger(k, 1U), {radius}}, [&](spatial::Engine& engine) {
-        if (k > 0)
-          return engine.nearest(subjects, {k, kInfinity, spatial::NeighbourLayout::kLong, to.data(), dist.data()});
-        engine.within(subjects, {radius}, {}, [&](uint64_t pairs) {
-          from = HostArray<int32_t>(pairs);
-          to = HostArray<int32_t>(pairs);
-          dist = HostArray<double>(pairs);
-          return spatial::PairColumns{from.data(), to.data(), dist.data()};
-        });
-      });
-  return to;
+  if (k > 0) {
+    HostArray<int32_t> to(subjects.query_count() * k);
+    const HostArray<double> dist(to.size());
+    find_nearest(context, subjects, {k, kInfinity, spatial::NeighbourLayout::kLong, to.data(), dist.data()});
+    return to;
+  }
+  spatial::HostPairs pairs;
+  run_spatial(context, {SpatialTask::kWithin, subjects.points, subjects.queries, 1, {radius}},
+              [&](spatial::Engine& engine) {
+                engine.within(subjects, {radius}, {}, [&](uint64_t count) { return pairs.resize(count); });
+              });
+  return std::move(pairs.to);
 }
 
 }  // namespace
@@ -78,7 +74,7 @@ void each_neighbourhood(Context& context, const Neighbourhoods& around, const st
   const SearchedAgain searched(around.points);
   std::vector<int32_t> sizes(count, static_cast<int32_t>(around.k));
   if (around.k == 0)
-    reduce(context, {searched.points(), nullptr, true}, spatial::Radii{around.radius}.counting(sizes.data()));
+    reduce(context, {searched.points(), nullptr, true}, spatial::counting({around.radius}, sizes.data()));
   check(*std::max_element(sizes.begin(), sizes.end()));
 
   const size_t most_queries = spatial::kMostListedPairs / around.points.axes();
@@ -108,8 +104,7 @@ void each_neighbourhood(Context& context, const Neighbourhoods& around, const st
 
 void find_outliers(Context& context, const Points& points, uint32_t k, OutlierColumns results) {
   using spatial::OutlierStep;
-  spatial::Reduction steps{
-      {OutlierStep{{}, OutlierStep::kLastDistance, nullptr, results.factor}}, kInfinity, nullptr, k};
+  spatial::Reduction steps{{OutlierStep{{}, OutlierStep::kLastDistance, nullptr, results.factor}}, {}, k};
   // The last distances are no longer needed when the factors take their place.
   steps.sequels = {OutlierStep{{}, OutlierStep::kReach, results.factor, results.reach},
                    OutlierStep{{}, OutlierStep::kFactor, results.reach, results.factor, results.piled}};

@@ -26,7 +26,7 @@ std::vector<uint32_t> sample_of(const spatial::Points& from, size_t count, std::
 }  // namespace
 
 double pairs_if_over(Context& context, const spatial::Subjects& subjects, spatial::Radii radii, double most) {
-  const spatial::Points& queries = subjects.queries != nullptr ? *subjects.queries : subjects.points;
+  const spatial::Points& queries = subjects.asking();
   const double possible = static_cast<double>(subjects.points.count) * static_cast<double>(queries.count);
   if (possible <= most) return 0;
   const auto engine = cpu::spatial_engine(context);
@@ -36,9 +36,9 @@ double pairs_if_over(Context& context, const spatial::Subjects& subjects, spatia
     const std::vector<uint32_t> rows = sample_of(queries, size, random);
     const spatial::PointTable from(context, queries, rows);
     std::vector<double> own_radii(size);
-    for (size_t at = 0; at < size; ++at) own_radii[at] = radii.each != nullptr ? radii.each[rows[at]] : radii.common;
+    for (size_t at = 0; at < size; ++at) own_radii[at] = radii.of(rows[at]);
     std::vector<int32_t> counts(size);
-    engine->reduce({to.points(), &from.points(), false}, spatial::Radii{0, own_radii.data()}.counting(counts.data()));
+    engine->reduce({to.points(), &from.points(), false}, spatial::counting({0, own_radii.data()}, counts.data()));
     return std::accumulate(counts.begin(), counts.end(), 0.0);
   };
 
@@ -50,7 +50,7 @@ double pairs_if_over(Context& context, const spatial::Subjects& subjects, spatia
     size = smaller(4 * size, largest);
   }
 
-  const auto own_rows = static_cast<double>(subjects.queries == nullptr && !subjects.self ? queries.count : 0);
+  const auto own_rows = static_cast<double>(subjects.own_row() == spatial::OwnRow::kLeftOut ? queries.count : 0);
   double least = possible;
   for (int trial = 0; trial < kTrials && least > most; ++trial) {
     const double share = sampled_pairs(size) / static_cast<double>(size * size);

@@ -25,15 +25,20 @@ struct SpatialJob {
   const spatial::Points* queries = nullptr;
   uint32_t k = 1;  // For a spanning tree or HDBSCAN, the points in a crowd.
   spatial::Radii radii{0};
-  const spatial::Reduction* reduction = nullptr;  // For kReduce, whose `k` and `radii` are its own.
+  const spatial::Reduction* reduction = nullptr;  // For kReduce. Its `k` and `radii` are repeated above.
   // For kPairs: one thread's time for each neighbour of a query, and the bytes for the weights of a point and a query.
   double pair_nanoseconds = 0;
   size_t weight_bytes = 0;
+
+  const spatial::Points& asking() const { return queries != nullptr ? *queries : points; }
+  bool needs_spanning_tree() const { return task == SpatialTask::kSpanningTree || task == SpatialTask::kHdbscan; }
 };
 
 // After a MemoryError, `work` may be called again: with an engine that works in pieces, or under "auto" the CPU's.
 void run_spatial(Context& context, const SpatialJob& job, const std::function<void(spatial::Engine&)>& work);
 
+// run_spatial() for the two most common jobs.
+void find_nearest(Context& context, const spatial::Subjects& subjects, const spatial::NearestRequest& request);
 void reduce(Context& context, const spatial::Subjects& subjects, const spatial::Reduction& reduction);
 
 // Writes the displacements of pairs that are in the caller's memory already, as spatial::Displacements does. The host

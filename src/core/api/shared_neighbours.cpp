@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "api/dispatch.h"
+#include "api/points_cost.h"
 #include "base/parallel.h"
 #include "cpu/spatial/engine.h"
 #include "cuda/spatial/engine.h"
@@ -21,9 +22,9 @@ void share_neighbours(Context& context, const spatial::SharedRequest& request) {
   // One thread sorts a link twice, and then goes through two lists. The GPU's time is mostly copies.
   const auto count = static_cast<double>(links.count);
   const double nanoseconds = count * (50 + 4 * count / larger(links.points, 1U));
-  const double threads = std::pow(context.threads, 0.85);
+  const double threads = speedup_of_threads(context);
   const Cost cost{1e-9 * nanoseconds / threads,
-                  {1e-3 + 24e-9 * count / smaller(25.0, 4 * threads), 1e-9 * nanoseconds / 500, count}};
+                  {1e-3 + copy_seconds(24 * count, threads), 1e-9 * nanoseconds / 500, count}};
   dispatch(
       context, cost, [&] { cpu::share_neighbours(context, request); },
       [&] {

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "api/points.h"
+#include "api/searched_again.h"
 #include "cpu/primitives.h"
 #include "mpi/share.h"
 
@@ -23,14 +24,13 @@ struct Neighbours {
 
 Neighbours search(Context& context, const spatial::Subjects& subjects, size_t k, double max_length) {
   const size_t queries = subjects.query_count();
-  const size_t left_out = subjects.queries == nullptr && !subjects.self && queries > 0 ? 1 : 0;
+  const size_t left_out = subjects.own_row() == spatial::OwnRow::kLeftOut && queries > 0 ? 1 : 0;
   const size_t ordinals = smaller(k, subjects.points.count - left_out);
   Neighbours found{HostArray<int32_t>(queries * ordinals), HostArray<double>(queries * ordinals)};
   if (queries * ordinals > 0) {
-    const spatial::NearestRequest request{static_cast<uint32_t>(ordinals), max_length, spatial::NeighbourLayout::kLong,
-                                          found.to.data(), found.dist.data()};
-    api::run_spatial(context, {api::SpatialTask::kNearest, subjects.points, subjects.queries, request.k},
-                     [&](spatial::Engine& engine) { engine.nearest(subjects, request); });
+    api::find_nearest(context, subjects,
+                      {static_cast<uint32_t>(ordinals), max_length, spatial::NeighbourLayout::kLong, found.to.data(),
+                       found.dist.data()});
   }
   if (ordinals == k) return found;
   Neighbours padded{HostArray<int32_t>(queries * k), HostArray<double>(queries * k)};
@@ -41,14 +41,6 @@ Neighbours search(Context& context, const spatial::Subjects& subjects, size_t k,
   });
   return padded;
 }
-
-// Points whose tree stays built while this lives.
-struct KeptPoints : Points {
-  explicit KeptPoints(const Points& points) : Points(points) { key = new_cache_key(); }
-  KeptPoints(const KeptPoints&) = delete;
-  KeptPoints& operator=(const KeptPoints&) = delete;
-  ~KeptPoints() { forget_cached(key); }
-};
 
 // Points from this process and others, in the order of their rows.
 struct Candidates {
@@ -62,7 +54,7 @@ class Search {
  public:
   Search(Communicator& world, const OwnPoints& input, const Share& points, const Share& queries,
          const NearestRequest& request)
-      : world_(world), points_(points), queries_(queries), request_(request), k_(request.k), tree_(points.points()) {
+      : world_(world), points_(points), queries_(queries), request_(request), k_(request.k), kept_(points.points()) {
     const Points* others = &points != &queries ? &queries.points() : nullptr;
     own_ = search(world.context(), {tree_, others, request.self}, k_, request.max_length);
     row_of_ = points.route().send([rows = input.rows, before = input.offsets[world.process()]](size_t point) {
@@ -176,7 +168,8 @@ class Search {
   const Share& queries_;
   const NearestRequest& request_;
   size_t k_;
-  KeptPoints tree_;
+  api::SearchedAgain kept_;
+  const Points& tree_ = kept_.points();
   Neighbours own_;            // `to` stays as this process alone found it.
   HostArray<Number> row_of_;  // Each point's, among the rows of all processes, from 1.
   HostArray<Number> rows_;    // Of the neighbours, or 0.

@@ -130,7 +130,7 @@ void TopTree::split(size_t node, Span<const double*> samples, size_t before, siz
   }
   if (axis < 0) {
     nodes_[node].cell = cells_.size();
-    Cell& cell = cells_.emplace_back(Cell{node, static_cast<int>((from + to) / 2), {}});
+    Cell& cell = cells_.emplace_back(Cell{static_cast<int>((from + to) / 2), {}});
     for (int side = 0; side < 2 * axes_; ++side) {
       if (fabs(region[side]) < kInfinity) {
         cell.walls.push_back({side / 2, region[side]});
@@ -155,15 +155,15 @@ void TopTree::split(size_t node, Span<const double*> samples, size_t before, siz
   region[2 * axis] = low;
 }
 
-void TopTree::locate(const Points& points, const Visit& visit, const Sieve& sieve) const {
+void TopTree::locate(const Points& points, const Visit& visit, const Shortcut& shortcut) const {
   parallel_for(world_.context(), points.count, 64 * Block::kRows, [&](size_t begin, size_t end, int worker) {
     Block block(points);
     block.worker = worker;
     for (block.first = begin; block.first < end; block.first += Block::kRows) {
       const size_t count = smaller(Block::kRows, end - block.first);
       Members members(block.members.data(), count);
-      if (sieve) {
-        members = sieve(block.first, members);
+      if (shortcut) {
+        members = shortcut(block.first, members);
       } else {
         std::iota(members.begin(), members.end(), 0);
       }
@@ -203,10 +203,10 @@ double TopTree::reach_of(double length) const {
 HostArray<Destination> TopTree::assign(const Points& points, double length) const {
   HostArray<Destination> processes(points.count);
   const double reach = reach_of(larger(length, 0.0));
-  Sieve sieve;
+  Shortcut shortcut;
   if (OwnerTable::suits(table_axes_)) {
     const OwnerTable table(table_axes_, reach, [&](const double* point) { return process_of(point); });
-    sieve = [&, table](size_t first, Members members) {
+    shortcut = [&, table](size_t first, Members members) {
       return members.slice(0, table.look_up(points, first, members, &processes[first]));
     };
   }
@@ -225,7 +225,7 @@ HostArray<Destination> TopTree::assign(const Points& points, double length) cons
       if (is_near_face(block, member, reach)) own[member] |= kFlag;
     }
   };
-  locate(points, visit, sieve);
+  locate(points, visit, shortcut);
   return processes;
 }
 

@@ -42,7 +42,6 @@ class TopTree {
     double place;
   };
   struct Cell {
-    size_t node;
     int process;
     std::vector<Wall> walls;
   };
@@ -50,11 +49,11 @@ class TopTree {
   using Members = Span<uint16_t>;
   using Visit = std::function<void(size_t cell, const Block&, Members)>;
   // Gets a block's first row and a place for each row, and returns the members that are still to be located.
-  using Sieve = std::function<Members(size_t first, Members)>;
+  using Shortcut = std::function<Members(size_t first, Members)>;
 
   std::vector<double> gather_sample(const spatial::Points& points) const;
   void split(size_t node, Span<const double*> samples, size_t before, size_t total, std::vector<double>& region);
-  void locate(const spatial::Points& points, const Visit& visit, const Sieve& sieve = {}) const;
+  void locate(const spatial::Points& points, const Visit& visit, const Shortcut& shortcut = {}) const;
   void descend(size_t node, Block& block, Members members, const Visit& visit) const;
   void describe_axes(Span<const double*> samples);
   int process_of(const double* point) const;

@@ -2,7 +2,7 @@
 #include "pieces/catalogue.h"
 
 #include "cpu/spatial/backend.h"
-#include "cpu/spatial/catalogue.h"
+#include "cpu/spatial/engine.h"
 #include "spatial/cluster/catalogue_on.h"
 
 namespace zf::pieces {

@@ -2,7 +2,6 @@
 
 #include "cpu/spatial/backend.h"
 #include "pieces/groups.h"
-#include "pieces/pairs.h"
 #include "pieces/searches.h"
 #include "spatial/queries/pair_lists.h"
 #include "spatial/queries/reduction_on.h"
@@ -28,7 +27,7 @@ class EngineInPieces final : public spatial::Engine {
 
   void nearest(const Subjects& subjects, const spatial::NearestRequest& request) override {
     cut(subjects.points, subjects.queries);
-    const uint32_t ordinals = request.layout == NeighbourLayout::kLastOrdinal ? 1 : request.k;
+    const uint32_t ordinals = request.written_ordinals();
     const bool wide = request.layout == NeighbourLayout::kWide;
     searches_.nearest(partition_.points, partition_.asking(),
                       {request.k,
@@ -44,7 +43,7 @@ class EngineInPieces final : public spatial::Engine {
     cut(subjects.points, subjects.queries);
     searches_.reduce(reduction, subjects.own_row());
     for (const spatial::AnyReducer& sequel : reduction.sequels) {
-      searches_.reduce({{sequel}, kInfinity, nullptr, reduction.k}, subjects.own_row());
+      searches_.reduce({{sequel}, {}, reduction.k}, subjects.own_row());
     }
   }
 
@@ -52,26 +51,23 @@ class EngineInPieces final : public spatial::Engine {
               const spatial::AllocatePairs& allocate) override {
     const size_t queries = subjects.query_count();
     const HostArray<int32_t> counts(queries);
-    const HostArray<uint64_t> starts(queries + 1);
-    reduce(subjects, radii.counting(counts.data()));
-    host_.for_each(queries + 1, [&](size_t row) { starts[row] = row < queries ? counts[row] : 0; });
-    host_.exclusive_sum(starts.data(), queries + 1);
-    const auto limits =
-        spatial::squares_within(host_, partition_.ruler, {radii.each, radii.each != nullptr ? queries : 0});
+    reduce(subjects, spatial::counting(radii, counts.data()));
+    const auto starts = spatial::pair_starts(host_, counts.data(), queries);
+    const auto limits = spatial::squares_within(host_, partition_.ruler, radii, queries);
     spatial::list_pairs(host_, subjects, listing, starts.data(), allocate, [&](spatial::PairColumns all) {
       searches_.within({subjects.own_row(),
-                        square_within(radii.common),
+                        limits.common,
                         starts.data(),
                         all.from,
                         {partition_.ruler, all.to, all.dist},
-                        radii.each != nullptr ? limits.data() : nullptr},
+                        limits.each()},
                        limits_.pairs);
     });
   }
 
   spatial::PairTotals count_pairs(const Subjects& subjects, const spatial::PairRequest& request) override {
     cut(subjects.points, subjects.queries);
-    return pieces::count_pairs(context_, engine_, partition_, request);
+    return searches_.count_pairs(request);
   }
 
   void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) override {
@@ -88,7 +84,7 @@ class EngineInPieces final : public spatial::Engine {
     const spatial::Counting count{{}, core, crowd.min_points};
     const spatial::WeightedCount weighted{count, crowd.weights};
     reduce({points, nullptr, true},
-           {{crowd.weights != nullptr ? spatial::AnyReducer(weighted) : spatial::Count{count}}, length});
+           {{crowd.weights != nullptr ? spatial::AnyReducer(weighted) : spatial::Count{count}}, {length}});
     spatial::mark_cores(host_, points.count, crowd.min_points, core);
     std::vector<Patch> cores;
     std::vector<Patch> others;

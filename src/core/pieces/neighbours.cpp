@@ -136,7 +136,8 @@ class PieceQueries {
 
 // Appends an engine's pairs to the result, unsorted and with squares. `found` counts each query's pairs so far.
 void append_pairs(Context& context, const spatial::RadiusSearch& search, const Patch& points,
-                  const uint32_t* query_rows, Span<const int32_t> from, spatial::PairColumns pairs, uint32_t* found) {
+                  const uint32_t* query_rows, const spatial::HostPairs& pairs, uint32_t* found) {
+  const Span<const int32_t> from = pairs.from.span();
   parallel_each(context, from.size(), [&](size_t first) {
     if (first > 0 && from[first] == from[first - 1]) return;
     const uint32_t row = query_rows[from[first] - 1];
@@ -187,18 +188,11 @@ void PieceSearches::nearest(const std::vector<Patch>& points, const std::vector<
 
 void PieceSearches::within(const spatial::RadiusSearch& search, size_t most_pairs) const {
   std::vector<uint32_t> found(partition_.query_count());
-  HostArray<int32_t> from;
-  HostArray<int32_t> to;
-  HostArray<double> squares;
-  const auto allocate = [&](uint64_t count) {
-    from = HostArray<int32_t>(count);
-    to = HostArray<int32_t>(count);
-    squares = HostArray<double>(count);
-    return spatial::PairColumns{from.data(), to.data(), squares.data()};
-  };
+  spatial::HostPairs listed;
+  const auto allocate = [&](uint64_t count) { return listed.resize(count); };
   Borders borders(context_, partition_, partition_.points);
   each_piece(partition_.asking(), [&](size_t piece) {
-    each_meeting(borders, piece, reach_of(piece, search), [&](const Patch& points, const Patch& queries) {
+    each_meeting(borders, piece, 0, reach_of(piece, search), [&](const Patch& points, const Patch& queries) {
       const HostArray<double> limits(search.limits != nullptr ? queries.size() : 0);
       parallel_each(context_, limits.size(), [&](size_t query) { limits[query] = search.limits[queries.rows[query]]; });
       for (size_t begin = 0, end = 0; begin < queries.size(); begin = end) {
@@ -209,8 +203,7 @@ void PieceSearches::within(const spatial::RadiusSearch& search, size_t most_pair
         const spatial::Points batch = partition_.view(queries, begin, end);
         engine_.within({partition_.view(points), &batch, false},
                        {search.limit, search.limits != nullptr ? &limits[begin] : nullptr}, {}, allocate);
-        append_pairs(context_, search, points, &queries.rows[begin], from.span(), {nullptr, to.data(), squares.data()},
-                     found.data());
+        append_pairs(context_, search, points, &queries.rows[begin], listed, found.data());
       }
     });
   });

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "spatial/sample.h"
 #include "spatial/space/row_block.h"
 
 namespace zf::pieces {
@@ -26,9 +27,7 @@ class Cuts {
     std::vector<double> values(count * axes_);
     std::vector<Sampled> sample(count);
     for (size_t at = 0; at < count; ++at) {
-      // One row from each equal stretch, at a place that no pattern in the rows is likely to follow.
-      const size_t first = at * total / count;
-      const size_t index = first + (at * 0x9E3779B97F4A7C15ULL >> 32) % ((at + 1) * total / count - first);
+      const size_t index = spatial::sampled_row(at, count, total);
       const bool is_query = index >= sets[0]->count;
       const size_t row = is_query ? index - sets[0]->count : index;
       sets[is_query ? 1 : 0]->embed(row, &values[at * axes_]);

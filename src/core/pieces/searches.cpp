@@ -1,4 +1,4 @@
-// Reducers in pieces.
+// Reducers and counts of pairs in pieces. The lists of neighbours are in neighbours.cpp.
 #include "pieces/searches.h"
 
 #include "cpu/spatial/backend.h"
@@ -24,11 +24,11 @@ HostArray<char> gather(Context& context, const Column& column, const Patch& patc
 
 }  // namespace
 
-void PieceSearches::each_meeting(Borders& borders, size_t piece, double limit,
+void PieceSearches::each_meeting(Borders& borders, size_t piece, size_t first_source, double limit,
                                  const std::function<void(const Patch&, const Patch&)>& body) const {
   const Patch& queries = partition_.asking()[piece];
   body(partition_.points[piece], queries);
-  borders.each(piece, 0, {limit, kNoRow}, [&](const Border& border) {
+  borders.each(piece, first_source, {limit, kNoRow}, [&](const Border& border) {
     body(border.points, copy_selected(context_, borders.facing(piece, queries, border, [=](size_t) { return limit; })));
   });
 }
@@ -40,11 +40,11 @@ void PieceSearches::fold(const spatial::Fold<Reducer>& search) const {
   each_piece(partition_.asking(), [&](size_t piece) {
     const Patch& asking = partition_.asking()[piece];
     HostArray<typename Reducer::State> states;
-    each_meeting(borders, piece, reach_of(piece, search), [&](const Patch& points, const Patch& queries) {
+    each_meeting(borders, piece, 0, reach_of(piece, search), [&](const Patch& points, const Patch& queries) {
       HostArray<typename Reducer::State> found(queries.size());
-      spatial::Reduction part{{search.reducer}, search.limit, search.limits, 0, &search.ruler, found.data()};
+      spatial::Reduction part{{search.reducer}, {search.limit, search.limits}, 0, &search.ruler, found.data()};
       std::vector<HostArray<char>> copies;
-      copies.push_back(gather(context_, {Column::kOfQueries, part.radii}, queries));
+      copies.push_back(gather(context_, {Column::kOfQueries, part.radii.each}, queries));
       for (const Column& column : std::get<Reducer>(part.reducers[0]).columns()) {
         copies.push_back(gather(context_, column, column.role == Column::kOfPoints ? points : queries));
       }
@@ -65,11 +65,9 @@ void PieceSearches::reduce(const spatial::Reduction& reduction, spatial::OwnRow 
   cpu::SpatialBackend host(context_);
   const uint32_t k = reduction.k;
   if (k == 0) {
-    const size_t radii = reduction.radii != nullptr ? partition_.query_count() : 0;
-    const auto limits = spatial::squares_within(host, ruler, {reduction.radii, radii});
+    const auto limits = spatial::squares_within(host, ruler, reduction.radii, partition_.query_count());
     const auto run = [&](auto reducer) {
-      fold<decltype(reducer)>({reducer, ruler.square_within(reduction.radius), own_row == spatial::OwnRow::kLeftOut,
-                               ruler, radii > 0 ? limits.data() : nullptr});
+      fold<decltype(reducer)>({reducer, limits.common, own_row == spatial::OwnRow::kLeftOut, ruler, limits.each()});
     };
     for (const spatial::AnyReducer& reducer : reduction.reducers) std::visit(run, reducer);
     return;
@@ -84,6 +82,28 @@ void PieceSearches::reduce(const spatial::Reduction& reduction, spatial::OwnRow 
             };
             for (const spatial::AnyReducer& reducer : reduction.reducers) std::visit(run, reducer);
           });
+}
+
+spatial::PairTotals PieceSearches::count_pairs(const spatial::PairRequest& request) const {
+  const bool same_points = partition_.queries.empty();
+  const double* query_weights = same_points ? request.weights : request.query_weights;
+  spatial::PairRequest part = request.in_squares(partition_.ruler);
+  const double reach = smaller(part.reach(), partition_.ruler.ceiling);
+  spatial::PairTotals totals{std::vector<uint64_t>(part.bins())};
+  Borders borders(context_, partition_, partition_.points);
+  each_piece(partition_.asking(), [&](size_t piece) {
+    // Among one set of points, each two pieces must meet only once.
+    each_meeting(borders, piece, same_points ? piece : 0, reach, [&](const Patch& points, const Patch& queries) {
+      const bool is_own = &points == &queries;
+      part.weights = request.weights;
+      part.query_weights = is_own ? nullptr : query_weights;
+      const HostArray<char> point_copy = gather(context_, {Column::kOfPoints, part.weights}, points);
+      const HostArray<char> query_copy = gather(context_, {Column::kOfQueries, part.query_weights}, queries);
+      const spatial::Points others = partition_.view(queries);
+      totals.add(engine_.count_pairs({partition_.view(points), is_own ? nullptr : &others, false}, part));
+    });
+  });
+  return totals;
 }
 
 }  // namespace zf::pieces

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "pieces/borders.h"
+#include "spatial/queries/pairs.h"
 
 namespace zf::pieces {
 
-// Limits are squares, but for the radii of a Reduction, and results go by the rows of the whole job.
+// Results go by the rows of the whole job. A Reduction and a PairRequest come with lengths; all other limits are
+// squares.
 class PieceSearches {
  public:
   PieceSearches(Context& context, spatial::Engine& engine, const Partition& partition)
@@ -19,6 +21,7 @@ class PieceSearches {
                const spatial::NearestSearch& search, const SeeLists& see_lists = {}) const;
   void within(const spatial::RadiusSearch& search, size_t most_pairs) const;
   void reduce(const spatial::Reduction& reduction, spatial::OwnRow own_row) const;
+  spatial::PairTotals count_pairs(const spatial::PairRequest& request) const;
 
  private:
   template <class Reducer>
@@ -42,8 +45,9 @@ class PieceSearches {
     return reach;
   }
 
-  // Calls body(points, queries) for the piece's own points, and then for each border and the queries that face it.
-  void each_meeting(Borders& borders, size_t piece, double limit,
+  // Calls body(points, queries) for the piece's own points, and then for each border and the queries that face it. The
+  // borders come from the pieces from `first_source` on.
+  void each_meeting(Borders& borders, size_t piece, size_t first_source, double limit,
                     const std::function<void(const Patch&, const Patch&)>& body) const;
 
   Context& context_;

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "base/host_array.h"
 #include "spatial/cluster/condensed.h"
 #include "spatial/queries/reduction.h"
 
@@ -14,7 +15,8 @@ struct Subjects {
   const Points* queries;
   bool self;
 
-  size_t query_count() const { return (queries != nullptr ? *queries : points).count; }
+  const Points& asking() const { return queries != nullptr ? *queries : points; }
+  size_t query_count() const { return asking().count; }
   OwnRow own_row() const {
     if (queries != nullptr) return OwnRow::kNotAmongPoints;
     return self ? OwnRow::kFirst : OwnRow::kLeftOut;
@@ -30,13 +32,8 @@ struct NearestRequest {
   NeighbourLayout layout;
   int32_t* to;  // Null for kLastOrdinal.
   double* dist;
-};
 
-struct Radii {
-  double common;
-  const double* each = nullptr;  // By query, in place of `common`.
-
-  Reduction counting(int32_t* counts) const { return {{Count{{{}, counts}}}, common, each}; }
+  uint32_t written_ordinals() const { return layout == NeighbourLayout::kLastOrdinal ? 1 : k; }
 };
 
 struct PairColumns {
@@ -44,6 +41,20 @@ struct PairColumns {
   int32_t* to;
   double* dist;
   double* vector = nullptr;  // Unless null, within() writes each pair's displacement here, as the rows of an R matrix.
+};
+
+// Owns such columns in the host's memory, for lists that the caller never sees.
+struct HostPairs {
+  HostArray<int32_t> from;
+  HostArray<int32_t> to;
+  HostArray<double> dist;
+
+  PairColumns resize(uint64_t count) {
+    from = HostArray<int32_t>(count);
+    to = HostArray<int32_t>(count);
+    dist = HostArray<double>(count);
+    return {from.data(), to.data(), dist.data()};
+  }
 };
 
 // Which of the pairs within a radius are wanted, if not all.

@@ -15,17 +15,6 @@
 
 namespace zf::spatial {
 
-// From each query's number of pairs, where its pairs start in the result, and their number at the end.
-template <class Backend>
-auto pair_starts(Backend& backend, const int32_t* counts, size_t queries) ->
-    typename Backend::template Array<uint64_t> {
-  auto start_array = backend.template array<uint64_t>(queries + 1);
-  uint64_t* starts = start_array.data();
-  backend.for_each(queries + 1, [=] ZF_LAMBDA(size_t row) { starts[row] = row < queries ? counts[row] : 0; });
-  backend.exclusive_sum(starts, queries + 1);
-  return start_array;
-}
-
 template <class Backend>
 class EngineOn final : public Engine {
  public:
@@ -42,7 +31,7 @@ class EngineOn final : public Engine {
   void nearest(const Subjects& subjects, const NearestRequest& request) override {
     const auto search = [&](auto& index) {
       const size_t queries = subjects.query_count();
-      const uint32_t ordinals = request.layout == NeighbourLayout::kLastOrdinal ? 1 : request.k;
+      const uint32_t ordinals = request.written_ordinals();
       const auto to = backend_.output(request.to, request.to == nullptr ? 0 : queries * ordinals);
       const auto dist = backend_.output(request.dist, queries * ordinals);
       const bool wide = request.layout == NeighbourLayout::kWide;
@@ -79,16 +68,15 @@ class EngineOn final : public Engine {
               const AllocatePairs& allocate) override {
     with_index(subjects.points, subjects.queries, [&](const auto& index) {
       const size_t queries = subjects.query_count();
-      const double limit = index.ruler().square_within(radii.common);
-      const auto limit_array =
-          squares_within(backend_, index.ruler(), {radii.each, radii.each != nullptr ? queries : 0});
-      const double* limits = radii.each != nullptr ? limit_array.data() : nullptr;
+      const auto limits = squares_within(backend_, index.ruler(), radii, queries);
+      const OwnRow own_row = subjects.own_row();
       auto counts = backend_.template array<int32_t>(queries);
-      index.fold(CountSearch{{{{}, counts.data()}}, limit, subjects.own_row() == OwnRow::kLeftOut, {}, limits});
+      index.fold(CountSearch{{{{}, counts.data()}}, limits.common, own_row == OwnRow::kLeftOut, {}, limits.each()});
       const auto starts = pair_starts(backend_, std::exchange(counts, {}).data(), queries);
       list_pairs(backend_, subjects, listing, starts.data(), allocate, [&](PairColumns all) {
-        index.within({subjects.own_row(), limit, starts.data(), all.from, {index.ruler(), all.to, all.dist}, limits},
-                     queries);
+        index.within(
+            {own_row, limits.common, starts.data(), all.from, {index.ruler(), all.to, all.dist}, limits.each()},
+            queries);
       });
     });
   }

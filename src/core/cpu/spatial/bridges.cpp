@@ -36,14 +36,14 @@ struct BridgeFinder {
 };
 
 // In place of a walk. The point's own leaf comes first, since it is the likeliest to lower the bound.
-void visit_listed(BridgeFinder& finder, uint32_t own_leaf, const Neighbourhood& around) {
+void visit_listed(BridgeFinder& finder, uint32_t own_leaf, const NearLeaves& around) {
   const TreeView& tree = finder.walker.tree();
   if (finder.enter(own_leaf, 0)) finder.visit(own_leaf);
   for (uint32_t first = 0; first < around.count; first += spatial::kLeafSize) {
     Squares least;
     uint32_t near = low_bits(around.count - first) &
                     finder.walker.kernels().to_boxes(tree.metric, {finder.point, finder.point},
-                                                     {around.low + first, around.high + first}, Neighbourhood::kStride,
+                                                     {around.low + first, around.high + first}, NearLeaves::kStride,
                                                      finder.best.square, least);
     for (; near != 0; near &= near - 1) {
       const int item = lowest_bit(near);
@@ -54,7 +54,7 @@ void visit_listed(BridgeFinder& finder, uint32_t own_leaf, const Neighbourhood& 
 }
 
 // The points of a leaf share one walk, which lists the other leaves that any of them may want.
-void search_leaf(const Walker& walker, const spatial::BridgeSearch& search, uint32_t leaf, Neighbourhood& around) {
+void search_leaf(const Walker& walker, const spatial::BridgeSearch& search, uint32_t leaf, NearLeaves& around) {
   // For fewer points, that walk costs more than it spares.
   constexpr int kLeastSharing = 3;
   const spatial::Node range = walker.tree().nodes[leaf];
@@ -90,11 +90,11 @@ void search_leaf(const Walker& walker, const spatial::BridgeSearch& search, uint
 
 void SpatialBackend::find_bridges(const TreeView& tree, const spatial::BridgeSearch& search) const {
   const Walker walker(context_, tree);
-  std::vector<Neighbourhood> neighbourhoods(smaller<size_t>(context_.threads, tree.leaf_count()));
+  std::vector<NearLeaves> near_leaves(smaller<size_t>(context_.threads, tree.leaf_count()));
   for_stretches(context_, tree.leaf_count(), 8, [&](uint32_t begin, uint32_t end, int worker) {
     for (uint32_t leaf = begin; leaf < end; ++leaf) {
       context_.poll();
-      search_leaf(walker, search, tree.first_leaf + leaf, neighbourhoods[worker]);
+      search_leaf(walker, search, tree.first_leaf + leaf, near_leaves[worker]);
     }
   });
 }

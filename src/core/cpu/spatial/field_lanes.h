@@ -165,7 +165,7 @@ struct Lanes {
 
   template <class Body>
   static void each_of(uint32_t mask, Body body) {
-    for (uint32_t rank = 0; mask != 0; mask &= mask - 1) body(lowest_bit(mask), rank++);
+    for (uint32_t place = 0; mask != 0; mask &= mask - 1) body(lowest_bit(mask), place++);
   }
 
   template <class Test>

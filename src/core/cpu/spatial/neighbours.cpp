@@ -142,7 +142,7 @@ class LeafSearcher {
   std::vector<Neighbour> shared_;
   std::vector<Neighbour> own_;
   Collector collector_;
-  Neighbourhood around_{};
+  NearLeaves around_{};
   Neighbour sorted_[kMaxTileSort] = {};
 };
 

@@ -1,37 +1,37 @@
-// Runs an Errand over an atlas on the CPU. Each thread takes a panel of queries at a time through its own Sieve.
+// Runs an Errand over an atlas on the CPU. Each thread takes a panel of queries at a time through its own Screener.
 #pragma once
 
 #include <memory>
 
 #include "cpu/spatial/backend.h"
-#include "cpu/spatial/sieve.h"
+#include "cpu/spatial/screener.h"
 #include "spatial/wide/errands.h"
 
 namespace zf::cpu {
 
 template <class Errand>
-class ErrandRunner final : public Sieve::Client {
+class ErrandRunner final : public Screener::Client {
  public:
   ErrandRunner(Context& context, const spatial::Screening& screening, const Errand& errand)
       : rows_(screening.queries.rough.rows),
         errand_(errand),
         squares_(size_t{spatial::kPanelSize} * errand.room()),
         words_(squares_.size()),
-        sieve_(context, screening, *this) {}
+        screener_(context, screening, *this) {}
 
   void run(uint32_t panel, uint32_t begin, uint32_t end) {
     first_slot_ = panel * spatial::kPanelSize;
     while (end > begin && rows_[first_slot_ + end - 1] == spatial::kNoRow) --end;
     for (uint32_t query = begin; query < end; ++query) states_[query] = errand_.start(asker(query));
-    sieve_.run(panel, begin, end);
+    screener_.run(panel, begin, end);
     for (uint32_t query = begin; query < end; ++query) errand_.finish(asker(query), states_[query]);
   }
 
   double limit(uint32_t query) override { return errand_.limit(states_[query]); }
   uint32_t own_label(uint32_t query) const override { return errand_.own_label(rows_[first_slot_ + query]); }
   uint32_t label(uint32_t row) const override { return errand_.label(row); }
-  void offer(const Sieve::Found* found, size_t count) override {
-    for (const Sieve::Found& one : Span(found, count)) {
+  void offer(const Screener::Found* found, size_t count) override {
+    for (const Screener::Found& one : Span(found, count)) {
       errand_.offer(asker(one.query), states_[one.query], {one.square, one.row});
     }
   }
@@ -48,7 +48,7 @@ class ErrandRunner final : public Sieve::Client {
   HostArray<uint32_t> words_;
   typename Errand::State states_[spatial::kPanelSize] = {};
   uint32_t first_slot_ = 0;
-  Sieve sieve_;
+  Screener screener_;
 };
 
 template <class Errand>

@@ -11,7 +11,7 @@ using Squares = double[spatial::kLeafSize];
 constexpr uint32_t kMaxTileSort = 96;
 
 // The leaves within some limit of a leaf of queries, with their boxes side by side.
-struct Neighbourhood {
+struct NearLeaves {
   static constexpr uint32_t kCapacity = 8 * spatial::kLeafSize;
   // Odd multiples of 32 keep the axes apart in a cache.
   static constexpr uint32_t kStride = kCapacity + spatial::kLeafSize;
@@ -34,9 +34,9 @@ struct TileKernels {
                        double limit, double* squares);
   // Sorts distinct neighbours by counting, for each, those before it: no branch depends on the data.
   void (*sort)(spatial::Neighbour* neighbours, uint32_t count);
-  // Lists the neighbourhood's points within `limit` in order, `own_row` first if it is one. Returns their number; if
+  // Lists those leaves' points within `limit` in order, `own_row` first if it is one. Returns their number; if
   // that is below `least` or above kMaxTileSort, nothing is listed.
-  uint32_t (*list_within)(const spatial::TreeView& tree, const Neighbourhood& around, const double* point,
+  uint32_t (*list_within)(const spatial::TreeView& tree, const NearLeaves& around, const double* point,
                           uint32_t own_row, double limit, uint32_t least, spatial::Neighbour* sorted);
 };
 

@@ -156,7 +156,7 @@ ZF_TARGET inline void sort(spatial::Neighbour* neighbours, uint32_t count) {
   sort_into(found, neighbours);
 }
 
-ZF_TARGET inline uint32_t list_within(const spatial::TreeView& tree, const Neighbourhood& around, const double* point,
+ZF_TARGET inline uint32_t list_within(const spatial::TreeView& tree, const NearLeaves& around, const double* point,
                                       uint32_t own_row, double limit, uint32_t least, spatial::Neighbour* sorted) {
   using Rows = int32_t __attribute__((vector_size(sizeof(Vector) / 2)));
   spatial::Metric metric = tree.metric;
@@ -167,7 +167,7 @@ ZF_TARGET inline uint32_t list_within(const spatial::TreeView& tree, const Neigh
   for (uint32_t first = 0; first < around.count; first += spatial::kLeafSize) {
     Squares bounds;
     const spatial::BoxView boxes{around.low + first, around.high + first};
-    uint32_t near = to_boxes(metric, {point, point}, boxes, Neighbourhood::kStride, limit, bounds);
+    uint32_t near = to_boxes(metric, {point, point}, boxes, NearLeaves::kStride, limit, bounds);
     for (near &= low_bits(around.count - first); near != 0; near &= near - 1) {
       const uint32_t begin = around.begins[first + lowest_bit(near)];
       const uint32_t lanes = around.lanes[first + lowest_bit(near)];

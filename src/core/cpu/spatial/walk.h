@@ -82,35 +82,35 @@ struct WithinLimit {
   static bool nearest_first() { return false; }
 };
 
-// Fills a neighbourhood, and stops one leaf past its capacity.
+// Fills a NearLeaves, and stops one leaf past its capacity.
 template <class Admits>
 struct LeafLister : WithinLimit {
   const spatial::TreeView& tree;
-  Neighbourhood& around;
+  NearLeaves& around;
   Admits admits;
 
-  bool enter(uint32_t node, double /*least*/) const { return around.count <= Neighbourhood::kCapacity && admits(node); }
+  bool enter(uint32_t node, double /*least*/) const { return around.count <= NearLeaves::kCapacity && admits(node); }
 
   void visit(uint32_t leaf) const {
     const uint32_t at = around.count++;
-    if (at == Neighbourhood::kCapacity) return;
+    if (at == NearLeaves::kCapacity) return;
     around.leaves[at] = leaf;
     around.begins[at] = tree.nodes[leaf].begin;
     around.lanes[at] = low_bits(tree.nodes[leaf].size());
     for (int axis = 0; axis < tree.metric.axes; ++axis) {
-      around.low[axis * Neighbourhood::kStride + at] = tree.low[axis * tree.box_stride + leaf];
-      around.high[axis * Neighbourhood::kStride + at] = tree.high[axis * tree.box_stride + leaf];
+      around.low[axis * NearLeaves::kStride + at] = tree.low[axis * tree.box_stride + leaf];
+      around.high[axis * NearLeaves::kStride + at] = tree.high[axis * tree.box_stride + leaf];
     }
   }
 };
 
 // Lists the leaves within a limit of a box, but not under a node that admits(node) denies. False if they do not fit.
 template <class Admits>
-bool list_leaves_near(const Walker& walker, spatial::BoxView box, double limit, Neighbourhood& around, Admits admits) {
+bool list_leaves_near(const Walker& walker, spatial::BoxView box, double limit, NearLeaves& around, Admits admits) {
   around.count = 0;
   LeafLister<Admits> lister{{limit}, walker.tree(), around, admits};
   walker.walk(box, lister);
-  return around.count <= Neighbourhood::kCapacity;
+  return around.count <= NearLeaves::kCapacity;
 }
 
 // Calls body(begin, end, worker) on short stretches of a tree's positions, and reports progress.

@@ -1,6 +1,7 @@
 #include "cuda/spatial/engine.h"
 
 #include "cuda/spatial/fold.cuh"
+#include "spatial/cluster/catalogue_on.h"
 #include "spatial/cluster/linkage_on.h"
 #include "spatial/engine_on.h"
 #include "spatial/queries/shared_on.h"
@@ -53,6 +54,27 @@ void share_neighbours(Context& context, const spatial::SharedRequest& request) {
 void link_edges(Context& context, const spatial::LinkageRequest& request) {
   SpatialBackend backend(context);
   spatial::link_edges(backend, request);
+}
+
+spatial::Shapes catalogue(Context& context, const spatial::CatalogueInput& input,
+                          const spatial::CatalogueColumns& result) {
+  const size_t count = input.points.count;
+  spatial::CatalogueInput on_device = input;
+  const DeviceArray<int32_t> group(count);
+  on_device.group = group.data();
+  std::vector<Copy> copies{copy_of(group.data(), input.group, count)};
+  std::vector<DeviceArray<double>> columns;
+  const auto move_to_device = [&](const double*& column) {
+    copies.push_back(copy_of(columns.emplace_back(count).data(), column, count));
+    column = columns.back().data();
+  };
+  for (const double*& column : on_device.points.columns) move_to_device(column);
+  for (const double*& column : on_device.values) move_to_device(column);
+  if (input.weights != nullptr) move_to_device(on_device.weights);
+  upload(copies);
+
+  SpatialBackend backend(context);
+  return spatial::make_catalogue(backend, on_device, result);
 }
 
 }  // namespace zf::cuda

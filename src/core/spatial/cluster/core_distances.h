@@ -38,7 +38,7 @@ auto core_squares(Backend& backend, const Index& index, uint32_t count, Crowd cr
   const uint32_t enough = crowd.min_points;
   const uint32_t most = smaller(enough, count);
   const double limit = index.ruler().ceiling;
-  const Ruler in_squares{1, Surface::kFlat, true};
+  const Ruler in_squares = Ruler::of_squares();
   if (crowd.weights == nullptr) {
     index.nearest({most, most - 1, OwnRow::kFirst, limit, {in_squares, nullptr, squares}, 1, 1});
     backend.wait();

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "spatial/cluster/catalogue.h"
+#include "spatial/missing.h"
 
 namespace zf::spatial {
 
@@ -82,19 +83,14 @@ struct Members {
     return lattice.translation(steps, axis);
   }
 
-  // The backends give NaN different bits, so each is replaced.
-  ZF_HD static void put(double* column, size_t group, double value) {
-    if (column != nullptr) column[group] = fabs(value) <= kInfinity ? value : bit_cast<double>(kMissingRealBits);
-  }
-
   ZF_HD void describe_single(size_t group) const {
     const double mass = weight(starts[group]);
     const double zero = mass > 0 ? 0 : bit_cast<double>(kMissingRealBits);
-    for (int axis = 0; axis < axes; ++axis) put(out.centre[axis], group, origin(group, axis) + zero);
-    put(out.mass, group, mass);
+    for (int axis = 0; axis < axes; ++axis) put_figure(out.centre[axis], group, origin(group, axis) + zero);
+    put_figure(out.mass, group, mass);
     // A measurement that is not finite has no spread either.
-    put(out.r_rms, group, zero + 0 * origin(group, 0));
-    put(out.r_max, group, zero);
+    put_figure(out.r_rms, group, zero + 0 * origin(group, 0));
+    put_figure(out.r_max, group, zero);
   }
 };
 
@@ -164,9 +160,9 @@ struct FindCentres : Members {
     for (int axis = 0; axis < axes; ++axis) frame.centre[axis] = sum.offsets[axis] / sum.mass;
     if (surface == Surface::kGlobe && sum.extent > 0) lift_to_surface(group);
     for (int axis = 0; axis < axes; ++axis) {
-      put(out.centre[axis], group, along[axis].wrap(origin(group, axis) + frame.centre[axis]));
+      put_figure(out.centre[axis], group, along[axis].wrap(origin(group, axis) + frame.centre[axis]));
     }
-    put(out.mass, group, sum.mass);
+    put_figure(out.mass, group, sum.mass);
   }
 
   ZF_HD void lift_to_surface(size_t group) const {
@@ -227,10 +223,11 @@ struct FindSpreads : Members {
   ZF_HD void finish(const Sum& sum, size_t group) const {
     const GroupFrame& frame = frames[group];
     const double r_rms = sqrt(sum.squares / frame.mass) / frame.scale;
-    put(out.r_rms, group, r_rms);
-    put(out.r_max, group, r_rms >= 0 ? sqrt(sum.greatest_square) / frame.scale : r_rms);
+    put_figure(out.r_rms, group, r_rms);
+    put_figure(out.r_max, group, r_rms >= 0 ? sqrt(sum.greatest_square) / frame.scale : r_rms);
     for (int cell = 0; cell < triangle_size(axes); ++cell) {
-      put(out.shapes, group * triangle_size(axes) + cell, sum.squares > 0 ? sum.products[cell] / sum.squares : 0);
+      put_figure(out.shapes, group * triangle_size(axes) + cell,
+                 sum.squares > 0 ? sum.products[cell] / sum.squares : 0);
     }
   }
 };

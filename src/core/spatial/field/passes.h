@@ -52,7 +52,7 @@ struct FarPass {
     tier.template walk<Lanes>(item, scratch, [&](uint32_t far_lanes, uint32_t near_lanes, bool is_last) {
       near_count += count_bits(near_lanes);
       Lanes::each_of(far_lanes,
-                     [&](uint32_t lane, uint32_t rank) { scratch.queue[queued + rank] = scratch.batch[lane]; });
+                     [&](uint32_t lane, uint32_t place) { scratch.queue[queued + place] = scratch.batch[lane]; });
       queued += count_bits(far_lanes);
       Lanes::sync();
       while (queued >= (is_last ? 1 : kLanes)) {
@@ -99,7 +99,7 @@ struct ListPass {
   ZF_HD void run(uint32_t item, Scratch& scratch) const {
     uint32_t* next = lists + list_begin[item];
     tier.template walk<Lanes>(item, scratch, [&](uint32_t, uint32_t near_lanes, bool) {
-      Lanes::each_of(near_lanes, [&](uint32_t lane, uint32_t rank) { next[rank] = scratch.batch[lane]; });
+      Lanes::each_of(near_lanes, [&](uint32_t lane, uint32_t place) { next[place] = scratch.batch[lane]; });
       next += count_bits(near_lanes);
     });
   }

@@ -5,7 +5,7 @@
 //
 //   Pack<Real>, Own<T>      a number for each lane to compute with; any value for each lane, indexed by lane
 //   each(body)              calls body(lane) for every lane
-//   each_of(mask, body)     calls body(lane, rank) for the lanes of a mask, with the number of those below
+//   each_of(mask, body)     calls body(lane, place) for the lanes of a mask, with the number of those below
 //   where(test), any(test)  the mask of the lanes for which test(lane) holds; whether there are any
 //   pack<Real>(make)        the Pack of make(lane)
 //   unpack(pack)            its numbers as an Own
@@ -95,10 +95,10 @@ ZF_HD void walk_sources(const Ball* balls, const uint32_t* start, size_t start_c
     };
     const uint32_t opened = lanes_with(Verdict::kOpen);
     Lanes::sync();
-    Lanes::each_of(opened, [&](uint32_t lane, uint32_t rank) {
+    Lanes::each_of(opened, [&](uint32_t lane, uint32_t place) {
       const uint32_t child = balls[scratch.batch[lane]].first_child;
-      scratch.stack[height + 2 * rank] = child;
-      scratch.stack[height + 2 * rank + 1] = child + 1;
+      scratch.stack[height + 2 * place] = child;
+      scratch.stack[height + 2 * place + 1] = child + 1;
     });
     height += 2 * count_bits(opened);
     visit(lanes_with(Verdict::kFar), lanes_with(Verdict::kNear), height == 0 && start_count == 0);

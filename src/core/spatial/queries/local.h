@@ -2,6 +2,7 @@
 // What cannot be computed is R's NA.
 #pragma once
 
+#include "spatial/missing.h"
 #include "spatial/queries/integer_sum.h"
 #include "spatial/queries/reducer.h"
 
@@ -129,11 +130,11 @@ struct LocalFigures : ReducerDefaults {
     // Rounding may not take a mean outside its values, so equal values are their own mean and have no deviation.
     const double held = smaller(larger(average.narrow(), least), greatest);
     if (n != nullptr) n[query] = state.count;
-    put(mean, query, weight.is_zero() ? missing : is_finite ? held : infinite);
-    put(sum, query, is_finite ? total.narrow() : infinite);
-    put(min, query, least);
-    put(max, query, greatest);
-    if (sd != nullptr) put(sd, query, weight.is_zero() || !is_finite ? missing : average.root().narrow());
+    put_figure(mean, query, weight.is_zero() ? missing : is_finite ? held : infinite);
+    put_figure(sum, query, is_finite ? total.narrow() : infinite);
+    put_figure(min, query, least);
+    put_figure(max, query, greatest);
+    if (sd != nullptr) put_figure(sd, query, weight.is_zero() || !is_finite ? missing : average.root().narrow());
   }
 
   std::vector<Column> columns() {
@@ -141,12 +142,6 @@ struct LocalFigures : ReducerDefaults {
             {Column::kResult, sum},      {Column::kResult, min},        {Column::kResult, max}, {Column::kResult, sd}};
   }
   double pair_nanoseconds() const { return 20 + weighting.nanoseconds(); }
-
- private:
-  // The backends give NaN different bits, so each is replaced.
-  ZF_HD static void put(double* column, uint32_t query, double value) {
-    if (column != nullptr) column[query] = fabs(value) <= kInfinity ? value : bit_cast<double>(kMissingRealBits);
-  }
 };
 
 // The category with the most weight, and of those the lowest.

@@ -7,6 +7,17 @@
 
 namespace zf::spatial {
 
+// From each query's number of pairs, where its pairs start in the result, and their number at the end.
+template <class Backend>
+auto pair_starts(Backend& backend, const int32_t* counts, size_t queries) ->
+    typename Backend::template Array<uint64_t> {
+  auto start_array = backend.template array<uint64_t>(queries + 1);
+  uint64_t* starts = start_array.data();
+  backend.for_each(queries + 1, [=] ZF_LAMBDA(size_t row) { starts[row] = row < queries ? counts[row] : 0; });
+  backend.exclusive_sum(starts, queries + 1);
+  return start_array;
+}
+
 // Turns each point that was found, counted from 1, into its entry of `row_of_point` plus 1.
 template <class Backend>
 void rename_rows(Backend& backend, Span<const uint32_t> row_of_point, int32_t* to, size_t count) {

@@ -44,8 +44,10 @@ PairTotals count_pairs(Backend& backend, const Index& index, const Subjects& sub
   search.usual_end = (request.scale.last_usual + request.query_scale.last_usual + 1) * bins;
 
   std::vector<uint16_t> tables;
-  if (!request.is_plain() || Backend::kSievesPlainPairs) {
-    tables = plan_sieve(search.bins, index.diameter(), search.sieve);
+  if constexpr (Index::kSievesPairs) {
+    if (!request.is_plain() || Backend::kSievesPlainPairs) {
+      tables = plan_sieve(search.bins, index.diameter(), search.sieve);
+    }
   }
   const auto table_array = backend.to_array(tables);
   const auto limits = backend.to_array(request.breaks);

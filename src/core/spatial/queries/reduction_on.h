@@ -44,35 +44,44 @@ class PlacedColumns {
   std::vector<decltype(backend_.template output<char>(nullptr, 0))> outputs_;
 };
 
+// Radii as limits on squares, in a backend's memory.
 template <class Backend>
-auto squares_within(Backend& backend, Ruler ruler, Span<const double> radii) ->
-    typename Backend::template Array<double> {
-  const auto radius_array = backend.input(radii.data(), radii.size());
-  auto limit_array = backend.template array<double>(radii.size());
+struct Limits {
+  double common;
+  typename Backend::template Array<double> by_query;
+
+  // Null if the queries share `common`.
+  const double* each() const { return by_query.size() > 0 ? by_query.data() : nullptr; }
+};
+
+template <class Backend>
+Limits<Backend> squares_within(Backend& backend, Ruler ruler, Radii radii, size_t queries) {
+  const size_t count = radii.each != nullptr ? queries : 0;
+  const auto radius_array = backend.input(radii.each, count);
+  Limits<Backend> limits{ruler.square_within(radii.common), backend.template array<double>(count)};
   const double* lengths = radius_array.data();
-  double* limits = limit_array.data();
-  backend.for_each(radii.size(), [=] ZF_LAMBDA(size_t query) { limits[query] = ruler.square_within(lengths[query]); });
-  return limit_array;
+  double* squares = limits.by_query.data();
+  backend.for_each(count, [=] ZF_LAMBDA(size_t query) { squares[query] = ruler.square_within(lengths[query]); });
+  return limits;
 }
 
 template <class Backend, class Index>
 void reduce_within(Backend& backend, const Index& index, const Subjects& subjects, const Reduction& reduction) {
-  const size_t radii = reduction.radii != nullptr ? subjects.query_count() : 0;
-  const auto limits = squares_within(backend, index.ruler(), {reduction.radii, radii});
+  const auto limits = squares_within(backend, index.ruler(), reduction.radii, subjects.query_count());
   const auto run = [&](auto reducer) {
-    using Search = Fold<decltype(reducer)>;
+    using Reducer = decltype(reducer);
+    using Search = Fold<Reducer>;
     Search fold{reducer,
-                index.ruler().square_within(reduction.radius),
+                limits.common,
                 subjects.own_row() == OwnRow::kLeftOut,
                 reduction.ruler != nullptr ? *reduction.ruler : index.ruler(),
-                radii > 0 ? limits.data() : nullptr,
+                limits.each(),
                 static_cast<typename Search::State*>(reduction.states)};
     PlacedColumns<Backend> placed(backend, subjects);
     placed.place({Column::kResult, fold.states});
     for (const Column& column : fold.reducer.columns()) {
       if (column.role != Column::kResult || reduction.states == nullptr) placed.place(column);
     }
-    using Reducer = decltype(reducer);
     if constexpr (Reducer::kTakesRadius && (Reducer::kRunsInAtlas || !std::is_same_v<Index, AtlasIndex<Backend>>)) {
       index.fold(fold);
     } else {
@@ -104,8 +113,8 @@ void reduce_nearest(Backend& backend, const Index& index, const Subjects& subjec
     for (const Column& column : std::visit([](auto& one) { return one.columns(); }, reducer)) placed.place(column);
   }
   const uint32_t k = reduction.k;
-  const NearestSearch search{
-      k, 0, subjects.own_row(), index.ruler().ceiling, {{1, Surface::kFlat, true}, nullptr, nullptr}, k, 1};
+  const NearestSearch search{k, 0, subjects.own_row(), index.ruler().ceiling, {Ruler::of_squares(), nullptr, nullptr},
+                             k, 1};
   const auto run = [&](size_t pairs, size_t first, size_t end) {
     index.nearest_in_batches(pairs, search, [&](const uint32_t* rows, const NearestSearch& batch) {
       for (size_t at = first; at < end; ++at) {

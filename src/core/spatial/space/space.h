@@ -100,6 +100,9 @@ struct Ruler {
   bool in_squares = false;     // Lengths are the squares themselves.
   double ceiling = kInfinity;  // No limit is above this square: see Separation.
 
+  // For a search whose results are to stay squares.
+  static Ruler of_squares() { return {1, Surface::kFlat, true}; }
+
   ZF_HD double length(double square) const {
     if (in_squares) return square;
     if (is_normalised(surface)) return smaller(square * unscale * unscale * 0.5, 2.0);

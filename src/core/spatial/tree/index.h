@@ -11,6 +11,9 @@ namespace zf::spatial {
 template <class Backend>
 class TreeIndex {
  public:
+  // Whether count_pairs() can use a PairSieve. Only then is there a diameter(), from which that is planned.
+  static constexpr bool kSievesPairs = true;
+
   // Above kMaxTreeAxes the trees have no nodes, and only nearest() may be called. It then compares every pair.
   TreeIndex(Backend& backend, const Points& points, const Points* queries)
       : backend_(backend), trees_(build_trees(backend, points, queries)) {}

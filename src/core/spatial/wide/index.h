@@ -12,6 +12,8 @@ namespace zf::spatial {
 template <class Backend>
 class AtlasIndex {
  public:
+  static constexpr bool kSievesPairs = false;
+
   AtlasIndex(Backend& backend, const Points& points, const Points* queries) : backend_(backend) {
     // Two axes are read at a time.
     const int axes = points.axes() + points.axes() % 2;
@@ -38,7 +40,6 @@ class AtlasIndex {
   const Ruler& ruler() const { return ruler_; }
   static const uint32_t* point_rows() { return nullptr; }
   static const uint32_t* query_rows() { return nullptr; }
-  static double diameter() { return kInfinity; }
 
   void release() {
     atlas_ = nullptr;

@@ -1,6 +1,7 @@
 // From exact points to rough panels, and the origin and scale that they share. For a Backend as in engine_on.h.
 #pragma once
 
+#include "spatial/sample.h"
 #include "spatial/tree/build.h"
 #include "spatial/wide/atlas.h"
 
@@ -13,13 +14,6 @@ struct RowTable {
   int axes;
 
   ZF_HD const double* row(size_t index) const { return values + index * axes; }
-
-  // One row from each of `size` equal stretches, at a place that no pattern in the rows is likely to follow.
-  ZF_HD uint32_t sampled(size_t at, size_t size) const {
-    const size_t first = at * count / size;
-    const size_t length = larger<size_t>((at + 1) * count / size - first, 1);
-    return static_cast<uint32_t>(first + (at * 0x9E3779B97F4A7C15ULL >> 32) % length);
-  }
 };
 
 // Without any rows, the sample is all zeros.
@@ -28,7 +22,7 @@ auto sampled_rows(Backend& backend, RowTable table, size_t size) -> typename Bac
   auto sample_array = backend.template array<double>(size * table.axes);
   double* sample = sample_array.data();
   backend.for_each(sample_array.size(), [=] ZF_LAMBDA(size_t at) {
-    sample[at] = table.count > 0 ? table.row(table.sampled(at / table.axes, size))[at % table.axes] : 0;
+    sample[at] = table.count > 0 ? table.row(sampled_row(at / table.axes, size, table.count))[at % table.axes] : 0;
   });
   return sample_array;
 }

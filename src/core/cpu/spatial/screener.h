@@ -10,7 +10,7 @@
 
 namespace zf::cpu {
 
-class Sieve {
+class Screener {
  public:
   // A query's slot in its panel, and a point that was measured for it.
   struct Found {
@@ -19,7 +19,7 @@ class Sieve {
     double square;
   };
 
-  // What the sieve asks of an Errand, for the queries at hand.
+  // What the screener asks of an Errand, for the queries at hand.
   class Client {
    public:
     Client() = default;
@@ -33,7 +33,7 @@ class Sieve {
     virtual void offer(const Found* found, size_t count) = 0;
   };
 
-  Sieve(Context& context, const spatial::Screening& screening, Client& client);
+  Screener(Context& context, const spatial::Screening& screening, Client& client);
 
   // Searches for the slots of a panel of queries from `begin` to `end`, none of which is empty.
   void run(uint32_t panel, uint32_t begin, uint32_t end);

@@ -1,4 +1,4 @@
-#include "cpu/spatial/sieve.h"
+#include "cpu/spatial/screener.h"
 
 #include <algorithm>
 
@@ -50,7 +50,7 @@ void open_squares(const double* const* queries, const double* const* points, int
 
 }  // namespace
 
-Sieve::Sieve(Context& context, const spatial::Screening& screening, Client& client)
+Screener::Screener(Context& context, const spatial::Screening& screening, Client& client)
     : context_(context),
       screening_(screening),
       client_(client),
@@ -59,7 +59,7 @@ Sieve::Sieve(Context& context, const spatial::Screening& screening, Client& clie
       found_(size_t{kSlots} * kSlots),
       tile_(size_t{kLeafSize} * screening.atlas.metric.axes) {}
 
-void Sieve::run(uint32_t panel, uint32_t begin, uint32_t end) {
+void Screener::run(uint32_t panel, uint32_t begin, uint32_t end) {
   panel_ = panel;
   query_rows_ = screening_.queries.rough.rows + size_t{panel} * kSlots;
   std::fill_n(reaches_, kSlots, spatial::kNoReach);
@@ -75,13 +75,13 @@ void Sieve::run(uint32_t panel, uint32_t begin, uint32_t end) {
   }
 }
 
-void Sieve::refresh(uint32_t query) {
+void Screener::refresh(uint32_t query) {
   const float norm = screening_.queries.rough.norms[size_t{panel_} * kSlots + query];
   reaches_[query] = screening_.atlas.screen.reach(client_.limit(query), norm);
   terms_[query] = screening_.atlas.screen.query_term(reaches_[query], norm);
 }
 
-void Sieve::visit_district(const spatial::Approach& district) {
+void Screener::visit_district(const spatial::Approach& district) {
   const spatial::RoughPanels& hubs = screening_.atlas.districts.hubs;
   float* hub = &points_[kSlots * width_];
   RoughPanel(hubs, district.hub / kSlots).read(district.hub % kSlots, hub);
@@ -106,7 +106,7 @@ void Sieve::visit_district(const spatial::Approach& district) {
 }
 
 // Returns how many pairs have passed.
-uint32_t Sieve::screen(uint32_t panel, const SlotMask& asking) {
+uint32_t Screener::screen(uint32_t panel, const SlotMask& asking) {
   uint32_t queries[kSlots];
   uint32_t count = 0;
   each_slot(asking, [&](uint32_t query) { queries[count++] = query; });
@@ -133,7 +133,7 @@ uint32_t Sieve::screen(uint32_t panel, const SlotMask& asking) {
   return pairs;
 }
 
-void Sieve::settle(uint32_t panel, uint32_t passed) {
+void Screener::settle(uint32_t panel, uint32_t passed) {
   // From so many pairs on, it pays to lay the exact points out for vector instructions.
   constexpr uint32_t kCrowd = 8 * kSlots;
   const uint32_t* rows = screening_.atlas.points.rough.rows + size_t{panel} * kSlots;
@@ -147,7 +147,7 @@ void Sieve::settle(uint32_t panel, uint32_t passed) {
 
 // Takes out of passed_ the pairs that the Errand does not want, and returns how many are left. Where they are many,
 // each point's label is looked up only once.
-uint32_t Sieve::keep_wanted(uint32_t panel, bool is_crowded) {
+uint32_t Screener::keep_wanted(uint32_t panel, bool is_crowded) {
   const uint32_t* rows = screening_.atlas.points.rough.rows + size_t{panel} * kSlots;
   uint32_t labels[kSlots];
   if (is_crowded) {
@@ -174,7 +174,7 @@ uint32_t Sieve::keep_wanted(uint32_t panel, bool is_crowded) {
   return kept;
 }
 
-void Sieve::measure_crowds(const uint32_t* rows) {
+void Screener::measure_crowds(const uint32_t* rows) {
   context_.poll();
   const spatial::Metric& metric = screening_.atlas.metric;
   for (uint32_t word = 0; word < kSlots / kLeafSize && rows[0] != kNoRow; ++word, rows += kLeafSize) {
@@ -197,7 +197,7 @@ void Sieve::measure_crowds(const uint32_t* rows) {
   }
 }
 
-void Sieve::measure_singly(const uint32_t* rows) {
+void Screener::measure_singly(const uint32_t* rows) {
   const spatial::Metric& metric = screening_.atlas.metric;
   size_t count = 0;
   for (uint32_t hit = 0; hit < hit_count_; ++hit) {
