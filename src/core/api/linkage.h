@@ -1,4 +1,4 @@
-// The entry point for what is made of a spanning tree's edges.
+// The entry point for the dendrogram of a spanning tree and the sizes of its largest groups: it picks a device.
 #pragma once
 
 #include "base/context.h"

@@ -59,6 +59,7 @@ WeightScale scale_of(Context& context, const double* weights, size_t count) {
   return scale;
 }
 
+// Fills in the members that a caller leaves to count_pairs(). Throws if the request cannot be met.
 PairRequest completed(Context& context, const spatial::Subjects& subjects, PairRequest request) {
   const spatial::Space& space = subjects.points.space;
   request.own_axes = space.surface() == spatial::Surface::kGlobe ? 3 : space.columns();

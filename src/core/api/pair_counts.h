@@ -1,4 +1,4 @@
-// The entry point for counts of pairs.
+// The entry point of pair_counts(). It checks a request, fills in the rest of it, and runs it on a device.
 #pragma once
 
 #include "base/context.h"

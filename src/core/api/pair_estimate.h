@@ -1,4 +1,5 @@
-// Counting the pairs within a wide radius can take minutes, which is too long to wait for a refusal.
+// Tells from samples whether a list of the pairs within a radius would be far too long. Counting them all can take
+// minutes, which is too long to wait for a refusal.
 #pragma once
 
 #include "base/context.h"

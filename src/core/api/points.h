@@ -18,7 +18,7 @@ enum class SpatialTask : uint8_t {
   kHdbscan
 };
 
-// What "auto" goes by.
+// Describes a job well enough to estimate its time and its memory: see points_cost.h.
 struct SpatialJob {
   SpatialTask task;
   const spatial::Points& points;

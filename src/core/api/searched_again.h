@@ -1,4 +1,5 @@
-// Points whose tree is kept between the searches of one call.
+// Points that one call searches several times. If they have no key in the cache they get one for as long as this lives,
+// so that their tree is built only once.
 #pragma once
 
 #include "spatial/space/points.h"

@@ -1,6 +1,6 @@
-// Groups come in three kinds, in this order. One too large to give to a process stays where its rows are, and the
-// processes sum their own blocks of it. Others of two or more points are dealt out in turn. Single points need not
-// move.
+// Groups come in three kinds, in this order. One that is too large to give to a process stays where its rows are, and
+// the processes sum their own blocks of it. Others of two or more points are dealt out to the processes in turn. Single
+// points need not move.
 #include "mpi/catalogue.h"
 
 #include "api/catalogue.h"

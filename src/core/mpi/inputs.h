@@ -1,4 +1,4 @@
-// A process's part of the input and of the results.
+// What each process brings to a call across MPI processes, and where its part of the results goes.
 #pragma once
 
 #include <climits>

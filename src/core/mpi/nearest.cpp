@@ -1,7 +1,7 @@
 // Each process searches its share alone, which bounds how far each query's neighbours can be. A query that may reach
 // another process's points is put to that process, which sends those of its k nearest that are within the bound. The
-// query is then searched again among all that it has been offered: merging by reported distance would not give the same
-// order.
+// query is then searched again among all that it has been offered. Merging the lists would not do, since two squares
+// that differ can have the same reported distance.
 #include "mpi/nearest.h"
 
 #include <optional>

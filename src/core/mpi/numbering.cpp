@@ -2,7 +2,8 @@
 // sort is needed: each group's size goes back to its first row, and counting the groups of each size in row order
 // numbers them. The numbers return to the shares, spread to all members, and go back again, where they tell the size.
 //
-// Half of the points may be first, so the loops over all points have no branch on that.
+// Half of the points may be the first of their group, so a branch on that would be mispredicted, and the loops over all
+// points have none.
 #include "mpi/numbering.h"
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// The way of some items to the processes that they are meant for, and of answers back.
+// A Route sends values for some items to the processes that those items are meant for, and brings answers back. All
+// processes must make the same calls here, in the same order.
 //
 // Items keep their order, and arrive in the order of their senders. What the processes send in the order of their rows
 // therefore arrives in the order of all rows.

@@ -1,4 +1,5 @@
-// The points that a process works on, once all are sorted in z-order.
+// A process does not work on its own input. All the points are dealt out by the cells of the top tree, so that each
+// process has a compact part of space: its share.
 #pragma once
 
 #include "mpi/top_tree.h"

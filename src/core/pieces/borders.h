@@ -1,4 +1,4 @@
-// The points of other pieces that lie within reach of a piece.
+// Finds the borders of a piece: the points of other pieces that lie within its reach, which its queries must meet too.
 #pragma once
 
 #include <functional>
@@ -40,7 +40,7 @@ class Borders {
   }
 
  private:
-  // Those points and perhaps more, kept for the next piece that asks.
+  // A copy of the piece's outer() points and perhaps more, which is kept for the next piece that asks.
   const Patch& shell(size_t piece, double limit);
 
   // Whether no other piece is within the limit, since every way out of the piece's box, or a skewed cell, is longer.

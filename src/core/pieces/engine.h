@@ -1,4 +1,6 @@
-// An engine for jobs that another engine has no memory for. The host cuts them up, and puts the results together.
+// An Engine for jobs that do not fit a GPU. The host cuts the points into pieces of space (partition.h), and gives the
+// GPU's engine one piece at a time, and then the points of other pieces that are within its reach (borders.h). It
+// merges the results into those that the whole job would have had.
 #pragma once
 
 #include <memory>
@@ -14,7 +16,8 @@ struct PieceLimits {
   size_t pairs;   // Of a radius search, beyond those of one query.
 };
 
-// It keeps no tree, and finds no spanning tree.
+// `engine` does the searching, and must outlive the result. That keeps no tree between calls, and throws MemoryError if
+// it is asked for a spanning tree or HDBSCAN.
 std::unique_ptr<spatial::Engine> engine_in_pieces(Context& context, spatial::Engine& engine, PieceLimits limits);
 
 }  // namespace zf::pieces

@@ -1,4 +1,5 @@
-// Friends-of-friends in pieces. A point's slot is its place among all the patches, laid end to end.
+// Friends-of-friends in pieces. Each piece is linked alone, and then its outer points with those of the others, which
+// unites the groups that cross a border. A point's slot is its place among all the patches, laid end to end.
 #pragma once
 
 #include "pieces/borders.h"

@@ -34,6 +34,7 @@ struct RowOrder {
   }
 };
 
+// A job's points and queries, copied out into a patch for each piece.
 struct Partition {
   size_t capacity = 0;   // No piece has more points, or more queries.
   spatial::Space space;  // That of the patches, which are embedded and scaled.

@@ -1,4 +1,8 @@
-// The spatial functions, from the caller's points to results in the caller's memory. Rows in results count from 1.
+// An Engine offers the spatial functions on one device. It reads the caller's points and writes to the caller's memory,
+// so nothing above it knows which device that is. engine_on.h implements it for both backends, and pieces/engine.h for
+// a job that a GPU cannot hold whole.
+//
+// Distances here are lengths, as the user sees them, and rows in results count from 1.
 #pragma once
 
 #include <functional>
@@ -23,7 +27,8 @@ struct Subjects {
   }
 };
 
-// By query and then ordinal; by ordinal and then query, as an R matrix; or the last ordinal alone.
+// How lists of the nearest lie in a result. kLong has one query's list after another. kWide is an R matrix with a row
+// for each query. kLastOrdinal has only each query's distance to its k-th neighbour.
 enum class NeighbourLayout : uint8_t { kLong, kWide, kLastOrdinal };
 
 struct NearestRequest {
@@ -36,6 +41,7 @@ struct NearestRequest {
   uint32_t written_ordinals() const { return layout == NeighbourLayout::kLastOrdinal ? 1 : k; }
 };
 
+// A list of pairs: the row of a query, the row of a point, and the distance between them.
 struct PairColumns {
   int32_t* from;
   int32_t* to;
@@ -63,13 +69,15 @@ struct PairListing {
   // Where the points are periodic images: each query's own among them, if it has one, and the row to report for each.
   const uint32_t* own = nullptr;
   const uint32_t* rows = nullptr;
-  // With `half` or `own`, all pairs are listed first. This gets their number, and throws if there is no room for them.
+  // With `half` or `own`, all pairs are listed before some are dropped. This is first called with the number of them
+  // all, and throws if there is no room for so many.
   std::function<void(uint64_t)> check_unselected{};
 };
 
 // Gives room for a number of pairs, or throws.
 using AllocatePairs = std::function<PairColumns(uint64_t)>;
 
+// By row: the number of its group, counted from the largest, and that group's size.
 struct GroupColumns {
   int32_t* group;
   int32_t* size;
@@ -102,20 +110,24 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   virtual ~Engine() = default;
 
+  // Whether the cache holds a tree or an atlas of the points with this key. keep_tree() builds one and puts it there.
   virtual bool has_tree(CacheKey key, int device) const = 0;
   virtual void keep_tree(const Points& points) = 0;
   virtual void nearest(const Subjects& subjects, const NearestRequest& request) = 0;
   virtual void reduce(const Subjects& subjects, const Reduction& reduction) = 0;
+  // Lists each query's neighbours within its radius, nearest first.
   virtual void within(const Subjects& subjects, Radii radii, const PairListing& listing,
                       const AllocatePairs& allocate) = 0;
   virtual PairTotals count_pairs(const Subjects& subjects, const PairRequest& request) = 0;
+  // Friends-of-friends: points within `length` of each other are in one group. A group under `min_size` is numbered NA.
   virtual void friends(const Points& points, double length, uint32_t min_size, GroupColumns result) = 0;
   // For each row, the first row of its friends-of-friends group, counted from 0. Unless `sizes` is null, it gets each
   // group's size at that first row, and 0 at the others.
   virtual void leaders(const Points& points, double length, uint32_t* first_rows, uint32_t* sizes) = 0;
   // Weights decide the cores, but the groups are numbered and sized by their rows.
   virtual void dbscan(const Points& points, double length, Crowd crowd, GroupColumns result, int32_t* core) = 0;
-  // An edge is no shorter than the distance from either end that holds a crowd. Each group of `by` has its own tree.
+  // The minimum spanning tree, or one for each group of `by`. An edge counts as no shorter than the distance within
+  // which either of its ends has a crowd.
   virtual void spanning_tree(const Points& points, Crowd crowd, const AllocatePairs& allocate) = 0;
   virtual CondensedTree hdbscan(const Points& points, const HdbscanRequest& request) = 0;
 };

@@ -140,6 +140,7 @@ class EngineOn final : public Engine {
   }
 
  private:
+  // The spanning tree in the backend's memory. The index is gone by the time that it is returned.
   Spanning<Backend> span(const Points& points, Crowd crowd) {
     Spanning<Backend> tree;
     with_index(points, nullptr, [&](const auto& index) {
@@ -152,6 +153,7 @@ class EngineOn final : public Engine {
     return tree;
   }
 
+  // Calls work(index) with the kind of Index that suits the points.
   template <class Work>
   void with_index(const Points& points, const Points* queries, Work work, bool by_brute_force = false) {
     if (points.axes() <= kMaxTreeAxes || by_brute_force) {

@@ -1,4 +1,5 @@
-// The CPU as a Backend of spatial/engine_on.h.
+// The CPU as a Backend of spatial/engine_on.h: the arrays, loops and searches from which the shared steps are made. The
+// GPU's, in cuda/spatial/backend.cuh, has the same members, and the comments here hold for both.
 #pragma once
 
 #include "cpu/primitives.h"
@@ -19,7 +20,7 @@ class SpatialBackend {
   static int device() { return kCpuDevice; }
   static size_t cache_limit() { return host_cache_limit(); }
 
-  // Arrays.
+  // Arrays, in the backend's memory. array() leaves one uninitialised, and filled() sets each of its bytes.
   template <class T>
   using Array = HostArray<T>;
 
@@ -50,14 +51,17 @@ class SpatialBackend {
     return {values, values + count};
   }
 
-  // The caller's memory, which this backend reads and writes in place.
+  // The caller's memory. A GPU copies it in for read_columns() and input(), and copies an output() back for deliver().
+  // The CPU reads and writes it in place.
   struct Columns {
     std::vector<const double*> addresses;
   };
+  // Whether a search writes a wide result as the R matrix that it is. If not, it writes list by list, and
+  // deliver_by_ordinal() transposes that.
   static constexpr bool kWritesByOrdinal = true;
-  static constexpr bool kCountsByAnchors = true;   // See spatial/cluster/cores.h.
-  static constexpr bool kSievesPlainPairs = true;  // See spatial/queries/pair_sieve.h.
-  static constexpr size_t kListedPairs = spatial::kMostListedPairs / 8;
+  static constexpr bool kCountsByAnchors = true;                         // See spatial/cluster/cores.h.
+  static constexpr bool kSievesPlainPairs = true;                        // See spatial/queries/pair_sieve.h.
+  static constexpr size_t kListedPairs = spatial::kMostListedPairs / 8;  // In one batch of the nearest.
   static Columns read_columns(const spatial::Points& points) { return {points.columns}; }
 
   template <class T>
@@ -76,7 +80,7 @@ class SpatialBackend {
   template <class Output>
   void deliver_by_ordinal(const Output& /*output*/, uint32_t /*ordinals*/) const {}
 
-  // Loops.
+  // Loops. A body is called once for each index, in any order.
   template <class Body>
   void for_each(size_t count, Body body) const {
     parallel_each(context_, count, body);
@@ -88,6 +92,7 @@ class SpatialBackend {
       for (size_t index = begin; index < end; ++index) body(index);
     });
   }
+  // A stable sort by the lowest `key_bits`. It may replace the arrays, so take their data() again afterwards.
   template <class Key>
   void sort_pairs(Array<Key>& keys, Array<uint32_t>& values, int key_bits) const {
     cpu::sort_pairs(context_, keys, values, key_bits);
@@ -96,6 +101,7 @@ class SpatialBackend {
   void exclusive_sum(T* values, size_t count) const {
     cpu::exclusive_sum(context_, values, count);
   }
+  // The indices whose flags are not 0, ascending.
   Array<uint32_t> flagged_indices(const uint8_t* flags, size_t count) const {
     return cpu::flagged_indices(context_, flags, count);
   }
@@ -108,17 +114,20 @@ class SpatialBackend {
     const uint32_t* count() const { return &found; }
   };
   Flagged select(const uint8_t* flags, size_t count) const { return {flagged_indices(flags, count)}; }
-  // A number from such a count up to `most`, which bounds it.
+  // How many items to make room for, where `count` is such a count and at most `most`. A GPU may answer `most`, which
+  // spares it the wait.
   static size_t room_for(const uint32_t* count, size_t /*most*/) { return *count; }
 
   // The extent of each axis of row-major values.
   std::vector<spatial::Extent> survey(const double* values, size_t count, int axes) const;
-  // Orders the points of each cell into leaves, and copies them in. tree.rows lists points of the source before.
+  // Orders the points of each cell into leaves, and copies them into the tree. tree.rows comes with each point's index
+  // in the source, and leaves with its row.
   void split_cells(const spatial::TreeView& tree, const spatial::Source& source, const Array<spatial::Cut>& cuts) const;
   // Sets the boxes and first rows of some nodes from their points or children.
   void fit_boxes(const spatial::TreeView& tree, uint32_t first, uint32_t count) const;
 
-  // Searches. wait() comes between nearest() or within() and any use of the results but their delivery.
+  // Searches of a tree: see spatial/queries/searches.h. After nearest() or within(), call wait() before any use of the
+  // results but their delivery.
   static void wait() {}
   void nearest(const spatial::TreeView& tree, const spatial::TreeView& queries,
                const spatial::NearestSearch& search) const;

@@ -9,6 +9,7 @@ using spatial::TreeView;
 
 namespace {
 
+// Looks for one point's nearest point in another component.
 struct BridgeFinder {
   const Walker& walker;
   const spatial::BridgeSearch& search;
@@ -35,7 +36,8 @@ struct BridgeFinder {
   }
 };
 
-// In place of a walk. The point's own leaf comes first, since it is the likeliest to lower the bound.
+// Visits the listed leaves instead of walking the tree. The point's own leaf comes first, since it is the likeliest to
+// lower the bound.
 void visit_listed(BridgeFinder& finder, uint32_t own_leaf, const NearLeaves& around) {
   const TreeView& tree = finder.walker.tree();
   if (finder.enter(own_leaf, 0)) finder.visit(own_leaf);

@@ -36,6 +36,7 @@ void link_within_leaf(const Walker& walker, const LinkSearch& search, uint32_t l
   search.connected[leaf] = search.mates[own.begin] == low_bits(own.size());
 }
 
+// Unites the points of one leaf with their friends in the leaves after it.
 struct Linker : WithinLimit {
   const Walker& walker;
   const LinkSearch& search;

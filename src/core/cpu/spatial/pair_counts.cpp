@@ -55,7 +55,7 @@ struct WholeNodeCounter : WithinLimit {
   }
 };
 
-// For one leaf of queries.
+// Counts the pairs of one leaf of queries, as the visitor of its walk.
 struct LeafCounter : WithinLimit {
   Context& context;
   const Walker& walker;
@@ -182,7 +182,8 @@ struct LeafCounter : WithinLimit {
   }
 };
 
-// Each thread's accounts, unless that would take too much memory. Threads seldom meet in so many.
+// A copy of the accounts for each thread, which close() adds up. Where that would take too much memory, the threads
+// share those of the search: among so many accounts they seldom want the same one.
 class Books {
  public:
   Books(const SpatialBackend& backend, const PairSearch& search, int threads)

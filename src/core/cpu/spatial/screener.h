@@ -1,5 +1,6 @@
-// The part of the CPU's search of an atlas that is the same for every Errand: it takes a panel of queries past the
-// points, and measures the pairs that pass the screen. Unlike on a GPU, each query skips panels by its own leads.
+// The part of the CPU's search of an atlas that is the same for every Errand, and so is compiled only once. It takes a
+// panel of queries past the points, and measures the pairs that pass the screen. Unlike on a GPU, each query skips
+// panels by its own leads.
 #pragma once
 
 #include <vector>

@@ -1,4 +1,4 @@
-// Extents of coordinates, and the boxes of nodes.
+// Two steps of building a tree on the GPU: finding the extent of the coordinates, and fitting the boxes of the nodes.
 #include <functional>
 
 #include "cuda/spatial/backend.cuh"

@@ -1,5 +1,6 @@
-// One block halves a cell at medians until each part is a leaf. Parts are whole leaves, so the 32 points that a warp
-// holds always belong to one part. Only the shape of the leaves rests on the rounded coordinates used here.
+// Cuts the cells of a plane tree into leaves, on the GPU. One block halves a cell at medians until each part is a leaf.
+// Parts are whole leaves, so the 32 points that a warp holds always belong to one part. Only the shape of the leaves
+// rests on the rounded coordinates used here.
 #include "cuda/spatial/backend.cuh"
 #include "cuda/spatial/grids.cuh"
 #include "cuda/spatial/margin.cuh"

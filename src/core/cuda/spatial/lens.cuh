@@ -84,7 +84,7 @@ class Lens {
     return centre;
   }
 
-  // The rest are those of spatial::Metric. The first argument must lie in the queries' box.
+  // The rest are the functions of spatial::Metric in floats. The first argument must lie in the queries' box.
   template <bool Wraps>
   __device__ float square(const RoughPoint<Axes>& query, const RoughPoint<Axes>& point) const {
     if (Wraps && is_skewed()) {

@@ -1,4 +1,5 @@
-// The three schedules of a nearest-neighbour search.
+// The three ways in which a GPU finds the nearest neighbours in a TreeView. SpatialBackend::nearest() chooses among
+// them, and all give the same results.
 #pragma once
 
 #include "spatial/queries/searches.h"

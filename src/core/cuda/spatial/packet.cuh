@@ -1,4 +1,4 @@
-// A leaf of queries that walk together, one per lane.
+// A packet is a leaf of queries that one warp takes through a tree together, one query to a lane.
 //
 // Only about a quarter of a packet wants any one leaf. So the lanes hold that leaf's points, and the warp loops over
 // the queries that want it, which takes a third of the distances of the other way round.

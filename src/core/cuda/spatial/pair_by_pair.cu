@@ -1,3 +1,5 @@
+// Counts pairs that have weights or a second binning, each of which must be looked at by itself.
+//
 // A warp takes a leaf of queries through the tree. Only a third of the pairs of two leaves are in reach, so it lists
 // those, and bins them 32 at a time by the sieve. The few that are in doubt wait in a second list, so that the work in
 // double is done by whole warps too. Boxes are tested in double: there are hundreds of pairs to each.

@@ -25,8 +25,8 @@ class RoughTranslations {
       unit_ = scale.length(table_->rough_unit);
       const float longest = scale.length(table_->lattice.longest);
       const double gap = table_->gap_to_cell(table_->rises_of(queries.low, queries.high), lane_index());
-      // The rounding of a way round is under 2^-19 of the longest. Where that overflows, no rough length can be
-      // trusted.
+      // The rounding of a way round is under 2^-19 of the longest translation. Where the square of that overflows, no
+      // rough length can be trusted.
       const float clearance = longest * longest < kRoughInfinity ? fmaxf(scale.length(gap) - longest * 0x1p-19F, 0) : 0;
       const float sure = scale.length(table_->lattice.shortest) / 2 - (longest + sqrtf(radius_square)) * 0x1p-19F;
       sure_square_ = sure > 0 && longest * longest < kRoughInfinity ? sure * sure : 0;

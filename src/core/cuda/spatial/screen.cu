@@ -57,7 +57,7 @@ struct Workspace {
 
 ZF_HD size_t scratch_bytes(uint32_t room) { return size_t{room} * kPanelSize * (sizeof(double) + sizeof(uint32_t)); }
 
-// Zeros are the start of a walk, and a block that has stopped in the middle is never there.
+// A Stop of zeros is the start of a walk. A block that has stopped part of the way never leaves that one.
 __device__ bool is_start(Stop stop) { return stop.turn == 0 && stop.step == 0; }
 
 __device__ __forceinline__ bool must_stop(Shift shift) {
@@ -142,7 +142,7 @@ template <class Errand>
 void SpatialBackend::screen(const Screening& screening, const Errand& errand) {
   using State = typename Errand::State;
   constexpr size_t kMostScratch = (size_t{512} << 20) / kEmulatorSlowness;
-  // One thread sorts a whole list, in one launch.
+  // One thread sorts a whole list in one launch, which a watchdog would end if the list were longer than this.
   constexpr uint32_t kLongestUnderWatchdog = 1U << 15;
   const DeviceProfile& card = device_profile();
   if (card.has_watchdog && errand.room() > kLongestUnderWatchdog) refuse_long_list(kLongestUnderWatchdog);

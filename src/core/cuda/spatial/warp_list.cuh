@@ -6,7 +6,7 @@
 
 namespace zf::cuda {
 
-// One warp sorts a whole list, in one launch.
+// One warp sorts a whole list in one launch, which a watchdog would end if the list were longer than this.
 constexpr uint32_t kLongestListUnderWatchdog = (1U << 19) / kEmulatorSlowness;
 
 class WarpList {

@@ -1,4 +1,5 @@
-// The catalogue of groups: what it reads and what it writes.
+// The catalogue gives each group's size, mass, centre and spread. This is what it reads and what it writes;
+// catalogue_on.h has the steps.
 #pragma once
 
 #include <vector>

@@ -65,6 +65,7 @@ void measure_groups(Backend& backend, GroupOrder<Backend>& order, int32_t* sizes
   order.plural = step + 1;
 }
 
+// Runs one of the passes of moments.h over all groups of two or more points.
 template <class Backend, class Pass>
 void run_pass(Backend& backend, const GroupOrder<Backend>& order, const Pass& pass) {
   using Sum = typename Pass::Sum;

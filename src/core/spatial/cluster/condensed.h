@@ -8,7 +8,8 @@
 
 namespace zf::spatial {
 
-// Its heights are lengths. A tree lists children before their parents.
+// A cluster lives from the height `bottom` up to `top`, which are lengths, and grows from `bottom_size` to `size`
+// meanwhile. A tree lists children before their parents.
 struct Cluster {
   uint32_t parent;  // Or kNoNode.
   uint32_t first_row;
@@ -22,7 +23,7 @@ struct Cluster {
   uint64_t fine_mass;
 };
 
-// What the points that have one cluster for their own are told.
+// What a cluster's own points, those in none of its children, need for their results.
 struct Verdict {
   int32_t group;  // R's NA for noise, and then so is the size.
   int32_t size;

@@ -1,4 +1,5 @@
-// How far each point must reach to hold enough points, itself included. For a Backend and an Index as in engine_on.h.
+// Core distances, for HDBSCAN and the spanning tree: how far each point must reach to hold a Crowd, itself included.
+// For a Backend and an Index as in engine_on.h.
 #pragma once
 
 #include "spatial/engine.h"

@@ -1,4 +1,5 @@
-// DBSCAN, on either backend.
+// DBSCAN in a plane tree, on either backend, once the neighbours have been counted. An atlas takes the same steps in
+// wide/index.h.
 #pragma once
 
 #include "spatial/cluster/groups.h"

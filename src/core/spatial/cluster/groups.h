@@ -48,6 +48,7 @@ struct Roots {
   Grouping grouping() const { return {static_cast<uint32_t>(roots.size()), roots.data(), rows}; }
 };
 
+// Writes the results of Engine::leaders().
 template <class Backend>
 void find_leaders(Backend& backend, Grouping points, uint32_t* first_rows, uint32_t* sizes) {
   auto* leads = reinterpret_cast<int32_t*>(first_rows);

@@ -24,8 +24,9 @@ using AxisValues = std::array<double, kMaxTreeAxes>;
 
 // What one pass leaves for the next. Positions are offsets from the group's first member, which keeps their digits.
 struct GroupFrame {
-  AxisValues cut;  // On an axis that wraps, members below this lie one turn further on. In a skewed cell it is by
-                   // vector of the lattice, and in turns.
+  // On an axis that wraps, members below the cut lie one turn further on. In a skewed cell there is one for each
+  // vector of the lattice, measured in turns.
+  AxisValues cut;
   AxisValues centre;
   double mass;
   double scale;  // A power of two that brings the offsets near 1, so that their squares neither overflow nor vanish.

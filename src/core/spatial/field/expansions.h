@@ -3,8 +3,8 @@
 // The softened potential itself is expanded, so nodes no larger than the softening are as accurate as any others.
 // Lengths in an expansion are in units of its node's radius, which keeps every term within the range of a float.
 //
-// - A node's moments are M[n] = the sum over its charges of q (-y)^n / n!, where y is the charge's offset from the
-// centre.
+// - A node's moments are M[n] = the sum over its charges of q (-y)^n / n!, where y is a charge's offset from the
+//   node's centre.
 // - A local expansion gives the potential L[0] + radius * (the sum over k > 0 of L[k] y^k / k!) at the offset y.
 //
 // Here n and k are three powers, one for each axis. An expansion of order p has the terms whose degrees in the source's

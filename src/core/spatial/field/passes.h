@@ -1,4 +1,5 @@
-// The long steps of the method. A backend calls pass.run<Lanes>(item, scratch) for every item, in any order.
+// The steps of the fast multipole method that take nearly all its time. Each is a pass over some items, such as the
+// targets of a tier. A backend calls pass.run<Lanes>(item, scratch) for every item, in any order.
 #pragma once
 
 #include "spatial/field/packet.h"

@@ -13,8 +13,8 @@ namespace zf::field {
 constexpr uint32_t kEvenSamples = 96;
 constexpr uint32_t kDenseSamples = 32;
 
-// One from each of equal stretches. Its place there varies, or a lattice would give the same corner of a leaf each
-// time.
+// One query from each of kEvenSamples equal stretches. Its place in the stretch varies, or points on a lattice would
+// give the same corner of a leaf each time.
 ZF_HD uint32_t even_position(uint32_t sample, uint64_t query_count) {
   constexpr uint32_t kGoldenFraction = 0x9E3779B9;
   const uint64_t within = query_count * static_cast<uint32_t>((sample + 1) * kGoldenFraction) >> 32;

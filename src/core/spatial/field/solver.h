@@ -108,7 +108,7 @@ class Solver {
     backend_.run(NearPass<Real>{tier, queries_, leaves.locals.data(), results}, count, {0.5, 1});
   }
 
-  // The rest is the class's own, but nvcc allows no device lambda in a private member.
+  // The rest is meant to be private, but nvcc allows no device lambda in a private member.
   struct Expanded {
     Array<Target> targets;
     Array<Local<Real>> locals;

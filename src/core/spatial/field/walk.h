@@ -33,7 +33,7 @@ struct Rule {
   static constexpr Real kLightest = Real(7e-4);
 
   Real per_field;     // 1 over the typical field.
-  Real heaviest;      // Nor does a source count as more than so many times that: strong fields may have larger errors.
+  Real heaviest;      // No source counts as more than so many typical fields: strong fields may have larger errors.
   Real error_square;  // The error allowed to one expansion, as a share of the typical field.
 
   // `square` is the softened distance of the centres.

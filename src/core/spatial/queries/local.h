@@ -15,7 +15,8 @@ struct Weighting {
   double power;          // Of kInverse: from 0 to 1,000, which keeps exponents in range.
   WideNumber bandwidth;  // Of kGaussian: positive.
 
-  // Such a pair has weight 1, and leaves none to pairs that are not such.
+  // An inverse distance of 0 would be an infinite weight. If a query has such pairs, they get a weight of 1 each, and
+  // all its other pairs get none.
   ZF_HD bool takes_all(const Pair& pair) const { return kernel == kInverse && pair.square == 0; }
 
   ZF_HD WideNumber weight(const Pair& pair) const {
@@ -62,8 +63,8 @@ struct LocalFigures : ReducerDefaults {
   };
   struct State {
     Weighted<Sums> sums;
-    uint64_t least =
-        ~uint64_t{0};  // As ordered_bits(). A missing value takes both to their ends, which are no numbers.
+    // The extremes, as ordered_bits(). A missing value takes both to the ends of their range, which read back as NaN.
+    uint64_t least = ~uint64_t{0};
     uint64_t greatest = 0;
     double centre = 0;
     int32_t count = 0;

@@ -6,10 +6,12 @@
 
 namespace zf::spatial {
 
-// With kDepth, the first binning is by the separation across the line of sight. Otherwise it is by distance.
+// Pairs may be binned twice: also by their separation along the line of sight (the depth), or by the cosine of their
+// angle to it. The first binning is by distance, or with kDepth by the separation across the line of sight.
 enum class SecondBinning : uint8_t { kNone, kDepth, kCosine };
 
-// The last of the points' own axes, or the line from 0 to a pair's midpoint. That needs open space of up to 3 axes.
+// The line of sight is the last of the points' own axes, or the line from 0 to a pair's midpoint. The second needs open
+// space of up to 3 axes.
 enum class Sight : uint8_t { kAxis, kMidpoint };
 
 constexpr uint32_t kNoBin = ~0U;
@@ -55,7 +57,7 @@ struct PairBins {
     if (square > reach || (skips_coincident && square == 0)) return kNoBin;
     if (binning == SecondBinning::kNone) return first.bin(square);
     Parts parts = sight == Sight::kAxis ? by_axis(apart) : by_midpoint(apart, a, b);
-    // This keeps the groups of `by` apart.
+    // The axes that keep the groups of `by` apart count as across, which puts a pair from two groups outside every bin.
     parts.across = squares(apart, own_axes, metric.axes, parts.across);
     const bool is_depth = binning == SecondBinning::kDepth;
     const uint32_t outer = first.bin(is_depth ? parts.across : square);

@@ -10,7 +10,8 @@
 
 namespace zf::spatial {
 
-// The bins of the second binning lie side by side.
+// Each bin's number of pairs, and the exact sum of their weights. Bins that differ only in the second binning lie side
+// by side.
 struct PairTotals {
   std::vector<uint64_t> pairs;
   std::map<int32_t, std::vector<ProductSum>> sums{};  // By the power of two that they count in, and then by bin.
@@ -45,7 +46,7 @@ struct PairRequest {
   PairRequest in_squares(const Ruler& ruler) const;
   // For a request in squares: no pair with a greater square is in a bin.
   double reach() const;
-  // For one too. The limits are this request's own.
+  // For a request in squares too. The view points to this request's own limits.
   PairBins view_bins() const;
   // From the accounts of a PairSearch.
   PairTotals totals(const std::vector<uint64_t>& pairs, const std::vector<ProductSum>& sums) const;

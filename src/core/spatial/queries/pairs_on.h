@@ -7,6 +7,7 @@
 
 namespace zf::spatial {
 
+// Owns the arrays of a SplitWeights.
 template <class Backend>
 struct WeightArrays {
   typename Backend::template Array<int64_t> digits;

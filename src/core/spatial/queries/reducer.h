@@ -23,11 +23,15 @@
 
 namespace zf::spatial {
 
+// A Reducer inherits these, and hides those that it wants otherwise.
 struct ReducerDefaults {
+  // Whether it needs only the number of neighbours, so that a node within the radius can be taken without a look.
   static constexpr bool kTakesNodes = false;
-  // Otherwise a GPU has kernels for 3, 4 and 8 axes only, and pads a copy of the trees. That keeps the build short.
+  // Whether a GPU has a kernel for each padded number of axes. If not, it has them for 3, 4 and 8 only, and searches a
+  // copy of the trees with axes of zeros added. That keeps the build short.
   static constexpr bool kHasKernelForEachWidth = false;
-  // So do these, which say where a reducer is never run over a radius.
+  // A reducer spares further kernels by saying where it is never run over a radius: at all, in an atlas, or in fewer
+  // than so many axes.
   static constexpr bool kTakesRadius = true;
   static constexpr bool kRunsInAtlas = true;
   static constexpr int kFewestAxes = 1;
@@ -95,7 +99,8 @@ struct Fold {
 
   ZF_HD double limit_of(uint32_t query) const { return limits != nullptr ? limits[query] : limit; }
 
-  // These take the position that the query skips, or kNoRow.
+  // `skipped` is the query's own position if it must not count itself, and otherwise kNoRow. whole_node() takes in the
+  // node's other points, and without() clears that position from a mask of a leaf's points.
   ZF_HD void whole_node(State& state, const Node& node, uint32_t skipped) const {
     reducer.whole_node(state, node.size() - (skipped - node.begin < node.size() ? 1 : 0));
   }

@@ -102,7 +102,8 @@ void fold_batch(Backend& backend, Reducer reducer, Ruler ruler, const uint32_t* 
   });
 }
 
-// The search is the ordinary one, so a reducer adds no instance of its kernels, and all reducers share it.
+// Lists the k nearest by the ordinary search, and folds the lists. So a reducer adds no instance of the search's
+// kernels, and all the reducers share one search.
 template <class Backend, class Index>
 void reduce_nearest(Backend& backend, const Index& index, const Subjects& subjects, Reduction reduction) {
   std::vector<AnyReducer>& reducers = reduction.reducers;

@@ -1,4 +1,5 @@
-// What each search of a tree is asked, and where its answers go. Each backend schedules them in its own way.
+// What each search of an Index is asked, and where its answers go. Limits are squares, and pointers are to a backend's
+// memory. Each backend schedules the searches in its own way.
 #pragma once
 
 #include <functional>
@@ -49,7 +50,7 @@ struct NearestSearch {
   OwnRow own_row;
   double limit;  // A square, as are all limits.
   NeighbourColumns columns;
-  size_t query_stride;
+  size_t query_stride;  // The cells from one list to the next, and from one ordinal to the next.
   size_t ordinal_stride;
   // If `batch_size` is not 0, the queries' view has only the leaves that hold so many positions from `batch_begin` on,
   // and their lists are laid out by position, not by row.
@@ -60,6 +61,7 @@ struct NearestSearch {
   ZF_HD uint32_t list_of(const TreeView& queries, uint32_t position) const {
     return batch_size != 0 ? position - batch_begin : queries.rows[position];
   }
+  // What fills a list that is short. Every neighbour within the limit comes before it.
   ZF_HD Neighbour none() const { return {limit, kNoRow}; }
   ZF_HD uint32_t skipped_row(uint32_t query_row) const {
     return own_row == OwnRow::kNotAmongPoints ? kNoRow : query_row;
@@ -107,8 +109,9 @@ struct LinkSearch {
 
 constexpr uint32_t kMixedComponents = ~0U;
 
-// For each point, the nearest point of another component, if that is as near as any from its own component. With
-// cores, the square between two points counts as no less than the core of either.
+// One round of the search for a spanning tree. It finds each point's nearest point in another component, unless the
+// point's own component has a shorter bridge already. With cores, the square between two points counts as no less than
+// the core of either.
 struct BridgeSearch {
   const uint32_t* components;       // By position.
   const uint32_t* node_components;  // The one component of a node's points, or kMixedComponents.

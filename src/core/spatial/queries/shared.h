@@ -1,4 +1,5 @@
-// What shared_neighbours() reads and writes.
+// What shared_neighbours() reads and writes. It weighs each link between neighbours by the share of their neighbours
+// that the two have in common. shared_on.h has the steps.
 #pragma once
 
 #include "spatial/engine.h"

@@ -58,6 +58,7 @@ class Images::Tiling {
     }
   }
 
+  // To the axis's common power of two: see images.h.
   double rounded(double value, int axis) const {
     const double quantum = quanta_[axis];
     return std::fabs(value) < quantum * 0x1p52 ? std::rint(value / quantum) * quantum + 0.0 : value;

@@ -23,11 +23,12 @@ LatticeVector less_multiple(LatticeVector vector, double times, const LatticeVec
   return vector;
 }
 
+// The part of a vector that is at right angles to another.
 LatticeVector part_across(const LatticeVector& vector, const LatticeVector& other) {
   return less_multiple(vector, dot(vector, other) / dot(other, other), other);
 }
 
-// The part of a vector that is at right angles to at most two others.
+// The same for at most two others.
 LatticeVector part_across(LatticeVector vector, std::vector<LatticeVector> others) {
   if (others.size() == 2) others[1] = part_across(others[1], others[0]);
   for (const LatticeVector& other : others) vector = part_across(vector, other);

@@ -1,4 +1,4 @@
-// Distances, and bounds on them.
+// Squared distances between embedded points, and bounds on those between boxes, by which searches skip nodes.
 //
 // A bound does the distance's own operations, in the same order, on the corners of boxes. Rounding is monotone, so
 // the bound holds for the distance as computed, with no margin, and equals it when the boxes are points.
@@ -25,8 +25,8 @@ struct Metric {
   int axes;
   bool wraps;  // False if no axis does, which halves the cost.
   const Axis* along;
-  const Translations* translations =
-      nullptr;  // Those of a skewed cell, whose axes are all open. Unused unless `wraps`.
+  // Those of a skewed cell, whose axes all count as open. They are used only if `wraps`.
+  const Translations* translations = nullptr;
 
   ZF_HD bool is_skewed() const { return wraps && translations != nullptr; }
   // For a kernel that never meets a skewed cell, and so need not have the code for one.

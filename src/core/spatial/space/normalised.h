@@ -1,4 +1,5 @@
-// Rows of length 1, between which the cosine or correlation distance is half the square.
+// Scales rows to a length of 1. The cosine or correlation distance of two rows is then half their squared distance, so
+// the ordinary searches serve for it.
 #pragma once
 
 #include <cmath>

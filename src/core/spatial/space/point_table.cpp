@@ -7,7 +7,7 @@
 namespace zf::spatial {
 
 PointTable::PointTable(const Points& like, size_t count) : points_{count, {}, like.space} {
-  // One process's input is within this limit, but what a process receives may not be.
+  // No input is over this limit, so only an MPI process that receives the points of others can exceed it.
   if (count > INT_MAX) {
     throw MemoryError("This rank would work on " + std::to_string(count) +
                       " points, and one holds at most 2147483647. Use more ranks.");

@@ -1,4 +1,5 @@
-// Points in columns of their own, with the geometry of some others.
+// Points that own their columns, in the space of some others: a sample, a batch of queries, or what an MPI process has
+// received.
 #pragma once
 
 #include "base/context.h"
@@ -14,6 +15,7 @@ class PointTable {
   PointTable(Context& context, const Points& from, Span<const uint32_t> rows, size_t more = 0);
 
   const Points& points() const { return points_; }
+  // Where each column can be written, from this row on.
   std::vector<double*> columns_from(size_t row) const;
 
  private:

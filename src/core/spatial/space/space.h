@@ -1,9 +1,9 @@
-// The space that the caller's points lie in: open, a periodic box, a skewed cell, the globe, or that of normalised
-// rows.
+// Where the caller's points lie: in open space, a periodic box, a skewed cell, on the globe, or as normalised rows.
 //
-// Searches never see it. A Space embeds each row in flat axes, on which a Metric gives squared distances, and its Ruler
-// turns those into the caller's lengths. So a new space is a new embedding and ruler here. Only one with images
-// needs more of Metric, and of its twins in cpu/ and cuda/.
+// Searches never see a Space. It embeds each row in flat axes, on which a Metric gives squared distances, and its Ruler
+// turns those into the caller's lengths. So a new space needs only an embedding and a ruler here. If it is periodic in
+// a new way, then Metric must learn that too, and so must its copies in cpu/spatial/tiles_body.h and
+// cuda/spatial/lens.cuh.
 #pragma once
 
 #include <algorithm>
@@ -110,7 +110,8 @@ struct Ruler {
     return surface == Surface::kGlobe ? chord_to_metres(straight) : straight;
   }
 
-  // The greatest square whose length is at most `limit`, or -1 if that is negative, or the ceiling.
+  // The greatest square whose length is at most `limit`, but no more than the ceiling. A negative limit gives -1, which
+  // no square is within.
   ZF_HD double square_within(double limit) const {
     if (limit < 0) return -1;
     if (length(ceiling) <= limit) return ceiling;

@@ -1,4 +1,7 @@
-// From the caller's points to trees, on either backend.
+// Builds plane trees from the caller's points, on either backend.
+//
+// The rows are embedded in a Cloud, scaled (space/scale.h), and sorted into cells (cells.h). The backend cuts each cell
+// into leaves while the host plans the planes above (planes.h), and then the boxes are fitted from the leaves up.
 #pragma once
 
 #include <memory>
@@ -34,7 +37,7 @@ auto embed_rows(Backend& backend, const Points& points, int axes) -> typename Ba
 template <class Backend>
 Cloud<Backend> embed_points(Backend& backend, const Points& points, int axes) {
   Cloud<Backend> cloud{static_cast<uint32_t>(points.count), {points.axes(), {}, points.space.embedded(axes, 1)}, {}};
-  // Not within the braces: if it throws there, GCC 12 destroys the frame twice.
+  // Not within the braces: if an initialiser throws after a nested pair of them, GCC 12 destroys their object twice.
   cloud.coordinates = embed_rows(backend, points, axes);
   cloud.frame.extents =
       backend.survey(cloud.coordinates.data(), cloud.coordinates.size(), axes > kMaxTreeAxes ? 1 : axes);
@@ -61,6 +64,7 @@ auto rows_in_order(Backend& backend, size_t count, size_t step = 1) -> typename 
 // The room for `count` values of an axis and zeros after them. Odd multiples of 32 keep the axes apart in a cache.
 inline size_t padded_stride(size_t count) { return ((divide_up(count, kLeafSize) + 1) | 1) * kLeafSize; }
 
+// Writes those zeros after each axis.
 template <class Backend>
 void clear_padding(Backend& backend, double* values, size_t count, int axes) {
   const size_t padding = padded_stride(count) - count;
@@ -172,7 +176,7 @@ class Pending {
 
   Extent extent() const { return (kept_ ? kept_->frame : cloud_->frame).whole_extent(); }
 
-  // make(cloud) builds it on this scale.
+  // Returns the cached one if it is on this scale. Otherwise make(cloud) builds one, which goes into the cache.
   template <class Make>
   std::shared_ptr<const Built> build(double scale, Make make) {
     if (kept_ && kept_->frame.scale == scale) return kept_;

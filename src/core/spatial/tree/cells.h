@@ -20,6 +20,7 @@ struct Run {
   double density;
 };
 
+// All the runs of a round, which lead from an item to its run and to its position in the order.
 struct Runs {
   Run* runs;
   uint32_t count;
@@ -106,8 +107,9 @@ inline void merge_cuts(std::vector<Cut>& cuts, const std::vector<Cut>& more) {
   std::inplace_merge(cuts.begin(), middle, cuts.end(), [](Cut a, Cut b) { return a.position < b.position; });
 }
 
-// The overfull cells. One that was a whole run of the last round holds copies of one point, since a run's extremes
-// get different keys; it is cut in row order here.
+// Returns the cells that still have too many points, as the runs of the next round, and sets `items` to their points. A
+// run's extremes get different keys, so a run that the last round left uncut holds copies of one point. No key can part
+// those, and they are cut in row order here.
 inline std::vector<Run> overfull_runs(std::vector<Cut>& cuts, uint32_t last_round, size_t& items) {
   std::vector<Run> runs;
   std::vector<Cut> between_copies;

@@ -1,4 +1,6 @@
-// The searches of one job in the plane tree. AtlasIndex, in spatial/wide/index.h, has the same members.
+// An Index holds one job's points and queries, and runs the searches of queries/searches.h on them, so that engine_on.h
+// need not know how they are stored. This is the one for the plane tree. AtlasIndex, in spatial/wide/index.h, has the
+// same members.
 #pragma once
 
 #include "spatial/cluster/cores.h"
@@ -19,7 +21,8 @@ class TreeIndex {
       : backend_(backend), trees_(build_trees(backend, points, queries)) {}
 
   const Ruler& ruler() const { return trees_.ruler; }
-  // The row at each of the places by which count_pairs() knows points, or null if it knows them by row.
+  // count_pairs() wants the weights in the index's own order. These give the row at each position of that order, or are
+  // null if it is the order of the rows.
   const uint32_t* point_rows() const { return points().rows; }
   const uint32_t* query_rows() const { return queries().rows; }
 
@@ -38,7 +41,8 @@ class TreeIndex {
   // Makes room for the delivery of the results. Nothing may be searched afterwards.
   void release() { trees_ = {}; }
 
-  // As with a Backend, a wait() comes between this or within() and any use of the results but their delivery.
+  // This and within() may return before a GPU has finished. Call the backend's wait() before any use of their results
+  // but delivery.
   void nearest(const NearestSearch& search) const { backend_.nearest(points(), queries(), search); }
 
   // Lists about so many pairs at a time, in memory of its own, and shows each batch when it is whole.
@@ -66,7 +70,8 @@ class TreeIndex {
   // The groups of points that are linked within a limit.
   Roots<Backend> link(double limit) const { return {link_points(backend_, points(), limit), points().rows}; }
 
-  // The counts need only be on the right side of the reducer's `enough`.
+  // Counts neighbours for DBSCAN, which asks only whether a count reaches the reducer's `enough`. A count may be wrong
+  // in any other way.
   void count_for_cores(const CountSearch& search) const {
     if constexpr (Backend::kCountsByAnchors) {
       spatial::count_for_cores(backend_, *trees_.points, search);
@@ -79,6 +84,7 @@ class TreeIndex {
     spatial::dbscan(backend_, *trees_.points, limit, min_points, group, size, core);
   }
 
+  // Gives `spanning` its edges. Its points, ruler and cores must be set.
   void find_edges(Spanning<Backend>& spanning) const {
     const auto node_cores = backend_.template array<double>(spanning.cores.size() > 0 ? points().node_count : 0);
     const auto node_components = backend_.template array<uint32_t>(points().node_count);

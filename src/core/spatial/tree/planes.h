@@ -16,8 +16,8 @@ struct Cut {
 ZF_HD Node cell_after(const Cut* cut) { return {cut[0].position, cut[1].position, 0, 0}; }
 
 struct Planes {
-  std::vector<Node> nodes;  // All above the leaves, and one more to end the last one's children.
-  std::vector<uint32_t> begin;
+  std::vector<Node> nodes;      // All above the leaves, and one more to end the last one's children.
+  std::vector<uint32_t> begin;  // Each plane's first node, and then the number of nodes.
 };
 
 // `cuts` ascend from position 0, at most kCellSize apart, and end with one at the number of points.

@@ -42,7 +42,8 @@ struct Parts {
   uint32_t count;
 };
 
-// Coordinates and corners are stored axis by axis, with a leaf's worth of zeros after each axis for vector loads.
+// A tree as the searches read it, by pointers to a backend's memory. Coordinates and corners are stored axis by axis,
+// with a leaf's worth of zeros after each axis, so that a vector load never runs past the end.
 struct TreeView {
   Metric metric;
   uint32_t count;
@@ -108,6 +109,7 @@ struct Frame {
   Extent whole_extent() const { return join_extents(extents, 1)[0]; }
 };
 
+// Owns the arrays that its view points to.
 template <class Backend>
 struct Tree {
   template <class T>

@@ -54,8 +54,8 @@ struct Shortfall {
   }
 };
 
-// Lowers least[left slot][right panel] to the least Shortfall of that slot with that panel's slots. Without
-// `by_panel`, all the right panels share one entry.
+// Finds the nearest hubs, and the leads. It lowers least[left slot][right panel] to the least Shortfall of that slot
+// with that panel's slots. Without `by_panel`, all the right panels share one entry.
 struct ShortfallSearch {
   RoughPanels left;
   RoughPanels right;
@@ -108,6 +108,7 @@ struct Approach {
   float closeness;
   float other_lead;
 
+  // No query is nearer than this, in the screen's units, to a panel of the district that has this lead.
   ZF_HD float gap(float lead) const { return larger((own_lead + lead) * closeness, 0.0F); }
   ZF_HD float gap() const { return panels == 0 ? kOutOfReach : gap(other_lead); }
 };

@@ -1,4 +1,5 @@
-// From the caller's points to an atlas, on either backend.
+// Builds an atlas from embedded points, on either backend: it chooses the screen's origin and scale, places the hubs
+// (districts.h), and sorts the points into panels (panels.h).
 #pragma once
 
 #include "spatial/wide/panels.h"

@@ -50,6 +50,7 @@ struct Scratch {
   }
 };
 
+// The query that an Errand is working for.
 struct Asker {
   uint32_t slot;
   uint32_t row;
@@ -64,7 +65,8 @@ struct ErrandDefaults {
   ZF_HD static void finish(const Asker& /*asker*/, const State& /*state*/) {}
 };
 
-// A batch of the search counts slots, where that of a tree counts positions.
+// Keeps each query's k best in a heap. Here `batch_begin` and `batch_size` count slots, where in a tree they count
+// positions.
 struct NearestErrand : ErrandDefaults {
   using State = Neighbour;  // The worst of the k best.
 
@@ -120,6 +122,7 @@ struct RadiusErrand : ErrandDefaults {
   }
 };
 
+// Runs a Reducer.
 template <class Reducer>
 struct FoldErrand : ErrandDefaults {
   struct State {
@@ -208,7 +211,7 @@ struct LinkErrand : ErrandDefaults {
   }
 };
 
-// The search's positions are rows here.
+// One round of the search for a spanning tree. What a BridgeSearch keeps by position is by row here.
 struct BridgeErrand : ErrandDefaults {
   struct State {
     Neighbour best;

@@ -1,5 +1,5 @@
-// The searches of one job in an atlas. It has the members of TreeIndex, in spatial/tree/index.h, which says what they
-// do.
+// The Index for points of many axes, which it keeps in an atlas. Its members are those of TreeIndex, and
+// spatial/tree/index.h says what they do.
 #pragma once
 
 #include "spatial/cluster/dbscan.h"
