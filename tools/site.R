@@ -9,8 +9,10 @@ options(pkgdown.internet = FALSE)
 assignInNamespace("package_urls", function(...) character(), "downlit")
 assignInNamespace("href_topic_remote", function(...) NA_character_, "downlit")
 
-# The README links to the vignettes' sources, which suits a checkout.
-link_articles <- function(page) {
+# The README links to the sources of the news and the vignettes, which suits a checkout.
+link_pages <- function(page) {
+  news <- xml_find_all(page, "//a[@href = 'NEWS.html']")
+  xml_attr(news, "href") <- "news/index.html"
   links <- xml_find_all(page, "//a[starts-with(@href, 'vignettes/')]")
   xml_attr(links, "href") <- sub("^vignettes/(.*)\\.Rmd", "articles/\\1.html", xml_attr(links, "href"))
 }
@@ -37,9 +39,10 @@ as_mathml <- function(tex) {
   gsub("</?p>", "", paste(html, collapse = " "))
 }
 
-# Each table gets a box that scrolls on a narrow screen. pkgdown gives articles a logo without a picture, which goes.
+# pkgdown gives articles a logo without a picture, and pandoc gives columns widths that ignore their text. Both go.
+# Each table gets a box that scrolls on a narrow screen.
 tidy_layout <- function(page) {
-  xml_remove(xml_find_all(page, "//img[@src = '']"))
+  xml_remove(xml_find_all(page, "//img[@src = ''] | //colgroup"))
   for (table in xml_find_all(page, "//main//table")) xml_add_parent(table, "div", class = "wide")
 }
 
@@ -86,7 +89,7 @@ finish_site <- function() {
   paths <- normalizePath(list.files(site, "\\.html$", recursive = TRUE, full.names = TRUE))
   pages <- sapply(paths, read_html, encoding = "UTF-8", options = c("RECOVER", "NOERROR"), simplify = FALSE)
   for (path in paths) {
-    link_articles(pages[[path]])
+    link_pages(pages[[path]])
     draw_formulas(pages[[path]])
     tidy_layout(pages[[path]])
     write_html(pages[[path]], path, options = character())
