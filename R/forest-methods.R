@@ -88,7 +88,8 @@ extent_lines <- function(found) {
     if (isTRUE(found$weighted)) " with weights",
     if (!is.null(found$clusters)) c(" in ", count_of(found$clusters, "cluster")),
     ", ", count_of(found$predictors, "predictor"), "\n",
-    "  ", count_of(found$trees, "tree"), ", with a mean of ", format_count(mean(found$leaves)), " leaves\n"
+    "  ", count_of(found$trees, "tree"), ", with a mean of ", format_count(mean(found$leaves)),
+    if (round(mean(found$leaves)) == 1) " leaf\n" else " leaves\n"
   )
 }
 

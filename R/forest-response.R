@@ -11,7 +11,7 @@ response_column <- function(y) {
 # The target that accepts `y`, which must have `rows` rows.
 pick_target <- function(y, rows, label) {
   target <- Find(function(target) accepts_response(target, y), lapply(names(forest_targets), new_target))
-  if (is.null(target)) abort_argument(label, toString(forest_targets), y)
+  if (is.null(target)) abort_argument(label, paste(forest_targets, collapse = ", or "), y)
   if (NROW(y) != rows) {
     found <- count_of(NROW(y), if (is.null(dim(y))) "value" else "row")
     abort_input("`", label, "` has ", found, " for ", count_of(rows, "row"), " of predictors.")

@@ -111,7 +111,8 @@ check_shap <- function(shap, arg) {
   size <- dim(shap[["values"]])
   pairs <- shap[["interactions"]]
   require_sound(arg = arg, c(
-    values = is.double(shap[["values"]]) && length(size) %in% 2:3 && !is.null(colnames(shap$values)),
+    values = is.double(shap[["values"]]) && length(size) %in% 2:3 && !anyNA(shap$values),
+    names = sum(lengths(dimnames(shap[["values"]])[-1L])) == sum(size[-1L]),
     baseline = is.double(shap[["baseline"]]) && length(shap$baseline) == prod(size[-(1:2)]),
     interactions = is.null(pairs) || (is.double(pairs) && identical(dim(pairs), append(size, size[2L], 1L))),
     data = is.data.frame(shap[["data"]]) && identical(dim(shap$data), size[1:2]),

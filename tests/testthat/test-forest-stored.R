@@ -82,6 +82,9 @@ test_on_devices("saved SHAP values show as they did, and are those of their fore
   expect_equal(forest_shap(fit, messy_table(60)[1:4, ], interactions = TRUE), saved$shap, tolerance = 1e-12)
   expect_input_error(print(replace(saved$shap, "format", 2L)), "newer zforest")
   expect_input_error(plot(replace(saved$shap, "baseline", 0)), "`baseline`")
+  with_values <- function(values) replace(saved$shap, "values", list(values))
+  expect_input_error(summary(with_values(replace(saved$shap$values, 1, NA))), "`values`")
+  expect_input_error(as.data.frame(with_values(unname(saved$shap$values))), "`names`")
 })
 
 test_on_devices("objects survive saveRDS()", {
