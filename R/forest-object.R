@@ -44,7 +44,7 @@ fit_table <- function(fit, data, arg, index = NULL) {
 
 # The table that the forest was grown on, from the same data given again.
 training_table <- function(fit, data, y, settings, remedy = "") {
-  if (is.null(data)) abort_input("`data` is missing: it must be the data that the forest was fitted on.")
+  if (is.null(data)) abort_input("`data` must be the data that the forest was fitted on, but none was given.")
   index <- index_in(fit, NROW(data))
   table <- withCallingHandlers(
     fit_table(fit, data, "data", index),
