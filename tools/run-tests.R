@@ -7,7 +7,8 @@
 
 Sys.setenv(NOT_CRAN = "true")
 folder <- file.path("tests", "testthat")
-files <- list.files(folder, "^test-.*[.]R$")
+# The slowest files come late in the alphabet, and should start early so that no core waits for them at the end.
+files <- rev(list.files(folder, "^test-.*[.]R$"))
 files <- files[grepl(c(commandArgs(TRUE), "")[1], files)]
 if (length(files) == 0) stop("No test file matches.", call. = FALSE)
 invisible(lapply(c("testthat", "zforest"), loadNamespace))
