@@ -10,8 +10,8 @@ endif()
 add_subdirectory(../../src/core core)
 
 add_executable(native_tests
-  base_test.cpp cell_test.cpp cgroup_test.cpp field_test.cpp forest_damage_test.cpp forest_test.cpp hierarchy_test.cpp
-  spatial_test.cpp walk_test.cpp)
+  base_test.cpp cell_test.cpp cgroup_test.cpp field_test.cpp forest_damage_test.cpp forest_test.cpp grid_test.cpp
+  hierarchy_test.cpp spatial_test.cpp walk_test.cpp)
 target_link_libraries(native_tests zforest_core GTest::gtest_main)
 
 enable_testing()

@@ -63,6 +63,16 @@ TEST_F(Growth, ThreadsAgreeForEachWayToDrawAndTune) {
   }
 }
 
+TEST_F(Growth, ATrialOfSizesStartsWithTheVotesOfFullTrees) {
+  const Data data(3000, 3, false);
+  const Fit fit = grow(data, Criterion::gini, 8);
+  std::vector<double> votes(kSizes * fit.votes.size());
+  std::vector<int32_t> voters(data.rows());
+  api::try_sizes(context_, data.table(), 0, data.response, fit.options, {votes, voters, {}});
+  EXPECT_EQ(voters, fit.voters);
+  EXPECT_TRUE(std::equal(fit.votes.begin(), fit.votes.end(), votes.begin()));
+}
+
 TEST_F(Growth, ThreadsAgreeOnSurvivalAndCausalForests) {
   for (const size_t rows : {2, 300, 9000}) {
     for (const uint32_t causes : {0, 1, 8}) {
