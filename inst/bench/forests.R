@@ -86,7 +86,7 @@ time_ranger <- function(task, trees, mtry, rounds = 1, share = 1) {
 }
 
 time_shape <- function(task, trees) {
-  ours <- time_task(task, bench_devices()[1], trees, repeats = 2, budget = 0.7)
+  ours <- time_task(task, bench_devices()[1], trees, repeats = 3, budget = 3)
   c(task_columns(task), mtry = ours$value$options$mtry, figures(ours), fit_columns(task, ours$value))
 }
 

@@ -28,5 +28,7 @@ bench$out <- arguments[2]
 dir.create(bench$out, showWarnings = FALSE, recursive = TRUE)
 options(width = 200, warn = 1)
 record_hardware()
+# A slow call is timed only once, and must not pay for the start of CUDA.
+if (has_gpu()) invisible(zknn(1:2, device = "gpu"))
 finished <- vapply(unique(unlist(chosen)), run_part, NA)
 quit(status = if (all(finished)) 0 else 1)
