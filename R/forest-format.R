@@ -4,10 +4,6 @@
 # Raised whenever a stored fit or gpu_data changes its layout, the bytes of its trees included.
 forest_format <- 3L
 
-is_flag <- function(value) isTRUE(value) || isFALSE(value)
-
-is_string <- function(value) is.character(value) && length(value) == 1L
-
 check_stored <- function(object, class, arg) {
   if (!inherits(object, class) || !is.list(object)) abort_argument(arg, paste0("a result of ", class, "()"), object)
   check_format(object[["format"]], arg, forest_format)

@@ -18,7 +18,6 @@ has_sound_columns <- function(points) {
   } else {
     is.double(columns) && is.matrix(columns) && ncol(columns) > 0L
   }
-  is_flag <- function(value) isTRUE(value) || isFALSE(value)
   all(doubles, is.double(period), is_flag(points[["lonlat"]]), is_flag(points[["from_sf"]])) &&
     length(period) == count_columns(columns) && are_sound_units(points[["units"]], length(period)) &&
     isTRUE(all(period > 0)) && (!points$lonlat || identical(period, c(Inf, Inf)))

@@ -6,8 +6,12 @@ abort_argument <- function(name, wanted, value) {
 
 is_number <- function(value) is.numeric(value) && length(value) == 1 && !is.na(value)
 
+is_flag <- function(value) isTRUE(value) || isFALSE(value)
+
+is_string <- function(value) is.character(value) && length(value) == 1L
+
 check_flag <- function(value, name = deparse(substitute(value))) {
-  if (!isTRUE(value) && !isFALSE(value)) abort_argument(name, "TRUE or FALSE", value)
+  if (!is_flag(value)) abort_argument(name, "TRUE or FALSE", value)
   isTRUE(value)
 }
 
